@@ -26,16 +26,16 @@ class _Writer:
             struct,
             channel.rule,
         )
-        self.features = [features[member.kind.name] for member in self.rule.inputs]
+        self.features = [features[member.type.name] for member in self.rule.inputs]
         self.reader = target.reader_of(self.rule)
-        self.signs = target.plan.invariants.signs([member.kind.name for member in self.rule.members])
+        self.signs = target.plan.invariants.signs([member.type.name for member in self.rule.members])
         self.times_at = self.image.take(2 * len(channel.time_parts))
 
     def _nonnegative(self, x: Expr) -> bool:
         if x.op == "sym" and x.value in self.channel.agent_parts:
             index, feature = self.channel.agent_parts[x.value]
-            population = self.target.plan.populations[self.rule.inputs[index].kind.name]
-            return population.signs.valid(population.features[feature])
+            type_plan = self.target.plan.type_plans[self.rule.inputs[index].type.name]
+            return type_plan.signs.valid(type_plan.features[feature])
         return self.signs.given_range(x) is NONNEGATIVE
 
     def _time_ranges(self) -> list[Range]:
@@ -105,8 +105,8 @@ class _Writer:
         featured = {*channel.factors, *(index for index, _ in channel.agent_parts.values())}
         put(struct, columns=image.array([columns.get(member.index, NONE) for member in rule.inputs], int))
         put(struct, featured=image.array([member.index in featured for member in rule.inputs], int))
-        layouts = [self.target.layouts[member.kind.name] for member in rule.inputs]
-        room = [max(channel.samples * layout.cursor_width, 2 * len(layout.population.features)) for layout in layouts]
+        layouts = [self.target.layouts[member.type.name] for member in rule.inputs]
+        room = [max(channel.samples * layout.cursor_width, 2 * len(layout.type_plan.features)) for layout in layouts]
         put(struct.listing, width=3 + len(rule.inputs))
         put(struct.survey, width=max([1, *room]))
         self._define_rate("rate", channel.rate, rate_of(rule))

@@ -70,7 +70,7 @@ def define_search(subject: Subject, struct: Condition, watched: Mapping[str, Exp
         f.finish(subject.reader.at()(where(changed, greatest(distance, num(1e-300)), -distance)))
     if not motion.is_steady(watched.values()):
         with subject.image.define(struct, "possible") as f:
-            f.finish(subject.reader.over(T, U, subject.population.signs)(changed).hi)
+            f.finish(subject.reader.over(T, U, subject.type_plan.signs)(changed).hi)
 
 
 def define_switches(subject: Subject) -> None:
@@ -85,7 +85,7 @@ def define_switches(subject: Subject) -> None:
 
 
 def define_watches(subject: Subject) -> None:
-    watches = {watch.rule.index: watch for watch in subject.population.watches}
+    watches = {watch.rule.index: watch for watch in subject.type_plan.watches}
     if not watches:
         return
     define_search(subject, subject.kind.conditions, {watch.memory: watch.value for watch in watches.values()})

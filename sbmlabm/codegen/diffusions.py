@@ -57,7 +57,7 @@ class _Step:
 
     def _rate_limits(self, h: Expr) -> Iterator[Expr]:
         """Rates see a straight line, so they must not differ much across the spread of one step."""
-        rates = [*(rate for _, rate in self.subject.population.thinned), *(j.propensity for j in self.motion.jumps)]
+        rates = [*(rate for _, rate in self.subject.type_plan.thinned), *(j.propensity for j in self.motion.jumps)]
         for rate in (write_out(rate) for rate in rates if not self.motion.diffusing.isdisjoint(rate.symbols)):
             for sign in (1, -1):
                 moved = {name: y + sign * _sqrt(self.variance[name] * h) for name, y in self.start.items()}
@@ -65,10 +65,10 @@ class _Step:
                 yield h * (_HAZARD_ERROR_PER_STEP / error) ** 0.5
 
     def proposal(self) -> Expr:
-        shared = not self.motion.diffusing.isdisjoint(symbols_of(self.subject.population.features))
-        h = DURATION / (_STEPS_PER_RUN_IF_SHARED if shared or self.subject.population.read_ahead else _STEPS_PER_RUN)
+        shared = not self.motion.diffusing.isdisjoint(symbols_of(self.subject.type_plan.features))
+        h = DURATION / (_STEPS_PER_RUN_IF_SHARED if shared or self.subject.type_plan.read_ahead else _STEPS_PER_RUN)
         h = least(h, _RELAXATION_PER_STEP / self._fastest_relaxation())
-        stated = [name for name in self.start if name in self.motion.kind.noisy]
+        stated = [name for name in self.start if name in self.motion.type.noisy]
         growth = (total(derivative(p[x], x) ** 2 for p in self.noise if x in p) for x in stated)
         limits = [_RELATIVE_VARIANCE_PER_STEP / _finite(self.here(x)) for x in growth]
         return greatest(least(h, *limits, *self._rate_limits(h)), h / _FINEST_FOR_NOISE)
@@ -88,14 +88,14 @@ class _Step:
 
     def _edges(self, h: Expr) -> Iterator[tuple[Expr, Expr]]:
         """The distance to each threshold and zero, and the shortest step to take near it."""
-        motion, watches = self.motion, self.subject.population.watches
+        motion, watches = self.motion, self.subject.type_plan.watches
         conditions = [*(watch.value for watch in watches), *(event.trigger for event in motion.events.values())]
         for comparison in moving_comparisons(list(map(write_out, conditions)), motion):
             yield comparison.args[0] - comparison.args[1], h / _FINEST_AT_THRESHOLD
         # Langevin's equation is poor near zero anyway, so steps that are short already are not cut further for it.
         coarse = greatest(h, DURATION / _STEPS_PER_RUN)
         for name in filter(motion.stays_positive, self.start):
-            yield sym(name), (h if name in motion.kind.noisy else coarse) / _FINEST_AT_ZERO
+            yield sym(name), (h if name in motion.type.noisy else coarse) / _FINEST_AT_ZERO
 
     def near_edges(self, h: Expr) -> Expr:
         """Near an edge, steps are too short for the path to cross it and come back unseen."""

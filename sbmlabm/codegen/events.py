@@ -36,7 +36,7 @@ def _define_execution(f: Function, subject: Subject, name: str, event: Event) ->
     updates = event.updates if event.values_from_trigger_time else assigned_by(event)
     values = {x: now(update) for x, update in updates.items()}
     for species, count in values.items():
-        if species in motion.kind.discrete:
+        if species in motion.type.discrete:
             what = f"Event {name!r} of {subject.name} makes the count of {species}"
             f.require(count >= 0, count, lambda count, _, what=what: f"{what} {count:g}.")  # type: ignore[misc]
     f.store(

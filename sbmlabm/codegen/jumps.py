@@ -24,7 +24,7 @@ def _rate_of(subject: Subject, jump: Jump) -> str:
 
 def _propensity(subject: Subject, jump: Jump) -> Expr:
     snapped = {name: subject.motion.without_undershoot(name, sym(name)) for name in jump.propensity.symbols}
-    return prepared(substitute(jump.propensity, snapped), subject.population.signs)
+    return prepared(substitute(jump.propensity, snapped), subject.type_plan.signs)
 
 
 def _bad_count(subject: Subject, species: str) -> Callable[[float, float], str]:
@@ -44,13 +44,13 @@ def _change(f: Function, subject: Subject, changes: dict[str, Expr], index: Expr
     view, now = subject.view, subject.reader.at(T, Diffusion.DRAWN)
     values = {name: now(sym(name) + change) for name, change in changes.items()}
     for name, count in values.items():
-        if checked and name in subject.motion.kind.discrete:
+        if checked and name in subject.motion.type.discrete:
             f.require((count >= 0) & (apply("floor", count) >= count), count, _bad_count(subject, name), index)
     f.store(view.settled(T, now, set(changes)) | {view.stored(name): value for name, value in values.items()})
 
 
 def _is_checked(subject: Subject, jump: Jump) -> bool:
-    return consumed(jump, subject.motion.kind.discrete) is None
+    return consumed(jump, subject.motion.type.discrete) is None
 
 
 def _change_by_table(f: Function, subject: Subject, jumps: Sequence[Jump]) -> None:
@@ -77,7 +77,7 @@ def _pick(f: Function, weights: Sequence[Expr], chance: Expr) -> tuple[Expr, Exp
 
 def _checked_propensity(f: Function, subject: Subject, jump: Jump, formula: Expr) -> Expr:
     value = subject.reader.at()(formula)
-    if not subject.population.signs.valid(formula):
+    if not subject.type_plan.signs.valid(formula):
         require_rate(f, value, _rate_of(subject, jump))
     return value
 
@@ -95,9 +95,9 @@ def _has_fixed_steps(jumps: Sequence[Jump]) -> bool:
 
 def _define_lanes(subject: Subject, rates: Sequence[Expr]) -> None:
     """For agents that nothing follows one by one. One whose jump fails a check stays as it was, to fail by itself."""
-    jumps, layout, view, population = subject.motion.jumps, subject.layout, subject.view, subject.population
-    discrete = subject.motion.kind.discrete
-    followed = layout.bound_flows or population.has_lead or population.trajectories
+    jumps, layout, view, type_plan = subject.motion.jumps, subject.layout, subject.view, subject.type_plan
+    discrete = subject.motion.type.discrete
+    followed = layout.bound_flows or type_plan.has_lead or type_plan.trajectories
     if followed or not _has_fixed_steps(jumps) or not all(map(fits_lanes, rates)):
         return
     if any(change.value % 1 for jump in jumps for name, change in jump.changes.items() if name in discrete):
@@ -110,7 +110,7 @@ def _define_lanes(subject: Subject, rates: Sequence[Expr]) -> None:
     state = {name: view.stored(name) + total(terms) for name, terms in steps.items()}
     values = list(map(subject.reader.at(given=state), rates))
     sums, wait, chance = list(accumulate(values)), word("out", LANE_WAIT), word("out", LANE_CHANCE)
-    doubtful = [value for rate, value in zip(rates, values, strict=True) if not population.signs.valid(rate)]
+    doubtful = [value for rate, value in zip(rates, values, strict=True) if not type_plan.signs.valid(rate)]
     if any(_is_checked(subject, jump) for jump in jumps):
         doubtful += [count for name, count in state.items() if name in discrete]
     sound, end = fold("and", [sums[-1] < INF, *(x >= 0 for x in doubtful)], 1), t + wait / abs(sums[-1])

@@ -39,12 +39,12 @@ def _define_solver(subject: Subject) -> None:
 
 
 def _define_clock(subject: Subject) -> None:
-    if not subject.population.inverted:
+    if not subject.type_plan.inverted:
         return
-    now, signs = subject.reader.at(), subject.population.signs
+    now, signs = subject.reader.at(), subject.type_plan.signs
     with subject.image.define(subject.kind, "clock") as f:
         first, which = INF, ZERO
-        for rule, inversion in subject.population.inverted:
+        for rule, inversion in subject.type_plan.inverted:
             speed, due = now(prepared(inversion.speed, signs)), now(prepared(inversion.due, signs))
             f.require((speed >= 0) & (speed < INF), speed, bad_rate(rate_of(rule)))
             sooner = due < first
@@ -62,34 +62,34 @@ def _define_table(subject: Subject, table: Table, field: str, keys: int, entries
 
 
 def _define_records(subject: Subject, totals_at: int) -> None:
-    kind, population = subject.kind, subject.population
-    if population.name in population.kind.scope.spec.record.states:
-        _define_table(subject, kind.states, "observe", 3, population.states.values())
-    if population.final is not None:
-        _define_table(subject, kind.final, "conclude", 2, population.final.values())
-    if population.trajectories:
-        _define_table(subject, kind.trajectories, "trace", 3, population.trajectories.values())
-    if population.totals:
+    kind, type_plan = subject.kind, subject.type_plan
+    if type_plan.name in type_plan.type.scope.spec.record.states:
+        _define_table(subject, kind.states, "observe", 3, type_plan.states.values())
+    if type_plan.final is not None:
+        _define_table(subject, kind.final, "conclude", 2, type_plan.final.values())
+    if type_plan.trajectories:
+        _define_table(subject, kind.trajectories, "trace", 3, type_plan.trajectories.values())
+    if type_plan.totals:
         with subject.image.define(kind, "tally") as f:
-            values = enumerate(map(subject.reader.at(T, Diffusion.KEPT), population.totals.values()), totals_at)
+            values = enumerate(map(subject.reader.at(T, Diffusion.KEPT), type_plan.totals.values()), totals_at)
             f.store({word("out", place): word("out", place) + value for place, value in values})
 
 
 def define_kind(subject: Subject, totals_at: int) -> None:
-    image, kind, layout, population = subject.image, subject.kind, subject.layout, subject.population
+    image, kind, layout, type_plan = subject.image, subject.kind, subject.layout, subject.type_plan
     put(
         kind,
         **{name: getattr(layout, name) for name in ("width", "trail_at", "lead_at", "ancestry_at", "cursor_width")},
     )
-    put(kind, index=population.index, stepping=subject.motion.stepping, scout=image.work(layout.cursor_width))
+    put(kind, index=type_plan.index, stepping=subject.motion.stepping, scout=image.work(layout.cursor_width))
     put(kind, generation_at=layout.trail_at + layout.offsets.get(GENERATION, 0))
-    put(kind, watched=bool(population.inverted or population.thinned or population.watches))
-    put(kind, trigger_rules=image.array([rule.index for rule, _ in population.thinned], int))
+    put(kind, watched=bool(type_plan.inverted or type_plan.thinned or type_plan.watches))
+    put(kind, trigger_rules=image.array([rule.index for rule, _ in type_plan.thinned], int))
     _define_solver(subject)
     define_jumps(subject)
     define_switches(subject)
     define_events(subject)
     _define_clock(subject)
-    define_intensity(subject, kind.triggers, [(rate, rate_of(rule)) for rule, rate in population.thinned])
+    define_intensity(subject, kind.triggers, [(rate, rate_of(rule)) for rule, rate in type_plan.thinned])
     define_watches(subject)
     _define_records(subject, totals_at)

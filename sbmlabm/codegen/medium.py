@@ -29,7 +29,7 @@ def _define_cells(subject: Subject, pools: list[Pool]) -> None:
 
 
 def _define_medium(target: Target, subject: Subject, pools: list[Pool]) -> None:
-    layout, motion, kind = subject.layout, subject.motion, subject.motion.kind
+    layout, motion, kind = subject.layout, subject.motion, subject.motion.type
     _define_sum(
         subject, "balance", {p.index: -sym(p.name("received")) for p in pools if p.name("received") in motion.drift}
     )
@@ -54,8 +54,8 @@ def define_medium(target: Target) -> None:
     plan, image, medium = target.plan, target.image, target.image.sim.medium
     pools = plan.pools.all
     put(medium, pools=target.pools, count=len(pools), coupled=bool(plan.coupled))
-    recorded = [p for p in plan.populations.values() if p.states or p.totals]
-    put(medium, is_recorded=any(p.kind.shared or any(pool.medium == p.name for pool in pools) for p in recorded))
+    recorded = [p for p in plan.type_plans.values() if p.states or p.totals]
+    put(medium, is_recorded=any(p.type.shared or any(pool.medium == p.name for pool in pools) for p in recorded))
     put(medium, work=image.work(READINGS * len(pools) * (SAMPLES + 1)), levels=image.work(READINGS * len(pools)))
     for name, kind in plan.types.items():
         subject, own = target.subject(name), [pool for pool in pools if pool.medium == name]

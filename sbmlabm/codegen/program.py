@@ -26,12 +26,12 @@ class Program(Target):
     def __init__(self, plan: Plan, pending: int) -> None:
         super().__init__(plan, pending)
         image, sim, features = self.image, self.image.sim, {}
-        totals_at = 2 + len(plan.populations)
-        for name, population in plan.populations.items():
+        totals_at = 2 + len(plan.type_plans)
+        for name, type_plan in plan.type_plans.items():
             subject = self.subject(name)
             define_kind(subject, totals_at)
             features[name] = Features(self, subject)
-            totals_at += len(population.totals)
+            totals_at += len(type_plan.totals)
         for rule in plan.rules:
             define_rule(self, rule)
         define_channels(self, features)
@@ -90,9 +90,9 @@ class Program(Target):
 
     def open(self) -> None:
         """Gives the trees their first nodes. All else that grows starts from nothing."""
-        for kind, population in zip(self.kinds, self.plan.populations.values(), strict=True):
+        for kind, type_plan in zip(self.kinds, self.plan.type_plans.values(), strict=True):
             _plant(kind.queue, [math.inf, 0.0])
-            _plant(kind.features.tree, [EMPTY[column.combine] for column in population.columns])
+            _plant(kind.features.tree, [EMPTY[column.combine] for column in type_plan.columns])
 
     def close(self) -> None:
         """Frees all that has grown."""

@@ -28,7 +28,7 @@ def prepared(rate: Expr, signs: Signs) -> Expr:
 
 def enclosed(subject: Subject, formulas: Sequence[Expr]) -> list[Range]:
     """Their ranges between T and U. Where one dips below zero but its slope keeps a sign, its ends decide."""
-    motion, signs = subject.motion, subject.population.signs
+    motion, signs = subject.motion, subject.type_plan.signs
     over, ranges = subject.reader.over(T, U, signs), []
     slope = Derivative(motion.velocities)
     for x in formulas:
@@ -56,7 +56,7 @@ def define_intensity(subject: Subject, struct: Intensity, rates: Sequence[tuple[
     """Each rate comes with what to call it in a message."""
     if not rates:
         return
-    image, signs = subject.image, subject.population.signs
+    image, signs = subject.image, subject.type_plan.signs
     formulas = [prepared(rate, signs) for rate, _ in rates]
     steady = subject.motion.is_steady(formulas)
     put(struct, count=len(rates), steady=steady, work=image.work(len(rates) + 2))

@@ -28,14 +28,14 @@ def require_all(f: Function, checks: Iterable[Check], now: Lower, where: str) ->
 def _birth(view: View, values: Mapping[str, Expr], now: Lower, source: View | None = None) -> dict[Expr, Expr]:
     """A copy's solver goes on from what its source's had learnt."""
     layout = view.layout
-    stores = {view.stored(name): now(values[name]) for name in layout.population.variables}
+    stores = {view.stored(name): now(values[name]) for name in layout.type_plan.variables}
     stores |= {view.stored(name): ZERO for name in layout.hidden}
     stores |= {view.field("origin"): T} if layout.free_flows else {}
     return stores | {view.field(hint): source.field(hint) if source else ZERO for hint in _HINTS if layout.solved}
 
 
 def is_retimed(view: View, values: Mapping[str, Expr]) -> bool:
-    return not view.layout.population.timing_variables.isdisjoint(values)
+    return not view.layout.type_plan.timing_variables.isdisjoint(values)
 
 
 def _keeps_path(target: Target, view: View, values: Mapping[str, Expr]) -> bool:
@@ -56,7 +56,7 @@ def _rewriting(target: Target, view: View, member: Member, values: Mapping[str, 
 def _is_sharp(target: Target, rule: Interaction) -> bool:
     if rule.owner is None or rule.spec.rate is not None or rule.spec.at is not None:
         return False
-    motion = target.layouts[rule.members[rule.owner].kind.name].motion
+    motion = target.layouts[rule.members[rule.owner].type.name].motion
     if rule.event:
         return not motion.diffusing.isdisjoint(motion.events[rule.event].trigger.symbols)
     return not motion.diffusing.isdisjoint(rule.variables_read(rule.trigger_formulas())[rule.owner])
@@ -88,7 +88,7 @@ def _seating(rule: Interaction) -> dict[int, int]:
     for own_only in (True, False):
         for member in rule.members:
             for old in rule.inputs if member.born else ():
-                free = old.fate is Fate.REMOVED and old.kind is member.kind and old.index not in seats.values()
+                free = old.fate is Fate.REMOVED and old.type is member.type and old.index not in seats.values()
                 if (
                     free
                     and member.index not in seats
@@ -102,8 +102,8 @@ def _define_members(target: Target, rule: Interaction) -> None:
     members, seats = target.image.structs(structs.Member, len(rule.members)), _seating(rule)
     watched, read = rule.variables_read(rule.trigger_formulas()), rule.variables_read(rule.kernel_formulas())
     for member, struct, view in zip(rule.members, members, target.views_of(rule), strict=True):
-        index, earlier = member.index, [m for m in rule.members[: member.index] if m.kind is member.kind]
-        put(struct, kind=target.kind(member.kind.name), fate=member.fate, rank=len(earlier))
+        index, earlier = member.index, [m for m in rule.members[: member.index] if m.type is member.type]
+        put(struct, kind=target.kind(member.type.name), fate=member.fate, rank=len(earlier))
         put(struct, replaces=seats.get(index, NONE), replaced=index in seats.values(), inherits=member.inherits)
         put(
             struct,
@@ -127,7 +127,7 @@ def define_rule(target: Target, rule: Interaction) -> None:
     timing = Timing.RATE if rule.spec.rate is not None else Timing.WHEN if rule.spec.at is None else Timing.AT
     put(struct, index=rule.index, inputs=len(rule.inputs), size=len(rule.members), timing=timing)
     put(struct, owner=NONE if rule.owner is None else rule.owner, sharp=_is_sharp(target, rule))
-    put(struct, repeats=len({member.kind for member in rule.inputs}) < len(rule.inputs))
+    put(struct, repeats=len({member.type for member in rule.inputs}) < len(rule.inputs))
     read = rule.variables_read(rule.kernel_formulas())
     put(
         struct,
@@ -148,7 +148,7 @@ def define_rule(target: Target, rule: Interaction) -> None:
 
 
 def define_founders(target: Target, entry: Founders, struct: structs.Founders) -> None:
-    subject = target.subject(entry.kind.name)
+    subject = target.subject(entry.type.name)
     put(struct, kind=subject.kind, data=entry.data, data_width=entry.data.shape[1])
     with target.image.define(struct, "count") as f:
         count = target.reader_of().at()(entry.count)

@@ -20,13 +20,13 @@ class Target:
     def __init__(self, plan: Plan, pending: int) -> None:
         self.plan = plan
         self.image = Image([*map(parameter, plan.parameters), *SETTINGS])
-        self.kinds: Sequence[Kind] = self.image.structs(Kind, len(plan.populations))
+        self.kinds: Sequence[Kind] = self.image.structs(Kind, len(plan.type_plans))
         self.rules: Sequence[Rule] = self.image.structs(Rule, len(plan.rules))
         self.channels: Sequence[Channel] = self.image.structs(Channel, len(plan.channels))
         self.pools: Sequence[Pool] = self.image.structs(Pool, len(plan.pools.all))
-        self.layouts = {name: Layout(p, plan.spec.record.lineage, pending) for name, p in plan.populations.items()}
+        self.layouts = {name: Layout(p, plan.spec.record.lineage, pending) for name, p in plan.type_plans.items()}
         self.at_setup: dict[Expr, Expr] = {}
-        self._words = {COUNT + name: self.image.field(self.kind(name), "count") for name in plan.populations}
+        self._words = {COUNT + name: self.image.field(self.kind(name), "count") for name in plan.type_plans}
         self._words |= {FIRINGS + rule.name: self.image.field(self.rules[rule.index], "firings") for rule in plan.rules}
         self._signals: dict[str, Signal] = {}
         for pool, struct in zip(plan.pools.all, self.pools, strict=True):
@@ -42,7 +42,7 @@ class Target:
         self._signals |= {name: Signal(course, present), SLOPE + name: Signal(course.slope())}
 
     def kind(self, name: str) -> Kind:
-        return self.kinds[self.plan.populations[name].index]
+        return self.kinds[self.plan.type_plans[name].index]
 
     def shared_word(self, name: str) -> Expr | None:
         """Where a value is that belongs to no agent. A row of data, or an event's values, are passed as `out`."""
@@ -52,7 +52,7 @@ class Target:
         return self._words.get(name)
 
     def views_of(self, rule: Interaction) -> list[View]:
-        return [View(self.layouts[member.kind.name], str(member.index)) for member in rule.members]
+        return [View(self.layouts[member.type.name], str(member.index)) for member in rule.members]
 
     def reader_of(self, rule: Interaction | None = None) -> Reader:
         return Reader(dict(enumerate(self.views_of(rule))) if rule else {}, self.shared_word, self._signals)
@@ -73,4 +73,4 @@ class Subject:
 
     def __post_init__(self) -> None:
         self.layout, self.motion = self.view.layout, self.view.motion
-        self.population, self.name = self.layout.population, self.motion.kind.name
+        self.type_plan, self.name = self.layout.type_plan, self.motion.type.name

@@ -31,10 +31,10 @@ def as_number(value: Any) -> float | None:
 
 
 def view_of(call: Call, member: Member) -> AgentView:
-    index, readings, read, write = member.index, member.kind.readings, call.read, call.write
+    index, readings, read, write = member.index, member.type.readings, call.read, call.write
 
     def unknown(name: Any) -> UnknownName:
-        return UnknownName(f"{call.where}: {member.kind.name} has no {name!r}.{suggestion(str(name), readings)}")
+        return UnknownName(f"{call.where}: {member.type.name} has no {name!r}.{suggestion(str(name), readings)}")
 
     def get(view: AgentView, name: str) -> Any:
         if name in readings:
@@ -50,5 +50,5 @@ def view_of(call: Call, member: Member) -> AgentView:
 
     methods = {"__getattribute__": get, "__getitem__": get, "__setattr__": set_, "__setitem__": set_}
     methods |= {"__contains__": lambda _, name: name in readings, "__dir__": lambda _: readings}
-    methods |= {"__repr__": lambda _: f"{member.kind.name}({member.name})"}
-    return type(member.kind.name, (AgentView,), {**methods, "__slots__": (), "call": call, "member": member})()
+    methods |= {"__repr__": lambda _: f"{member.type.name}({member.name})"}
+    return type(member.type.name, (AgentView,), {**methods, "__slots__": (), "call": call, "member": member})()

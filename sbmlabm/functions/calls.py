@@ -45,7 +45,7 @@ class Call:
         return {
             of_member(member.index, name).value: value
             for member in self.rule.inputs
-            for name, value in shared[member.kind.name].items()
+            for name, value in shared[member.type.name].items()
         }
 
     def compiled(self, write: Callable[[Function], None]) -> Native:

@@ -59,7 +59,7 @@ class KernelCall(Call):
     def _needs_notice(self, member: Member) -> bool:
         """Whether the scheduler has to know of a write beforehand: for a private rate's owner, or around a medium."""
         owns_rate = self.rule.spec.rate is not None and member.index == self.rule.owner
-        return owns_rate or bool(self.program.kind(member.kind.name).role)
+        return owns_rate or bool(self.program.kind(member.type.name).role)
 
     def _stage_of(self, standings: Standings) -> _Stage:
         return self._stages.setdefault(standings, _Stage(standings))

@@ -40,8 +40,8 @@ class _Rate(Call):
 
     def _reader(self, index: int, name: str) -> Native:
         member = self.rule.inputs[index]
-        inputs = [self.program.plan.populations[other.kind.name] for other in self.rule.inputs]
-        reading, motion = member.kind.readings[name], inputs[index].motion
+        inputs = [self.program.plan.type_plans[other.type.name] for other in self.rule.inputs]
+        reading, motion = member.type.readings[name], inputs[index].motion
         if any(is_signal(x) and x not in motion.signals for x in reading.symbols):
             raise ModelError(
                 f"{self.where}: {member.name}.{name} reads a shared species. Put the medium on both sides of the rule, "
@@ -50,7 +50,7 @@ class _Rate(Call):
         if self._must_hold_still and not motion.is_steady([reading]):
             raise self._needs_bound(f"{member.name}.{name}")
         now = self.program.reader_of(self.rule).at(given=self.shared_values())
-        value = now(without_undershoot(member.kind.read(member.before, name), inputs))
+        value = now(without_undershoot(member.type.read(member.before, name), inputs))
         return self.compiled(lambda f: f.finish(value))
 
     def read(self, member: int, name: str) -> float:

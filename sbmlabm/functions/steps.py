@@ -65,7 +65,7 @@ class Steps:
         self._drafts = [self._draft(member) for member in self.rule.members]
 
     def _draft(self, member: Member) -> dict[str, Expr]:
-        variables = () if member.fate is Fate.REMOVED else member.kind.variables
+        variables = () if member.fate is Fate.REMOVED else member.type.variables
         return {name: word("sim", i) for i, name in enumerate(variables, self.call.image.take(len(variables)))}
 
     def restored(self, members: list[Member], standings: Standings) -> Kernel:
@@ -125,7 +125,7 @@ class Steps:
         for index, name in assigned:
             finished.members[index].assigned.add(name)
         try:
-            finished.refuse_lost_state({name: p.variables for name, p in self.program.plan.populations.items()})
+            finished.refuse_lost_state({name: p.variables for name, p in self.program.plan.type_plans.items()})
         except ModelError as error:
             spelling = "`sbmlabm.new(a)`, `sbmlabm.copy(source, into=a)` and `sbmlabm.split(source, 0.5, into=(a, b))`"
             raise ModelError(f"{error} In a Python function these are {spelling}.") from None

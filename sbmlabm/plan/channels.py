@@ -10,8 +10,8 @@ from sbmlabm.expressions.intervals import Signs
 from sbmlabm.expressions.tree import ONE, Expr, product, replace_parts, sym, total, where
 from sbmlabm.native.structs import NONE, Bound, Combine
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.populations import Column, Population
 from sbmlabm.plan.symbols import NOW, as_own, counts_in, member_and_variable, members_in
+from sbmlabm.plan.type_plans import Column, TypePlan
 
 _MOST_TERMS = 8
 _SAMPLES = 16
@@ -70,7 +70,7 @@ def split_terms(rate: Expr) -> list[Expr]:
 
 
 class _Builder:
-    def __init__(self, channel: Channel, inputs: Sequence[Population], signs: Signs) -> None:
+    def __init__(self, channel: Channel, inputs: Sequence[TypePlan], signs: Signs) -> None:
         self.channel, self.inputs, self.signs = channel, inputs, signs
 
     def stand_in(self, part: Expr) -> Expr:
@@ -111,13 +111,13 @@ class _Builder:
         weighted = self.channel.factors
         pairs = [(i, j) for i in weighted for j in weighted if i < j and self.inputs[i] is self.inputs[j]]
         if pairs:
-            population = self.inputs[pairs[0][0]]
-            left, right = (population.column(Column(weighted[index], Combine.SUM)) for index in pairs[0])
-            self.channel.pair = (population.column(Column(0, Combine.PAIRS, left, right)), *pairs[0])
-            population.always_tracked = True
+            type_plan = self.inputs[pairs[0][0]]
+            left, right = (type_plan.column(Column(weighted[index], Combine.SUM)) for index in pairs[0])
+            self.channel.pair = (type_plan.column(Column(0, Combine.PAIRS, left, right)), *pairs[0])
+            type_plan.always_tracked = True
 
 
-def enclosed_channels(rule: Interaction, rate: Expr, inputs: Sequence[Population], signs: Signs) -> list[Channel]:
+def enclosed_channels(rule: Interaction, rate: Expr, inputs: Sequence[TypePlan], signs: Signs) -> list[Channel]:
     listed = rule.spec.sampler.method == "first_interaction"
     split = [rate] if listed else split_terms(rate)
     channels = []
@@ -131,22 +131,22 @@ def enclosed_channels(rule: Interaction, rate: Expr, inputs: Sequence[Population
     return channels
 
 
-def declared_channel(rule: Interaction, inputs: Sequence[Population]) -> Channel:
+def declared_channel(rule: Interaction, inputs: Sequence[TypePlan]) -> Channel:
     """For a bound that the user declares, and for a Python rate, which without one has to hold still between jumps."""
     sampler = rule.spec.sampler
     bound = _NAMED.get(sampler.bound, Bound.STATED) if isinstance(sampler.bound, str) else Bound.STATED
     # A formula is cheap enough to be tried all along the window, where its declared bound may be wrong.
     samples = _SAMPLES if rule.rate is not None or bound is Bound.SAMPLED else int(bound is Bound.LAST)
     reads_counts = "count" in rule.asked_for or any(counts_in(x) for x in rule.trigger_formulas())
-    for population in inputs:
-        population.read_ahead = True
-        if population.motion.jumps or population.motion.events or population.motion.switches:
-            population.each_segment = population.always_tracked = True
+    for type_plan in inputs:
+        type_plan.read_ahead = True
+        if type_plan.motion.jumps or type_plan.motion.events or type_plan.motion.switches:
+            type_plan.each_segment = type_plan.always_tracked = True
     lookahead = math.inf if sampler.bound == "auto" else sampler.lookahead or math.nan
     return Channel(rule, rule.rate, bound, samples, lookahead, always_listed=True, reads_counts=reads_counts)
 
 
-def refuse_moving_rate(rule: Interaction, rate: Expr, inputs: Sequence[Population]) -> None:
+def refuse_moving_rate(rule: Interaction, rate: Expr, inputs: Sequence[TypePlan]) -> None:
     for name in sorted(rate.symbols, key=lambda name: name == NOW):
         index, variable = member_and_variable(name)
         if name == NOW or (index is not None and variable in inputs[index].motion.moving):

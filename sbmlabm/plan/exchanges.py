@@ -17,17 +17,17 @@ from sbmlabm.plan.types import AgentType
 class Exchange(Interaction):
     recorded = False
 
-    def __init__(self, index: int, kind: AgentType, jump: Jump, types: Mapping[str, AgentType]) -> None:
-        self._kind, self._jump = kind, jump
+    def __init__(self, index: int, agent_type: AgentType, jump: Jump, types: Mapping[str, AgentType]) -> None:
+        self._type, self._jump = agent_type, jump
         touched = {*jump.propensity.symbols, *jump.changes, *(x for c in jump.changes.values() for x in c.symbols)}
-        self._pools = [p for p in dict.fromkeys(kind.shared.values()) if {p.level, p.name("sent")} & touched]
-        side = " + ".join([kind.name, *dict.fromkeys(pool.medium for pool in self._pools)])
+        self._pools = [p for p in dict.fromkeys(agent_type.shared.values()) if {p.level, p.name("sent")} & touched]
+        side = " + ".join([agent_type.name, *dict.fromkeys(pool.medium for pool in self._pools)])
         written = spec.Interaction(rule=f"{side} -> {side}", rate="0")
-        super().__init__(index, f"{kind.name}: {jump.label}", types, kind.scope, written)
+        super().__init__(index, f"{agent_type.name}: {jump.label}", types, agent_type.scope, written)
         self.rate = self._in_members(jump.propensity)
 
     def path(self, *path: str | int) -> tuple[Any, ...]:
-        return "agents", self._kind.name
+        return "agents", self._type.name
 
     def where(self, *path: str | int) -> str:
         return f"{super().where()}, {self._jump.label}"
@@ -37,7 +37,7 @@ class Exchange(Interaction):
 
     def _in_members(self, x: Expr) -> Expr:
         media = {pool: self._medium(pool.medium) for pool in self._pools}
-        levels = {pool.level: medium.kind.read(medium.before, pool.reading) for pool, medium in media.items()}
+        levels = {pool.level: medium.type.read(medium.before, pool.reading) for pool, medium in media.items()}
         return substitute(x, self.members[0].before | levels)
 
     def _kernel(self) -> Kernel:
@@ -50,7 +50,7 @@ class Exchange(Interaction):
                 state[name] += step
                 continue
             species = sent[name].species
-            step = member.kind.to_stored(species, step)
+            step = member.type.to_stored(species, step)
             left = state[species] + step
             left = state[species] = where(abs(left) < 1e-6 * abs(step), 0, left)
             label = f"{member.name}.{species}"
@@ -59,14 +59,16 @@ class Exchange(Interaction):
 
 
 def exchanges(types: Mapping[str, AgentType], first_index: int) -> Iterator[Interaction]:
-    jumps = [(kind, jump) for kind in types.values() if kind.shared for jump in exchange_jumps(kind)]
-    for index, (kind, jump) in enumerate(jumps, first_index):
-        yield Exchange(index, kind, jump, types)
+    jumps = [
+        (agent_type, jump) for agent_type in types.values() if agent_type.shared for jump in exchange_jumps(agent_type)
+    ]
+    for index, (agent_type, jump) in enumerate(jumps, first_index):
+        yield Exchange(index, agent_type, jump, types)
 
 
 def refuse_changing_media(rules: list[Interaction], media: set[str]) -> None:
     for rule in rules:
         for member in rule.members:
-            if member.kind.name in media and member.fate in (Fate.BORN, Fate.REMOVED):
+            if member.type.name in media and member.fate in (Fate.BORN, Fate.REMOVED):
                 with rule.blame("rule"):
-                    raise ModelError(f"{member.kind.name} is a shared medium, so it has to be on both sides of a rule.")
+                    raise ModelError(f"{member.type.name} is a shared medium, so it has to be on both sides of a rule.")

@@ -19,21 +19,21 @@ class Founders:
 
     def __init__(self, index: int, types: Mapping[str, AgentType], scope: Scope) -> None:
         entry = scope.spec.initial[index]
-        self.kind, self.where = types[entry.type], scope.spec.where("initial", index)
+        self.type, self.where = types[entry.type], scope.spec.where("initial", index)
         self.data = np.empty((0, 0))
-        given = self.kind.resolve_set(entry.set, "initial", index, "set")
+        given = self.type.resolve_set(entry.set, "initial", index, "set")
         with scope.spec.blame("initial", index):
             self.count = scope.resolve(entry.count, allow={"draw"})
             if entry.table is not None:
                 given = self._from_table(read_table(entry.table))
-            self.values = self.kind.fresh(given)
+            self.values = self.type.fresh(given)
             self.checks = [
-                _is_a_number(f"{self.kind.name}.{name}", self.values[self.kind.variable(name)])
-                for name in [*self.kind.given, *self.kind.traits, *given]
+                _is_a_number(f"{self.type.name}.{name}", self.values[self.type.variable(name)])
+                for name in [*self.type.given, *self.type.traits, *given]
             ]
             age = TIME - self.values[BORN]
             self.checks.append(Check(age >= 0, age, lambda age: f"The age is negative ({age:g})."))
-            self.checks += self.kind.as_counts(self.values, self.values, f"{self.kind.name}.", _ADVICE)
+            self.checks += self.type.as_counts(self.values, self.values, f"{self.type.name}.", _ADVICE)
             for check in self.checks:
                 if check.holds is ZERO and check.value.op == "num":
                     raise ModelError(check.message(check.value.value))
@@ -44,9 +44,9 @@ class Founders:
         for heading, values in table.items():
             name = heading[1:-1] if heading in ("(run)", "(agent)") else heading
             # A final table also shows what rules determine, and that follows from the rest.
-            derived = "agent" in table and name in self.kind.readings and not self._is_assignable(name)
+            derived = "agent" in table and name in self.type.readings and not self._is_assignable(name)
             if heading not in ("run", "agent") and not derived:
-                self.kind.variable(name)
+                self.type.variable(name)
                 columns[name] = values
         rows = len(next(iter(table.values()), ()))
         self.count, self.data = num(rows), np.array([*columns.values()], float).reshape(len(columns), rows).T.copy()
@@ -58,7 +58,7 @@ class Founders:
 
     def _is_assignable(self, name: str) -> bool:
         try:
-            self.kind.variable(name)
+            self.type.variable(name)
         except ModelError:
             return False
         return True

@@ -64,10 +64,10 @@ class Interaction:
         if self.spec.event is not None:
             name, _, self.event = self.spec.event.partition(".")
             member = next(member for member in self.inputs if member.name == name)
-            events = member.kind.equations.events
+            events = member.type.equations.events
             with self.blame("event"):
                 if self.event not in events:
-                    raise ModelError(f"{member.kind.name} has no event {self.event!r}.{suggestion(self.event, events)}")
+                    raise ModelError(f"{member.type.name} has no event {self.event!r}.{suggestion(self.event, events)}")
             return member.index
         if self.when is None:
             return 0 if self.spec.at is not None and self.inputs else None
@@ -123,16 +123,16 @@ class Interaction:
                 read[index].add(variable)
         return read
 
-    def growth(self, kind: AgentType) -> int:
-        return sum(member.born - (member.fate is Fate.REMOVED) for member in self.members if member.kind is kind)
+    def growth(self, agent_type: AgentType) -> int:
+        return sum(member.born - (member.fate is Fate.REMOVED) for member in self.members if member.type is agent_type)
 
     def refuse_lost_state(self, varying: Mapping[str, list[str]]) -> None:
         """State is never reset or duplicated by omission."""
         for member in self.members:
             for source in self.inputs if member.born and not member.has_origin and not self.function else ():
-                own = varying[source.kind.name] if source.kind is member.kind else ()
-                for variable in member.kind.variables:
-                    both = member.kind.is_state(variable) and source.kind.is_state(variable)
+                own = varying[source.type.name] if source.type is member.type else ()
+                for variable in member.type.variables:
+                    both = member.type.is_state(variable) and source.type.is_state(variable)
                     if (both or (variable in own and variable[0] != "@")) and variable not in member.assigned:
                         with self.blame("do" if self.spec.do else "rule"):
                             raise ModelError(

@@ -30,7 +30,7 @@ class Invariants:
         fresh = list(wanted)
         while fresh:
             key = fresh.pop()
-            if key not in obligations and key[1] in motions[key[0]].kind.variables:
+            if key not in obligations and key[1] in motions[key[0]].type.variables:
                 obligations[key] = list(self._obligations(*key))
                 fresh += [self._key(name, owners) for x, owners in obligations[key] for name in x.symbols]
         self._proved = set(obligations)
@@ -45,7 +45,7 @@ class Invariants:
     def _obligations(self, type_name: str, name: str) -> Iterator[tuple[Expr, Sequence[str]]]:
         """What must not be negative, each with the types of the agents that it reads."""
         motion, own = self._motions[type_name], [type_name]
-        if name in motion.kind.discrete:
+        if name in motion.type.discrete:
             return
         if name in motion.solved or name == BORN:
             yield _UNPROVABLE, own
@@ -54,15 +54,15 @@ class Invariants:
         yield from ((jump.changes[name], own) for jump in motion.jumps if name in jump.changes)
         yield from ((assigned_by(event)[name], own) for event in motion.events.values() if name in event.updates)
         for entry in self._founders:
-            if entry.kind is motion.kind:
+            if entry.type is motion.type:
                 columns = {
                     f"{COLUMN}{i}": abs(sym(f"{COLUMN}{i}")) for i, x in enumerate(entry.data.T) if (x >= 0).all()
                 }
                 yield substitute(entry.values[name], columns), own
         for rule in self._rules:
             for member, values in zip(rule.members, rule.values, strict=True):
-                if member.kind is motion.kind and (name in values or rule.function):
-                    yield _UNPROVABLE if rule.function else values[name], [m.kind.name for m in rule.members]
+                if member.type is motion.type and (name in values or rule.function):
+                    yield _UNPROVABLE if rule.function else values[name], [m.type.name for m in rule.members]
 
     def signs(self, owners: Sequence[str]) -> Signs:
         """For formulas that read agents of these types: the members of a rule, or one agent by bare names."""
@@ -76,7 +76,7 @@ class Invariants:
                 return True
             if not owners:
                 return False
-            kind, variable = key = self._key(x.value, owners)
-            return key in self._proved or variable in self._motions[kind].kind.discrete
+            agent_type, variable = key = self._key(x.value, owners)
+            return key in self._proved or variable in self._motions[agent_type].type.discrete
 
         return Signs(given)

@@ -22,7 +22,7 @@ class Member:
 
     index: int
     name: str
-    kind: AgentType
+    type: AgentType
     fate: Fate
     before: State = field(default_factory=dict)
     state: State | None = None  # None for a newborn until it is first used
@@ -39,7 +39,7 @@ class Member:
         state = self.state or {}
         return {
             name: state[name]
-            for name in self.kind.variables
+            for name in self.type.variables
             if name in state and state[name] is not self.before.get(name)
         }
 
@@ -48,12 +48,12 @@ def members_of(rule_text: str, types: Mapping[str, AgentType]) -> list[Member]:
     rule = parse_rule(rule_text)
     members = []
     for index, (name, type_name) in enumerate((m.name, m.type) for m in rule.inputs):
-        kind, persists = types[type_name], any(output.name == name for output in rule.outputs)
+        agent_type, persists = types[type_name], any(output.name == name for output in rule.outputs)
         before = {
             variable: of_member(index, variable)
-            for variable in (*kind.variables, *(p.level for p in kind.shared.values()))
+            for variable in (*agent_type.variables, *(p.level for p in agent_type.shared.values()))
         }
-        members.append(Member(index, name, kind, Fate.KEPT if persists else Fate.REMOVED, before, dict(before)))
+        members.append(Member(index, name, agent_type, Fate.KEPT if persists else Fate.REMOVED, before, dict(before)))
     for output in rule.outputs:
         if output not in rule.inputs:
             members.append(Member(len(members), output.name, types[output.type], Fate.BORN))
@@ -76,9 +76,9 @@ class InputNames:
         member = self.members.get(owner)
         if member is None or not inner:
             return None
-        if inner not in member.kind.readings:
-            raise ModelError(f"{member.kind.name} has no {inner!r}.{suggestion(inner, member.kind.readings)}")
-        return member.kind.read(self._state(member, name.startswith(BEFORE)), inner)
+        if inner not in member.type.readings:
+            raise ModelError(f"{member.type.name} has no {inner!r}.{suggestion(inner, member.type.readings)}")
+        return member.type.read(self._state(member, name.startswith(BEFORE)), inner)
 
     def known(self) -> Iterable[str]:
         return ()
@@ -90,7 +90,7 @@ class InputNames:
             )
         if name in self.members:
             return f" It is an agent; read one of its values, as in `{name}.age`."
-        owner = next((member for member in self.members.values() if name in member.kind.readings), None)
+        owner = next((member for member in self.members.values() if name in member.type.readings), None)
         return f" Say whose it is, as in `{owner.name}.{name}`." if owner else ""
 
 
@@ -110,7 +110,7 @@ class Kernel(InputNames):
 
     def state_of(self, member: Member) -> State:
         if member.state is None:
-            self._give(member, member.kind.fresh({}), self.inputs[0] if self.inputs else None)
+            self._give(member, member.type.fresh({}), self.inputs[0] if self.inputs else None)
         assert member.state is not None
         return member.state
 
@@ -151,10 +151,10 @@ class Kernel(InputNames):
                 "To keep it, name it on both sides of the rule."
             )
         self._note(member, name, value)
-        member.kind.assign(self.state_of(member), name, value)
+        member.type.assign(self.state_of(member), name, value)
 
     def _note(self, member: Member, name: str, value: Expr) -> None:
-        variable, label = member.kind.variable(name), f"{member.name}.{name}"
+        variable, label = member.type.variable(name), f"{member.name}.{name}"
         if variable == GENERATION:
             raise ModelError("`generation` counts an agent's ancestors, and cannot be assigned.")
         member.assigned.add(variable)
@@ -195,29 +195,29 @@ class Kernel(InputNames):
         within = (share >= 0) & (share <= 1)
         self.checks.append(Check(within, share, lambda f: f"The share of `split` is {f:g}, not between 0 and 1."))
         given = {name.removesuffix(".amount").removesuffix(".concentration") for name in origin.values}
-        self.splits.append(Split(source.kind, origin.divide, origin.keep, origin.species, given))
+        self.splits.append(Split(source.type, origin.divide, origin.keep, origin.species, given))
         parts = self.splits[-1](state, share)
         self._computed += parts[0].values()
         return parts
 
     def _start(self, target: Member, source: Member | None, part: State, given: dict[str, Expr]) -> None:
-        kind = target.kind
+        agent_type = target.type
         if source is None:
             for name, value in given.items():
                 self._note(target, name, value)
-            self._give(target, kind.fresh(given), self.inputs[0] if self.inputs else None)
+            self._give(target, agent_type.fresh(given), self.inputs[0] if self.inputs else None)
             return
-        target.inherits = source.kind is kind and (source.inherits or not source.born)
-        self._give(target, copied(source.kind, part, kind) if target.born else part, source)
+        target.inherits = source.type is agent_type and (source.inherits or not source.born)
+        self._give(target, copied(source.type, part, agent_type) if target.born else part, source)
         # Sizes go first, so that a concentration is one in the new volume.
-        for name in sorted(given, key=lambda name: kind.is_species(kind.variable(name))):
+        for name in sorted(given, key=lambda name: agent_type.is_species(agent_type.variable(name))):
             self.assign(target, name, given[name])
 
     def finish(self) -> list[Expr]:
         """Completes the outputs. Gives the draws in the order in which they are made, whatever else is asked for."""
         for member in self.members.values():
             state, changes = self.state_of(member), member.changes()
-            self.checks += member.kind.as_counts(state, changes, f"{member.name}.")
+            self.checks += member.type.as_counts(state, changes, f"{member.name}.")
             self._computed += changes.values()
             if changes and member.fate is Fate.KEPT:
                 member.fate = Fate.WRITTEN

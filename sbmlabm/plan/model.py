@@ -11,13 +11,13 @@ from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.invariants import Invariants
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.pools import Pools
-from sbmlabm.plan.populations import Population
 from sbmlabm.plan.processes import Processes, add_supply, processes_of
 from sbmlabm.plan.records import entries, final_entries
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.sharing import shared_values
 from sbmlabm.plan.symbols import BORN, GENERATION, PARAMETER, SETTINGS, member_and_variable
 from sbmlabm.plan.triggers import place_trigger
+from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml import Equations
 from sbmlabm.spec import ModelSpec
@@ -37,19 +37,26 @@ class Plan:
         self.rules += exchanges(self.types, len(self.rules))
         refuse_changing_media(self.rules, {pool.medium for pool in self.pools.all})
         self.stop_when = self._stop_when()
-        self.shared = {name: shared_values(kind, self.founders, self.rules) for name, kind in self.types.items()}
+        self.shared = {
+            name: shared_values(agent_type, self.founders, self.rules) for name, agent_type in self.types.items()
+        }
         self._share = {name: substitution(values) for name, values in self.shared.items()}
-        self._varying = {n: [v for v in kind.variables if v not in self.shared[n]] for n, kind in self.types.items()}
+        self._varying = {
+            n: [v for v in agent_type.variables if v not in self.shared[n]] for n, agent_type in self.types.items()
+        }
         for rule in self.rules:
             rule.refuse_lost_state(self._varying)
             rule.rewrite(self._sharing_in(rule))
-        processes = {name: self._processes(kind) for name, kind in self.types.items()}
+        processes = {name: self._processes(agent_type) for name, agent_type in self.types.items()}
         self.coupled = self._couple(processes)
         self._motions = {
-            n: Motion(kind, processes[n], self._watched(kind), self._given(kind)) for n, kind in self.types.items()
+            n: Motion(agent_type, processes[n], self._watched(agent_type), self._given(agent_type))
+            for n, agent_type in self.types.items()
         }
         self.invariants = self._invariants(varied)
-        self.populations = {name: self._population(i, kind) for i, (name, kind) in enumerate(self.types.items())}
+        self.type_plans = {
+            name: self._type_plan(i, agent_type) for i, (name, agent_type) in enumerate(self.types.items())
+        }
         self.channels = self._place_triggers()
         self._drop_unread_bookkeeping()
         self._refuse_unused_parameters(varied)
@@ -63,33 +70,36 @@ class Plan:
     def _sharing_in(self, rule: Interaction) -> Rewriter:
         def put_in(x: Expr) -> Expr | None:
             index, variable = member_and_variable(x.value) if x.op == "sym" else (None, "")
-            return None if index is None else self.shared[rule.members[index].kind.name].get(variable)
+            return None if index is None else self.shared[rule.members[index].type.name].get(variable)
 
         return Rewriter(put_in)
 
-    def _watched(self, kind: AgentType) -> set[str]:
+    def _watched(self, agent_type: AgentType) -> set[str]:
         watched: set[str] = set()
         for rule in self.rules:
             for member, read in zip(rule.inputs, rule.variables_read(rule.trigger_formulas()), strict=True):
-                watched |= read if member.kind is kind else set()
+                watched |= read if member.type is agent_type else set()
         return watched
 
-    def _given(self, kind: AgentType) -> list[State]:
+    def _given(self, agent_type: AgentType) -> list[State]:
         by_kernels = [
-            values for rule in self.rules for m, values in zip(rule.members, rule.values, strict=True) if m.kind is kind
+            values
+            for rule in self.rules
+            for m, values in zip(rule.members, rule.values, strict=True)
+            if m.type is agent_type
         ]
-        return [*(entry.typical_values() for entry in self.founders if entry.kind is kind), *by_kernels]
+        return [*(entry.typical_values() for entry in self.founders if entry.type is agent_type), *by_kernels]
 
-    def share(self, kind: str, x: Expr) -> Expr:
+    def share(self, agent_type: str, x: Expr) -> Expr:
         """With the values put in that all agents of the type have."""
-        return self._share[kind](x)
+        return self._share[agent_type](x)
 
     def _couple(self, processes: Mapping[str, Processes]) -> set[str]:
         """The types that need windows: cells that move a pool continuously or watch it, and their media."""
         coupled, seen, moved = set(), set(), set()
-        for name, kind in self.types.items():
-            read = {*symbols_of(processes[name].formulas()), *self._watched(kind)} if kind.shared else set()
-            for pool in kind.shared.values():
+        for name, agent_type in self.types.items():
+            read = {*symbols_of(processes[name].formulas()), *self._watched(agent_type)} if agent_type.shared else set()
+            for pool in agent_type.shared.values():
                 moved |= {pool} if pool.name("sent") in processes[name].drift else set()
                 if pool.level in read or pool.name("sent") in processes[name].drift:
                     coupled |= {name, pool.medium}
@@ -102,10 +112,10 @@ class Plan:
                 )
         return coupled
 
-    def _processes(self, kind: AgentType) -> Processes:
-        hooked = {rule.event for rule in self.rules if rule.event and rule.members[rule.owner or 0].kind is kind}
-        with kind.blame():
-            return processes_of(kind, self._share[kind.name], hooked)
+    def _processes(self, agent_type: AgentType) -> Processes:
+        hooked = {rule.event for rule in self.rules if rule.event and rule.members[rule.owner or 0].type is agent_type}
+        with agent_type.blame():
+            return processes_of(agent_type, self._share[agent_type.name], hooked)
 
     def _invariants(self, varied: Mapping[str, Sequence[float]]) -> Invariants:
         values = {name: [value] for name, value in self.spec.parameters.items()} | dict(varied)
@@ -114,33 +124,35 @@ class Plan:
         wanted = [
             (name, variable)
             for name, motion in self._motions.items()
-            for variable in self._watched(motion.kind) | symbols_of(jump.propensity for jump in motion.jumps)
+            for variable in self._watched(motion.type) | symbols_of(jump.propensity for jump in motion.jumps)
         ]
         return Invariants(self._motions, self.founders, self.rules, nonnegative, wanted)
 
-    def _population(self, index: int, kind: AgentType) -> Population:
-        share, varying = self._share[kind.name], self._varying[kind.name]
-        return Population(
+    def _type_plan(self, index: int, agent_type: AgentType) -> TypePlan:
+        share, varying = self._share[agent_type.name], self._varying[agent_type.name]
+        return TypePlan(
             index,
-            kind,
-            self._motions[kind.name],
-            self.invariants.signs([kind.name]),
+            agent_type,
+            self._motions[agent_type.name],
+            self.invariants.signs([agent_type.name]),
             varying,
-            states=entries(kind, "states", share),
-            totals=entries(kind, "totals", share),
-            final=final_entries(kind, varying, share) if self.spec.record.final else None,
-            trajectories=entries(kind, "trajectories", share),
+            states=entries(agent_type, "states", share),
+            totals=entries(agent_type, "totals", share),
+            final=final_entries(agent_type, varying, share) if self.spec.record.final else None,
+            trajectories=entries(agent_type, "trajectories", share),
         )
 
     def _place_triggers(self) -> list[Channel]:
-        changing = {name for name, kind in self.types.items() if any(rule.growth(kind) for rule in self.rules)}
+        changing = {
+            name for name, agent_type in self.types.items() if any(rule.growth(agent_type) for rule in self.rules)
+        }
         channels = []
         for rule in self.rules:
-            signs = self.invariants.signs([member.kind.name for member in rule.members])
-            channels += place_trigger(rule, self.populations, signs, changing)
-        for name, population in self.populations.items():
-            population.read_ahead |= name in self.coupled
-            population.choose_stepping()
+            signs = self.invariants.signs([member.type.name for member in rule.members])
+            channels += place_trigger(rule, self.type_plans, signs, changing)
+        for name, type_plan in self.type_plans.items():
+            type_plan.read_ahead |= name in self.coupled
+            type_plan.choose_stepping()
         return channels
 
     @property
@@ -151,28 +163,30 @@ class Plan:
         """An agent keeps its birth time and its generation only if something reads them."""
         if self.has_functions:
             return
-        read = {name: self._read_by_own_formulas(population) for name, population in self.populations.items()}
+        read = {name: self._read_by_own_formulas(type_plan) for name, type_plan in self.type_plans.items()}
         for rule in self.rules:
             formulas = [*rule.trigger_formulas(), *rule.draws, *rule.entries.values(), *(c.holds for c in rule.checks)]
             formulas += [x for values in rule.values for name, x in values.items() if name != GENERATION]
             for member, variables in zip(rule.inputs, rule.variables_read(formulas), strict=True):
-                read[member.kind.name] |= variables
+                read[member.type.name] |= variables
         generations = self.spec.record.lineage or any(GENERATION in variables for variables in read.values())
-        for name, population in self.populations.items():
+        for name, type_plan in self.type_plans.items():
             unread = {GENERATION: not generations, BORN: BORN not in read[name]}
-            population.variables = [variable for variable in population.variables if not unread.get(variable)]
+            type_plan.variables = [variable for variable in type_plan.variables if not unread.get(variable)]
 
     @staticmethod
-    def _read_by_own_formulas(population: Population) -> set[str]:
-        motion = population.motion
-        recorded = (population.states, population.totals, population.final or {}, population.trajectories)
+    def _read_by_own_formulas(type_plan: TypePlan) -> set[str]:
+        motion = type_plan.motion
+        recorded = (type_plan.states, type_plan.totals, type_plan.final or {}, type_plan.trajectories)
         changes = (*recorded, *motion.noise, *(jump.changes for jump in motion.jumps))
         return set(symbols_of(x for formulas in changes for x in formulas.values()))
 
     def _refuse_unused_parameters(self, varied: Mapping[str, Sequence[float]]) -> None:
         """A top-level parameter reaches a model only through `set`, which is easy to forget."""
         for name in self.spec.parameters:
-            owner = next((kind.name for kind in self.types.values() if name in kind.equations.readings), None)
+            owner = next(
+                (agent_type.name for agent_type in self.types.values() if name in agent_type.equations.readings), None
+            )
             if name not in self.scope.used and (name in varied or owner):
                 advice = (
                     f" For the model's own, write `set: {{{name}: {name}}}` under {owner}, or use '{owner}.{name}'."

@@ -19,12 +19,14 @@ from sbmlabm.sbml.equations import Event
 class Motion:
     """`watched` are the variables that interactions' triggers read, and `given` the values that agents can be given."""
 
-    def __init__(self, kind: AgentType, processes: Processes, watched: Collection[str], given: Sequence[State]) -> None:
-        self.kind, self.noise, self.jumps, self.events = kind, processes.noise, processes.jumps, processes.events
+    def __init__(
+        self, agent_type: AgentType, processes: Processes, watched: Collection[str], given: Sequence[State]
+    ) -> None:
+        self.type, self.noise, self.jumps, self.events = agent_type, processes.noise, processes.jumps, processes.events
         self.diffusing = frozenset(name for process in self.noise for name in process)
         self.drift = {
             name: write_out(processes.drift.get(name, ZERO))
-            for name in (*kind.variables, *processes.drift)
+            for name in (*agent_type.variables, *processes.drift)
             if name in processes.drift or name in self.diffusing
         }
         self.signals = sorted(filter(is_signal, {*symbols_of(processes.formulas()), *watched}))
@@ -41,17 +43,17 @@ class Motion:
         self.gates = self._watch_gates()
         self.bound_to_path = self._bound_to_path()
         self.feeds_solver = self.sources([*self.solved, *symbols_of(self.switches.values())]) | self.switches.keys()
-        self.scales = scales_of(kind, self.drift, self.solved, self._later_states(given)) if self.solved else {}
+        self.scales = scales_of(agent_type, self.drift, self.solved, self._later_states(given)) if self.solved else {}
         self.involved = symbols_of(processes.formulas()) | self.bound_to_path | self.moving
         self.method = self._method()
         self.stepping = self._stepping()
         self.replayed: list[str] = []  # the species whose jumps roadrunner makes
 
     def _uses_roadrunner(self) -> bool:
-        if self.kind.spec.engine == "roadrunner" and self.noise:
-            with self.kind.blame("engine"):
+        if self.type.spec.engine == "roadrunner" and self.noise:
+            with self.type.blame("engine"):
                 raise ModelError("roadrunner cannot run `noise` or `langevin`. Use the engine `compiled` or `auto`.")
-        return self.kind.spec.engine == "roadrunner"
+        return self.type.spec.engine == "roadrunner"
 
     def _clocks(self) -> list[str]:
         steady = [name for name, rate in self.drift.items() if rate.symbols.isdisjoint(self.moving)]
@@ -135,5 +137,5 @@ class Motion:
     def stays_positive(self, name: str) -> bool:
         """A diffusion whose noise vanishes at zero, or that counts molecules, is kept from crossing it."""
         noises = [process[name] for process in self.noise if name in process]
-        stated = name in self.kind.noisy
+        stated = name in self.type.noisy
         return bool(noises) and (not stated or all(substitute(x, {name: ZERO}) is ZERO for x in noises))

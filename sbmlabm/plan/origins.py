@@ -8,11 +8,11 @@ from sbmlabm.plan.symbols import BORN, GENERATION
 from sbmlabm.plan.types import AgentType, State
 
 
-def _name_of(kind: AgentType, other: AgentType, variable: str) -> str:
+def _name_of(agent_type: AgentType, other: AgentType, variable: str) -> str:
     """A name by which the variable means the same in both types."""
-    if not (kind.is_species(variable) and other.is_species(variable)):
+    if not (agent_type.is_species(variable) and other.is_species(variable)):
         return variable
-    by_value = [t.equations.variables[variable].stores_concentration for t in (kind, other)]
+    by_value = [t.equations.variables[variable].stores_concentration for t in (agent_type, other)]
     return f"{variable}.concentration" if all(by_value) else f"{variable}.amount"
 
 
@@ -24,40 +24,48 @@ def copied(source: AgentType, state: State, target: AgentType) -> State:
     return target.fresh({name: source.read(state, name) for name in names})
 
 
-def _is_fixed(kind: AgentType, name: str) -> bool:
-    species = kind.equations.variables[name]
+def _is_fixed(agent_type: AgentType, name: str) -> bool:
+    species = agent_type.equations.variables[name]
     return species.constant or species.boundary
 
 
-def shared_in_proportion(kind: AgentType, divide: Collection[str]) -> list[str]:
+def shared_in_proportion(agent_type: AgentType, divide: Collection[str]) -> list[str]:
     """Besides species: the compartments that grow, and what the user names."""
-    variables, ruled = kind.equations.variables, kind.equations.rate_rules
+    variables, ruled = agent_type.equations.variables, agent_type.equations.rate_rules
     growing = [name for name, variable in variables.items() if variable.kind == "compartment" and name in ruled]
-    return list(dict.fromkeys([*growing, *(name for name in divide if not kind.is_species(name))]))
+    return list(dict.fromkeys([*growing, *(name for name in divide if not agent_type.is_species(name))]))
 
 
 class Split:
     """Shares one agent's state between two."""
 
     def __init__(
-        self, kind: AgentType, divide: Sequence[str], keep: Sequence[str], species: str | None, given: Collection[str]
+        self,
+        agent_type: AgentType,
+        divide: Sequence[str],
+        keep: Sequence[str],
+        species: str | None,
+        given: Collection[str],
     ) -> None:
-        self.kind, self.species, self.given = kind, species, given
-        self.divide, self.keep = [kind.variable(name) for name in divide], [kind.variable(name) for name in keep]
+        self.type, self.species, self.given = agent_type, species, given
+        self.divide, self.keep = (
+            [agent_type.variable(name) for name in divide],
+            [agent_type.variable(name) for name in keep],
+        )
         if both := sorted(set(self.divide) & set(self.keep)):
             raise ModelError(f"{both[0]!r} is in both `divide` and `keep`.")
         if BORN in self.divide or GENERATION in self.divide:
             raise ModelError("An age or a generation cannot be divided. To give a newborn an age, write `age=...`.")
-        self.scaled = [name for name in shared_in_proportion(kind, self.divide) if name not in self.keep]
+        self.scaled = [name for name in shared_in_proportion(agent_type, self.divide) if name not in self.keep]
         self.treatments: dict[str, str] = dict.fromkeys(self.scaled, "shared in proportion")
 
     def __call__(self, state: State, share: Expr) -> tuple[State, State]:
-        kind, shares = self.kind, (apply("max", share, 0), apply("max", 1 - share, 0))
+        agent_type, shares = self.type, (apply("max", share, 0), apply("max", 1 - share, 0))
         parts = (dict(state), dict(state))
         for part, portion in zip(parts, shares, strict=True):
             for name in self.scaled:
                 part[name] = state[name] * portion
-        for name in filter(kind.is_species, kind.equations.variables):
+        for name in filter(agent_type.is_species, agent_type.equations.variables):
             treatment = self.treatments[name] = self._treatment(name, state, parts[0])
             if treatment == "shared binomially":
                 parts[0][name] = draw("binomial", state[name], shares[0])
@@ -65,24 +73,24 @@ class Split:
                 continue
             for part, portion in zip(parts, shares, strict=True):
                 spelling = name if treatment == "copied as the model reads it" else f"{name}.amount"
-                value = kind.read(state, spelling) * (portion if treatment == "shared in proportion" else ONE)
-                if value is not kind.read(part, spelling):
-                    kind.assign(part, spelling, value)
+                value = agent_type.read(state, spelling) * (portion if treatment == "shared in proportion" else ONE)
+                if value is not agent_type.read(part, spelling):
+                    agent_type.assign(part, spelling, value)
         return parts
 
     def _treatment(self, name: str, state: State, part: State) -> str:
-        kind, species = self.kind, self.kind.equations.variables[name]
-        shared = "shared binomially" if name in kind.discrete else "shared in proportion"
+        agent_type, species = self.type, self.type.equations.variables[name]
+        shared = "shared binomially" if name in agent_type.discrete else "shared in proportion"
         if name in self.divide:
             return shared
         if name in self.keep:
             return "copied as an amount"
-        if _is_fixed(kind, name):
+        if _is_fixed(agent_type, name):
             return "copied as the model reads it"
-        in_model_units = name not in kind.discrete or kind.spec.system_size
+        in_model_units = name not in agent_type.discrete or agent_type.spec.system_size
         if not (in_model_units and species.reads_concentration and species.compartment) or name in self.given:
             return shared
-        if kind.read(state, species.compartment) is not kind.read(part, species.compartment):
+        if agent_type.read(state, species.compartment) is not agent_type.read(part, species.compartment):
             return shared
         if self.species is None:
             raise ModelError(

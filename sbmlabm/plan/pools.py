@@ -64,24 +64,26 @@ class Pools:
         self.all: list[Pool] = []
         self.equations = dict(equations)
         self.shared: dict[str, dict[str, Pool]] = {name: {} for name in spec.agents}  # by type and its own id
-        for kind, agent in spec.agents.items():
+        for agent_type, agent in spec.agents.items():
             for name, target in agent.shares.items():
-                with spec.blame("agents", kind, "shares", name):
-                    self.shared[kind][name] = self._pool(spec, kind, name, *target.split("."))
+                with spec.blame("agents", agent_type, "shares", name):
+                    self.shared[agent_type][name] = self._pool(spec, agent_type, name, *target.split("."))
             if agent.shares:  # a boundary species is one that the modeller left the medium of unmodelled
-                self.equations[kind] = unbound(equations[kind], agent.shares)
+                self.equations[agent_type] = unbound(equations[agent_type], agent.shares)
 
-    def _pool(self, spec: ModelSpec, kind: str, name: str, medium: str, species: str) -> Pool:
+    def _pool(self, spec: ModelSpec, agent_type: str, name: str, medium: str, species: str) -> Pool:
         if medium not in spec.agents:
             raise ModelError(f"There is no type {medium!r}.{suggestion(medium, spec.agents)}")
         if spec.agents[medium].shares:
             raise ModelError(f"{medium} shares species itself, so it cannot be a medium.")
-        _species(self.equations[kind], kind, name)
+        _species(self.equations[agent_type], agent_type, name)
         _species(self.equations[medium], medium, species)
-        _refuse_own_control(self.equations[kind], name)
-        unit = self.equations[kind].variables[name].bare_unit
+        _refuse_own_control(self.equations[agent_type], name)
+        unit = self.equations[agent_type].variables[name].bare_unit
         if f"{species}.{unit}" not in self.equations[medium].readings:
-            raise ModelError(f"{kind} reads {name!r} as a concentration, and {medium}'s {species!r} has no volume.")
+            raise ModelError(
+                f"{agent_type} reads {name!r} as a concentration, and {medium}'s {species!r} has no volume."
+            )
         for pool in self.all:
             if (pool.medium, pool.species, pool.unit) == (medium, species, unit):
                 return pool
@@ -97,9 +99,9 @@ class Pools:
     def movers(self, spec: ModelSpec, medium: str, jumps: bool) -> dict[str, list[float]]:
         """The species of a medium that cells' jumps, or their other reactions, move: with those cells' system sizes."""
         found: dict[str, list[float]] = {}
-        for kind, shared in self.shared.items():
-            agent = spec.agents[kind]
-            for name, reaction in self.equations[kind].reactions.items() if shared else ():
+        for agent_type, shared in self.shared.items():
+            agent = spec.agents[agent_type]
+            for name, reaction in self.equations[agent_type].reactions.items() if shared else ():
                 pools = [shared[x] for x in reaction.changes if x in shared and shared[x].medium == medium]
                 for pool in filter(self.is_moved, pools):
                     if (agent.reactions.get(name, agent.mode) == "gillespie") == jumps:

@@ -62,60 +62,63 @@ def _rounded_at_random(count: Expr) -> Expr:
 
 
 class _Builder:
-    def __init__(self, kind: AgentType, share: Callable[[Expr], Expr]) -> None:
-        self.kind, self.share = kind, share
+    def __init__(self, agent_type: AgentType, share: Callable[[Expr], Expr]) -> None:
+        self.type, self.share = agent_type, share
 
     def own(self, x: Expr) -> Expr:
-        return self.share(self.kind.in_counts(x))
+        return self.share(self.type.in_counts(x))
 
     def written(self, text: str, *allow: str) -> Expr:
-        return self.share(self.kind.scope.resolve(text, BareNames(self.kind), ("time", *allow)))
+        return self.share(self.type.scope.resolve(text, BareNames(self.type), ("time", *allow)))
 
     def changes(self, name: str) -> Changes:
         """What goes to a shared species is counted as sent."""
-        kind, changes = self.kind, {}
-        for x, change in kind.equations.reactions[name].changes.items():
-            if x not in kind.shared:
+        agent_type, changes = self.type, {}
+        for x, change in agent_type.equations.reactions[name].changes.items():
+            if x not in agent_type.shared:
                 changes[x] = self.own(change)
-            elif kind.pools.is_moved(kind.shared[x]):
-                sent = kind.shared[x].name("sent")
+            elif agent_type.pools.is_moved(agent_type.shared[x]):
+                sent = agent_type.shared[x].name("sent")
                 changes[sent] = changes.get(sent, ZERO) + self.own(change)
         return _nonzero(changes)
 
     def involves_medium(self, name: str) -> bool:
-        reaction = self.kind.equations.reactions[name]
+        reaction = self.type.equations.reactions[name]
         return not (
-            reaction.rate.symbols.isdisjoint(self.kind.shared) and self.kind.shared.keys().isdisjoint(reaction.changes)
+            reaction.rate.symbols.isdisjoint(self.type.shared) and self.type.shared.keys().isdisjoint(reaction.changes)
         )
 
     def jumps(self, name: str) -> list[Jump]:
-        kind, burst, changes = self.kind, ONE, self.changes(name)
-        if name in kind.spec.bursts:
-            with kind.blame("bursts", name):
-                burst = self.written(kind.spec.bursts[name], "draw")
+        agent_type, burst, changes = self.type, ONE, self.changes(name)
+        if name in agent_type.spec.bursts:
+            with agent_type.blame("bursts", name):
+                burst = self.written(agent_type.spec.bursts[name], "draw")
         jumps = []
-        for sign, rate in zip((1, -1), directions(kind.equations, name), strict=True):
+        for sign, rate in zip((1, -1), directions(agent_type.equations, name), strict=True):
             if rate is not None:
                 step = sign * redraw(burst)
-                steps = {x: change * step / (ONE if x in kind.discrete else kind.size) for x, change in changes.items()}
-                jumps.append(Jump(name, self.own(rate) * kind.size, steps, sign < 0))
+                steps = {
+                    x: change * step / (ONE if x in agent_type.discrete else agent_type.size)
+                    for x, change in changes.items()
+                }
+                jumps.append(Jump(name, self.own(rate) * agent_type.size, steps, sign < 0))
         return [jump for jump in jumps if changes and jump.propensity is not ZERO]
 
     def langevin_noise(self, name: str, changes: Changes) -> Changes:
-        intensity = total(abs(self.own(rate)) for rate in directions(self.kind.equations, name) if rate is not None)
-        return {x: change * apply("sqrt", intensity / self.kind.size) for x, change in changes.items()}
+        intensity = total(abs(self.own(rate)) for rate in directions(self.type.equations, name) if rate is not None)
+        return {x: change * apply("sqrt", intensity / self.type.size) for x, change in changes.items()}
 
     def stated_noise(self, process: dict[str, str]) -> Changes:
-        noise, equations = {}, self.kind.equations
+        noise, equations = {}, self.type.equations
         for name, text in process.items():
-            with self.kind.blame("noise"):
+            with self.type.blame("noise"):
                 variable, per_unit = stored_value(equations, name, ONE, {})
                 noise[variable] = self.written(text) * self.own(per_unit)
         return noise
 
     def event(self, name: str, event: Event, hooked: bool) -> Event:
-        updates = {x: self.kind.to_stored(x, self.own(value)) for x, value in event.updates.items()}
-        updates |= {x: _rounded_at_random(updates[x]) for x in updates if x in self.kind.discrete}
+        updates = {x: self.type.to_stored(x, self.own(value)) for x, value in event.updates.items()}
+        updates |= {x: _rounded_at_random(updates[x]) for x in updates if x in self.type.discrete}
         return replace(
             event,
             trigger=truth(self.own(event.trigger)),
@@ -126,32 +129,32 @@ class _Builder:
         )
 
 
-def processes_of(kind: AgentType, share: Callable[[Expr], Expr], hooked: Collection[str]) -> Processes:
+def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: Collection[str]) -> Processes:
     """`share` puts in the shared values. A `hooked` event only counts its firings, for an interaction to act on."""
-    build, equations, processes = _Builder(kind, share), kind.equations, Processes()
+    build, equations, processes = _Builder(agent_type, share), agent_type.equations, Processes()
     terms = defaultdict(list, {name: [build.own(rule)] for name, rule in equations.rate_rules.items()})
     for name, reaction in equations.reactions.items():
-        if kind.modes[name] == "gillespie":
+        if agent_type.modes[name] == "gillespie":
             processes.jumps += [] if build.involves_medium(name) else build.jumps(name)
             continue
         changes = build.changes(name)
-        if kind.modes[name] == "langevin" and any(x[0] == "@" for x in changes):
+        if agent_type.modes[name] == "langevin" and any(x[0] == "@" for x in changes):
             raise ModelError(f"{name!r} moves a shared species, so it has to be `deterministic` or `gillespie`.")
         for x, change in changes.items():
             terms[x].append(change * build.own(reaction.rate))
-        if kind.modes[name] == "langevin":
+        if agent_type.modes[name] == "langevin":
             processes.noise.append(build.langevin_noise(name, changes))
-    processes.drift = _nonzero({name: total(terms[name]) for name in (*kind.variables, *terms) if name in terms})
-    processes.noise += map(build.stated_noise, kind.spec.noise)
+    processes.drift = _nonzero({name: total(terms[name]) for name in (*agent_type.variables, *terms) if name in terms})
+    processes.noise += map(build.stated_noise, agent_type.spec.noise)
     processes.noise = [noise for noise in map(_nonzero, processes.noise) if noise]
     processes.events = {name: build.event(name, event, name in hooked) for name, event in equations.events.items()}
     return processes
 
 
-def exchange_jumps(kind: AgentType) -> list[Jump]:
+def exchange_jumps(agent_type: AgentType) -> list[Jump]:
     """Those that involve a medium, and so are not the agent's own."""
-    build = _Builder(kind, lambda x: x)
-    names = [name for name, mode in kind.modes.items() if mode == "gillespie" and build.involves_medium(name)]
+    build = _Builder(agent_type, lambda x: x)
+    names = [name for name, mode in agent_type.modes.items() if mode == "gillespie" and build.involves_medium(name)]
     return [jump for name in names for jump in build.jumps(name)]
 
 

@@ -9,29 +9,33 @@ from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.types import AgentType, BareNames
 
 
-def entries(kind: AgentType, section: str, share: Callable[[Expr], Expr]) -> dict[str, Expr]:
-    spec = kind.scope.spec
-    with spec.blame("record", section, kind.name):
-        texts = getattr(spec.record, section).get(kind.name, ())
-        found = {text: share(kind.scope.resolve(text, BareNames(kind), ("time", "count"))) for text in texts}
+def entries(agent_type: AgentType, section: str, share: Callable[[Expr], Expr]) -> dict[str, Expr]:
+    spec = agent_type.scope.spec
+    with spec.blame("record", section, agent_type.name):
+        texts = getattr(spec.record, section).get(agent_type.name, ())
+        found = {
+            text: share(agent_type.scope.resolve(text, BareNames(agent_type), ("time", "count"))) for text in texts
+        }
         for text, x in found.items():
             if section == "trajectories" and any(map(is_signal, x.symbols)):
                 raise ModelError(f"{text!r} reads a shared species. Record the trajectory of the medium instead.")
         return found
 
 
-def final_entries(kind: AgentType, varying: Collection[str], share: Callable[[Expr], Expr]) -> dict[str, Expr]:
+def final_entries(agent_type: AgentType, varying: Collection[str], share: Callable[[Expr], Expr]) -> dict[str, Expr]:
     """Every species and trait, and all else that can differ between agents or times."""
-    equations, changes, columns = kind.equations, {*varying, NOW}, {}
-    for name, reading in kind.readings.items():
+    equations, changes, columns = agent_type.equations, {*varying, NOW}, {}
+    for name, reading in agent_type.readings.items():
         spelling = name in equations.aliases or name.endswith((".amount", ".concentration"))
-        always = f"{name}.amount" in kind.readings or name in kind.traits
+        always = f"{name}.amount" in agent_type.readings or name in agent_type.traits
         if (
             not spelling
-            and name not in kind.shared
+            and name not in agent_type.shared
             and name not in equations.reactions
             and (always or not changes.isdisjoint(reading.symbols))
         ):
             columns[f"({name})" if name in ("run", "agent") else name] = share(reading)
-    built_in = [name for name in ("age", "generation") if name not in equations.readings and name not in kind.traits]
+    built_in = [
+        name for name in ("age", "generation") if name not in equations.readings and name not in agent_type.traits
+    ]
     return {name: columns[name] for name in sorted(columns, key=built_in.__contains__)}

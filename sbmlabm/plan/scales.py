@@ -45,20 +45,20 @@ def _least(values: Iterable[Expr]) -> float:
 
 
 def scales_of(
-    kind: AgentType, drift: Mapping[str, Expr], variables: Collection[str], later: Iterable[State]
+    agent_type: AgentType, drift: Mapping[str, Expr], variables: Collection[str], later: Iterable[State]
 ) -> dict[str, Scale]:
     """`later` are values that founders, kernels and events put in place of the initial ones."""
-    typical = _typical(kind.scope.spec.parameters)
-    start = {name: typical(value) for name, value in kind.base.items()}
+    typical = _typical(agent_type.scope.spec.parameters)
+    start = {name: typical(value) for name, value in agent_type.base.items()}
     at_start = substitution(start)
     changes = ({name: typical(at_start(x)) for name, x in state.items()} for state in later)
     states = [start, *(start | change for change in changes if any(x is not start.get(n) for n, x in change.items()))]
     sizes = {name: _least(state.get(name, ZERO) for state in states) for name in variables}
     smallest, readers, scales = min(*sizes.values(), math.inf), [at_start, *map(substitution, states[1:])], {}
     for name, size in sizes.items():
-        variable = kind.own.get(name, Variable("parameter"))
+        variable = agent_type.own.get(name, Variable("parameter"))
         in_volume = variable.compartment and not variable.stores_concentration
-        volume = _positive(typical(at_start(kind.readings[variable.compartment or ""]))) if in_volume else None
+        volume = _positive(typical(at_start(agent_type.readings[variable.compartment or ""]))) if in_volume else None
         initial = _positive(start.get(name, ZERO))
         if initial is None:
             size = min(smallest, volume or 1, _least(typical(read(drift.get(name, ZERO))) for read in readers))
@@ -66,6 +66,6 @@ def scales_of(
     return scales
 
 
-def typical_size(kind: AgentType, x: Expr, scales: Mapping[str, Scale]) -> float:
-    values = kind.base | {name: num(scale.typical) for name, scale in scales.items()}
-    return _positive(_typical(kind.scope.spec.parameters)(substitution(values)(x))) or 0.0
+def typical_size(agent_type: AgentType, x: Expr, scales: Mapping[str, Scale]) -> float:
+    values = agent_type.base | {name: num(scale.typical) for name, scale in scales.items()}
+    return _positive(_typical(agent_type.scope.spec.parameters)(substitution(values)(x))) or 0.0

@@ -28,8 +28,8 @@ def parameter(name: str) -> Expr:
     return sym(PARAMETER + name)
 
 
-def count_of(kind: str) -> Expr:
-    return sym(COUNT + kind)
+def count_of(agent_type: str) -> Expr:
+    return sym(COUNT + agent_type)
 
 
 def is_parameter(name: str) -> bool:

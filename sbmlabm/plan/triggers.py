@@ -7,27 +7,31 @@ from sbmlabm.expressions.tree import ONE, Expr, fold, product, substitute, sym, 
 from sbmlabm.plan.channels import Channel, declared_channel, enclosed_channels, refuse_moving_rate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.inversion import invert
-from sbmlabm.plan.populations import Population, Watch
 from sbmlabm.plan.processes import firing_count
 from sbmlabm.plan.symbols import as_own, count_of, counts_in, member_and_variable, members_in
+from sbmlabm.plan.type_plans import TypePlan, Watch
 
 
 def ways_to_draw(rule: Interaction, taken: Collection[int]) -> Expr:
     """In how many ways the other inputs can be filled, once these are."""
-    ways, before = [], [rule.inputs[index].kind for index in taken]
+    ways, before = [], [rule.inputs[index].type for index in taken]
     for member in rule.inputs:
         if member.index not in taken:
-            ways.append(count_of(member.kind.name) - before.count(member.kind))
-            before.append(member.kind)
+            ways.append(count_of(member.type.name) - before.count(member.type))
+            before.append(member.type)
     return product(ways)
 
 
 def has_enough(rule: Interaction) -> Expr:
-    kinds = [member.kind for member in rule.inputs]
-    return fold("and", [count_of(kind.name) >= kinds.count(kind) for kind in dict.fromkeys(kinds)], 1)
+    agent_types = [member.type for member in rule.inputs]
+    return fold(
+        "and",
+        [count_of(agent_type.name) >= agent_types.count(agent_type) for agent_type in dict.fromkeys(agent_types)],
+        1,
+    )
 
 
-def without_undershoot(rate: Expr, inputs: Sequence[Population]) -> Expr:
+def without_undershoot(rate: Expr, inputs: Sequence[TypePlan]) -> Expr:
     snapped = {}
     for name in rate.symbols:
         index, variable = member_and_variable(name)
@@ -36,7 +40,7 @@ def without_undershoot(rate: Expr, inputs: Sequence[Population]) -> Expr:
     return substitute(rate, snapped)
 
 
-def _make_private(rule: Interaction, rate: Expr, owner: Population, changing_counts: Collection[str]) -> bool:
+def _make_private(rule: Interaction, rate: Expr, owner: TypePlan, changing_counts: Collection[str]) -> bool:
     (index,) = members_in(rate)
     whole = as_own(rate) * ways_to_draw(rule, [index])
     if not counts_in(whole).isdisjoint(changing_counts):
@@ -50,10 +54,10 @@ def _make_private(rule: Interaction, rate: Expr, owner: Population, changing_cou
 
 
 def place_trigger(
-    rule: Interaction, populations: Mapping[str, Population], signs: Signs, changing_counts: Collection[str]
+    rule: Interaction, type_plans: Mapping[str, TypePlan], signs: Signs, changing_counts: Collection[str]
 ) -> list[Channel]:
     """A trigger that reads one agent alone goes to that agent's type. Any other rate makes channels."""
-    inputs = [populations[member.kind.name] for member in rule.inputs]
+    inputs = [type_plans[member.type.name] for member in rule.inputs]
     if rule.spec.rate is None:
         if rule.owner is not None and rule.spec.at is None:
             value = sym(firing_count(rule.event or "")) if rule.when is None else truth(as_own(rule.when))

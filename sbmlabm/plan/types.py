@@ -114,8 +114,8 @@ class AgentType:
     def _given_values(self, varied: Collection[str]) -> dict[str, Expr]:
         given = self.resolve_set(self.spec.set, "agents", self.name, "set")
         for name in varied:
-            kind, _, inner = name.partition(".")
-            if kind == self.name and inner:
+            agent_type, _, inner = name.partition(".")
+            if agent_type == self.name and inner:
                 with self.scope.spec.blame("sweep", name):
                     self.variable(inner)
                 given = self._merged(given, {inner: parameter(name)})
@@ -215,16 +215,16 @@ class _NotACount:
 class BareNames:
     """A type's own ids."""
 
-    def __init__(self, kind: AgentType) -> None:
-        self.kind = kind
+    def __init__(self, agent_type: AgentType) -> None:
+        self.type = agent_type
 
     def read(self, name: str) -> Expr | None:
-        return self.kind.readings.get(name)
+        return self.type.readings.get(name)
 
     def known(self) -> Iterable[str]:
-        return self.kind.readings
+        return self.type.readings
 
     def hint(self, name: str) -> str:
         return (
-            f" Here ids stand bare, as in {name.partition('.')[2]!r}." if name.startswith(f"{self.kind.name}.") else ""
+            f" Here ids stand bare, as in {name.partition('.')[2]!r}." if name.startswith(f"{self.type.name}.") else ""
         )

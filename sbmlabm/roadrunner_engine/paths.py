@@ -134,10 +134,10 @@ class Visits(Paths):
 
     def __init__(self, subject: Subject, instance: Instance) -> None:
         super().__init__(subject, instance)
-        population = subject.population
-        self._recorded = bool(population.states or population.totals)
-        self._due = [Agent.word("clock_due")] * bool(population.inverted)
-        self._due += [Agent.word("watch_due")] * bool(population.thinned or population.watches)
+        type_plan = subject.type_plan
+        self._recorded = bool(type_plan.states or type_plan.totals)
+        self._due = [Agent.word("clock_due")] * bool(type_plan.inverted)
+        self._due += [Agent.word("watch_due")] * bool(type_plan.thinned or type_plan.watches)
         self._times: list[float] = []
 
     def forget(self) -> None:

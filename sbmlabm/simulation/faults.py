@@ -2,11 +2,11 @@
 
 from sbmlabm.codegen.program import Program
 from sbmlabm.native.structs import NONE, Fault
-from sbmlabm.plan.populations import Population
+from sbmlabm.plan.type_plans import TypePlan
 
 
-def _of_path(fault: Fault, population: Population, value: float, index: int) -> str:
-    name, motion = population.name, population.motion
+def _of_path(fault: Fault, type_plan: TypePlan, value: float, index: int) -> str:
+    name, motion = type_plan.name, type_plan.motion
     if fault is Fault.SOLVER_STALLED:
         return (
             f"The solver cannot go on with {name}: {(motion.replayed or motion.solved)[index]!r} is {value:.6g}, "
@@ -22,7 +22,7 @@ def _of_path(fault: Fault, population: Population, value: float, index: int) -> 
     if fault is Fault.UNBOUNDED_JUMPS:
         return f"The rate of {'a reaction' if index == NONE else motion.jumps[index].label} of {name} is infinite."
     if fault is Fault.UNBOUNDED_TRIGGER:
-        return f"{population.thinned[index][0].where('rate')}: the rate is infinite, or grows without bound."
+        return f"{type_plan.thinned[index][0].where('rate')}: the rate is infinite, or grows without bound."
     event = list(motion.events)[index]
     if fault is Fault.PENDING_FULL:
         return f"Event {event!r} of {name} has been triggered more than {value:,.0f} times without being executed."
@@ -65,7 +65,7 @@ def _cause(program: Program) -> str:
         )
     if fault in _OF_INTERACTIONS:
         return _of_interaction(fault, program, value, index)
-    return _of_path(fault, list(program.plan.populations.values())[sim.fault_kind], value, index)
+    return _of_path(fault, list(program.plan.type_plans.values())[sim.fault_kind], value, index)
 
 
 _OF_INTERACTIONS = (

@@ -13,8 +13,8 @@ from sbmlabm.native.heap import floats_at
 from sbmlabm.native.structs import Table
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.model import Plan
-from sbmlabm.plan.populations import Population
 from sbmlabm.plan.symbols import GENERATION
+from sbmlabm.plan.type_plans import TypePlan
 
 Columns = dict[str, Any]
 INT, FLOAT = np.dtype(np.int64), np.dtype(np.float64)
@@ -64,9 +64,9 @@ def _order_by_agent(rows: np.ndarray, agent: int) -> np.ndarray | None:
     return np.argsort(ids)
 
 
-def _entry_types(population: Population, entries: Mapping[str, Expr]) -> Columns:
+def _entry_types(type_plan: TypePlan, entries: Mapping[str, Expr]) -> Columns:
     """An entry that names a count is a whole number."""
-    kind = population.kind
+    kind = type_plan.type
     counts = {GENERATION, *(() if kind.spec.system_size else kind.discrete)}
     return {text: INT if x.op == "sym" and x.value in counts else FLOAT for text, x in entries.items()}
 
@@ -77,24 +77,24 @@ def _event_types(rule: Interaction, lineage: bool) -> Columns:
 
 
 def outlets(plan: Plan, program: Program) -> Iterator[Outlet]:
-    sim, populations = program.image.sim, plan.populations.values()
-    totals = {f"{population.name}.{text}": FLOAT for population in populations for text in population.totals}
-    yield Outlet("counts", sim.counts, {"run": INT, "time": FLOAT, **dict.fromkeys(plan.populations, INT), **totals})
-    for population, kind in zip(populations, program.kinds, strict=True):
-        name = population.name
+    sim, type_plans = program.image.sim, plan.type_plans.values()
+    totals = {f"{type_plan.name}.{text}": FLOAT for type_plan in type_plans for text in type_plan.totals}
+    yield Outlet("counts", sim.counts, {"run": INT, "time": FLOAT, **dict.fromkeys(plan.type_plans, INT), **totals})
+    for type_plan, kind in zip(type_plans, program.kinds, strict=True):
+        name = type_plan.name
         if kind.states.width:
-            yield Outlet(f"states/{name}", kind.states, {**_KEYS, **_entry_types(population, population.states)}, True)
-        if population.final is not None:
-            types = {"run": INT, "agent": INT, **_entry_types(population, population.final)}
+            yield Outlet(f"states/{name}", kind.states, {**_KEYS, **_entry_types(type_plan, type_plan.states)}, True)
+        if type_plan.final is not None:
+            types = {"run": INT, "agent": INT, **_entry_types(type_plan, type_plan.final)}
             yield Outlet(f"final/{name}", kind.final, types, True)
         if kind.trajectories.width:
-            types = _entry_types(population, population.trajectories)
+            types = _entry_types(type_plan, type_plan.trajectories)
             yield Outlet(f"trajectories/{name}", kind.trajectories, {**_KEYS, **types})
     for rule, struct in zip(plan.rules, program.rules, strict=True):
         if struct.table.width:
             yield Outlet(f"events/{rule.name}", struct.table, _event_types(rule, plan.spec.record.lineage))
     if sim.lineage.width:
-        names, causes = pd.CategoricalDtype(list(plan.populations)), pd.CategoricalDtype(list(plan.spec.interactions))
+        names, causes = pd.CategoricalDtype(list(plan.type_plans)), pd.CategoricalDtype(list(plan.spec.interactions))
         identity = {"run": INT, "agent": INT, "type": names, "parent": INT, "generation": INT}
         yield Outlet(
             "agents", sim.lineage, {**identity, "born": FLOAT, "ended": FLOAT, "born_by": causes, "ended_by": causes}

@@ -16,7 +16,7 @@ def notes(plan: Plan) -> list[str]:
 
 
 def explain(plan: Plan) -> str:
-    parts = [section(f"Type {name}", describe_type(plan, population)) for name, population in plan.populations.items()]
+    parts = [section(f"Type {name}", describe_type(plan, type_plan)) for name, type_plan in plan.type_plans.items()]
     for rule in plan.rules:
         title = "Interaction" if rule.recorded else "Exchange"
         parts.append(section(f"{title} {rule.name}: {rule.spec.rule.strip()}", describe_interaction(plan, rule)))

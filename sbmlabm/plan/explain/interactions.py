@@ -30,14 +30,14 @@ def _trigger(rule: Interaction) -> tuple[str, str]:
 
 
 def _private(plan: Plan, rule: Interaction, owner: Member) -> str:
-    population, agent = plan.populations[owner.kind.name], f"each {owner.kind.name}"
+    type_plan, agent = plan.type_plans[owner.type.name], f"each {owner.type.name}"
     if rule.spec.at is not None:
         return f"exact: it is due for {agent} that exists then"
     if rule.event:
         return f"exact: {agent} follows its own path to the event"
     if rule.when is not None:
         return f"exact: {agent} follows its own path to the instant at which the condition turns true"
-    if any(other is rule for other, _ in population.inverted):
+    if any(other is rule for other, _ in type_plan.inverted):
         return f"private, by inversion (exact): {agent} draws its own firing time from a formula, with no rejections"
     return (
         f"private, by thinning (exact): {agent} draws candidate times along its own path from a proven bound on "
@@ -67,7 +67,7 @@ def _shared(channels: Sequence[Channel]) -> Lines:
             "sampler",
             (
                 "shared channel, by thinning (exact): candidates arrive at a proven bound on the total rate of the "
-                "population, and each is accepted with the chance rate / bound"
+                "type_plan, and each is accepted with the chance rate / bound"
             ),
         )
     for number, channel in enumerate(channels, 1):
@@ -93,7 +93,7 @@ def _listed(channel: Channel) -> Lines:
     yield "sampler", f"listed tuples ({exactness}): each choice of inputs is thinned against a bound of its own"
     yield "bound", bound
     if rule.inputs:
-        tuples = " x ".join(f"count({member.kind.name})" for member in rule.inputs)
+        tuples = " x ".join(f"count({member.type.name})" for member in rule.inputs)
         renewals = ["every lookahead"] * (channel.declared and channel.lookahead != math.inf)
         renewals += ["whenever a count changes"] * channel.reads_counts
         yield "cost", f"memory and time for {tuples} tuples{', again ' * bool(renewals)}{listed(renewals)}"
@@ -112,7 +112,7 @@ def _sampler(plan: Plan, rule: Interaction) -> Lines:
 
 
 def _ordering(rule: Interaction) -> str:
-    repeated = [(name, k) for name, k in Counter(member.kind.name for member in rule.inputs).items() if k > 1]
+    repeated = [(name, k) for name, k in Counter(member.type.name for member in rule.inputs).items() if k > 1]
     ways = [
         f"n {name} fill its {k} names in n {' '.join(f'(n-{i})' for i in range(1, k))} ways" for name, k in repeated
     ]

@@ -12,17 +12,17 @@ from sbmlabm.plan.explain.wording import listed
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Member
 from sbmlabm.plan.model import Plan
-from sbmlabm.plan.populations import Population
 from sbmlabm.plan.processes import Jump
 from sbmlabm.plan.symbols import of_member
+from sbmlabm.plan.type_plans import TypePlan
 
 _MANY_MOLECULES = 1e6
 
 
 def _are_alike(rate: Expr, a: Member, b: Member) -> bool:
-    if a.kind is not b.kind or (a.fate is Fate.REMOVED) != (b.fate is Fate.REMOVED):
+    if a.type is not b.type or (a.fate is Fate.REMOVED) != (b.fate is Fate.REMOVED):
         return False
-    swap = {of_member(x.index, v).value: of_member(y.index, v) for x, y in ((a, b), (b, a)) for v in a.kind.variables}
+    swap = {of_member(x.index, v).value: of_member(y.index, v) for x, y in ((a, b), (b, a)) for v in a.type.variables}
     return agree(rate, substitute(rate, swap))
 
 
@@ -38,37 +38,39 @@ def _counted_repeatedly(rule: Interaction) -> Iterator[str]:
     if not "".join(str(rule.spec.rate).split()).endswith(f"/{times}"):
         yield (
             f"The interaction {rule.name} treats {listed(member.name for member in alike)} alike, and fires for every "
-            f"order of them, so each set of {len(alike)} {alike[0].kind.name} meets at {times} times the rate. "
+            f"order of them, so each set of {len(alike)} {alike[0].type.name} meets at {times} times the rate. "
             f"If the rate is meant for a set, end it with `/ {times}`."
         )
 
 
-def _may_run_backward(population: Population, jump: Jump) -> bool:
+def _may_run_backward(type_plan: TypePlan, jump: Jump) -> bool:
     differences = [base for base, _ in factors(jump.propensity) if base.op == "sub"]
-    reversible = population.kind.equations.reactions[jump.reaction].reversible
-    return reversible and any(x.args[1].symbols and not population.signs(x) for x in differences)
+    reversible = type_plan.type.equations.reactions[jump.reaction].reversible
+    return reversible and any(x.args[1].symbols and not type_plan.signs(x) for x in differences)
 
 
-def _net_rates(population: Population) -> Iterator[str]:
-    jumps = population.motion.jumps
+def _net_rates(type_plan: TypePlan) -> Iterator[str]:
+    jumps = type_plan.motion.jumps
     split = {jump.reaction for jump in jumps if jump.backward}
-    if whole := [jump.reaction for jump in jumps if jump.reaction not in split and _may_run_backward(population, jump)]:
+    if whole := [jump.reaction for jump in jumps if jump.reaction not in split and _may_run_backward(type_plan, jump)]:
         yield (
-            f"In {population.name}, the law of {listed(whole)} is a difference that cannot be split into a forward and "
+            f"In {type_plan.name}, the law of {listed(whole)} is a difference that cannot be split into a forward and "
             "a backward rate. It runs as one jump, and a negative value ends the run. If it is a net rate, write "
             "the two directions as two reactions."
         )
 
 
-def _counts(plan: Plan, population: Population) -> Iterator[str]:
-    kind, jumps = population.kind, population.motion.jumps
-    jumping = [name for name in kind.variables if name in kind.discrete and any(name in j.changes for j in jumps)]
-    states = first_states(plan, kind)
+def _counts(plan: Plan, type_plan: TypePlan) -> Iterator[str]:
+    agent_type, jumps = type_plan.type, type_plan.motion.jumps
+    jumping = [
+        name for name in agent_type.variables if name in agent_type.discrete and any(name in j.changes for j in jumps)
+    ]
+    states = first_states(plan, agent_type)
     counts = {name: max(at_start(plan, state[name], {}) for state in states) for name in jumping}
     if many := [name for name in jumping if counts[name] >= _MANY_MOLECULES]:
         most = max(counts[name] for name in many)
         yield (
-            f"{kind.name} starts with very many molecules of {listed(many)} (up to {most:.3g}), "
+            f"{agent_type.name} starts with very many molecules of {listed(many)} (up to {most:.3g}), "
             "and `gillespie` simulates every single reaction, which may take very long. Consider `langevin` or "
             "`deterministic` for their `reactions`, or check `system_size`."
         )
@@ -76,40 +78,43 @@ def _counts(plan: Plan, population: Population) -> Iterator[str]:
         used = [name for name in jumping if name in jump.changes and at_start(plan, jump.changes[name], states[0]) < 0]
         if lacking := [name for name in used if at_start(plan, jump.propensity, states[0] | {name: ZERO}) > 0]:
             yield (
-                f"In {kind.name}, {jump.label} uses up {listed(lacking)}, but its rate is not 0 when there is none. "
+                f"In {agent_type.name}, {jump.label} uses up {listed(lacking)}, but its rate is "
+                f"not 0 when there is none. "
                 f"A negative count ends the run; multiply the law by `({lacking[0]} > 0)`."
             )
 
 
-def _idle_mode(population: Population) -> Iterator[str]:
-    kind = population.kind
-    if kind.spec.mode != "deterministic" and not kind.equations.reactions:
+def _idle_mode(type_plan: TypePlan) -> Iterator[str]:
+    agent_type = type_plan.type
+    if agent_type.spec.mode != "deterministic" and not agent_type.equations.reactions:
         yield (
-            f"{kind.name} has the mode `{kind.spec.mode}` but no reactions, so the mode adds no randomness: rate rules "
+            f"{agent_type.name} has the mode `{agent_type.spec.mode}` but no reactions, so the mode "
+            f"adds no randomness: rate rules "
             "stay deterministic. Write them as reactions, or add `noise`."
         )
 
 
 def _unreachable(plan: Plan) -> Iterator[str]:
-    present = {entry.kind for entry in plan.founders if entry.count is not ZERO}
+    present = {entry.type for entry in plan.founders if entry.count is not ZERO}
     waiting = list(plan.rules)
-    while ready := [rule for rule in waiting if all(member.kind in present for member in rule.inputs)]:
-        present |= {member.kind for rule in ready for member in rule.members}
+    while ready := [rule for rule in waiting if all(member.type in present for member in rule.inputs)]:
+        present |= {member.type for rule in ready for member in rule.members}
         waiting = [rule for rule in waiting if rule not in ready]
-    for kind in plan.types.values():
-        if kind not in present:
-            idle = listed(rule.name for rule in waiting if any(member.kind is kind for member in rule.inputs))
+    for agent_type in plan.types.values():
+        if agent_type not in present:
+            idle = listed(rule.name for rule in waiting if any(member.type is agent_type for member in rule.inputs))
             yield (
-                f"There will never be an agent of type {kind.name}: `initial` has none, and no interaction that can "
+                f"There will never be an agent of type {agent_type.name}: `initial` has none, and no "
+                f"interaction that can "
                 f"fire makes one.{f' So {idle} can never fire.' if idle else ''}"
             )
 
 
 def general_notes(plan: Plan) -> Iterator[str]:
     yield from _unreachable(plan)
-    for population in plan.populations.values():
-        yield from _idle_mode(population)
-        yield from _net_rates(population)
-        yield from _counts(plan, population)
+    for type_plan in plan.type_plans.values():
+        yield from _idle_mode(type_plan)
+        yield from _net_rates(type_plan)
+        yield from _counts(plan, type_plan)
     for rule in plan.rules:
         yield from _counted_repeatedly(rule)

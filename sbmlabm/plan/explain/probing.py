@@ -21,8 +21,8 @@ def at_start(plan: Plan, x: Expr, state: Mapping[str, Expr]) -> float:
     return _number(substitute(substitute(x, state), values | {NOW: num(plan.spec.run.start)}))
 
 
-def first_states(plan: Plan, kind: AgentType) -> list[State]:
-    return [entry.values for entry in plan.founders if entry.kind is kind] or [kind.base]
+def first_states(plan: Plan, agent_type: AgentType) -> list[State]:
+    return [entry.values for entry in plan.founders if entry.type is agent_type] or [agent_type.base]
 
 
 def somewhere(x: Expr) -> float:

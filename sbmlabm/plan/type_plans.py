@@ -32,9 +32,9 @@ class Column(NamedTuple):
 
 
 @dataclass
-class Population:
+class TypePlan:
     index: int
-    kind: AgentType
+    type: AgentType
     motion: Motion
     signs: Signs
     variables: list[str]  # those that each agent stores
@@ -54,7 +54,7 @@ class Population:
 
     @property
     def name(self) -> str:
-        return self.kind.name
+        return self.type.name
 
     def feature(self, x: Expr) -> int:
         if x not in self.features:
@@ -115,7 +115,7 @@ class Population:
 
     def _is_safe(self, jump: Jump) -> bool:
         """Whether it can never have a negative rate or make a count negative, neither of which roadrunner notices."""
-        needs = consumed(jump, self.kind.discrete)
-        if needs is None or not self.kind.discrete.issuperset(jump.changes):
+        needs = consumed(jump, self.type.discrete)
+        if needs is None or not self.type.discrete.issuperset(jump.changes):
             return False
         return self.signs(substitute(jump.propensity, {name: sym(name) + count for name, count in needs.items()}))
