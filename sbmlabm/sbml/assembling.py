@@ -45,13 +45,23 @@ class _Assembler:
         rate_rules = {name: self._continuous(x, f"the rule for {name!r}") for name, x in found.rate_rules.items()}
         reactions = {name: self._reaction(name, reaction) for name, reaction in found.reactions.items()}
         events = {name: self._event(name, event) for name, event in found.events.items()}
+        starts = {}
         for name, formula in found.initial_assignments.items():
             with inside(f"the initial assignment to {name!r}"):
-                self._resolve(formula)
+                starts[name] = self._resolve(formula)
         readings = self._readings() | {name: reaction.rate for name, reaction in reactions.items()}
         aliases = _aliases([name for name in self._variables if "." in name], readings)
         readings |= {alias: sym(name) for alias, name in aliases.items()}
-        return Equations(self._variables, readings, rate_rules, reactions, events, sbml=sbml, aliases=aliases)
+        return Equations(
+            self._variables,
+            readings,
+            rate_rules,
+            reactions,
+            events,
+            initial_assignments=starts,
+            sbml=sbml,
+            aliases=aliases,
+        )
 
     def _bare(self, name: str) -> Expr:
         variable = self._variables[name]

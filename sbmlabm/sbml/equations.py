@@ -73,5 +73,6 @@ class Equations:
     # Every stored value of a fresh agent, given values for some names of `readings` that belong to variables.
     # The results are in `TIME`, draws and whatever the given values are in; never in the stored symbols.
     initial: Callable[[Mapping[str, Expr]], dict[str, Expr]] = lambda given: {}
+    initial_assignments: Mapping[str, Expr] = field(default_factory=dict)  # each gives what the bare id reads as
     sbml: str = ""  # one self-contained document, after flattening, `extend` and `remove`
     aliases: Mapping[str, str] = field(default_factory=dict)  # `R1_k` for `R1.k`; these are in `readings` too
