@@ -9,8 +9,8 @@ from queue import SimpleQueue
 
 from sbmlabm.batch import remote
 from sbmlabm.batch.job import Job
-from sbmlabm.batch.process import Process, WorkerLost
 from sbmlabm.batch.task import Outcome, Task
+from sbmlabm.process import Process, WorkerLost
 
 COLD_SECONDS, WARM_SECONDS = 1.5, 0.1  # the least work that is worth starting a process, and waking one
 IDLE_SECONDS = 300

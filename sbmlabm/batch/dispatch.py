@@ -8,9 +8,9 @@ from sbmlabm.batch.backlog import Backlog
 from sbmlabm.batch.interrupts import Interrupts
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.outputs import Output
-from sbmlabm.batch.process import WorkerLost
 from sbmlabm.batch.progress import Meter
 from sbmlabm.batch.task import Abandon, Outcome, Task, perform
+from sbmlabm.process import WorkerLost
 
 POLL_SECONDS = 0.005
 FORESIGHT = 15  # the first tasks are mostly overhead, so no more work is foreseen than this many times that done
