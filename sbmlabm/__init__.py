@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sbmlabm.errors import Error, ModelError, SimulationError
+from sbmlabm.version import VERSION
 
 if TYPE_CHECKING:
     from sbmlabm.functions import copy, new, split
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from sbmlabm.results import Result
     from sbmlabm.spec import Agent, Interaction
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Agent",
     "Error",

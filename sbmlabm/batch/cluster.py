@@ -95,7 +95,7 @@ def _work_on_dask(parcel: remote.Parcel, task: Task, stop: str) -> Outcome:
     return remote.work(parcel, task, unwanted)
 
 
-def pool_of(job: Job, executor: Any, workers: int | None) -> Executor:
+def backend_of(job: Job, executor: Any, workers: int | None) -> Executor:
     if not hasattr(executor, "submit"):
         raise Error(f"`executor` takes a Dask client or an object with a method `submit`, but got {executor!r}.")
     return (Dask if hasattr(executor, "nthreads") else Executor)(job, executor, workers)

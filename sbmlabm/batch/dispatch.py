@@ -1,4 +1,4 @@
-"""Shares out a job's runs between this process and a pool, and passes what they record to the output."""
+"""Shares out a job's runs between this process and a backend, and passes what they record to the output."""
 
 from concurrent.futures import Future
 from time import monotonic, sleep
@@ -16,7 +16,7 @@ POLL_SECONDS = 0.005
 FORESIGHT = 15  # the first tasks are mostly overhead, so no more work is foreseen than this many times that done
 
 
-class Pool(Protocol):
+class Backend(Protocol):
     local: bool  # whether its workers are on this machine, and this process is one of them
     failures: tuple[type[BaseException], ...]  # what is raised when it, or the disk, breaks down
 
@@ -33,8 +33,14 @@ class Pool(Protocol):
 
 
 class Dispatcher:
-    def __init__(self, job: Job, simulations: Simulations, pool: Pool, output: Output, meter: Meter) -> None:
-        self._job, self._simulations, self._pool, self._output, self._meter = job, simulations, pool, output, meter
+    def __init__(self, job: Job, simulations: Simulations, backend: Backend, output: Output, meter: Meter) -> None:
+        self._job, self._simulations, self._backend, self._output, self._meter = (
+            job,
+            simulations,
+            backend,
+            output,
+            meter,
+        )
         groups = (group for block in output.missing() for group in job.design.by_signs(block))
         self._backlog = Backlog(groups, job.design.size - output.finished)
         self._sent: dict[Future[Outcome], Task] = {}
@@ -45,14 +51,14 @@ class Dispatcher:
         with self._interrupts:
             try:
                 while (self._backlog or self._sent) and not self._stopping:
-                    if self._pool.local and self._backlog:
+                    if self._backend.local and self._backlog:
                         self._work_here()
                     else:
                         sleep(POLL_SECONDS)
                     self._tend(self._backlog.pace)
                     self._meter.show(self._output.finished)
             finally:
-                self._pool.close()
+                self._backend.close()
                 self._output.commit()
 
     @property
@@ -60,9 +66,9 @@ class Dispatcher:
         return self._interrupts.asked or self._output.hopeless
 
     def _next_task(self) -> Task:
-        workers = self._pool.workers()
+        workers = self._backend.workers()
         runs = self._backlog.take(workers)
-        if self._pool.local:
+        if self._backend.local:
             return Task(runs, 1 / workers, self._output.room, self._output.spool)
         return Task(runs, 1, None, None)
 
@@ -84,15 +90,15 @@ class Dispatcher:
                 self._receive(task, future.result())
             except WorkerLost:
                 self._backlog.put_back(task.runs)
-        ready = self._pool.ready(min(pace * len(self._backlog), FORESIGHT * (monotonic() - self._start)))
+        ready = self._backend.ready(min(pace * len(self._backlog), FORESIGHT * (monotonic() - self._start)))
         while self._backlog and len(self._sent) < ready * self._depth() and not self._stopping:
             task = self._next_task()
-            self._sent[self._pool.submit(task)] = task
+            self._sent[self._backend.submit(task)] = task
         self._output.commit_if_due()
 
     def _depth(self) -> int:
         """Tasks per worker: one more than it is busy with, unless that could leave another worker idle."""
-        return 2 if len(self._backlog) > 4 * self._pool.workers() else 1
+        return 2 if len(self._backlog) > 4 * self._backend.workers() else 1
 
     def _receive(self, task: Task, outcome: Outcome) -> None:
         finished = len(outcome.records.finished)

@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-import sbmlabm
 from sbmlabm.errors import Error
 from sbmlabm.results.manifest import Manifest
+from sbmlabm.version import VERSION
 
 LIBRARIES = ("antimony", "libroadrunner", "llvmlite", "numba", "numpy", "pandas", "pyarrow", "python-libsbml", "scipy")
 FUNCTION, STORED = "<Python function>", "<stored in the manifest>"
@@ -26,7 +26,7 @@ FUNCTION, STORED = "<Python function>", "<stored in the manifest>"
 
 @cache
 def versions() -> dict[str, str]:
-    own = {"sbmlabm": sbmlabm.__version__, "python": platform.python_version()}
+    own = {"sbmlabm": VERSION, "python": platform.python_version()}
     return own | {name: version(name) for name in LIBRARIES}
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-import sbmlabm
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.source import Source
 from sbmlabm.batch.task import Abandon, Outcome, Task, perform
 from sbmlabm.errors import Error
+from sbmlabm.version import VERSION
 
 _simulations = Simulations()
 
@@ -26,13 +26,13 @@ def pack(job: Job) -> Parcel:
     # A function may have changed since the last job, so a worker must not reuse the simulation that holds it.
     plan_key = uuid.uuid4().hex if job.calls_python else job.plan_key
     source = Source(job.spec, job.equations)
-    return Parcel(sbmlabm.__version__, cloudpickle.dumps((source, job.design, plan_key, job.calls_python)))
+    return Parcel(VERSION, cloudpickle.dumps((source, job.design, plan_key, job.calls_python)))
 
 
 @lru_cache(maxsize=2)
 def _unpack(parcel: Parcel) -> Job:
-    if parcel.version != sbmlabm.__version__:
-        raise Error(f"A worker has sbmlabm {sbmlabm.__version__}, but the job comes from {parcel.version}.")
+    if parcel.version != VERSION:
+        raise Error(f"A worker has sbmlabm {VERSION}, but the job comes from {parcel.version}.")
     source, *rest = pickle.loads(parcel.content)
     return Job(source.spec, source.equations, *rest)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sbmlabm.batch import cluster
 from sbmlabm.batch.cores import Cores, default_workers
-from sbmlabm.batch.dispatch import Dispatcher, Pool
+from sbmlabm.batch.dispatch import Backend, Dispatcher
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.outputs import InMemory, Output, in_folder
 from sbmlabm.batch.progress import Meter
@@ -57,7 +57,7 @@ def run_job(job: Job, manifest: Manifest, simulations: Simulations, options: Opt
         )
     manifest = with_tables(manifest, simulations.get(job).columns)
     with ExitStack() as stack:
-        pool = _pool(job, options, stack)
+        backend = _backend(job, options, stack)
         output: Output = InMemory(manifest, job.design)
         if options.out is not None:
             output = stack.enter_context(
@@ -65,13 +65,13 @@ def run_job(job: Job, manifest: Manifest, simulations: Simulations, options: Opt
             )
         try:
             with Meter(options.progress, job.design.size, output.finished, start, until) as meter:
-                Dispatcher(job, simulations, pool, output, meter).run()
+                Dispatcher(job, simulations, backend, output, meter).run()
         except KeyboardInterrupt:
             raise _stopped(Interrupted, "Interrupted", output, options.out) from None
         except SimulationError as error:
             error.result = Result(output.tables(), output.manifest)
             raise
-        except pool.failures as error:
+        except backend.failures as error:
             cause = f"The job stopped ({type(error).__name__}: {error})"
             raise _stopped(SimulationError, cause, output, options.out) from error
     result = Result(output.tables(), output.manifest)
@@ -80,18 +80,20 @@ def run_job(job: Job, manifest: Manifest, simulations: Simulations, options: Opt
     return result
 
 
-def _pool(job: Job, options: Options, stack: ExitStack) -> Pool:
+def _backend(job: Job, options: Options, stack: ExitStack) -> Backend:
     if options.scheduler is not None:
-        return cluster.pool_of(job, stack.enter_context(cluster.connected(options.scheduler)), options.workers)
+        return cluster.backend_of(job, stack.enter_context(cluster.connected(options.scheduler)), options.workers)
     if options.executor is not None:
-        return cluster.pool_of(job, options.executor, options.workers)
+        return cluster.backend_of(job, options.executor, options.workers)
     return Cores(job, min(options.workers or default_workers(), job.design.size))
 
 
-def _stopped(kind: type[Interrupted | SimulationError], cause: str, output: Output, out: Path | None) -> BaseException:
+def _stopped(
+    error_class: type[Interrupted | SimulationError], cause: str, output: Output, out: Path | None
+) -> BaseException:
     result = Result(output.tables(), output.manifest)
     kept = "in model.partial_result" if out is None else f"in {out}. Complete the job with --resume (resume=True)"
-    error = kind(f"{cause}. {len(result.runs):,} of {output.manifest.runs_planned:,} runs are {kept}.")
+    error = error_class(f"{cause}. {len(result.runs):,} of {output.manifest.runs_planned:,} runs are {kept}.")
     error.result = result
     return error
 

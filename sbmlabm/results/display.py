@@ -1,18 +1,13 @@
 """A result in a few lines of text, and as HTML."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from html import escape
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import counted, shortfall
 from sbmlabm.results.tables import entries
-
-if TYPE_CHECKING:
-    from sbmlabm.results.result import Result
 
 _ERRORS_SHOWN = 3
 _ROWS_SHOWN = 20
@@ -29,29 +24,29 @@ def _range(values: pd.Series) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def headline(result: Result) -> str:
+def headline(result: ResultTables) -> str:
     state = counted(len(result.runs), "run") if result.complete else f"INCOMPLETE: {shortfall(result)}"
     return f"{state}, seed {result.manifest.seed}"
 
 
-def _finished(result: Result) -> pd.DataFrame:
+def _finished(result: ResultTables) -> pd.DataFrame:
     return result.runs[result.runs["stopped"] != "failed"]
 
 
-def _endings(result: Result) -> list[str]:
+def _endings(result: ResultTables) -> list[str]:
     return [
         f"{counted(len(runs), 'run')} {_STOPS.get(str(reason), reason)} at time {_range(runs['end_time'])}"
         for reason, runs in _finished(result).groupby("stopped", observed=True)
     ]
 
 
-def _errors(result: Result) -> list[str]:
+def _errors(result: ResultTables) -> list[str]:
     failed = result.failed
     lines = failed["error"].head(_ERRORS_SHOWN).tolist()
     return lines + [f"... and {len(failed) - _ERRORS_SHOWN:,} more in result.failed"] * (len(failed) > _ERRORS_SHOWN)
 
 
-def _last_counts(result: Result) -> tuple[str, pd.DataFrame]:
+def _last_counts(result: ResultTables) -> tuple[str, pd.DataFrame]:
     """A caption, and each type's count at the ends of the finished runs, in a row for each point of a sweep."""
     runs = _finished(result)
     swept = list(result.manifest.model.get("sweep") or ())
@@ -68,7 +63,7 @@ def _last_counts(result: Result) -> tuple[str, pd.DataFrame]:
     return caption + f", first {_ROWS_SHOWN} of {points.ngroups:,} points" * (points.ngroups > _ROWS_SHOWN), table
 
 
-def _contents(result: Result) -> pd.DataFrame:
+def _contents(result: ResultTables) -> pd.DataFrame:
     """Read from the model, so that showing a stored result does not load its tables."""
     record = result.manifest.model.get("record", {})
     rows = [("runs", "seeds, swept values, end times"), ("counts", ", ".join(entries(result.counts)))]
@@ -79,7 +74,7 @@ def _contents(result: Result) -> pd.DataFrame:
     return pd.DataFrame(rows + [("agents", "the lineage")] * result.has_lineage, columns=["table", "holds"])
 
 
-def summary(result: Result) -> str:
+def summary(result: ResultTables) -> str:
     lines = [headline(result), *_errors(result), *_endings(result)]
     caption, counts = _last_counts(result)
     if len(counts):
@@ -97,7 +92,7 @@ def html_table(table: pd.DataFrame) -> str:
     return f"<table><thead>{row('th', table.columns)}</thead><tbody>{body}</tbody></table>"
 
 
-def as_html(result: Result) -> str:
+def as_html(result: ResultTables) -> str:
     top = f"<p><strong>Result</strong>: {escape(headline(result))}</p>"
     top += "".join(f'<pre style="white-space: pre-wrap">{escape(error)}</pre>' for error in _errors(result))
     parts = [top if result.complete else f'<div role="alert" style="{_ALARM}">{top}</div>']

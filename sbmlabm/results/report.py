@@ -1,7 +1,5 @@
 """One self-contained HTML page about a result."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from base64 import b64encode
@@ -10,20 +8,18 @@ from functools import partial
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from ruamel.yaml import YAML
 
 from sbmlabm.results.display import as_html, html_table
 from sbmlabm.results.extras import require
-from sbmlabm.results.lineage.genealogy import members
+from sbmlabm.results.lineage.genealogy import genealogy_of, members
 from sbmlabm.results.plots.axes import tidy
+from sbmlabm.results.plots.plotter import Plotter
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import IncompleteWarning, first_run
 from sbmlabm.results.tables import entries
-
-if TYPE_CHECKING:
-    from sbmlabm.results.result import Result
 
 Plots = Iterator[tuple[str, Callable[..., object]]]  # a caption, and a call that takes `ax`
 
@@ -44,53 +40,57 @@ img { width: 100% }
 """
 
 
-def _counts(result: Result) -> Plots:
+def _counts(result: ResultTables) -> Plots:
     if 1 < len(result.types) <= 6 and not result.manifest.model.get("sweep"):
-        yield "All types", result.plot.counts
+        yield "All types", Plotter(result).counts
     counts = result.counts
     for column in [name for name in entries(counts) if counts[name].nunique() > 1] or result.types[:1]:
-        yield column, partial(result.plot.counts, column)
+        yield column, partial(Plotter(result).counts, column)
 
 
-def _states(result: Result) -> Plots:
-    for kind in result.types:
-        recorded = entries(result.states[kind]) if kind in result.states else []
-        final = result.final[kind] if kind in result.final else pd.DataFrame()
+def _states(result: ResultTables) -> Plots:
+    for agent_type in result.types:
+        recorded = entries(result.states[agent_type]) if agent_type in result.states else []
+        final = result.final[agent_type] if agent_type in result.final else pd.DataFrame()
         varying = [name for name in entries(final) if name not in recorded and final[name].min() < final[name].max()]
         for name in recorded + varying:
-            yield f"{kind}.{name}", partial(result.plot.states, kind, name)
+            yield f"{agent_type}.{name}", partial(Plotter(result).states, agent_type, name)
 
 
-def _events(result: Result) -> Plots:
+def _events(result: ResultTables) -> Plots:
     for interaction, events in result.events.items():
         inputs, outputs = members(result, interaction)
         for name in events.columns.difference(["run", "time", "firing", *inputs, *outputs], sort=False):
-            yield f"{interaction}: {name}", partial(result.plot.events, interaction, name)
+            yield f"{interaction}: {name}", partial(Plotter(result).events, interaction, name)
 
 
-def _followed(result: Result) -> list[tuple[str, str]]:
+def _followed(result: ResultTables) -> list[tuple[str, str]]:
     groups = (result.trajectories, result.states)
-    return list(dict.fromkeys((kind, name) for group in groups for kind in group for name in entries(group[kind])))
+    return list(
+        dict.fromkeys(
+            (agent_type, name) for group in groups for agent_type in group for name in entries(group[agent_type])
+        )
+    )
 
 
-def _paths(result: Result) -> Plots:
-    for kind, name in _followed(result):
-        yield f"{kind}.{name}", partial(result.plot.trajectories, kind, name)
+def _paths(result: ResultTables) -> Plots:
+    for agent_type, name in _followed(result):
+        yield f"{agent_type}.{name}", partial(Plotter(result).trajectories, agent_type, name)
 
 
-def _lineage(result: Result) -> Plots:
+def _lineage(result: ResultTables) -> Plots:
     if not result.has_lineage:
         return
     run = first_run(result, None)
-    genealogy = result.lineage.genealogy(run)
+    genealogy = genealogy_of(result, run)
     if 0 < sum(len(run.rows(events)) for events in result.events.values()) <= _GRAPH_FIRINGS:
-        yield "Interaction graph", result.plot.graph
+        yield "Interaction graph", Plotter(result).graph
     if (genealogy.parent >= 0).any():
-        yield "Tree", result.plot.tree
+        yield "Tree", Plotter(result).tree
         shown = set(result.types) - set(genealogy.unrelated_types())
         present = set(genealogy.agents["type"].unique())
-        for name in dict.fromkeys(name for kind, name in _followed(result) if kind in shown & present):
-            yield f"Tree coloured by {name}", partial(result.plot.tree, name)
+        for name in dict.fromkeys(name for agent_type, name in _followed(result) if agent_type in shown & present):
+            yield f"Tree coloured by {name}", partial(Plotter(result).tree, name)
 
 
 _SECTIONS = {
@@ -119,7 +119,7 @@ def _section(title: str, plots: Plots) -> str:
     )
 
 
-def _origin(result: Result) -> str:
+def _origin(result: ResultTables) -> str:
     manifest, text, yaml = result.manifest, io.StringIO(), YAML()
     yaml.dump(manifest.model, text)
     tables: dict[str, dict] = {"replaced value": manifest.parameters, "version": manifest.versions}
@@ -128,7 +128,7 @@ def _origin(result: Result) -> str:
     return f"<h2>Origin</h2>{model}{''.join(map(html_table, listed))}"
 
 
-def write_report(result: Result, path: str | PathLike[str]) -> Path:
+def write_report(result: ResultTables, path: str | PathLike[str]) -> Path:
     """Writes a page of plots that needs no other file and no network."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", IncompleteWarning)  # the page and each plot say so

@@ -2,85 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
-
 from sbmlabm.errors import Error
 from sbmlabm.results import display
 from sbmlabm.results.extras import require
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Runs, one_run, select_runs, shortfall, warn
-from sbmlabm.results.tables import NotRecordedError, TableGroup, agent_keys
 
 if TYPE_CHECKING:
     import roadrunner
 
     from sbmlabm.results.lineage.genealogy import Names
     from sbmlabm.results.lineage.queries import Lineage
-    from sbmlabm.results.manifest import Manifest
     from sbmlabm.results.plots.plotter import Plotter
 
 
-class Result:
+class Result(ResultTables):
     """What one or many runs recorded, as pandas tables that each have a column `run`.
 
     `states`, `final` and `trajectories` hold a table for each agent type, and `events` one for each interaction.
     The tables keep the rows of failed runs, up to the failure: see `complete`.
     """
-
-    def __init__(self, tables: Mapping[str, pd.DataFrame], manifest: Manifest) -> None:
-        self.tables = tables
-        self.manifest = manifest
-        self.types: list[str] = list(manifest.model["agents"])
-        self.interactions: list[str] = list(manifest.model.get("interactions", {}))
-        self.states = TableGroup(tables, "states", self.types)
-        self.final = TableGroup(tables, "final", self.types)
-        self.trajectories = TableGroup(tables, "trajectories", self.types)
-        self.events = TableGroup(tables, "events", self.interactions)
-
-    @property
-    def runs(self) -> pd.DataFrame:
-        """A row per run: its seed and swept values, when it ended and why."""
-        return self.tables["runs"]
-
-    @property
-    def counts(self) -> pd.DataFrame:
-        """The number of agents of each type, and the recorded totals, at each recording time."""
-        return self.tables["counts"]
-
-    @property
-    def has_lineage(self) -> bool:
-        return "agents" in self.tables
-
-    @cached_property
-    def agents(self) -> pd.DataFrame:
-        """Every agent that lived, in order of run and id."""
-        if not self.has_lineage:
-            raise NotRecordedError(
-                "The lineage was not recorded. Add `lineage: true` to the model's `record` and simulate again."
-            )
-        agents = self.tables["agents"]
-        return agents.take(np.argsort(agent_keys(agents))).reset_index(drop=True)
-
-    @property
-    def failed(self) -> pd.DataFrame:
-        """The rows of `runs` that ended with an error."""
-        return self.runs[self.runs["stopped"] == "failed"]
-
-    @property
-    def missing(self) -> np.ndarray:
-        """The numbers of the planned runs that are not here."""
-        return np.setdiff1d(np.arange(self.manifest.runs_planned), self.runs["run"])
-
-    @property
-    def complete(self) -> bool:
-        """Whether every planned run is here and none failed."""
-        return not shortfall(self)
 
     @cached_property
     def lineage(self) -> Lineage:
@@ -99,10 +46,14 @@ class Result:
     def population(self, run: int | None = None) -> list[dict[str, Any]]:
         """A run's final agents, as the `initial` of another simulation."""
         selection = one_run(self, run)
-        tables = {kind: selection.rows(self.final[kind]) for kind in self.types}
+        tables = {agent_type: selection.rows(self.final[agent_type]) for agent_type in self.types}
         if selection.number in self.failed["run"].to_numpy():
             raise Error(f"Run {selection.number} failed, so it has no final population.")
-        return [{"type": kind, "table": table.reset_index(drop=True)} for kind, table in tables.items() if len(table)]
+        return [
+            {"type": agent_type, "table": table.reset_index(drop=True)}
+            for agent_type, table in tables.items()
+            if len(table)
+        ]
 
     def to_roadrunner(self, agent: int, time: float | None = None, *, run: int | None = None) -> roadrunner.RoadRunner:
         """The agent's SBML model in its state at a time, by default its last, with the clock at that time.

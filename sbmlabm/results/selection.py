@@ -5,15 +5,12 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
-
-if TYPE_CHECKING:
-    from sbmlabm.results.result import Result
+from sbmlabm.results.result_tables import ResultTables
 
 Runs = int | Iterable[int] | None
 
@@ -33,7 +30,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def shortfall(result: Result) -> str:
+def shortfall(result: ResultTables) -> str:
     """What keeps a result from being whole, or nothing."""
     faults = {"failed": len(result.failed), "missing": result.manifest.runs_planned - len(result.runs)}
     found = " and ".join(f"{number:,} {fault}" for fault, number in faults.items() if number)
@@ -75,14 +72,14 @@ class Selection:
         return Selection(self.runs if runs is None else runs, self.swept, f"{self.caveat}\n{caveat}".strip())
 
 
-def _default_runs(result: Result) -> pd.DataFrame:
+def _default_runs(result: ResultTables) -> pd.DataFrame:
     if result.runs.empty:
         raise Error("No run of this result has ended, so there is nothing to show.")
     finished = result.runs[result.runs["stopped"] != "failed"]
     return result.runs if finished.empty else finished
 
 
-def _named_runs(result: Result, run: int | Iterable[int]) -> pd.DataFrame:
+def _named_runs(result: ResultTables, run: int | Iterable[int]) -> pd.DataFrame:
     wanted = np.array(list(run) if isinstance(run, Iterable) else [run])
     if not len(wanted):
         raise Error("`run` is empty. Name at least one run, or leave it out for all of them.")
@@ -92,7 +89,7 @@ def _named_runs(result: Result, run: int | Iterable[int]) -> pd.DataFrame:
     return result.runs[result.runs["run"].isin(wanted)]
 
 
-def select_runs(result: Result, run: Runs = None) -> Selection:
+def select_runs(result: ResultTables, run: Runs = None) -> Selection:
     """The named runs, or else those that did not fail. It warns if runs are left out or failed ones are used."""
     runs = _default_runs(result) if run is None else _named_runs(result, run)
     selection = Selection(runs, list(result.manifest.model.get("sweep") or ()))
@@ -104,14 +101,14 @@ def select_runs(result: Result, run: Runs = None) -> Selection:
     return selection
 
 
-def one_run(result: Result, run: int | None) -> Selection:
+def one_run(result: ResultTables, run: int | None) -> Selection:
     """The run that an agent's id belongs to."""
     if run is None and len(result.runs) > 1:
         raise Error(f"This result has {len(result.runs):,} runs, and ids start again in each. Say which, as in run=0.")
     return first_run(result, run)
 
 
-def first_run(result: Result, run: int | None) -> Selection:
+def first_run(result: ResultTables, run: int | None) -> Selection:
     """The named run, or else the first that did not fail."""
     if isinstance(run, Iterable):
         raise Error(f"This takes one run, as in run=0, but got {run!r}.")

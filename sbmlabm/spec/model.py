@@ -55,6 +55,11 @@ class ModelSpec(Section):
         spec._source = source
         return spec
 
+    @property
+    def file(self) -> str | None:
+        """The model file's path as the user gave it, which is how messages name it."""
+        return self._source.file
+
     def where(self, *path: Step) -> str:
         """The file, line and part that a path of keys leads to. A last int on a text is a line in it, from 0."""
         return self._source.where(*path)

@@ -1,17 +1,15 @@
 """Checks that the names in one part of a model exist in another, and that no two columns of a result share one."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from sbmlabm.errors import suggestion
+from sbmlabm.spec.agents import Agent, Initial
 from sbmlabm.spec.faults import Fault, at_path
+from sbmlabm.spec.interactions import Interaction
 from sbmlabm.spec.rules import Rule, parse_rule
+from sbmlabm.spec.running import Record
 from sbmlabm.spec.section import require
-
-if TYPE_CHECKING:
-    from sbmlabm.spec.model import ModelSpec
 
 FIXED_COLUMNS = ("run", "time", "agent", "firing")
 _AGENT_COLUMNS = ("run", "time", "agent")
@@ -19,7 +17,18 @@ _EVENT_COLUMNS = ("run", "time", "firing")
 _RUN_COLUMNS = ("run", "seed", "end_time", "stopped", "error")
 
 
-def check_references(spec: ModelSpec) -> None:
+class Sections(Protocol):
+    """The parts of a model that name each other."""
+
+    parameters: dict[str, float]
+    agents: dict[str, Agent]
+    interactions: dict[str, Interaction]
+    initial: list[Initial]
+    record: Record
+    sweep: dict[str, list[float]]
+
+
+def check_references(spec: Sections) -> None:
     if "time" in spec.parameters:
         raise Fault("`time` is the clock. Give the parameter another name.", "parameters", "time")
     _check_types(spec)
@@ -40,7 +49,7 @@ def _check_free(name: str, columns: Container[str], kind: str) -> None:
         raise Fault(f"{name!r} is a fixed column of the results. Give the {kind} another name.")
 
 
-def _check_types(spec: ModelSpec) -> None:
+def _check_types(spec: Sections) -> None:
     for name, agent in spec.agents.items():
         with at_path("agents", name):
             _check_free(name, FIXED_COLUMNS, "type")
@@ -51,7 +60,7 @@ def _check_types(spec: ModelSpec) -> None:
                     raise Fault("The medium must be another type.", "shares", species)
 
 
-def _check_rule(rule: Rule, spec: ModelSpec) -> None:
+def _check_rule(rule: Rule, spec: Sections) -> None:
     input_names = [member.name for member in rule.inputs]
     for member in rule.inputs:
         require(member.type, spec.agents, "type")
@@ -66,7 +75,7 @@ def _check_rule(rule: Rule, spec: ModelSpec) -> None:
             raise Fault(f"{member.name!r} is a type, so it cannot name a {member.type}. Give the agent another name.")
 
 
-def _check_record(spec: ModelSpec, rules: dict[str, Rule]) -> None:
+def _check_record(spec: Sections, rules: dict[str, Rule]) -> None:
     for key in ("states", "totals", "trajectories"):
         for name, entries in getattr(spec.record, key).items():
             with at_path("record", key, name):
@@ -91,7 +100,7 @@ def _check_entries(entries: Iterable[str], columns: Container[str]) -> None:
         seen.add(entry)
 
 
-def _check_swept(name: str, spec: ModelSpec) -> None:
+def _check_swept(name: str, spec: Sections) -> None:
     kind, dot, _ = name.partition(".")
     if dot:
         require(kind, spec.agents, "type")

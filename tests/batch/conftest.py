@@ -18,14 +18,14 @@ def undisturbed(colony):
 
 @pytest.fixture
 def helped(monkeypatch):
-    """Makes a job wait for its second worker, however short it is. Yields the pool of each task sent there."""
-    ready, submit, pools = cores.Cores.ready, cores.Cores.submit, []
+    """Makes a job wait for its second worker, however short it is. Yields the backend of each task sent there."""
+    ready, submit, backends = cores.Cores.ready, cores.Cores.submit, []
 
-    def wait_once(pool, seconds_of_work):
-        if pool.workers() > 1 and pool not in pools:
-            return wait_for(lambda: ready(pool, float("inf")))
-        return ready(pool, seconds_of_work)
+    def wait_once(backend, seconds_of_work):
+        if backend.workers() > 1 and backend not in backends:
+            return wait_for(lambda: ready(backend, float("inf")))
+        return ready(backend, seconds_of_work)
 
     monkeypatch.setattr(cores.Cores, "ready", wait_once)
-    monkeypatch.setattr(cores.Cores, "submit", lambda pool, task: pools.append(pool) or submit(pool, task))
-    return pools
+    monkeypatch.setattr(cores.Cores, "submit", lambda backend, task: backends.append(backend) or submit(backend, task))
+    return backends

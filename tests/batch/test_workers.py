@@ -16,10 +16,10 @@ from sbmlabm.batch import cores
 print("started")
 cores.COLD_SECONDS, ready, parent, speed = -1, cores.Cores.ready, os.getpid(), 2
 
-def once_ready(pool, seconds):
-    while pool.workers() > 1 and not ready(pool, seconds):
+def once_ready(backend, seconds):
+    while backend.workers() > 1 and not ready(backend, seconds):
         time.sleep(0.01)
-    return pool.workers() - 1
+    return backend.workers() - 1
 
 def kernel(cell):
     if os.getpid() != parent:
@@ -52,10 +52,10 @@ def test_nor_do_they_on_roadrunner(colony, helped):
 def test_a_killed_worker_loses_no_run(colony, undisturbed, helped, monkeypatch):
     submit = cores.Cores.submit
 
-    def kill_and_submit(pool, work):
+    def kill_and_submit(backend, work):
         if len(helped) == 1:
-            psutil.Process(pool._processes[0]._child.pid).kill()
-        return submit(pool, work)
+            psutil.Process(backend._processes[0]._child.pid).kill()
+        return submit(backend, work)
 
     monkeypatch.setattr(cores.Cores, "submit", kill_and_submit)
     with pytest.warns(UserWarning, match="fewer workers"):
@@ -103,8 +103,8 @@ def test_a_script_needs_no_main_guard_and_may_have_lambdas(tmp_path):
 
 
 def test_any_executor(colony, undisturbed):
-    with ThreadPoolExecutor(2) as pool:
-        assert_same(colony.simulate(**JOB, executor=pool), undisturbed)
+    with ThreadPoolExecutor(2) as executor:
+        assert_same(colony.simulate(**JOB, executor=executor), undisturbed)
 
 
 @pytest.fixture

@@ -1,59 +1,59 @@
 """A simulated agent as a roadrunner instance in its state."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import libsbml
+import numpy as np
 import roadrunner
 
 from sbmlabm.errors import Error
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import TIME, Expr, num, substitute
 from sbmlabm.results.lineage import histories, snapshots
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import ROW_LABELS, NotRecordedError, entries, how_to_record
 from sbmlabm.sbml import read_equations
 from sbmlabm.sbml.equations import Equations, Variable
 
-if TYPE_CHECKING:
-    from sbmlabm.results.result import Result
-
 _CONSTANTS = {"pi": math.pi, "True": 1, "False": 0}
 
 
 def _recorded(
-    result: Result, selection: Selection, kind: str, equations: Equations, agent: int, time: float | None
+    result: ResultTables, selection: Selection, agent_type: str, equations: Equations, agent: int, time: float | None
 ) -> tuple[float, dict]:
     """The time, and every value then that can differ between agents."""
-    final, end = result.final[kind], float(selection.runs["end_time"].iloc[0])
+    final, end = result.final[agent_type], float(selection.runs["end_time"].iloc[0])
     row = histories.rows_of(final, selection, agent)
     if len(row) and time in (None, end):
         return end, row.iloc[0].drop(["run", "agent"]).to_dict()
-    shared = result.manifest.model["agents"][kind].get("shares", {})
+    shared = result.manifest.model["agents"][agent_type].get("shares", {})
     needed = [name for name in entries(final) if name in equations.variables and name not in shared]
-    group = result.trajectories if kind in result.trajectories else result.states
-    if kind not in group or not set(needed) <= set(group[kind].columns):
-        advice = how_to_record("trajectories", kind, ", ".join(needed))
+    group = result.trajectories if agent_type in result.trajectories else result.states
+    if agent_type not in group or not set(needed) <= set(group[agent_type].columns):
+        advice = how_to_record("trajectories", agent_type, ", ".join(needed))
         raise NotRecordedError(f"The whole state of agent {agent} was recorded only if it lived to the end. {advice}")
     if time is None:
-        time = histories.rows_of(group[kind], selection, agent)["time"].max()
-    state = result.lineage.state_at(agent, time, run=selection.number).iloc[0]
+        time = histories.rows_of(group[agent_type], selection, agent)["time"].max()
+    state = histories.state_at(result, selection, agent, np.array([time], float), smooth_noise=False).iloc[0]
     if state["interpolated"]:
         warnings.warn(f"The state of agent {agent} at time {time:g} is interpolated between its rows.", stacklevel=2)
     return state["time"], state.drop([*ROW_LABELS, "interpolated"]).to_dict()
 
 
-def _given(result: Result, selection: Selection, kind: str) -> dict[str, Expr]:
+def _given(result: ResultTables, selection: Selection, agent_type: str) -> dict[str, Expr]:
     """What a fresh agent of this run is given: the type's `set`, and the values of `Type.id` that replaced others."""
     model = result.manifest.model
     values = {**model.get("parameters", {}), **result.manifest.parameters, **selection.runs[selection.swept].iloc[0]}
     numbers = {name: num(value) for name, value in (_CONSTANTS | values).items()}
-    given = {name: substitute(parse(text), numbers) for name, text in model["agents"][kind].get("set", {}).items()}
-    return given | {name.removeprefix(f"{kind}."): numbers[name] for name in values if name.startswith(f"{kind}.")}
+    given = {
+        name: substitute(parse(text), numbers) for name, text in model["agents"][agent_type].get("set", {}).items()
+    }
+    return given | {
+        name.removeprefix(f"{agent_type}."): numbers[name] for name in values if name.startswith(f"{agent_type}.")
+    }
 
 
 def _stored(
@@ -70,24 +70,26 @@ def _stored(
     return stored
 
 
-def _state(result: Result, selection: Selection, agent: int, time: float | None) -> tuple[Equations, dict[str, Expr]]:
-    kind = histories.type_of(result, selection, agent)
-    if not result.manifest.sbml.get(kind):
-        raise Error(f"Agent {agent} is of type {kind!r}, which has no SBML model.")
-    equations = read_equations(result.manifest.sbml[kind])
-    time, readings = _recorded(result, selection, kind, equations, agent, time)
-    for species, pool in result.manifest.model["agents"][kind].get("shares", {}).items():
+def _state(
+    result: ResultTables, selection: Selection, agent: int, time: float | None
+) -> tuple[Equations, dict[str, Expr]]:
+    agent_type = histories.type_of(result, selection, agent)
+    if not result.manifest.sbml.get(agent_type):
+        raise Error(f"Agent {agent} is of type {agent_type!r}, which has no SBML model.")
+    equations = read_equations(result.manifest.sbml[agent_type])
+    time, readings = _recorded(result, selection, agent_type, equations, agent, time)
+    for species, pool in result.manifest.model["agents"][agent_type].get("shares", {}).items():
         readings[species] = _in_medium(result, selection, f"{pool}.{equations.variables[species].bare_unit}", time)
-    given = {name: value for name, value in _given(result, selection, kind).items() if name in equations.readings}
+    given = {name: value for name, value in _given(result, selection, agent_type).items() if name in equations.readings}
     stored = _stored(equations, equations.initial(given), readings, time)
     if unknown := [name for name, value in stored.items() if value.op != "num"]:
         raise NotRecordedError(f"The result does not hold the value of {', '.join(unknown)} for agent {agent}.")
     return equations, stored
 
 
-def _in_medium(result: Result, selection: Selection, pool: str, time: float) -> float:
-    kind, _, name = pool.partition(".")
-    medium = snapshots.snapshot(result, kind, snapshots.reaching(result, selection, time))["agent"].iloc[0]
+def _in_medium(result: ResultTables, selection: Selection, pool: str, time: float) -> float:
+    agent_type, _, name = pool.partition(".")
+    medium = snapshots.snapshot(result, agent_type, snapshots.reaching(result, selection, time))["agent"].iloc[0]
     equations, stored = _state(result, selection, int(medium), time)
     return substitute(equations.readings[name], stored).value
 
@@ -118,7 +120,7 @@ def _keep_concentration(model: libsbml.Model, name: str, variable: Variable) -> 
     rule.setMath(libsbml.parseL3FormulaWithModel(formula, model))
 
 
-def to_roadrunner(result: Result, selection: Selection, agent: int, time: float | None) -> roadrunner.RoadRunner:
+def to_roadrunner(result: ResultTables, selection: Selection, agent: int, time: float | None) -> roadrunner.RoadRunner:
     """The state goes into the document as its initial values, so that `reset()` returns to it."""
     equations, stored = _state(result, selection, agent, time)
     document = libsbml.readSBMLFromString(equations.sbml)

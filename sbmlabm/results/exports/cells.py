@@ -1,24 +1,20 @@
 """Agents as the observations of an AnnData object."""
 
-from __future__ import annotations
-
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from sbmlabm.results.extras import require
 from sbmlabm.results.lineage import snapshots
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import ROW_LABELS, entries
 
-if TYPE_CHECKING:
-    from sbmlabm.results.result import Result
 
-
-def to_anndata(result: Result, kind: str, selection: Selection, times: list[float | None]) -> Any:
+def to_anndata(result: ResultTables, agent_type: str, selection: Selection, times: list[float | None]) -> Any:
     anndata = require("anndata")
-    moments = [snapshots.snapshot(result, kind, snapshots.reaching(result, selection, time)) for time in times]
+    moments = [snapshots.snapshot(result, agent_type, snapshots.reaching(result, selection, time)) for time in times]
     cells = pd.concat(moments, ignore_index=True).drop_duplicates(list(ROW_LABELS))
     notes = [name for name in ("age", "generation", "interpolated") if name in cells.columns]
     values = [name for name in entries(cells) if name not in notes]
@@ -32,7 +28,7 @@ def to_anndata(result: Result, kind: str, selection: Selection, times: list[floa
         obs = obs.drop(columns="generation", errors="ignore").join(ancestry, on=["run", "agent"], rsuffix="_lineage")
     names = obs["run"].astype(str) + "-" + obs["agent"].astype(str)
     obs.index = pd.Index(names + "@" + obs["time"].astype(str) if len(times) > 1 else names, dtype=object)
-    origin = {"type": kind, "seed": result.manifest.seed, "model": json.dumps(result.manifest.model)}
+    origin = {"type": agent_type, "seed": result.manifest.seed, "model": json.dumps(result.manifest.model)}
     return anndata.AnnData(
         X=cells[values].to_numpy(float),
         obs=obs,

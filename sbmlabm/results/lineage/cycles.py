@@ -60,8 +60,8 @@ class Cycles:
     def _note(self, events: pd.DataFrame, ids: dict[str, str], moment: str, pieces: np.ndarray) -> None:
         self._recorded += [(f"{name}_{moment}", pieces, events[column].to_numpy()) for name, column in ids.items()]
 
-    def of_type(self, kind: str) -> np.ndarray:
-        return np.flatnonzero((self.genealogy.agents["type"] == kind).to_numpy()[self.pieces.row])
+    def of_type(self, agent_type: str) -> np.ndarray:
+        return np.flatnonzero((self.genealogy.agents["type"] == agent_type).to_numpy()[self.pieces.row])
 
     def log2_forward_weights(self) -> np.ndarray:
         """The chance that a line followed from its founder, with an even choice at each division, reaches a cycle."""
@@ -74,9 +74,9 @@ class Cycles:
         cycles_begun = np.bincount(self.pieces.row[begun], minlength=len(self.genealogy))
         return self.log2_forward_weights()[self.pieces.first[rows] + cycles_begun[rows] - 1]
 
-    def table(self, kind: str) -> pd.DataFrame:
-        """A row for each cycle in `of_type(kind)`."""
-        chosen, pieces = self.of_type(kind), self.pieces
+    def table(self, agent_type: str) -> pd.DataFrame:
+        """A row for each cycle in `of_type(agent_type)`."""
+        chosen, pieces = self.of_type(agent_type), self.pieces
         rows = pieces.row[chosen]
         agents = self.genealogy.agents[["run", "agent", "generation", "parent"]].take(rows)
         start, end, divided = pieces.start[chosen], pieces.end[chosen], self.divided[chosen]
@@ -91,12 +91,12 @@ class Cycles:
             complete=complete,
             duration=np.where(complete, end - start, np.nan),
         )
-        values = pd.DataFrame(self._values(kind, chosen))
+        values = pd.DataFrame(self._values(agent_type, chosen))
         return pd.concat([table.reset_index(drop=True), values[sorted(values.columns)]], axis=1)
 
-    def _values(self, kind: str, chosen: np.ndarray) -> dict[str, np.ndarray]:
+    def _values(self, agent_type: str, chosen: np.ndarray) -> dict[str, np.ndarray]:
         """Values from the events where they were recorded, since those belong to the firing itself."""
-        values = self._values_on_paths(kind, chosen) if kind in self.genealogy.result.trajectories else {}
+        values = self._values_on_paths(agent_type, chosen) if agent_type in self.genealogy.result.trajectories else {}
         places = np.full(len(self.pieces), -1)
         places[chosen] = np.arange(len(chosen))
         for column, pieces, recorded in self._recorded:
@@ -105,9 +105,9 @@ class Cycles:
                 values.setdefault(column, np.full(len(chosen), np.nan))[places[pieces[ours]]] = recorded[ours]
         return values
 
-    def _values_on_paths(self, kind: str, chosen: np.ndarray) -> dict[str, np.ndarray]:
+    def _values_on_paths(self, agent_type: str, chosen: np.ndarray) -> dict[str, np.ndarray]:
         pieces, genealogy = self.pieces, self.genealogy
-        paths = recorded_paths(genealogy.result, kind, genealogy.selection)
+        paths = recorded_paths(genealogy.result, agent_type, genealogy.selection)
         keys = genealogy.keys.to_numpy()[pieces.row[chosen]]
         first, stop = paths.span(keys)
         births = np.array([np.where(first < stop, first, -1)] * 2)

@@ -1,17 +1,12 @@
 """Which interactions are divisions, and into which agents a mother's line goes on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sbmlabm.errors import Error
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, checked_names, members
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.spec.kernels import Origin, parse_kernel
-
-if TYPE_CHECKING:
-    from sbmlabm.results.result import Result
 
 
 @dataclass(frozen=True)
@@ -65,17 +60,17 @@ def _families(genealogy: Genealogy, interaction: str) -> Iterator[tuple[str, lis
     else:
         sources, split = _declared_sources(manifest.model["interactions"][interaction].get("do", ""), inputs)
     first = next(iter(inputs), None)
-    for mother, kind in inputs.items():
+    for mother, agent_type in inputs.items():
         offspring = [name for name in outputs if mother == (name if name in inputs else sources.get(name, first))]
         yield (
             mother,
             offspring,
-            [name for name in offspring if name in sources or outputs[name] == kind],
+            [name for name in offspring if name in sources or outputs[name] == agent_type],
             mother in split,
         )
 
 
-def _unclear(interaction: str, result: Result) -> Error:
+def _unclear(interaction: str, result: ResultTables) -> Error:
     rule = result.manifest.model["interactions"][interaction]["rule"]
     return Error(
         f"The rule of {interaction!r} ({rule}) does not show whether it is a cell division or the release of other "

@@ -1,22 +1,17 @@
 """Who descends from whom, and who took part in which firing, in some runs. Agents are rows of one table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
 from sbmlabm.results.lineage.forest import Forest
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import agent_keys, check_name
 from sbmlabm.spec.rules import parse_rule
-
-if TYPE_CHECKING:
-    from sbmlabm.results.result import Result
 
 Names = str | Iterable[str]
 
@@ -28,7 +23,7 @@ def checked_names(names: Names, declared: list[str], thing: str) -> list[str]:
     return listed
 
 
-def members(result: Result, interaction: str) -> tuple[dict[str, str], dict[str, str]]:
+def members(result: ResultTables, interaction: str) -> tuple[dict[str, str], dict[str, str]]:
     """The inputs and the outputs of an interaction's rule, as {name: type}."""
     rule = parse_rule(result.manifest.model["interactions"][interaction]["rule"])
     return {one.name: one.type for one in rule.inputs}, {one.name: one.type for one in rule.outputs}
@@ -37,7 +32,7 @@ def members(result: Result, interaction: str) -> tuple[dict[str, str], dict[str,
 class Genealogy:
     """An agent whose parent is of an excluded type counts as a founder."""
 
-    def __init__(self, result: Result, selection: Selection, exclude: Names = ()) -> None:
+    def __init__(self, result: ResultTables, selection: Selection, exclude: Names = ()) -> None:
         self.result, self.selection = result, selection
         agents = selection.rows(result.agents)
         excluded = checked_names(exclude, result.types, "agent type")
@@ -79,15 +74,15 @@ class Genealogy:
 
     def unrelated_types(self) -> list[str]:
         """The types that are in no family, such as an environment, unless all are so."""
-        children, kinds = self.parent >= 0, self.agents["type"]
-        related = {*kinds[children].unique(), *kinds.take(self.parent[children]).unique()}
-        return [kind for kind in self.result.types if related and kind not in related]
+        children, agent_types = self.parent >= 0, self.agents["type"]
+        related = {*agent_types[children].unique(), *agent_types.take(self.parent[children]).unique()}
+        return [agent_type for agent_type in self.result.types if related and agent_type not in related]
 
     @cached_property
     def parts(self) -> pd.DataFrame:
         """A row per firing and agent in it: `row`, `firing`, `time`, `interaction`, `input`, `output`."""
-        kinds = {"row": int, "firing": int, "time": float, "interaction": int, "input": bool, "output": bool}
-        found = [pd.DataFrame(columns=list(kinds)).astype(kinds)]
+        dtypes = {"row": int, "firing": int, "time": float, "interaction": int, "input": bool, "output": bool}
+        found = [pd.DataFrame(columns=list(dtypes)).astype(dtypes)]
         for code, interaction in enumerate(self.result.interactions):
             events = self.events(interaction)
             inputs, outputs = members(self.result, interaction)
@@ -111,6 +106,14 @@ class Genealogy:
     @cached_property
     def end_firing(self) -> np.ndarray:
         return self.firing_of(self.parts[~self.parts["output"]])
+
+
+def genealogy_of(result: ResultTables, selection: Selection) -> Genealogy:
+    """The genealogy of these runs. The last one is kept, since queries tend to come in series."""
+    last = result.cache.get("genealogy")
+    if last is None or not np.array_equal(last.selection.runs["run"], selection.runs["run"]):
+        last = result.cache["genealogy"] = Genealogy(result, selection)
+    return last
 
 
 class Pieces:

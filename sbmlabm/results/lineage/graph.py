@@ -44,10 +44,10 @@ def _firings(genealogy: Genealogy, shown: np.ndarray) -> Iterator[tuple[int, dic
 
 
 def _trajectory(
-    paths_of: Callable[[str], Paths], kind: str, key: int, start: float, end: float, whole: tuple[bool, bool]
+    paths_of: Callable[[str], Paths], agent_type: str, key: int, start: float, end: float, whole: tuple[bool, bool]
 ) -> pd.DataFrame:
     """From the state after the stretch's first firing to the state before its last."""
-    paths = paths_of(kind)
+    paths = paths_of(agent_type)
     rows = paths.table.iloc[slice(*(int(bound[0]) for bound in paths.span(np.array([key]))))]
     times = rows["time"].to_numpy()
     low, high = np.searchsorted(times, start), np.searchsorted(times, end, side="right")
@@ -68,11 +68,11 @@ def interaction_graph(genealogy: Genealogy, skip: Names) -> networkx.MultiDiGrap
         first=~edges["agent"].duplicated(),
         last=~edges["agent"].duplicated(keep="last"),
     )
-    for _, agent, kind, start, end, source, target, key, first, last in edges.itertuples(index=False, name=None):
+    for _, agent, agent_type, start, end, source, target, key, first, last in edges.itertuples(index=False, name=None):
         if source < 0:
             graph.add_node(source := f"start:{agent}", interaction="(start)", time=start)
         if target < 0:
             graph.add_node(target := f"end:{agent}", interaction="(end)", time=end)
-        trajectory = partial(_trajectory, paths_of, kind, key, start, end, (first, last))
-        graph.add_edge(source, target, agent, agent=agent, type=kind, start=start, end=end, trajectory=trajectory)
+        trajectory = partial(_trajectory, paths_of, agent_type, key, start, end, (first, last))
+        graph.add_edge(source, target, agent, agent=agent, type=agent_type, start=start, end=end, trajectory=trajectory)
     return graph

@@ -1,18 +1,14 @@
 """Agents' recorded values, found by agent and time."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import NotRecordedError, agent_keys, entries, how_to_record
-
-if TYPE_CHECKING:
-    from sbmlabm.results.result import Result
 
 Side = Literal["left", "right"]
 
@@ -71,30 +67,35 @@ class Paths:
             return np.where(low == high, low, low + share * (high - low))
 
 
-def recorded_paths(result: Result, kind: str, selection: Selection, entry: str | None = None) -> Paths:
+def recorded_paths(result: ResultTables, agent_type: str, selection: Selection, entry: str | None = None) -> Paths:
     """A type's trajectories, or else its states."""
     for group in (result.trajectories, result.states):
-        if kind in group and (entry is None or entry in group[kind].columns):
-            return Paths(selection.rows(group[kind]), whole=group is result.trajectories)
-    raise not_followed(result, kind, entry)
+        if agent_type in group and (entry is None or entry in group[agent_type].columns):
+            return Paths(selection.rows(group[agent_type]), whole=group is result.trajectories)
+    raise not_followed(result, agent_type, entry)
 
 
-def not_followed(result: Result, kind: str, entry: str | None) -> NotRecordedError:
-    known = [name for group in (result.trajectories, result.states) if kind in group for name in entries(group[kind])]
-    subject = f"No value of {kind!r} was" if entry is None else f"{entry!r} of {kind!r} was not"
+def not_followed(result: ResultTables, agent_type: str, entry: str | None) -> NotRecordedError:
+    known = [
+        name
+        for group in (result.trajectories, result.states)
+        if agent_type in group
+        for name in entries(group[agent_type])
+    ]
+    subject = f"No value of {agent_type!r} was" if entry is None else f"{entry!r} of {agent_type!r} was not"
     instead = f", only {', '.join(dict.fromkeys(known))}" if known else ""
     return NotRecordedError(
-        f"{subject} recorded over time{instead}. {how_to_record('trajectories', kind, entry or '...')}"
+        f"{subject} recorded over time{instead}. {how_to_record('trajectories', agent_type, entry or '...')}"
     )
 
 
-def _diffuses(result: Result, kind: str) -> bool:
-    agent = result.manifest.model["agents"][kind] or {}
+def _diffuses(result: ResultTables, agent_type: str) -> bool:
+    agent = result.manifest.model["agents"][agent_type] or {}
     return bool(agent.get("noise")) or "langevin" in (agent.get("mode"), *(agent.get("reactions") or {}).values())
 
 
 def values_at(
-    result: Result, kind: str, paths: Paths, agents: pd.DataFrame, names: list[str], smooth_noise: bool
+    result: ResultTables, agent_type: str, paths: Paths, agents: pd.DataFrame, names: list[str], smooth_noise: bool
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Values for the `run`, `agent` and `time` of each row of `agents`, and which of those lie between recorded rows.
 
@@ -105,14 +106,14 @@ def values_at(
     between = earlier != later
     if not paths.whole and (unknown := between | (earlier < 0)).any():
         raise NotRecordedError(
-            f"The states of {kind!r} have no row for this agent at time {times[unknown][0]:g}, and they do not show "
-            f"the jumps between their rows. {how_to_record('trajectories', kind)}"
+            f"The states of {agent_type!r} have no row for this agent at time {times[unknown][0]:g}, and they do "
+            f"not show the jumps between their rows. {how_to_record('trajectories', agent_type)}"
         )
-    if _diffuses(result, kind) and not smooth_noise:
+    if _diffuses(result, agent_type) and not smooth_noise:
         moving = [name for name in names if np.isnan(paths.known(name, earlier[between], later[between])).any()]
         if moving:
             raise Error(
-                f"{kind!r} has noise, so a straight line between recorded rows understates the spread of "
+                f"{agent_type!r} has noise, so a straight line between recorded rows understates the spread of "
                 f"{', '.join(moving)}. Add the time to `record.times`, or accept the line with smooth_noise=True."
             )
     return {name: paths.interpolated(name, earlier, later, times) for name in names}, between

@@ -10,14 +10,13 @@ from numpy.typing import ArrayLike
 
 from sbmlabm.results.lineage import graph, histories, snapshots
 from sbmlabm.results.lineage.cycles import Cycles
-from sbmlabm.results.lineage.genealogy import Genealogy, Names
+from sbmlabm.results.lineage.genealogy import Genealogy, Names, genealogy_of
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Runs, Selection, counted, one_run, select_runs, warn
 from sbmlabm.results.tables import check_name, with_column
 
 if TYPE_CHECKING:
     import networkx
-
-    from sbmlabm.results.result import Result
 
 
 def _weighted(table: pd.DataFrame, log2_weights: np.ndarray) -> pd.DataFrame:
@@ -33,29 +32,22 @@ class Lineage:
     by default those that split an agent or leave two of its type or state.
     """
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: ResultTables) -> None:
         self._result = result
-        self._last: Genealogy | None = None
-
-    def genealogy(self, selection: Selection) -> Genealogy:
-        """The index behind the queries. The last one is kept, since queries tend to come in series."""
-        if self._last is None or not np.array_equal(self._last.selection.runs["run"], selection.runs["run"]):
-            self._last = Genealogy(self._result, selection)
-        return self._last
 
     def ancestors(self, agent: int, *, run: int | None = None) -> pd.DataFrame:
         """The rows of `result.agents` from the agent's founder down to its parent."""
-        genealogy = self.genealogy(one_run(self._result, run))
+        genealogy = genealogy_of(self._result, one_run(self._result, run))
         return genealogy.agents.take(genealogy.forest.ancestors(genealogy.row(agent))).reset_index(drop=True)
 
     def descendants(self, agent: int, *, run: int | None = None) -> pd.DataFrame:
         """The rows of `result.agents` for all that descend from the agent, living or not."""
-        genealogy = self.genealogy(one_run(self._result, run))
+        genealogy = genealogy_of(self._result, one_run(self._result, run))
         return genealogy.agents.take(genealogy.forest.descendants(genealogy.row(agent))).reset_index(drop=True)
 
     def history(self, agent: int, *, run: int | None = None) -> pd.DataFrame:
         """One time course from the agent's founder to the agent, from the trajectories or else the states."""
-        return histories.history(self.genealogy(one_run(self._result, run)), agent)
+        return histories.history(genealogy_of(self._result, one_run(self._result, run)), agent)
 
     def state_at(
         self, agent: int, time: ArrayLike, *, run: int | None = None, smooth_noise: bool = False
@@ -139,6 +131,6 @@ class Lineage:
         """
         return graph.interaction_graph(Genealogy(self._result, one_run(self._result, run), exclude), skip)
 
-    def _cycles(self, kind: str, selection: Selection, divisions: Names | None) -> Cycles:
-        check_name(kind, self._result.types, "agent type")
-        return Cycles(self.genealogy(selection), divisions)
+    def _cycles(self, agent_type: str, selection: Selection, divisions: Names | None) -> Cycles:
+        check_name(agent_type, self._result.types, "agent type")
+        return Cycles(genealogy_of(self._result, selection), divisions)

@@ -9,13 +9,12 @@ import pandas as pd
 
 from sbmlabm.errors import Error, suggestion
 from sbmlabm.results.plots.axes import axes, label, legend, ordered_colors, with_gaps
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection, counted
 from sbmlabm.results.tables import NotRecordedError, entries, how_to_record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from sbmlabm.results.result import Result
 
 Stopped = Literal["show", "hold", "drop"]
 RUNS_SHOWN = 100
@@ -23,11 +22,11 @@ _DASHES = ("-", "--", ":", "-.")
 _STOPPED_NOTES = {"hold": "; stopped runs keep their last value", "drop": "; only those still going at each time"}
 
 
-def _checked_columns(result: Result, columns: list[str]) -> list[str]:
+def _checked_columns(result: ResultTables, columns: list[str]) -> list[str]:
     for column in columns:
         if column not in result.counts.columns:
-            kind, _, entry = column.partition(".")
-            advice = f" {how_to_record('totals', kind, entry)}" if entry and kind in result.types else ""
+            agent_type, _, entry = column.partition(".")
+            advice = f" {how_to_record('totals', agent_type, entry)}" if entry and agent_type in result.types else ""
             near = suggestion(column, entries(result.counts))
             raise NotRecordedError(f"The counts have no column {column!r}.{near}{advice}")
     return columns
@@ -71,7 +70,13 @@ def _note(sizes: list[int], averaged: bool, band: float) -> str:
 
 
 def plot_counts(
-    result: Result, columns: list[str], selection: Selection, band: float, stopped: Stopped, log: bool, ax: Axes | None
+    result: ResultTables,
+    columns: list[str],
+    selection: Selection,
+    band: float,
+    stopped: Stopped,
+    log: bool,
+    ax: Axes | None,
 ) -> Axes:
     if not 0 <= band <= 1:
         raise Error(f"`band` is the share of runs inside the band, from 0 to 1, but it is {band!r}.")
@@ -108,7 +113,7 @@ def _scale(ax: Axes, log: bool, whole: bool) -> None:
         ax.locator_params(axis="y", integer=True)
 
 
-def _quantity(result: Result, columns: list[str]) -> str:
+def _quantity(result: ResultTables, columns: list[str]) -> str:
     if set(columns) <= set(result.types):
         return f"{columns[0]} count" if len(columns) == 1 else "Count"
     return f"Total {columns[0]}" if len(columns) == 1 else "Total"

@@ -35,9 +35,11 @@ def _draw_firings(ax: Axes, parts: pd.DataFrame, lanes: Lanes, marker: str) -> o
 def plot_graph(genealogy: Genealogy, skip: Names, ax: Axes | None) -> Axes:
     parts = shown_parts(genealogy, skip)
     ax, lanes, handles = axes(ax), Lanes(genealogy), {}
-    for kind, (color, dashes) in zip(genealogy.agents["type"].unique(), cycle(_LANE_STYLES)):
-        chosen = (genealogy.agents["type"] == kind).to_numpy()
-        handles[kind] = draw_lives(ax, genealogy, lanes, chosen, color=color, ls=dashes, linewidth=lanes.width(1.2))
+    for agent_type, (color, dashes) in zip(genealogy.agents["type"].unique(), cycle(_LANE_STYLES)):
+        chosen = (genealogy.agents["type"] == agent_type).to_numpy()
+        handles[agent_type] = draw_lives(
+            ax, genealogy, lanes, chosen, color=color, ls=dashes, linewidth=lanes.width(1.2)
+        )
     for (interaction, rows), marker in zip(parts.groupby("interaction", observed=True), cycle(_MARKERS)):
         handles[f"{interaction} "] = _draw_firings(ax, rows, lanes, marker)  # the space keeps it apart from a type
     if handles:

@@ -9,19 +9,18 @@ from numpy.typing import ArrayLike
 
 from sbmlabm.results.lineage import snapshots
 from sbmlabm.results.lineage.cycles import Cycles
-from sbmlabm.results.lineage.genealogy import Genealogy, Names
+from sbmlabm.results.lineage.genealogy import Genealogy, Names, genealogy_of
 from sbmlabm.results.plots.counts import Stopped, plot_counts
 from sbmlabm.results.plots.graph import plot_graph
 from sbmlabm.results.plots.histograms import plot_histogram
 from sbmlabm.results.plots.trajectories import plot_trajectories
 from sbmlabm.results.plots.tree import plot_tree
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Runs, first_run, select_runs
 from sbmlabm.results.tables import check_entry, check_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from sbmlabm.results.result import Result
 
 
 class Plotter:
@@ -31,7 +30,7 @@ class Plotter:
     are never pooled. A plot that lacks runs says so above its axes, and warns.
     """
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: ResultTables) -> None:
         self._result = result
 
     def counts(
@@ -72,7 +71,7 @@ class Plotter:
         check_entry(table, entry, "states", type)
         sample = pd.DataFrame({"run": table["run"], "value": table[entry], "weight": 1.0})
         if forward:
-            logs = pd.Series(Cycles(result.lineage.genealogy(selection), divisions).log2_weights_in(table))
+            logs = pd.Series(Cycles(genealogy_of(result, selection), divisions).log2_weights_in(table))
             sample["weight"] = 2 ** (logs - logs.groupby(selection.points(table)).transform("max"))
         when = (" at the end" if time is None else f" at time {time:g}") + " with forward weights" * forward
         return plot_histogram(sample, f"{type}.{entry}", "agent", when, selection, bins, ax)

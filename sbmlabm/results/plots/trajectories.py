@@ -9,14 +9,14 @@ import pandas as pd
 
 from sbmlabm.errors import Error
 from sbmlabm.results.lineage import histories
+from sbmlabm.results.lineage.genealogy import genealogy_of
 from sbmlabm.results.lineage.paths import Paths, recorded_paths
 from sbmlabm.results.plots.axes import GREY, RASTER_POINTS, axes, label, legend, run_note, with_gaps
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from sbmlabm.results.result import Result
 
 
 def _middle_survivor(paths: Paths) -> int:
@@ -38,17 +38,23 @@ def _background(ax: Axes, paths: Paths, entry: str, most: int) -> str:
 
 
 def plot_trajectories(
-    result: Result, kind: str, entry: str, agent: int | None, selection: Selection, most: int, ax: Axes | None
+    result: ResultTables,
+    agent_type: str,
+    entry: str,
+    agent: int | None,
+    selection: Selection,
+    most: int,
+    ax: Axes | None,
 ) -> Axes:
-    paths = recorded_paths(result, kind, selection, entry)
+    paths = recorded_paths(result, agent_type, selection, entry)
     ax, notes = axes(ax), [run_note(selection, len(result.runs))]
     if len(paths.table):
         agent = _middle_survivor(paths) if agent is None else agent
-        if (found := histories.type_of(result, selection, agent)) != kind:
-            raise Error(f"Agent {agent} of run {selection.number} is of type {found!r}, not {kind!r}.")
+        if (found := histories.type_of(result, selection, agent)) != agent_type:
+            raise Error(f"Agent {agent} of run {selection.number} is of type {found!r}, not {agent_type!r}.")
         notes.append(_background(ax, paths, entry, most))
         if result.has_lineage:
-            line, name = histories.history(result.lineage.genealogy(selection), agent, entry), "and its ancestors"
+            line, name = histories.history(genealogy_of(result, selection), agent, entry), "and its ancestors"
         else:
             line, name = histories.rows_of(paths.table, selection, agent), ""
         drawn = ax.plot(line["time"], line[entry], linewidth=1.3, zorder=3)[0]
@@ -57,4 +63,4 @@ def plot_trajectories(
             ax.plot(firsts["time"], firsts[entry], "o", color=drawn.get_color(), markersize=3.5, mfc="white", zorder=4)
         legend(ax, {f"Agent {agent} {name}".strip(): drawn})
     ax.margins(x=0)
-    return label(ax, "Time", f"{kind}.{entry}", selection, "; ".join(filter(None, notes)))
+    return label(ax, "Time", f"{agent_type}.{entry}", selection, "; ".join(filter(None, notes)))

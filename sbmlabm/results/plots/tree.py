@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.results.extras import require
-from sbmlabm.results.lineage.genealogy import Genealogy, Names
+from sbmlabm.results.lineage.genealogy import Genealogy, Names, genealogy_of
 from sbmlabm.results.lineage.paths import Paths, not_followed, recorded_paths
 from sbmlabm.results.plots.axes import GREY, RASTER_POINTS, axes, label, legend, run_note, strokes
 from sbmlabm.results.plots.lanes import Lanes
+from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection, counted
 from sbmlabm.results.tables import NotRecordedError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from sbmlabm.results.result import Result
 
 # Up to this many lanes are drawn as lines. More would hide each other, so each pixel shows the mean of its lanes.
 _ROWS = 300
@@ -44,17 +43,17 @@ def _ramps_on(paths: Paths, genealogy: Genealogy, entry: str) -> pd.DataFrame:
 
 def _ramps(genealogy: Genealogy, entry: str) -> pd.DataFrame:
     """Stretches of lanes over which the value goes straight `from` one number `to` another."""
-    found, kinds = [], list(genealogy.agents["type"].unique())
-    for kind in kinds:
+    found, agent_types = [], list(genealogy.agents["type"].unique())
+    for agent_type in agent_types:
         try:
-            paths = recorded_paths(genealogy.result, kind, genealogy.selection, entry)
+            paths = recorded_paths(genealogy.result, agent_type, genealogy.selection, entry)
         except NotRecordedError:
             continue
         found.append(_ramps_on(paths, genealogy, entry))
     if found:
         return pd.concat(found)
     if entry not in ("generation", "lifetime"):
-        raise not_followed(genealogy.result, kinds[0], entry)
+        raise not_followed(genealogy.result, agent_types[0], entry)
     agents = genealogy.agents
     values = agents["generation"] if entry == "generation" else agents["ended"] - agents["born"]
     lives = {"row": agents.index, "start": genealogy.born, "end": genealogy.last_seen, "from": values, "to": values}
@@ -109,21 +108,22 @@ def draw_lives(ax: Axes, genealogy: Genealogy, lanes: Lanes, chosen: np.ndarray,
 
 
 def plot_tree(
-    result: Result, color: str | None, selection: Selection, exclude: Names | None, style: dict, ax: Axes | None
+    result: ResultTables, color: str | None, selection: Selection, exclude: Names | None, style: dict, ax: Axes | None
 ) -> Axes:
-    exclude = result.lineage.genealogy(selection).unrelated_types() if exclude is None else exclude
+    exclude = genealogy_of(result, selection).unrelated_types() if exclude is None else exclude
     genealogy = Genealogy(result, selection, exclude)
     ramps = _ramps(genealogy, color) if color and len(genealogy) else None
     ax, lanes = axes(ax), Lanes(genealogy)
     children = np.flatnonzero(genealogy.parent >= 0)
     births, thin = genealogy.born[children], lanes.width(0.8)
-    kinds = genealogy.agents["type"].unique()
-    ink = "0.15" if color is None and len(kinds) == 1 else GREY
+    agent_types = genealogy.agents["type"].unique()
+    ink = "0.15" if color is None and len(agent_types) == 1 else GREY
     strokes(ax, (births, births), (lanes.y[genealogy.parent[children]], lanes.y[children]), color=ink, linewidth=thin)
-    if color is None and len(kinds) > 1:
-        chosen = {kind: (genealogy.agents["type"] == kind).to_numpy() for kind in kinds}
+    if color is None and len(agent_types) > 1:
+        chosen = {agent_type: (genealogy.agents["type"] == agent_type).to_numpy() for agent_type in agent_types}
         lives = {
-            kind: draw_lives(ax, genealogy, lanes, rows, linewidth=lanes.width(2)) for kind, rows in chosen.items()
+            agent_type: draw_lives(ax, genealogy, lanes, rows, linewidth=lanes.width(2))
+            for agent_type, rows in chosen.items()
         }
         legend(ax, lives, outside=True)
     else:

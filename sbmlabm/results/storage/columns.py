@@ -21,19 +21,19 @@ def size_of(columns: Columns) -> int:
     return sum(column.nbytes for column in columns.values())
 
 
-def joined(pieces: Sequence[Any], kind: ColumnType) -> Any:
-    if isinstance(kind, list):
+def joined(pieces: Sequence[Any], dtype: ColumnType) -> Any:
+    if isinstance(dtype, list):
         codes = np.concatenate([np.empty(0, np.int8), *(piece.codes for piece in pieces)])
-        return pd.Categorical.from_codes(codes, kind)
-    return np.concatenate([np.empty(0, kind), *pieces])
+        return pd.Categorical.from_codes(codes, dtype)
+    return np.concatenate([np.empty(0, dtype), *pieces])
 
 
 def to_frame(chunks: Sequence[Columns], types: Mapping[str, ColumnType]) -> pd.DataFrame:
     """The rows in order of run, whichever worker finished first."""
     runs = joined([chunk["run"] for chunk in chunks], types["run"])
     order = slice(None) if (runs[:-1] <= runs[1:]).all() else np.argsort(runs, kind="stable")
-    columns = {name: joined([chunk[name] for chunk in chunks], kind)[order] for name, kind in types.items()}
-    texts = {name: pd.Series(columns[name], dtype=object) for name, kind in types.items() if kind == "object"}
+    columns = {name: joined([chunk[name] for chunk in chunks], dtype)[order] for name, dtype in types.items()}
+    texts = {name: pd.Series(columns[name], dtype=object) for name, dtype in types.items() if dtype == "object"}
     return pd.DataFrame(columns | texts, copy=False)
 
 

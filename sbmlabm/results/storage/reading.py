@@ -35,7 +35,7 @@ def stored_runs(folder: Path) -> Columns:
     """The columns `run` and `error` of the table of runs."""
     types = {"run": "int64", "error": "object"}
     chunks = [chunk for part in layout.parts(folder) for chunk in _chunks(folder / "runs" / part, types, None)]
-    return {name: joined([chunk[name] for chunk in chunks], kind) for name, kind in types.items()}
+    return {name: joined([chunk[name] for chunk in chunks], dtype) for name, dtype in types.items()}
 
 
 def count_rows(table_folder: Path) -> int:
@@ -66,7 +66,7 @@ def _chunks(path: Path, types: Mapping[str, ColumnType], selected: np.ndarray | 
                     rows = file.read_row_group(group)
                     if selected is not None:
                         rows = rows.filter(np.isin(rows["run"].to_numpy(), selected))
-                    yield {name: _column(rows[name], kind) for name, kind in types.items()}
+                    yield {name: _column(rows[name], dtype) for name, dtype in types.items()}
     except (OSError, pa.ArrowInvalid) as error:
         raise Error(f"{path} is missing or damaged: {error}") from None
 
@@ -76,7 +76,7 @@ def _may_hold(file: pq.ParquetFile, group: int, selected: np.ndarray) -> bool:
     return runs is not None and bool(((selected >= runs.min) & (selected <= runs.max)).any())
 
 
-def _column(values: pa.ChunkedArray, kind: ColumnType) -> np.ndarray | pd.Categorical:
-    if isinstance(kind, list):
-        return values.to_pandas().array.set_categories(kind)
+def _column(values: pa.ChunkedArray, dtype: ColumnType) -> np.ndarray | pd.Categorical:
+    if isinstance(dtype, list):
+        return values.to_pandas().array.set_categories(dtype)
     return values.to_numpy()

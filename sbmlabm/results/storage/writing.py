@@ -124,21 +124,21 @@ class _TableFile:
         _sync(self.path)
 
     def _write(self) -> pq.ParquetWriter:
-        rows = pa.table({name: self._array(name, kind) for name, kind in self._types.items()})
+        rows = pa.table({name: self._array(name, dtype) for name, dtype in self._types.items()})
         if self._writer is None:
-            repetitive = [name for name, kind in self._types.items() if kind != "float64" or name == "time"]
+            repetitive = [name for name, dtype in self._types.items() if dtype != "float64" or name == "time"]
             self._writer = pq.ParquetWriter(self.path, rows.schema, use_dictionary=repetitive, memory_pool=_POOL)
         if len(rows):
             self._writer.write_table(rows)
         self._chunks, self._bytes = [], 0
         return self._writer
 
-    def _array(self, name: str, kind: ColumnType) -> pa.Array:
-        values = joined([chunk[name] for chunk in self._chunks], kind)
-        if isinstance(kind, list):
+    def _array(self, name: str, dtype: ColumnType) -> pa.Array:
+        values = joined([chunk[name] for chunk in self._chunks], dtype)
+        if isinstance(dtype, list):
             codes = pa.array(values.codes.astype("int32"), mask=values.codes < 0, memory_pool=_POOL)
-            return pa.DictionaryArray.from_arrays(codes, pa.array(kind, pa.string()))
-        if kind == "object":
+            return pa.DictionaryArray.from_arrays(codes, pa.array(dtype, pa.string()))
+        if dtype == "object":
             return pa.array(values, pa.string(), from_pandas=True, memory_pool=_POOL)
         return pa.array(values, memory_pool=_POOL)
 

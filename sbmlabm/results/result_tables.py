@@ -1,0 +1,63 @@
+"""The tables and manifest of a result: all that its lineage tools, plots and exports read."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sbmlabm.results.manifest import Manifest
+from sbmlabm.results.tables import NotRecordedError, TableGroup, agent_keys
+
+
+class ResultTables:
+    def __init__(self, tables: Mapping[str, pd.DataFrame], manifest: Manifest) -> None:
+        self.tables = tables
+        self.manifest = manifest
+        self.types: list[str] = list(manifest.model["agents"])
+        self.interactions: list[str] = list(manifest.model.get("interactions", {}))
+        self.states = TableGroup(tables, "states", self.types)
+        self.final = TableGroup(tables, "final", self.types)
+        self.trajectories = TableGroup(tables, "trajectories", self.types)
+        self.events = TableGroup(tables, "events", self.interactions)
+        self.cache: dict[str, Any] = {}  # indexes that tools have built from the tables
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """A row per run: its seed and swept values, when it ended and why."""
+        return self.tables["runs"]
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        """The number of agents of each type, and the recorded totals, at each recording time."""
+        return self.tables["counts"]
+
+    @property
+    def has_lineage(self) -> bool:
+        return "agents" in self.tables
+
+    @cached_property
+    def agents(self) -> pd.DataFrame:
+        """Every agent that lived, in order of run and id."""
+        if not self.has_lineage:
+            raise NotRecordedError(
+                "The lineage was not recorded. Add `lineage: true` to the model's `record` and simulate again."
+            )
+        agents = self.tables["agents"]
+        return agents.take(np.argsort(agent_keys(agents))).reset_index(drop=True)
+
+    @property
+    def failed(self) -> pd.DataFrame:
+        """The rows of `runs` that ended with an error."""
+        return self.runs[self.runs["stopped"] == "failed"]
+
+    @property
+    def missing(self) -> np.ndarray:
+        """The numbers of the planned runs that are not here."""
+        return np.setdiff1d(np.arange(self.manifest.runs_planned), self.runs["run"])
+
+    @property
+    def complete(self) -> bool:
+        """Whether every planned run is here and none failed."""
+        return self.failed.empty and len(self.runs) == self.manifest.runs_planned
