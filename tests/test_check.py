@@ -100,6 +100,8 @@ GROWING = "compartment V = 1; V' = mu * V; mu = 0.5; species X in V = 1; "
 SIZED = "s' = g * s; g = 1; s = 1; "
 HALVED = "species X = 4; -> X; 1; E: at X > 8: X = X / 2"
 AMOUNTS = "a, b = split(m, 0.5, species='amounts')"
+DOSED = "drug = 0; t1 = 0.5; dose: at time > t1: drug = 1"
+ARRIVAL = {"rule": "-> Cell", "rate": 1}
 NOTED = {
     "dilution counts twice": [
         (
@@ -134,10 +136,23 @@ NOTED = {
     ],
     "meets at 6 times the rate": [tuple(({}, meeting(k, "Cell(p) + Cell(q) + Cell(r) ->")) for k in ("1", "1 / 6"))],
     "runs as one jump": [
-        ((jumps("A -> ; A * (2 - B); -> B; 1; A = 1; B = 0"),), (jumps("2 A -> ; A * (A - 1); A = 4"),)),
+        ((jumps("A -> C; A * (2 - B); -> B; 1; A = 1; B = 0; C = 0"),), (jumps("2 A -> ; A * (A - 1); A = 4"),)),
     ],
     "very many molecules of X": [((jumps("X -> ; X; X = 2", system_size=1e9),), (jumps("X -> ; X; X = 2000"),))],
     "uses up X": [((jumps("X -> ; 1; X = 2"),), (jumps("X -> ; X / (1 + X); X = 2"),))],
+    "misses the event dose": [
+        ((DOSED, division("a = new(); b = copy(m)")), (DOSED, division("a = copy(m); b = copy(m)"))),
+        ((DOSED, ARRIVAL), (DOSED.replace("t1:", "t1, t0=false:"), ARRIVAL)),
+        ((DOSED.replace("> t1:", "== t1, t0=false:"), ARRIVAL), (DOSED.replace("t1 = 0.5", "t1 = time + 1"), ARRIVAL)),
+        ((DOSED, {"rule": "-> Cell", "at": [0.7]}), (DOSED, {"rule": "-> Cell", "at": [0.2]})),
+        ((DOSED, division("a = new(); b = new()")), (DOSED, division("a.drug = m.drug; b = copy(m)"))),
+    ],
+    "grows as N^2": [
+        tuple(
+            (SIZED, meeting(rate, "Cell(p) + Cell(q) -> p"), ARRIVAL) for rate in ("exp(-(p.s - q.s)^2)", "p.s * q.s")
+        ),
+        tuple((SIZED, meeting("p.s", **sampler), ARRIVAL) for sampler in ({"bound": "increasing", "lookahead": 1}, {})),
+    ],
     "adds no randomness": [((jumps(SIZED),), (SIZED,))],
 }
 

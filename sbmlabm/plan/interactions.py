@@ -8,6 +8,7 @@ from typing import Any
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, Expr, Rewriter, symbols_of
 from sbmlabm.native.structs import Fate
+from sbmlabm.plan.constants import own_flag
 from sbmlabm.plan.kernels import InputNames, Kernel, members_of
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import Check, member_and_variable, members_in
@@ -37,7 +38,8 @@ class Interaction:
         functions = [x for x in (spec.rate, spec.do, spec.sampler.bound) if callable(x)]
         self.has_functions = bool(functions)
         self.asked_for = {name for function in functions for name in inspect.signature(function).parameters}
-        scope.used.update(scope.spec.parameters if "parameters" in self.asked_for else self.asked_for)
+        for names in (scope.used, scope.read_while_running):
+            names.update(scope.spec.parameters if "parameters" in self.asked_for else self.asked_for)
         self.kernel = self._kernel()
         self.draws = self.kernel.finish()
         self.checks: list[Check] = self.kernel.checks
@@ -130,7 +132,8 @@ class Interaction:
         """State is never reset or duplicated by omission."""
         for member in self.members:
             for source in self.inputs if member.born and not member.has_origin and not self.function else ():
-                own = varying[source.type.name] if source.type is member.type else ()
+                own = set(varying[source.type.name] if source.type is member.type else ())
+                own -= {name for name in source.type.derived if own_flag(name) not in own}  # these follow
                 for variable in member.type.variables:
                     both = member.type.is_state(variable) and source.type.is_state(variable)
                     if (both or (variable in own and variable[0] != "@")) and variable not in member.assigned:

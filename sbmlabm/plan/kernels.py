@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import TIME, Expr, apply, is_drawn_whole, walk
+from sbmlabm.expressions.tree import TIME, Expr, apply, is_drawn_whole, substitute, walk
 from sbmlabm.native.structs import Fate
-from sbmlabm.plan.origins import Split, copied
+from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
 from sbmlabm.plan.symbols import BORN, GENERATION, Check, of_member
 from sbmlabm.plan.types import AgentType, State
@@ -29,6 +29,7 @@ class Member:
     parent: int | None = None
     has_origin: bool = False
     inherits: bool = False
+    split: Split | None = None  # that it is a part of
     assigned: set[str] = field(default_factory=set)
 
     @property
@@ -78,7 +79,7 @@ class InputNames:
             return None
         if inner not in member.type.readings:
             raise ModelError(f"{member.type.name} has no {inner!r}.{suggestion(inner, member.type.readings)}")
-        return member.type.read(self._state(member, name.startswith(BEFORE)), inner)
+        return substitute(member.type.mention(inner), self._state(member, name.startswith(BEFORE)))
 
     def known(self) -> Iterable[str]:
         return ()
@@ -151,7 +152,7 @@ class Kernel(InputNames):
                 "To keep it, name it on both sides of the rule."
             )
         self._note(member, name, value)
-        member.type.assign(self.state_of(member), name, value)
+        member.type.give(self.state_of(member), name, value)
 
     def _note(self, member: Member, name: str, value: Expr) -> None:
         variable, label = member.type.variable(name), f"{member.name}.{name}"
@@ -189,6 +190,7 @@ class Kernel(InputNames):
             parts = self._split(source, state, self.value(origin.share), origin)
         for target, part, given in zip(targets, parts, values, strict=True):
             if target is not None:
+                target.split = None if origin.share is None else self.splits[-1]
                 self._start(target, source, part, given)
 
     def _split(self, source: Member, state: State, share: Expr, origin: Origin) -> tuple[State, State]:
@@ -209,8 +211,7 @@ class Kernel(InputNames):
             return
         target.inherits = source.type is agent_type and (source.inherits or not source.born)
         self._give(target, copied(source.type, part, agent_type) if target.born else part, source)
-        # Sizes go first, so that a concentration is one in the new volume.
-        for name in sorted(given, key=lambda name: agent_type.is_species(agent_type.variable(name))):
+        for name in sizes_first(agent_type, given):
             self.assign(target, name, given[name])
 
     def finish(self) -> list[Expr]:

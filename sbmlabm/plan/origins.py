@@ -1,11 +1,12 @@
 """The state of a newborn that is copied or split from another agent."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ONE, TIME, Expr, apply, draw
+from sbmlabm.expressions.tree import ONE, TIME, Expr, apply, draw, where
 from sbmlabm.plan.symbols import BORN, GENERATION
 from sbmlabm.plan.types import AgentType, State
+from sbmlabm.sbml.initial import USUAL
 
 
 def _name_of(agent_type: AgentType, other: AgentType, variable: str) -> str:
@@ -19,9 +20,34 @@ def _name_of(agent_type: AgentType, other: AgentType, variable: str) -> str:
 def copied(source: AgentType, state: State, target: AgentType) -> State:
     if source is target:
         return state | {BORN: TIME}
-    common = [v for v in source.variables if source.is_state(v) and v in target.variables and target.is_state(v)]
-    names = [_name_of(source, target, variable) for variable in common]
-    return target.fresh({name: source.read(state, name) for name in names})
+    given, flags = {}, {}
+    for variable in (*source.own, *source.traits):
+        if variable not in target.own and variable not in target.traits:
+            continue
+        name = _name_of(source, target, variable)
+        flag = state[source.constants[variable]] if variable in source.constants else ONE
+        if source.is_state(variable) and target.is_state(variable):
+            given[name], flags[name] = source.read(state, name), flag
+        elif variable in source.constants and variable not in target.preset:
+            given[name], flags[name] = where(flag, source.read(state, name), USUAL), flag
+    return target.fresh(given, flags)
+
+
+def sizes_first(agent_type: AgentType, names: Iterable[str]) -> list[str]:
+    """Each species after all that the size of its compartment depends on, so that a concentration is in the new one."""
+    variables, depths = agent_type.equations.variables, dict[str, int]()
+
+    def depth(name: str) -> int:
+        if not agent_type.is_species(name):
+            return 0
+        if name not in depths:
+            species, depths[name] = variables[name], 1
+            if species.reads_concentration or species.stores_concentration:
+                size = agent_type.readings[species.compartment or ""]
+                depths[name] += max(map(depth, sorted(size.symbols)), default=0)
+        return depths[name]
+
+    return sorted(names, key=lambda name: depth(agent_type.variable(name)))
 
 
 def _is_fixed(agent_type: AgentType, name: str) -> bool:
@@ -62,10 +88,14 @@ class Split:
     def __call__(self, state: State, share: Expr) -> tuple[State, State]:
         agent_type, shares = self.type, (apply("max", share, 0), apply("max", 1 - share, 0))
         parts = (dict(state), dict(state))
+        derived = agent_type.derived
+        before_species = [x for x in derived if not any(map(agent_type.is_species, [x, *derived[x].symbols]))]
         for part, portion in zip(parts, shares, strict=True):
             for name in self.scaled:
                 part[name] = state[name] * portion
-        for name in filter(agent_type.is_species, agent_type.equations.variables):
+            agent_type.mark_own(part, [*self.divide, *self.keep])
+            agent_type.follow(part, state, before_species)
+        for name in sizes_first(agent_type, filter(agent_type.is_species, agent_type.own)):
             treatment = self.treatments[name] = self._treatment(name, state, parts[0])
             if treatment == "shared binomially":
                 parts[0][name] = draw("binomial", state[name], shares[0])
@@ -76,6 +106,8 @@ class Split:
                 value = agent_type.read(state, spelling) * (portion if treatment == "shared in proportion" else ONE)
                 if value is not agent_type.read(part, spelling):
                     agent_type.assign(part, spelling, value)
+        for part in parts:
+            agent_type.follow(part, state, derived)
         return parts
 
     def _treatment(self, name: str, state: State, part: State) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, draw, num, redraw, substitute, sym, total, truth, where
+from sbmlabm.expressions.orders import as_propensity
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, redraw, substitute, sym, total, truth
 from sbmlabm.plan.pools import Pool
-from sbmlabm.plan.types import AgentType, BareNames, nearest_whole
+from sbmlabm.plan.types import AgentType, BareNames, rounded_at_random
 from sbmlabm.sbml import directions, stored_value
 from sbmlabm.sbml.equations import Event, event_value
 
@@ -56,11 +57,6 @@ def _nonzero(changes: Changes) -> Changes:
     return {name: change for name, change in changes.items() if change is not ZERO}
 
 
-def _rounded_at_random(count: Expr) -> Expr:
-    nearest, whole = nearest_whole(count)
-    return where(whole, nearest, apply("floor", count + draw("uniform")))
-
-
 class _Builder:
     def __init__(self, agent_type: AgentType, share: Callable[[Expr], Expr]) -> None:
         self.type, self.share = agent_type, share
@@ -88,6 +84,16 @@ class _Builder:
             reaction.rate.symbols.isdisjoint(self.type.shared) and self.type.shared.keys().isdisjoint(reaction.changes)
         )
 
+    def propensity(self, name: str, rate: Expr, sign: int) -> Expr:
+        """Of one direction of a reaction, in molecules per time."""
+        agent_type, reaction = self.type, self.type.equations.reactions[name]
+        law = self.own(rate) * agent_type.size
+        for x, change in reaction.changes.items():
+            molecule = ONE if x in agent_type.discrete else ONE / agent_type.size
+            given_back = x in reaction.reactants and x in reaction.products
+            law = as_propensity(law, x, -sign * self.own(change), molecule, given_back)
+        return law
+
     def jumps(self, name: str) -> list[Jump]:
         agent_type, burst, changes = self.type, ONE, self.changes(name)
         if name in agent_type.spec.bursts:
@@ -101,7 +107,7 @@ class _Builder:
                     x: change * step / (ONE if x in agent_type.discrete else agent_type.size)
                     for x, change in changes.items()
                 }
-                jumps.append(Jump(name, self.own(rate) * agent_type.size, steps, sign < 0))
+                jumps.append(Jump(name, self.propensity(name, rate, sign), steps, sign < 0))
         return [jump for jump in jumps if changes and jump.propensity is not ZERO]
 
     def langevin_noise(self, name: str, changes: Changes) -> Changes:
@@ -118,7 +124,7 @@ class _Builder:
 
     def event(self, name: str, event: Event, hooked: bool) -> Event:
         updates = {x: self.type.to_stored(x, self.own(value)) for x, value in event.updates.items()}
-        updates |= {x: _rounded_at_random(updates[x]) for x in updates if x in self.type.discrete}
+        updates |= {x: rounded_at_random(updates[x]) for x in updates if x in self.type.discrete}
         return replace(
             event,
             trigger=truth(self.own(event.trigger)),

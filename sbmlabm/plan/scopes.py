@@ -7,7 +7,7 @@ from typing import Protocol
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import TIME, Expr, Rewriter, num, redraw, substitute, sym, walk
-from sbmlabm.plan.symbols import FIRINGS, count_of, parameter
+from sbmlabm.plan.symbols import FIRINGS, PARAMETER, count_of, is_parameter, parameter
 from sbmlabm.spec import ModelSpec
 
 BEFORE = "@before:"
@@ -52,9 +52,16 @@ class Scope:
     def __init__(self, spec: ModelSpec) -> None:
         self.spec = spec
         self.used: set[str] = set()
+        self.read_while_running: set[str] = set()  # by anything but a starting value
 
     def resolve(self, written: str | Expr, names: Names | None = None, allow: Collection[str] = ()) -> Expr:
         """`allow` holds any of `time`, `draw`, `count`, `firings` and `before`."""
+        value = self.resolve_start(written, names, allow)
+        self.read_while_running.update(name.removeprefix(PARAMETER) for name in filter(is_parameter, value.symbols))
+        return value
+
+    def resolve_start(self, written: str | Expr, names: Names | None = None, allow: Collection[str] = ()) -> Expr:
+        """The same for a starting value, which something else may replace."""
         tree = redraw(parse(written) if isinstance(written, str) else written)
         for x in walk(tree):
             if x.op in _REFUSALS and x.op not in allow:

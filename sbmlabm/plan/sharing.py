@@ -1,37 +1,65 @@
 """Which of a type's variables are the same in all its agents, and so need no room in a row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from sbmlabm.expressions.tree import Expr
+from sbmlabm.expressions.tree import Expr, substitution
 from sbmlabm.native.structs import Fate
+from sbmlabm.plan.constants import is_own_flag
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.symbols import is_parameter, member_and_variable
-from sbmlabm.plan.types import AgentType
+from sbmlabm.plan.symbols import is_parameter, member_and_variable, of_member
+from sbmlabm.plan.types import AgentType, State
 
 
-def shared_values(agent_type: AgentType, founders: Sequence[Founders], rules: Sequence[Interaction]) -> dict[str, Expr]:
+def shared_values(agent_type: AgentType, founders: Sequence[Founders], rules: Sequence[Interaction]) -> State:
     """Those variables, with their values in the parameters."""
-    shared = {
+    types = {agent_type, *(member.type for rule in rules for member in rule.members)}
+    shared = {other: _shared_at_start(other, founders) for other in types}
+    # What a kernel writes depends on flags, which other kernels may set.
+    while sum(_drop_written(rule, shared) for rule in rules):
+        pass
+    return shared[agent_type]
+
+
+def _shared_at_start(agent_type: AgentType, founders: Sequence[Founders]) -> State:
+    starts = [entry.values for entry in founders if entry.type is agent_type]
+    return {
         name: value
         for name, value in agent_type.base.items()
         if name not in agent_type.changing
-        and name[0] != "@"
+        and (name[0] != "@" or is_own_flag(name))
         and not value.random
         and all(map(is_parameter, value.symbols))
+        and all(start[name] is value for start in starts)
     }
-    for entry in founders:
-        if entry.type is agent_type:
-            shared = {name: value for name, value in shared.items() if entry.values[name] is value}
-    for rule in rules:
-        for member, values in zip(rule.members, rule.values, strict=True):
-            if member.type is not agent_type:
-                continue
-            if rule.function and member.fate is not Fate.REMOVED:
-                return {}
-            for name, value in values.items():
-                index, variable = member_and_variable(value.value) if value.op == "sym" else (None, "")
-                handed_on = index is not None and rule.members[index].type is agent_type and variable == name
-                if name in shared and value is not shared[name] and not handed_on:
-                    del shared[name]
-    return shared
+
+
+def _drop_written(rule: Interaction, shared: Mapping[AgentType, State]) -> bool:
+    """Takes out what the rule can give another value. Says whether there was any."""
+    flags: dict[str, Expr] = {
+        of_member(member.index, name).value: value
+        for member in rule.inputs
+        for name, value in shared[member.type].items()
+        if is_own_flag(name)
+    }
+    with_flags, dropped = substitution(flags), False
+    for member, values in zip(rule.members, rule.values, strict=True):
+        own = shared[member.type]
+        if rule.function and member.fate is not Fate.REMOVED:
+            written = list(own)
+        else:
+            written = [
+                name
+                for name, value in values.items()
+                if name in own and not _keeps(rule, member.type, name, with_flags(value), own[name])
+            ]
+        for name in written:
+            del own[name]
+        dropped |= bool(written)
+    return dropped
+
+
+def _keeps(rule: Interaction, agent_type: AgentType, name: str, value: Expr, common: Expr) -> bool:
+    index, variable = member_and_variable(value.value) if value.op == "sym" else (None, "")
+    handed_on = index is not None and rule.members[index].type is agent_type and variable == name
+    return handed_on or value is common

@@ -8,11 +8,27 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, apply, num, redraw, substitute, substitution, sym, truth
+from sbmlabm.expressions.tree import (
+    ONE,
+    TIME,
+    ZERO,
+    Expr,
+    apply,
+    draw,
+    num,
+    redraw,
+    substitute,
+    substitution,
+    sym,
+    truth,
+    where,
+)
+from sbmlabm.plan.constants import constants_among, derived_constants, own_flag
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import AGE, BORN, GENERATION, Check, parameter
 from sbmlabm.sbml import assignable, stored_value
+from sbmlabm.sbml.initial import USUAL
 
 State = dict[str, Expr]
 
@@ -21,6 +37,12 @@ def nearest_whole(count: Expr) -> tuple[Expr, Expr]:
     """The nearest whole number, and whether only rounding errors separate the two."""
     nearest = apply("floor", count + 0.5)
     return nearest, abs(count - nearest) <= 1e-9 * (1 + count)
+
+
+def rounded_at_random(count: Expr) -> Expr:
+    """Up or down, so that the mean is kept."""
+    nearest, whole = nearest_whole(count)
+    return where(whole, nearest, apply("floor", count + draw("uniform")))
 
 
 def trigger_memory(event: str) -> str:
@@ -45,11 +67,16 @@ class AgentType:
             self.readings.pop(f"{name}.{'concentration' if pool.unit == 'amount' else 'amount'}", None)
         self.traits = self._traits()
         self.readings = {"age": AGE, "generation": sym(GENERATION)} | self.readings | {t: sym(t) for t in self.traits}
-        self.variables = [*self.own, *self.traits, *map(trigger_memory, equations.events), BORN, GENERATION]
         self.changing = self._changing_variables()
+        self.constants = {name: own_flag(name) for name in (*constants_among(self.own, self.changing), *self.traits)}
+        self.variables = [*self.own, *self.traits, *map(trigger_memory, equations.events), BORN, GENERATION]
+        self.variables += self.constants.values()
         self.given = self._given_values(varied)
+        self.preset = set(map(self.variable, self.given))
+        self.mentioned: set[str] = set()  # the variables that the user's expressions read
         with self.blame():
             self.base = self.fresh({})
+        self.derived = derived_constants(equations, self.constants.keys() - self.traits.keys(), self.preset)
 
     def blame(self, *path: str | int) -> AbstractContextManager[None]:
         return self.scope.spec.blame("agents", self.name, *path)
@@ -108,16 +135,18 @@ class AgentType:
             with self.blame("traits", name):
                 if name in self.equations.readings:
                     raise ModelError(f"The model already has {name!r}. To change its value, use `set`.")
-                traits[name] = self.scope.resolve(text, allow={"draw", "time"})
+                traits[name] = self.scope.resolve_start(text, allow={"draw", "time"})
         return traits
 
     def _given_values(self, varied: Collection[str]) -> dict[str, Expr]:
         given = self.resolve_set(self.spec.set, "agents", self.name, "set")
+        spellings: dict[str, str] = {}
         for name in varied:
             agent_type, _, inner = name.partition(".")
             if agent_type == self.name and inner:
                 with self.scope.spec.blame("sweep", name):
-                    self.variable(inner)
+                    if (first := spellings.setdefault(self.variable(inner), name)) != name:
+                        raise ModelError(f"{first!r} and {name!r} set the same value, so one would have no effect.")
                 given = self._merged(given, {inner: parameter(name)})
         return given
 
@@ -126,7 +155,7 @@ class AgentType:
         for name, text in texts.items():
             with self.scope.spec.blame(*path, name):
                 self.variable(name)
-                given[name] = self.scope.resolve(text, allow={"draw"})
+                given[name] = self.scope.resolve_start(text, allow={"draw"})
         return given
 
     def _merged(self, old: Mapping[str, Expr], new: Mapping[str, Expr]) -> dict[str, Expr]:
@@ -159,22 +188,52 @@ class AgentType:
         """From the equations' units."""
         return value * self.size if variable in self.discrete else value
 
-    def fresh(self, given: Mapping[str, Expr]) -> State:
-        merged = self._merged(self.traits, self.given)
-        merged = self._merged({name: redraw(value) for name, value in merged.items()}, given)
+    def fresh(self, given: Mapping[str, Expr], flags: Mapping[str, Expr] | None = None) -> State:
+        """A given value is the agent's own, unless `flags` has another flag for it. It may read `USUAL`."""
+        usual = {name: redraw(value) for name, value in self._merged(self.traits, self.given).items()}
+        merged = self._merged(usual, {n: substitute(x, {USUAL.value: usual.get(n, USUAL)}) for n, x in given.items()})
         state = self.equations.initial({n: value for n, value in merged.items() if n in self.equations.readings})
         state = {name: state[name] for name in self.own}
         if self.spec.system_size:
-            state |= {name: apply("floor", state[name] * self.size + 0.5) for name in self.discrete}
+            state |= {name: rounded_at_random(state[name] * self.size) for name in self.own if name in self.discrete}
         state |= {trigger_memory(name): num(event.initial_value) for name, event in self.equations.events.items()}
         state |= {BORN: TIME, GENERATION: ZERO}
         for name, value in merged.items():
             if name not in self.equations.readings:
                 self.assign(state, name, value)
-        return state
+        own = {self.variable(name): (flags or {}).get(name, ONE) for name in given}
+        own |= {
+            name: ONE for name, x in self.equations.initial_assignments.items() if x.random and name not in self.preset
+        }
+        own |= {self.variable(name): ONE for name, value in usual.items() if value.random}
+        return state | {flag: own.get(name, ZERO) for name, flag in self.constants.items()}
 
     def read(self, state: State, name: str) -> Expr:
         return substitute(self.readings[name], state)
+
+    def mention(self, name: str) -> Expr:
+        """The reading of a name in one of the user's expressions."""
+        self.mentioned |= self.readings[name].symbols
+        return self.readings[name]
+
+    def give(self, state: State, name: str, value: Expr) -> None:
+        """Assigns as a kernel does: the value is the agent's own from then on, and derived constants follow it."""
+        before = dict(state)
+        self.assign(state, name, value)
+        self.mark_own(state, [self.variable(name)])
+        self.follow(state, before, self.derived)
+
+    def mark_own(self, state: State, variables: Iterable[str]) -> None:
+        state |= {self.constants[name]: ONE for name in variables if name in self.constants}
+
+    def follow(self, state: State, before: State, derived: Iterable[str]) -> None:
+        """Works these derived constants out anew, if what they read has changed and they are not the agent's own."""
+        for name in derived:
+            formula, flag = self.derived[name], state[self.constants[name]]
+            if flag is not ONE and any(state[x] is not before[x] for x in formula.symbols):
+                value = substitute(formula, state)
+                if value is not substitute(formula, before):
+                    self.assign(state, name, where(flag, self.read(state, name), value))
 
     def assign(self, state: State, name: str, value: Expr) -> None:
         variable = self.variable(name)
@@ -219,7 +278,7 @@ class BareNames:
         self.type = agent_type
 
     def read(self, name: str) -> Expr | None:
-        return self.type.readings.get(name)
+        return self.type.mention(name) if name in self.type.readings else None
 
     def known(self) -> Iterable[str]:
         return self.type.readings

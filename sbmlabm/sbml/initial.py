@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Mapping
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, redraw, substitution, sym
+from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, redraw, substitute, substitution, sym
 from sbmlabm.sbml.assigning import assignable
 from sbmlabm.sbml.elements import Elements, inside
 from sbmlabm.sbml.equations import Equations, converted
 from sbmlabm.sbml.names import value_of
 from sbmlabm.sbml.resolving import Meanings
 
+USUAL = sym("@usual")  # in a given value: what the id would otherwise start from
 _MISSING = "@missing "
 # Published models rely on these, which are what roadrunner assumes.
 _ASSUMED = {"species": ZERO, "compartment": ONE}
@@ -21,7 +22,7 @@ def initial_state(elements: Elements, equations: Equations, given: Mapping[str, 
     starts = {name: _start(elements, name) for name in equations.variables}
     for spelling, value in given.items():
         name, unit = assignable(equations, spelling)
-        starts[name] = value, unit
+        starts[name] = substitute(value, {USUAL.value: starts[name][0]}), unit
 
     def in_unit(name: str, stored: bool) -> Expr:
         (value, unit), variable = starts[name], equations.variables[name]
@@ -56,7 +57,7 @@ def _without_missing(equations: Equations, state: dict[str, Expr]) -> dict[str, 
     }
     if not any(lacking.values()):
         return state
-    used = _used(equations)
+    used = read_later(equations)
     needed = sorted({x for name, missing in lacking.items() for x in missing if name in used or x != name})
     kinds = {name: variable.kind for name, variable in equations.variables.items()}
     if refused := [name for name in needed if kinds[name] not in _ASSUMED]:
@@ -69,7 +70,7 @@ def _without_missing(equations: Equations, state: dict[str, Expr]) -> dict[str, 
     return {name: fill(value) for name, value in state.items()}
 
 
-def _used(equations: Equations) -> set[str]:
+def read_later(equations: Equations) -> set[str]:
     """The stored values that the dynamics or a rule read or move."""
     formulas = [*equations.rate_rules.values()]
     formulas += [

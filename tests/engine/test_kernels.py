@@ -152,9 +152,9 @@ def test_resizing_a_compartment_keeps_amounts(engine):
     check_values(engine, "m.V = 4", expected, rule="A(m) -> m")
 
 
-def test_new_redoes_initial_assignments_and_copy_does_not(engine):
+def test_new_redoes_all_initial_assignments_and_copy_those_of_constants(engine):
     kind = "k = 1; half = k / 2; X = 10 * k; X' = -X^2"
-    expected = {"a.half": 1.5, "a.X": 30, "b.k": 3, "b.half": 0.5, "b.X": 10 / 11}
+    expected = {"a.half": 1.5, "a.X": 30, "b.k": 3, "b.half": 1.5, "b.X": 10 / 11}
     check_values(engine, "a = new(k=3); b = copy(m, k=3)", expected, kind=kind)
 
 

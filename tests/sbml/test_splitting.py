@@ -36,8 +36,44 @@ def test_two_jumps(evaluate, law, forward, backward):
 
 
 @pytest.mark.parametrize(
+    ("reaction", "forward", "backward"),
+    [
+        ("S => P; k * S - r * P", 15, 7),
+        ("S => P; k * S * (1 - P / (S * K))", 15, 1.25),
+        ("S + Q => P + Q; Q * (S - P)", 6, 2),
+        ("$S => P; k * (S - P)", 15, 5),
+        ("S + P => 2 S; k * S * P - S * (S - 1)", 15, 6),
+        ("S + P -> 2 S; k * S * (P - S / K)", 15, 11.25),
+        ("S -> 2 S; k * S - S^2", 15, 9),
+        ("S -> 2 S; (r - k) * S", 21, 15),
+        ("S -> 2 S; (r - k) * S * (1 - S / K)", 6, 4.5),
+        ("S -> 3 S; k * S - S^2", 15, 9),
+        ("S -> ; k * (S - K)", 15, 20),
+        ("2 S -> ; k * S * (S - 1) - r", 30, 7),
+        ("S -> $P; k * S - r", 15, 7),
+        ("-> P; k - r * P", 5, 7),
+    ],
+)
+def test_two_jumps_of_other_reactions(evaluate, reaction, forward, backward):
+    equations = read_equations(antimony=f"{MODEL} J: {reaction}")
+    assert [evaluate(equations, rate) for rate in directions(equations, "J")] == approx([forward, backward])
+
+
+@pytest.mark.parametrize(
     "reaction",
-    ["S => P; k * S - r * P", "S -> P; k * S - r", "S -> P; k * S - r * Q", "S -> 2 S; k * S - S^2", "S -> P; -P"],
+    [
+        *("S -> P; k * S - r", "S -> P; k * S - r * Q", "S -> P; -P", "S -> 3 S; k * S - r * S"),
+        *(
+            "=> P; 1 - P",
+            "S => P; S * (10 - P)",
+            "S => 2 S; k * S - S^2",
+            "S => ; k * S - r",
+            "S + Q => P; S * Q * (K - P)",
+        ),
+        *("2 S -> ; k * S * (S - 1)", "2 S -> 3 S; k * S * (S - 1) / 2", "3 S -> 2 S; S * (S - 1) * (S - 2)"),
+        *("2 S -> ; k * S^2 - k * S", "2 S -> ; k * S * (S - 1 / V)", "2 S + Q -> 3 S; Q * S * (S - 1)"),
+        *("S -> 2 S; k * S * (1 - r / 100)", "S -> ; k * S * (1 - Q)", "S -> ; k * S * free; free := 9 - Q"),
+    ],
 )
 def test_one_jump(reaction):
     equations = read_equations(antimony=f"{MODEL} J: {reaction}")

@@ -4,6 +4,7 @@ from sbmlabm.plan.explain.divisions import division_notes
 from sbmlabm.plan.explain.interactions import describe_interaction
 from sbmlabm.plan.explain.notes import general_notes
 from sbmlabm.plan.explain.types import describe_type
+from sbmlabm.plan.explain.variables import variable_table
 from sbmlabm.plan.explain.wording import bullets, section
 from sbmlabm.plan.model import Plan
 
@@ -15,10 +16,12 @@ def notes(plan: Plan) -> list[str]:
     return list(dict.fromkeys([*division_notes(plan), *general_notes(plan)]))
 
 
-def explain(plan: Plan) -> str:
+def explain(plan: Plan, variables: bool = False) -> str:
     parts = [section(f"Type {name}", describe_type(plan, type_plan)) for name, type_plan in plan.type_plans.items()]
     for rule in plan.rules:
         title = "Interaction" if rule.recorded else "Exchange"
         parts.append(section(f"{title} {rule.name}: {rule.spec.rule.strip()}", describe_interaction(plan, rule)))
+    if variables:
+        parts += [variable_table(plan, agent_type) for agent_type in plan.types.values()]
     found = notes(plan)
     return "\n\n".join([*parts, bullets("Notes", found) if found else "No notes: nothing looks unintended."])

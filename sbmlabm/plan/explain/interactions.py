@@ -45,9 +45,12 @@ def _private(plan: Plan, rule: Interaction, owner: Member) -> str:
     )
 
 
+def unfactored_inputs(channel: Channel) -> list[int]:
+    return sorted({channel.agent_parts[name][0] for name in channel.rest.symbols if name in channel.agent_parts})
+
+
 def _factoring(channel: Channel) -> str:
-    inputs = channel.rule.inputs
-    joint = sorted({channel.agent_parts[name][0] for name in channel.rest.symbols if name in channel.agent_parts})
+    inputs, joint = channel.rule.inputs, unfactored_inputs(channel)
     weighted = [inputs[index].name for index in channel.factors]
     uniform = [member.name for member in inputs if member.index not in channel.factors]
     drawn = grouped([(weighted, "drawn in proportion to its own factor of the rate"), (uniform, "drawn uniformly")])
@@ -67,7 +70,7 @@ def _shared(channels: Sequence[Channel]) -> Lines:
             "sampler",
             (
                 "shared channel, by thinning (exact): candidates arrive at a proven bound on the total rate of the "
-                "type_plan, and each is accepted with the chance rate / bound"
+                "population, and each is accepted with the chance rate / bound"
             ),
         )
     for number, channel in enumerate(channels, 1):

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from sbmlabm.expressions.factors import factors
-from sbmlabm.expressions.tree import ZERO, Expr, substitute
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, substitute
 from sbmlabm.native.structs import Fate
+from sbmlabm.plan.explain.interactions import unfactored_inputs
+from sbmlabm.plan.explain.newborns import missed_events
 from sbmlabm.plan.explain.probing import agree, at_start, first_states
 from sbmlabm.plan.explain.wording import listed
 from sbmlabm.plan.interactions import Interaction
@@ -15,6 +17,7 @@ from sbmlabm.plan.model import Plan
 from sbmlabm.plan.processes import Jump
 from sbmlabm.plan.symbols import of_member
 from sbmlabm.plan.type_plans import TypePlan
+from sbmlabm.plan.types import AgentType
 
 _MANY_MOLECULES = 1e6
 
@@ -40,6 +43,27 @@ def _counted_repeatedly(rule: Interaction) -> Iterator[str]:
             f"The interaction {rule.name} treats {listed(member.name for member in alike)} alike, and fires for every "
             f"order of them, so each set of {len(alike)} {alike[0].type.name} meets at {times} times the rate. "
             f"If the rate is meant for a set, end it with `/ {times}`."
+        )
+
+
+def _is_single(plan: Plan, agent_type: AgentType) -> bool:
+    counts = [entry.count for entry in plan.founders if entry.type is agent_type]
+    return counts == [ONE] and not any(rule.growth(agent_type) > 0 for rule in plan.rules)
+
+
+def _costly_pairs(plan: Plan, rule: Interaction) -> Iterator[str]:
+    many = [member for member in rule.inputs if not _is_single(plan, member.type)]
+    channels = [channel for channel in plan.channels if channel.rule is rule]
+    growth = f"The cost of the interaction {rule.name} grows as N^{len(many)} with the number of agents"
+    if len(many) > 1 and any(channel.always_listed for channel in channels):
+        yield (
+            f"{growth}, since a Python rate or a `sampler` has every choice of {listed(m.name for m in many)} listed. "
+            "A rate in text with no `sampler` avoids the list."
+        )
+    elif any(sum(member.index in unfactored_inputs(channel) for member in many) > 1 for channel in channels):
+        yield (
+            f"{growth}, however few of them are close enough to meet, since its rate is not a product of one factor "
+            "for each agent. Try it with few agents first."
         )
 
 
@@ -118,3 +142,5 @@ def general_notes(plan: Plan) -> Iterator[str]:
         yield from _counts(plan, type_plan)
     for rule in plan.rules:
         yield from _counted_repeatedly(rule)
+        yield from _costly_pairs(plan, rule)
+        yield from missed_events(plan, rule)

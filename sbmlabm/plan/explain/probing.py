@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Mapping
 
 from sbmlabm.expressions.hazards import write_out
-from sbmlabm.expressions.tree import Expr, num, substitute
+from sbmlabm.expressions.tree import Expr, Rewriter, num, substitute
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.symbols import NOW, PARAMETER
 from sbmlabm.plan.types import AgentType, State
@@ -16,9 +16,10 @@ def _number(x: Expr) -> float:
 
 
 def at_start(plan: Plan, x: Expr, state: Mapping[str, Expr]) -> float:
-    """With the model's own parameters. NaN if it depends on a draw or on a table."""
+    """With the model's own parameters. NaN if it depends on a table, or on a draw that is not uniform."""
+    x = Rewriter(lambda y: num(0.5) if y.op == "draw" and y.value[0] == "uniform" else None)(substitute(x, state))
     values = {PARAMETER + name: num(value) for name, value in plan.spec.parameters.items()}
-    return _number(substitute(substitute(x, state), values | {NOW: num(plan.spec.run.start)}))
+    return _number(substitute(x, values | {NOW: num(plan.spec.run.start)}))
 
 
 def first_states(plan: Plan, agent_type: AgentType) -> list[State]:
