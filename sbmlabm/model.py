@@ -137,10 +137,17 @@ class Model:
             self.partial_result = error.result
             raise
 
-    def check(self, *, parameters: Mapping[str, float] | None = None, engine: str | None = None) -> Explanation:
-        """Finds every fault that shows without running, and explains how each part will be simulated."""
+    def check(
+        self, *, parameters: Mapping[str, float] | None = None, engine: str | None = None, variables: bool = False
+    ) -> Explanation:
+        """Finds every fault that shows without running, and explains how each part will be simulated.
+
+        `variables` adds a table of each type's variables, with what each division does to them.
+        """
+        from sbmlabm.plan.explain import explain
+
         job, _ = self._job(_given(engine=engine), parameters, None)
-        return Explanation(self._simulations.get(job).explain())
+        return Explanation(explain(self._simulations.get(job).plan, variables))
 
     def _job(
         self, changes: dict[str, Any], parameters: Mapping[str, float] | None, seed: int | None

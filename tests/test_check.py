@@ -65,6 +65,25 @@ def test_a_split_is_described():
     assert "No notes" in text
 
 
+def test_every_variable_is_listed_with_what_division_does_to_it():
+    constants = "; ".join(f"c{i} = 1" for i in range(20))
+    cell = jumps(f"{GENE}half = k / 2; {constants}", traits={"mark": 0})
+    rules = {"fission": division("a, b = split(m, 0.5, divide=[s, k], added=0); b.mark = 1")}
+    model = sbmlabm.Model(agents={"Cell": cell}, interactions=rules, initial=[{"type": "Cell"}])
+    rows = {" ".join(line.split()) for line in model.check(variables=True).splitlines()}
+    assert rows >= {
+        "variable is fission: a fission: b",
+        "P discrete species shared binomially shared binomially",
+        "s parameter shared in proportion shared in proportion",
+        "added parameter assigned assigned",
+        "half derived parameter follows what it is made from follows what it is made from",
+        "c19 constant parameter copied copied",
+        "mark trait copied assigned",
+        "age built in 0 0",
+    }
+    assert "c19" not in model.check()
+
+
 def test_a_medium_is_described():
     cell = {"antimony": "species X = 5, Xe = 0; out: X => Xe; X", "shares": {"Xe": "Medium.A"}}
     keys = {"others": {"Medium": {"antimony": "species A = 0"}}, "initial": [{"type": "Cell"}, {"type": "Medium"}]}

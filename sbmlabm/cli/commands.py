@@ -91,9 +91,14 @@ def run(
 
 @app.command()
 @_without_traceback()
-def check(path: ModelFile, settings: Settings = None, engine: Engine = None) -> None:
+def check(
+    path: ModelFile,
+    settings: Settings = None,
+    engine: Engine = None,
+    variables: Annotated[bool, Option("--variables", help="List every variable and what division does to it.")] = False,
+) -> None:
     """Validate a model, and explain how it will be simulated."""
-    typer.echo(sbmlabm.load(path).check(parameters=_parameters(settings), engine=engine))
+    typer.echo(sbmlabm.load(path).check(parameters=_parameters(settings), engine=engine, variables=variables))
 
 
 @app.command()
