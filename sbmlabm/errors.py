@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
+OUT_OF_MEMORY = "memory safely holds"  # in the message of a run that might succeed on a larger machine
+
 
 class Error(Exception):
     """Base of every error that sbmlabm raises on purpose."""

@@ -11,12 +11,14 @@ from typing import Any
 
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.request import check_sweep, make_job
+from sbmlabm.batch.resuming import stored_seed
 from sbmlabm.batch.running import Interrupted, Options, run_job
 from sbmlabm.batch.source import Source, with_tables_read
 from sbmlabm.errors import SimulationError
 from sbmlabm.results import Result, storage
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage import layout
+from sbmlabm.results.storage.manifests import read_manifest
 from sbmlabm.spec import ModelSpec, build_model, read_model
 
 
@@ -24,14 +26,21 @@ def load(path: str | PathLike[str]) -> Model:
     """Reads a model file. Given a result's folder, returns the model that made it, with its seed and values."""
     path = Path(path).expanduser()
     if path.is_dir():
-        manifest = layout.read_manifest(path)
+        manifest = read_manifest(path)
         return Model._of(Source.restore(manifest), manifest.parameters)
     return Model._of(Source.read(read_model(path), path.absolute().parent), {})
 
 
 def open(folder: str | PathLike[str], *, runs: int | Iterable[int] | None = None) -> Result:
     """Opens a stored result, or only these runs of it. A table is read when it is first used."""
-    result = Result(*storage.load(Path(folder).expanduser(), runs))
+    path = Path(folder).expanduser()
+    result = Result(*storage.load(path, runs))
+    if (latest := layout.latest_result(path)) != path:
+        warnings.warn(
+            f"This is the earlier result in {folder}: the job that was to overwrite it has not succeeded. "
+            f"Resume that job, or give it up by deleting {latest}.",
+            stacklevel=2,
+        )
     missing = result.manifest.runs_planned - len(result.runs) if runs is None else 0
     if missing or len(result.failed):
         warnings.warn(
@@ -129,7 +138,8 @@ class Model:
         run = _given(until=until, seed=seed, replicates=replicates, start=start, stop_when=stop_when)
         run |= _given(max_agents=max_agents, rtol=rtol, atol=atol, sde_step=sde_step)
         changes = _given(run=run or None, sweep=sweep, record=record, initial=initial, engine=engine)
-        job, manifest = self._job(changes, parameters, _seed_to_resume(options))
+        spare_seed = stored_seed(options.out) if resume and options.out else None
+        job, manifest = self._job(changes, parameters, spare_seed)
         self.partial_result = None
         try:
             return run_job(job, manifest, self._simulations, options)
@@ -175,9 +185,3 @@ def _given(**options: Any) -> dict[str, Any]:
 
 def _folder(out: str | PathLike[str] | None) -> Path | None:
     return None if out is None else Path(out).expanduser()
-
-
-def _seed_to_resume(options: Options) -> int | None:
-    if options.resume and options.out is not None and (options.out / layout.MANIFEST).exists():
-        return layout.read_manifest(options.out).seed
-    return None

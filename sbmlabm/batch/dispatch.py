@@ -1,8 +1,11 @@
 """Shares out a job's runs between this process and a backend, and passes what they record to the output."""
 
+import math
 from concurrent.futures import Future
 from time import monotonic, sleep
 from typing import Protocol
+
+import numpy as np
 
 from sbmlabm.batch.backlog import Backlog
 from sbmlabm.batch.interrupts import Interrupts
@@ -44,7 +47,9 @@ class Dispatcher:
         groups = (group for block in output.missing() for group in job.design.by_signs(block))
         self._backlog = Backlog(groups, job.design.size - output.finished)
         self._sent: dict[Future[Outcome], Task] = {}
-        self._interrupts = Interrupts()
+        self._large: list[np.ndarray] = []  # runs that need more memory than they can have among this many workers
+        self._most_workers = math.inf  # once they have their turn
+        self._interrupts = Interrupts(outlast_sigterm=output.folder is not None)
         self._start = monotonic()
 
     def run(self) -> None:
@@ -57,6 +62,8 @@ class Dispatcher:
                         sleep(POLL_SECONDS)
                     self._tend(self._backlog.pace)
                     self._meter.show(self._output.finished)
+                    if self._large and not (self._backlog or self._sent):
+                        self._make_room_for_large_runs()
             finally:
                 self._backend.close()
                 self._output.commit()
@@ -65,15 +72,26 @@ class Dispatcher:
     def _stopping(self) -> bool:
         return self._interrupts.asked or self._output.hopeless
 
+    def _workers(self) -> int:
+        return int(min(self._backend.workers(), self._most_workers))
+
+    def _make_room_for_large_runs(self) -> None:
+        self._most_workers = min(self._workers() // 2, len(self._large))
+        while self._large:
+            self._backlog.put_back(self._large.pop())
+
     def _next_task(self) -> Task:
-        workers = self._backend.workers()
-        runs = self._backlog.take(workers)
+        runs = self._backlog.take(self._workers())
         if self._backend.local:
-            return Task(runs, 1 / workers, self._output.room, self._output.spool)
+            return Task(runs, 1 / self._workers(), self._output.room, self._output.spool)
         return Task(runs, 1, None, None)
 
     def _work_here(self) -> None:
         task, start = self._next_task(), monotonic()
+        with self._interrupts.at_once():
+            self._simulations.get(self._job, task.runs[0])
+        if self._stopping:
+            return
 
         def watch(finished: int, time: float, agents: int) -> None:
             self._tend(max(self._backlog.pace, (monotonic() - start) / (finished + 1)))
@@ -91,17 +109,23 @@ class Dispatcher:
             except WorkerLost:
                 self._backlog.put_back(task.runs)
         ready = self._backend.ready(min(pace * len(self._backlog), FORESIGHT * (monotonic() - self._start)))
-        while self._backlog and len(self._sent) < ready * self._depth() and not self._stopping:
+        while self._backlog and len(self._sent) < self._most_tasks(ready) and not self._stopping:
             task = self._next_task()
             self._sent[self._backend.submit(task)] = task
         self._output.commit_if_due()
 
-    def _depth(self) -> int:
-        """Tasks per worker: one more than it is busy with, unless that could leave another worker idle."""
-        return 2 if len(self._backlog) > 4 * self._backend.workers() else 1
+    def _most_tasks(self, ready: int) -> int:
+        """One more for each worker than it is busy with, unless that could leave one idle or put too many to work."""
+        if self._workers() < self._backend.workers():
+            return min(ready, self._workers() - 1)
+        return 2 * ready if len(self._backlog) > 4 * self._workers() else ready
 
     def _receive(self, task: Task, outcome: Outcome) -> None:
         finished = len(outcome.records.finished)
         self._output.add(outcome.records)
         self._backlog.time(finished, outcome.seconds)
-        self._backlog.put_back(task.runs[finished:])
+        rest = task.runs[finished:]
+        if outcome.needs_memory and len(rest):
+            self._large.append(rest[:1])
+            rest = rest[1:]
+        self._backlog.put_back(rest)

@@ -9,13 +9,14 @@ from time import monotonic
 import numpy as np
 import pandas as pd
 
-from sbmlabm.batch.design import Design
-from sbmlabm.batch.provenance import check_same_job
+from sbmlabm.batch import resuming
+from sbmlabm.batch.job import Job
 from sbmlabm.batch.records import Records, memory_for_records, too_many_records
 from sbmlabm.errors import Error
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage import layout, reading, writing
-from sbmlabm.results.storage.columns import Columns, LazyTables, size_of, to_frame
+from sbmlabm.results.storage.columns import Columns, LazyTables, joined, size_of, to_frame
+from sbmlabm.results.storage.parts import NewPart, StoredPart
 
 BLOCK_RUNS = 2**16
 HOPELESS_RUNS = 8
@@ -28,12 +29,13 @@ def _failed(runs: Columns) -> list[int]:
 
 
 class Output(ABC):
+    folder: Path | None = None  # where the runs are stored
     spool: Path | None = None  # where records may wait on this machine's disk
     room: int | None = None  # how many more bytes of records it can take
     hopeless = False  # whether more runs are not worth making
 
-    def __init__(self, manifest: Manifest, design: Design) -> None:
-        self.manifest, self._design = manifest, design
+    def __init__(self, manifest: Manifest, job: Job) -> None:
+        self.manifest, self._design, self._model_file = manifest, job.design, job.spec.file
         self.finished = 0
         self.failed: set[int] = set()
 
@@ -54,19 +56,29 @@ class Output(ABC):
     def commit_if_due(self) -> None:  # noqa: B027
         """The same, unless that was done too recently."""
 
+    def finish(self) -> None:  # noqa: B027
+        """Is told that the job has come to its end."""
+
     def _rows(self, records: Records) -> Iterator[tuple[str, Columns]]:
         for table, columns in records.drain():
             if table == "runs":
                 self.failed.update(_failed(columns))
-                columns = {**columns, **self._design.swept(columns["run"])}
+                columns = {**columns, **self._design.swept(columns["run"]), "error": self._portable(columns["error"])}
             yield table, columns
+
+    def _portable(self, errors: np.ndarray) -> np.ndarray:
+        """Messages with only the name of the model file, since its path is the user's own business."""
+        if self._model_file is not None:
+            for row in np.flatnonzero(pd.notna(errors)):
+                errors[row] = errors[row].replace(self._model_file, Path(self._model_file).name)
+        return errors
 
 
 class InMemory(Output):
     room: int
 
-    def __init__(self, manifest: Manifest, design: Design) -> None:
-        super().__init__(manifest, design)
+    def __init__(self, manifest: Manifest, job: Job) -> None:
+        super().__init__(manifest, job)
         self.room = memory_for_records()
         self._chunks: list[tuple[str, Columns]] = []
 
@@ -93,13 +105,17 @@ class InMemory(Output):
 
 
 class InFolder(Output):
-    def __init__(self, manifest: Manifest, design: Design, folder: Path) -> None:
-        super().__init__(manifest, design)
-        self._folder, self.spool = folder, folder.absolute() / layout.PENDING
-        stored = reading.stored_runs(folder)
-        self._stored = np.sort(stored["run"])
-        self.finished, self.failed = len(self._stored), set(_failed(stored))
-        self._part: writing.Part | None = None
+    """`folder` is `out`, or else the place of a result that is to replace the one in `out`."""
+
+    folder: Path
+    spool: Path
+
+    def __init__(self, manifest: Manifest, job: Job, out: Path, folder: Path, parts: list[StoredPart]) -> None:
+        super().__init__(manifest, job)
+        self._out, self.folder, self.spool = out, folder, out.absolute() / layout.PENDING
+        self._stored = np.sort(joined([part.runs["run"] for part in parts], "int64"))
+        self.finished, self.failed = len(self._stored), {run for part in parts for run in _failed(part.runs)}
+        self._part: NewPart | None = None
         self._start = self._committed = monotonic()
 
     def missing(self) -> Iterator[np.ndarray]:
@@ -111,7 +127,7 @@ class InFolder(Output):
         # While a part is being changed it is not ours to commit, so that a failure leaves no half of a run.
         part, self._part = self._part, None
         for table, columns in self._rows(records):
-            part = part or writing.Part(self._folder, self.manifest)
+            part = part or NewPart(self.folder, self.manifest, self.spool)
             part.add(table, columns)
         self._part = part
         self.finished += len(records.finished)
@@ -127,23 +143,27 @@ class InFolder(Output):
         if monotonic() - self._committed > min(max(PART_SHARE * (self._committed - self._start), least), most):
             self.commit()
 
+    def finish(self) -> None:
+        if self.folder != self._out and len(self.failed) < self.finished:
+            writing.replace(self._out)
+            self.folder = self._out
+
     def tables(self) -> Mapping[str, pd.DataFrame]:
-        return reading.load(self._folder)[0]
+        return reading.load(self.folder)[0]
 
 
 @contextmanager
-def in_folder(manifest: Manifest, design: Design, folder: Path, resume: bool, overwrite: bool) -> Iterator[InFolder]:
-    with writing.claimed(folder, overwrite) as occupied:
+def in_folder(manifest: Manifest, job: Job, out: Path, resume: bool, overwrite: bool) -> Iterator[InFolder]:
+    with writing.claimed(out, overwrite) as occupied:
         if occupied and resume:
-            stored = layout.read_manifest(folder)
-            check_same_job(stored, manifest, folder)
-            manifest = stored
-            writing.remove_unfinished_parts(folder, manifest.tables)
+            folder = layout.latest_result(out)
+            manifest, parts = resuming.resume(out, folder, manifest)
         elif occupied and not overwrite:
             raise Error(
-                f"{folder} already holds a result. Complete it with --resume, replace it with --overwrite "
+                f"{out} already holds a result. Complete it with --resume, replace it with --overwrite "
                 "(in Python, resume=True or overwrite=True), or choose another folder."
             )
         else:
-            writing.begin(folder, manifest)
-        yield InFolder(manifest, design, folder)
+            folder = out / layout.REPLACEMENT if occupied else out
+            manifest, parts = writing.begin(out, manifest, folder), []
+        yield InFolder(manifest, job, out, folder, parts)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from sbmlabm.batch.design import Design, draw_seed
+from sbmlabm.batch.digests import digest
 from sbmlabm.batch.job import Job
-from sbmlabm.batch.provenance import as_json, digest, versions
+from sbmlabm.batch.provenance import as_json, versions
 from sbmlabm.batch.source import Source
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.results.manifest import Manifest

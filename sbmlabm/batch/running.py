@@ -58,11 +58,9 @@ def run_job(job: Job, manifest: Manifest, simulations: Simulations, options: Opt
     manifest = with_tables(manifest, simulations.get(job).columns)
     with ExitStack() as stack:
         backend = _backend(job, options, stack)
-        output: Output = InMemory(manifest, job.design)
+        output: Output = InMemory(manifest, job)
         if options.out is not None:
-            output = stack.enter_context(
-                in_folder(manifest, job.design, options.out, options.resume, options.overwrite)
-            )
+            output = stack.enter_context(in_folder(manifest, job, options.out, options.resume, options.overwrite))
         try:
             with Meter(options.progress, job.design.size, output.finished, start, until) as meter:
                 Dispatcher(job, simulations, backend, output, meter).run()
@@ -74,9 +72,10 @@ def run_job(job: Job, manifest: Manifest, simulations: Simulations, options: Opt
         except backend.failures as error:
             cause = f"The job stopped ({type(error).__name__}: {error})"
             raise _stopped(SimulationError, cause, output, options.out) from error
+        output.finish()
     result = Result(output.tables(), output.manifest)
     if output.failed:
-        raise _failure(result, options.out)
+        raise _failure(result, output, options.out)
     return result
 
 
@@ -92,18 +91,26 @@ def _stopped(
     error_class: type[Interrupted | SimulationError], cause: str, output: Output, out: Path | None
 ) -> BaseException:
     result = Result(output.tables(), output.manifest)
-    kept = "in model.partial_result" if out is None else f"in {out}. Complete the job with --resume (resume=True)"
+    kept = (
+        "in model.partial_result"
+        if out is None
+        else f"{_place(output, out)}. Complete the job with --resume (resume=True)"
+    )
     error = error_class(f"{cause}. {len(result.runs):,} of {output.manifest.runs_planned:,} runs are {kept}.")
     error.result = result
     return error
 
 
-def _failure(result: Result, out: Path | None) -> SimulationError:
+def _place(output: Output, out: Path) -> str:
+    return f"in {out}" if output.folder == out else f"in {output.folder}, and {out} still holds the earlier result"
+
+
+def _failure(result: Result, output: Output, out: Path | None) -> SimulationError:
     message, planned = result.failed["error"].iloc[0], result.manifest.runs_planned
     if len(result.runs) < planned:
         message += f"\nThe first runs all failed, so {planned - len(result.runs):,} of {planned:,} were not made."
     elif planned > 1:
         message += f"\n{len(result.failed):,} of {planned:,} runs failed. The table of runs has their seeds and causes."
-    error = SimulationError(message if out is None else f"{message}\nWhat was recorded is in {out}.")
+    error = SimulationError(message if out is None else f"{message}\nWhat was recorded is {_place(output, out)}.")
     error.result = result
     return error

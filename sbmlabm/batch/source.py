@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel
 
+from sbmlabm.batch.digests import digest
 from sbmlabm.batch.job import COMPILING
-from sbmlabm.batch.provenance import STORED, digest
+from sbmlabm.batch.provenance import STORED
 from sbmlabm.errors import ModelError
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.sbml import read_equations
@@ -44,9 +46,17 @@ class Source:
                 "function, and functions are not stored. Run the script that made it."
             )
         model = copy.deepcopy(manifest.model)
-        for index, columns in manifest.initial_tables.items():
-            model["initial"][index]["table"] = pd.DataFrame(columns)
-        return _with_sbml(with_tables_read(build_model(model)), manifest.sbml)
+        for index, entry in enumerate(model.get("initial") or ()):
+            if index in manifest.initial_tables:
+                entry["table"] = pd.DataFrame(manifest.initial_tables[index])
+        spec = build_model(model)
+        # A type's `model` is only the name that its file had.
+        unread = {name: agent.model_copy(update={"model": None}) for name, agent in spec.agents.items()}
+        if path := next(_paths_in(spec.model_copy(update={"agents": unread})), None):
+            raise ModelError(
+                f"The manifest refers to the file {path.name!r}, but a result is read from its folder alone."
+            )
+        return _with_sbml(with_tables_read(spec), manifest.sbml)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _with_sbml, (self.spec, self.sbml)  # equations do not pickle
@@ -70,6 +80,16 @@ class Source:
         """The names that `parameters` and `sweep` can give values to."""
         ids = {name: [*self.equations[name].readings, *agent.traits] for name, agent in self.spec.agents.items()}
         return frozenset([*self.spec.parameters, *(f"{name}.{own}" for name in ids for own in ids[name])])
+
+
+def _paths_in(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, BaseModel):
+        yield from _paths_in(vars(value))
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _paths_in(item)
 
 
 def _read_type(spec: ModelSpec, name: str, agent: Agent, folder: Path | None) -> Equations:

@@ -1,8 +1,11 @@
 """What a result says of its own origin: enough to run it again with the original files gone."""
 
-from typing import Any, Literal
+import re
+from typing import Any, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+FORMAT_VERSION: Final = 2
 
 
 class Manifest(BaseModel):
@@ -10,8 +13,10 @@ class Manifest(BaseModel):
 
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, ser_json_inf_nan="strings")
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = FORMAT_VERSION
     """The version of this file's format and of the folder's layout."""
+    checksum: str | None = Field(default=None, exclude=True)
+    """From format 2 on, the CRC-32 of the rest of this file."""
     seed: int
     """The root seed. Each run's own seed is in the table of runs."""
     runs_planned: int
@@ -30,3 +35,19 @@ class Manifest(BaseModel):
     """A digest of each Python function in the model, by its place. The functions themselves are not stored."""
     tables: dict[str, dict[str, str | list[str]]] = Field(default_factory=dict)
     """Each table's columns, with the name of a column's NumPy type or, for text, its possible values."""
+
+    @model_validator(mode="after")
+    def _has_what_every_result_has(self) -> Self:
+        if not all(isinstance(self.model.get(key), dict) for key in ("agents", "run")):
+            raise ValueError("its model lacks `agents` or `run`")
+        if "counts" not in self.tables or not {"run", "stopped", "error"} <= set(self.tables.get("runs", ())):
+            raise ValueError("it lacks the table of runs or that of counts")
+        return self
+
+    @field_validator("sbml")
+    @classmethod
+    def _refers_to_no_file(cls, sbml: dict[str, str]) -> dict[str, str]:
+        for name, text in sbml.items():
+            if not text.startswith("<") or re.search(r"[<:]externalModelDefinition\b", text):
+                raise ValueError(f"that of {name!r} is not one whole SBML document")
+        return sbml

@@ -19,6 +19,7 @@ from sbmlabm.results.plots.axes import tidy
 from sbmlabm.results.plots.plotter import Plotter
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import IncompleteWarning, first_run
+from sbmlabm.results.storage.layout import REPORT_MARK
 from sbmlabm.results.tables import entries
 
 Plots = Iterator[tuple[str, Callable[..., object]]]  # a caption, and a call that takes `ax`
@@ -134,7 +135,8 @@ def write_report(result: ResultTables, path: str | PathLike[str]) -> Path:
         warnings.simplefilter("ignore", IncompleteWarning)  # the page and each plot say so
         sections = [_section(title, plots(result)) for title, plots in _SECTIONS.items() if len(result.runs)]
     page = f"""<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<html lang="en"><head><meta charset="utf-8">{REPORT_MARK}
+<meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>sbmlabm: {escape(", ".join(result.types))}</title><style>{_STYLE}</style></head>
 <body><h1>Simulation of {escape(", ".join(result.types))}</h1>

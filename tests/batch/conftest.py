@@ -17,6 +17,12 @@ def undisturbed(colony):
 
 
 @pytest.fixture
+def stored(colony, tmp_path):
+    colony.simulate(replicates=5, out=tmp_path / "result")
+    return tmp_path / "result"
+
+
+@pytest.fixture
 def helped(monkeypatch):
     """Makes a job wait for its second worker, however short it is. Yields the backend of each task sent there."""
     ready, submit, backends = cores.Cores.ready, cores.Cores.submit, []

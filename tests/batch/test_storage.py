@@ -8,15 +8,8 @@ import pytest
 from batch.jobs import COLONY, FIXTURES, assert_same
 
 import sbmlabm
-from sbmlabm.batch.provenance import as_json
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage.layout import table_folders
-
-
-@pytest.fixture
-def stored(colony, tmp_path):
-    colony.simulate(replicates=5, out=tmp_path / "result")
-    return tmp_path / "result"
 
 
 def test_the_schema_is_current():
@@ -109,43 +102,6 @@ def test_resume_takes_the_drawn_seed_and_ignores_comments(tmp_path):
         sbmlabm.load(tmp_path / "model.yaml").simulate(out=tmp_path / "result", resume=True, parameters={"n": 3})
 
 
-def test_a_function_is_known_by_its_code_and_the_values_it_uses():
-    def digest(source):
-        scope, functions = {}, {}
-        exec(source, scope)
-        as_json({"rate": scope["f"]}, functions)
-        return functions["rate"]
-
-    source = "k = 1\ndef g(x): return x + 3\nf = lambda cell: k * g(cell.P)"
-    assert digest(source) == digest(f"\n{source}")
-    changes = [("k = 1", "k = 2"), ("+ 3", "+ 4"), (".P", ".Q"), ("*", "/")]
-    assert digest(source) not in {digest(source.replace(*change)) for change in changes}
-
-
-def test_nothing_is_overwritten_unasked(colony, stored, tmp_path):
-    (stored / "notes.txt").write_text("mine")
-    before, other = sbmlabm.open(stored), colony.simulate(seed=2, record={"states": {}})
-    for write in (other.save, lambda folder: colony.simulate(out=folder)):
-        with pytest.raises(sbmlabm.Error, match="already holds a result"):
-            write(stored)
-        with pytest.raises(sbmlabm.Error, match="not empty"):
-            write(tmp_path)
-        with pytest.raises(sbmlabm.Error, match="Cannot write"):
-            write(stored / "notes.txt")
-    assert len(sbmlabm.open(stored).runs) == 5
-    other.save(stored, overwrite=True)
-    assert_same(sbmlabm.open(stored), other)
-    assert (stored / "notes.txt").read_text() == "mine"
-    assert not (stored / "states").exists()
-    with pytest.raises(sbmlabm.Error, match="overwritten since"):
-        before.states["Cell"]
-
-
-def test_a_result_can_be_saved_over_its_own_folder(colony, stored):
-    sbmlabm.open(stored).save(stored, overwrite=True)
-    assert_same(sbmlabm.open(stored), colony.simulate(replicates=5))
-
-
 def test_table_folders_are_apart_on_any_file_system_and_stay_inside():
     folders = table_folders(Path("out"), ["final/Cell", "final/cell", "final/Aux", "../../x", "/etc"]).values()
     names = ["final/Cell", "final/cell-1", "final/Aux-2", "__/___x", "_/etc"]
@@ -154,7 +110,7 @@ def test_table_folders_are_apart_on_any_file_system_and_stay_inside():
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [(None, "no manifest.json"), ("{", "Cannot read"), ("[]", "not a manifest"), ('{"format_version": 2}', "Upgrade")],
+    [(None, "no manifest.json"), ("{", "Cannot read"), ("[]", "not a manifest"), ('{"format_version": 99}', "Upgrade")],
 )
 def test_other_folders_are_refused(tmp_path, content, words):
     if content:

@@ -9,6 +9,7 @@ from batch.jobs import JOB, JOB_COMMAND, assert_same, start, wait_for, wait_for_
 
 import sbmlabm
 from sbmlabm.batch import cores, dispatch, records, task
+from sbmlabm.results.storage import layout
 
 UNGUARDED_SCRIPT = """
 import os, time, sbmlabm
@@ -92,7 +93,7 @@ def test_one_run_may_record_more_than_memory_holds(colony, monkeypatch, tmp_path
     monkeypatch.setattr(records, "SPOOL_BYTES", 10_000)
     monkeypatch.setattr(records, "memory_for_records", lambda: 20_000)
     assert_same(colony.simulate(**job, out=tmp_path), whole)
-    assert not (tmp_path / ".pending").exists()
+    assert not (tmp_path / layout.PENDING).exists()
 
 
 def test_a_script_needs_no_main_guard_and_may_have_lambdas(tmp_path):

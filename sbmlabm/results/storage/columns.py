@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 Columns = Mapping[str, Any]  # NumPy arrays, or pandas.Categorical for text of a few known values
 ColumnType = str | list[str]  # the name of a NumPy dtype, or the categories
+
+ARROW_MEMORY = pa.system_memory_pool()  # Arrow's own holds on to 50 MB that it has freed
 
 
 def column_type(dtype: Any) -> ColumnType:
@@ -26,6 +29,26 @@ def joined(pieces: Sequence[Any], dtype: ColumnType) -> Any:
         codes = np.concatenate([np.empty(0, np.int8), *(piece.codes for piece in pieces)])
         return pd.Categorical.from_codes(codes, dtype)
     return np.concatenate([np.empty(0, dtype), *pieces])
+
+
+def to_arrow(chunks: Sequence[Columns], types: Mapping[str, ColumnType]) -> pa.Table:
+    return pa.table({name: _array(joined([chunk[name] for chunk in chunks], of), of) for name, of in types.items()})
+
+
+def _array(values: Any, dtype: ColumnType) -> pa.Array:
+    if isinstance(dtype, list):
+        codes = pa.array(values.codes.astype("int32"), mask=values.codes < 0, memory_pool=ARROW_MEMORY)
+        return pa.DictionaryArray.from_arrays(codes, pa.array(dtype, pa.string()))
+    if dtype == "object":
+        return pa.array(values, pa.string(), from_pandas=True, memory_pool=ARROW_MEMORY)
+    return pa.array(values, memory_pool=ARROW_MEMORY)
+
+
+def from_arrow(rows: pa.Table, types: Mapping[str, ColumnType]) -> Columns:
+    return {
+        name: rows[name].to_pandas().array.set_categories(dtype) if isinstance(dtype, list) else rows[name].to_numpy()
+        for name, dtype in types.items()
+    }
 
 
 def to_frame(chunks: Sequence[Columns], types: Mapping[str, ColumnType]) -> pd.DataFrame:

@@ -1,23 +1,25 @@
 """Where things are in a result's folder.
 
-Runs are stored in parts. A part has one file in every table's folder, and exists once its file in `runs` does.
+Runs are stored in parts. A part has one file in every table's folder and one of checksums. The checksums are written
+first, and the part exists once its file in `runs` does.
 """
 
-import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from sbmlabm.errors import Error
-from sbmlabm.results.manifest import Manifest
-
 MANIFEST = "manifest.json"
 REPORT = "report.html"
-LOCK = ".lock"
-PENDING = ".pending"
-PARTS = "part-[0-9][0-9][0-9][0-9][0-9][0-9].parquet"
+REPORT_MARK = '<meta name="generator" content="sbmlabm">'  # tells our report from a user's own page
+CHECKSUMS = "checksums"
+PARTS = "part-[0-9][0-9][0-9][0-9][0-9][0-9]"
+
+WORK = Path(".sbmlabm")
+LOCK = WORK / "lock"
+PENDING = WORK / "pending"  # files that are being written
+REPLACEMENT = WORK / "replacement"  # a result that takes this one's place once it is whole
+REPLACED = WORK / "replaced"  # the manifest of a result whose files are being removed
+
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 
 
@@ -25,12 +27,29 @@ def part_name(number: int) -> str:
     return f"part-{number:06}.parquet"
 
 
-def part_number(name: str) -> int:
-    return int(name.removeprefix("part-").removesuffix(".parquet"))
+def checksums_path(folder: Path, number: int) -> Path:
+    return folder / CHECKSUMS / f"part-{number:06}.json"
 
 
-def parts(folder: Path) -> list[str]:
-    return sorted(path.name for path in (folder / "runs").glob(PARTS))
+def part_number(path: Path) -> int:
+    return int(path.stem.removeprefix("part-"))
+
+
+def part_numbers(folder: Path) -> list[int]:
+    return sorted(map(part_number, (folder / "runs").glob(f"{PARTS}.parquet")))
+
+
+def part_files(folder: Path, tables: Iterable[str]) -> list[Path]:
+    """Every file that is named as a part's, whoever wrote it. The table of runs comes first, and checksums last."""
+    folders = table_folders(folder, tables)
+    ordered = sorted(folders, key=lambda table: table != "runs")
+    files = [path for table in ordered for path in folders[table].glob(f"{PARTS}.parquet")]
+    return [*files, *(folder / CHECKSUMS).glob(f"{PARTS}.json")]
+
+
+def latest_result(folder: Path) -> Path:
+    """Where the last job that was begun in the folder stores its runs."""
+    return folder / REPLACEMENT if (folder / REPLACEMENT / MANIFEST).exists() else folder
 
 
 def table_folders(folder: Path, tables: Iterable[str]) -> dict[str, Path]:
@@ -45,20 +64,3 @@ def table_folders(folder: Path, tables: Iterable[str]) -> dict[str, Path]:
         taken.add(path.casefold())
         folders[table] = folder / path
     return folders
-
-
-def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
-    try:
-        content = json.loads(path.read_bytes())
-        return Manifest.model_validate(content)
-    except (FileNotFoundError, NotADirectoryError):
-        raise Error(f"{folder} is not the folder of a result: it has no {MANIFEST}.") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        if first["loc"] == ("format_version",):
-            raise Error(f"{path} has format version {first['input']!r}. Upgrade sbmlabm to read it.") from None
-        place = ".".join(map(str, first["loc"]))
-        raise Error(f"{path} is not a manifest of sbmlabm. {place}: {first['msg']}.") from None
-    except (OSError, ValueError) as error:
-        raise Error(f"Cannot read {path}: {error}.") from None

@@ -1,36 +1,42 @@
-"""Writes a result's folder, so that it holds only whole runs whenever the process dies."""
+"""Writes a result's folder, so that it holds only whole runs of one job whenever the process dies.
+
+A result that is to replace another is made beside it, and takes its place once it is whole.
+"""
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from sbmlabm.errors import Error
-from sbmlabm.results.manifest import Manifest
-from sbmlabm.results.storage import layout
-from sbmlabm.results.storage.columns import Columns, ColumnType, column_type, joined, size_of
-
-ROW_GROUP_BYTES = 2 * 2**20
-_POOL = pa.system_memory_pool()  # Arrow's own holds on to 50 MB that it has freed
+from sbmlabm.results.manifest import FORMAT_VERSION, Manifest
+from sbmlabm.results.storage import files, layout
+from sbmlabm.results.storage.columns import column_type
+from sbmlabm.results.storage.manifests import read_manifest, write_manifest
+from sbmlabm.results.storage.parts import NewPart
 
 
 def save(tables: Mapping[str, pd.DataFrame], manifest: Manifest, folder: Path, overwrite: bool = False) -> None:
-    frames = dict(tables)  # first, since they may come from the folder that is overwritten
+    frames = dict(tables)
     types = {table: {name: column_type(frame[name].dtype) for name in frame} for table, frame in frames.items()}
-    manifest = manifest.model_copy(update={"tables": types})
-    with claimed(Path(folder), overwrite) as occupied:
+    manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION, "tables": types})
+    with claimed(folder, overwrite) as occupied:
         if occupied and not overwrite:
             raise Error(f"{folder} already holds a result. Choose another folder, or pass overwrite=True.")
-        begin(Path(folder), manifest)
-        part = Part(Path(folder), manifest)
-        for table, frame in frames.items():
-            part.add(table, {name: frame[name].values for name in frame})
-        part.commit()
+        replacement = folder / layout.REPLACEMENT
+        try:
+            part = NewPart(replacement, begin(folder, manifest, replacement), folder / layout.PENDING)
+            for table, frame in frames.items():
+                part.add(table, {name: frame[name].values for name in frame})
+            part.commit()
+        except BaseException:
+            shutil.rmtree(replacement, ignore_errors=True)
+            raise
+        replace(folder)
 
 
 @contextmanager
@@ -41,12 +47,16 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[bool]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         others = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
-        if others and layout.MANIFEST not in others and not overwrite:
+        if others and not overwrite and not (layout.latest_result(folder) / layout.MANIFEST).exists():
             raise Error(f"{folder} is not empty: it holds {others[0]!r}. Choose a new folder for the result.")
+        _check_folders(folder, [folder / layout.PENDING])
+        (folder / layout.WORK).mkdir(exist_ok=True)
         with FileLock(folder / layout.LOCK, timeout=0):
             shutil.rmtree(folder / layout.PENDING, ignore_errors=True)
             (folder / layout.PENDING).mkdir()
             try:
+                if (folder / layout.REPLACED).exists():
+                    _move_in(folder)
                 yield (folder / layout.MANIFEST).exists()
             finally:
                 shutil.rmtree(folder / layout.PENDING, ignore_errors=True)
@@ -56,99 +66,80 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[bool]:
         raise Error(f"Cannot write to {folder}: {os.strerror(error.errno) if error.errno else error}.") from error
 
 
-def begin(folder: Path, manifest: Manifest) -> None:
-    """Starts a result with no runs. Of what the folder held, only an earlier result's own files are removed."""
-    earlier = layout.read_manifest(folder).tables if (folder / layout.MANIFEST).exists() else {}
-    pending = folder / layout.PENDING / layout.MANIFEST
-    pending.write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-    _sync(pending)
-    for part in layout.parts(folder):
-        (folder / "runs" / part).unlink()
-    for tables in (earlier, manifest.tables):
-        remove_unfinished_parts(folder, tables)
-    for table_folder in layout.table_folders(folder, earlier).values():
+def begin(folder: Path, manifest: Manifest, target: Path) -> Manifest:
+    """Starts a result with no runs, in the claimed folder or as its replacement. Returns the stored manifest."""
+    check_nothing_in_the_way(folder, manifest.tables)
+    draft = folder / layout.PENDING / layout.MANIFEST
+    manifest = write_manifest(manifest, draft)
+    shutil.rmtree(folder / layout.REPLACEMENT, ignore_errors=True)
+    files.move(draft, target / layout.MANIFEST)
+    return manifest
+
+
+def check_nothing_in_the_way(folder: Path, tables: Iterable[str]) -> None:
+    """Refuses a file that would be overwritten or read as a part, and is not of the folder's result."""
+    earlier = read_manifest(folder).tables if (folder / layout.MANIFEST).exists() else {}
+    own = _own_files(folder, earlier)
+    for names in (earlier, tables):
+        _check_folders(folder, [folder / layout.CHECKSUMS, *layout.table_folders(folder, names).values()])
+        for path in layout.part_files(folder, names):
+            if path not in own:
+                raise Error(f"{path} is in the way, and is not of a result there. Move it, or choose another folder.")
+
+
+def _own_files(folder: Path, tables: Mapping[str, object]) -> set[Path]:
+    """Those of the parts that have checksums, or else a file in every table."""
+    paths = layout.part_files(folder, tables) if tables else []
+    found = Counter(map(layout.part_number, paths))
+    own = {n for n in found if found[n] >= len(tables) or layout.checksums_path(folder, n).exists()}
+    return {path for path in paths if layout.part_number(path) in own}
+
+
+def _check_folders(folder: Path, inner: Iterable[Path]) -> None:
+    for path in inner:
+        for step in [folder / step for step in (path / "part").relative_to(folder).parents[:-1]]:
+            if step.is_symlink() or step.is_file():
+                raise Error(f"{step} is a file or link where a folder has to go. Move it, or choose another folder.")
+
+
+def keep_only(folder: Path, tables: Iterable[str], parts: Iterable[int]) -> None:
+    """Removes the files of all other parts."""
+    kept = set(parts)
+    for path in layout.part_files(folder, tables):
+        if layout.part_number(path) not in kept:
+            path.unlink()
+
+
+def replace(folder: Path) -> None:
+    """Puts the replacement in the place of the folder's result."""
+    check_nothing_in_the_way(folder, read_manifest(folder / layout.REPLACEMENT).tables)
+    (folder / layout.REPLACED).mkdir()
+    _move_in(folder)
+
+
+def _move_in(folder: Path) -> None:
+    """Goes on from wherever an earlier call was cut short. The folder has no manifest while its files are mixed."""
+    replacement, replaced = folder / layout.REPLACEMENT, folder / layout.REPLACED
+    if (replacement / layout.MANIFEST).exists():
+        if (folder / layout.MANIFEST).exists():
+            files.move(folder / layout.MANIFEST, replaced / layout.MANIFEST)
+        if (replaced / layout.MANIFEST).exists():
+            _remove_result(folder, read_manifest(replaced).tables)
+            (replaced / layout.MANIFEST).unlink()
+        tables = read_manifest(replacement).tables
+        for path in [*layout.part_files(replacement, tables), replacement / layout.MANIFEST]:
+            files.move(path, folder / path.relative_to(replacement))
+    shutil.rmtree(replacement, ignore_errors=True)
+    replaced.rmdir()
+
+
+def _remove_result(folder: Path, tables: Mapping[str, object]) -> None:
+    folders = layout.table_folders(folder, tables).values()
+    _check_folders(folder, [folder / layout.CHECKSUMS, *folders])
+    keep_only(folder, tables, ())
+    for table_folder in folders:
         with suppress(OSError):  # it holds other files
             os.removedirs(table_folder)
-    if earlier:
-        (folder / layout.REPORT).unlink(missing_ok=True)
-    pending.replace(folder / layout.MANIFEST)
-    _sync(folder)
-
-
-def remove_unfinished_parts(folder: Path, tables: Mapping[str, object]) -> None:
-    whole = set(layout.parts(folder))
-    for table_folder in layout.table_folders(folder, tables).values():
-        for path in table_folder.glob(layout.PARTS):
-            if path.name not in whole:
-                path.unlink()
-
-
-class Part:
-    """The next part of a claimed folder. Nobody sees its rows before `commit`."""
-
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self._name = layout.part_name(max(map(layout.part_number, layout.parts(folder)), default=-1) + 1)
-        self._folders = layout.table_folders(folder, manifest.tables)
-        self._files = {
-            table: _TableFile(folder / layout.PENDING / f"{index}-{self._name}", types)
-            for index, (table, types) in enumerate(manifest.tables.items())
-        }
-
-    def add(self, table: str, columns: Columns) -> None:
-        self._files[table].add(columns)
-
-    def commit(self) -> None:
-        for file in self._files.values():
-            file.close()
-        for table in sorted(self._files, key=lambda table: table == "runs"):
-            self._folders[table].mkdir(parents=True, exist_ok=True)
-            self._files[table].path.replace(self._folders[table] / self._name)
-            _sync(self._folders[table])
-
-
-class _TableFile:
-    def __init__(self, path: Path, types: Mapping[str, ColumnType]) -> None:
-        self.path, self._types = path, types
-        self._chunks: list[Columns] = []
-        self._bytes = 0
-        self._writer: pq.ParquetWriter | None = None
-
-    def add(self, columns: Columns) -> None:
-        self._chunks.append(columns)
-        self._bytes += size_of(columns)
-        if self._bytes >= ROW_GROUP_BYTES:
-            self._write()
-
-    def close(self) -> None:
-        self._write().close()
-        _sync(self.path)
-
-    def _write(self) -> pq.ParquetWriter:
-        rows = pa.table({name: self._array(name, dtype) for name, dtype in self._types.items()})
-        if self._writer is None:
-            repetitive = [name for name, dtype in self._types.items() if dtype != "float64" or name == "time"]
-            self._writer = pq.ParquetWriter(self.path, rows.schema, use_dictionary=repetitive, memory_pool=_POOL)
-        if len(rows):
-            self._writer.write_table(rows)
-        self._chunks, self._bytes = [], 0
-        return self._writer
-
-    def _array(self, name: str, dtype: ColumnType) -> pa.Array:
-        values = joined([chunk[name] for chunk in self._chunks], dtype)
-        if isinstance(dtype, list):
-            codes = pa.array(values.codes.astype("int32"), mask=values.codes < 0, memory_pool=_POOL)
-            return pa.DictionaryArray.from_arrays(codes, pa.array(dtype, pa.string()))
-        if dtype == "object":
-            return pa.array(values, pa.string(), from_pandas=True, memory_pool=_POOL)
-        return pa.array(values, memory_pool=_POOL)
-
-
-def _sync(path: Path) -> None:
-    """Makes a file, or a folder's list of files, survive a power cut."""
-    if path.is_dir() and os.name == "nt":
-        return
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    report = folder / layout.REPORT
+    if report.is_file() and layout.REPORT_MARK.encode() in report.read_bytes():
+        report.unlink()

@@ -1,0 +1,68 @@
+"""Whether a run fits in memory depends on the machine alone."""
+
+import itertools
+
+import pytest
+from batch.jobs import assert_same
+
+import sbmlabm
+from sbmlabm import machine
+from sbmlabm.batch import cores, dispatch, task
+
+GROWTH = {
+    "agents": {"Cell": {}},
+    "interactions": {"birth": {"rule": "Cell(m) -> m + Cell(b)", "rate": 1}},
+    "initial": [{"type": "Cell", "count": 1000}],
+    "run": {"until": 3, "seed": 1, "replicates": 4},
+}
+
+
+def give_memory(monkeypatch, size):
+    monkeypatch.setattr("sbmlabm.simulation.driver.total_memory", lambda: size)
+
+
+def test_many_workers_leave_a_run_all_the_memory(monkeypatch):
+    model = sbmlabm.Model(**GROWTH)
+    give_memory(monkeypatch, 20e6)
+    monkeypatch.setattr(cores, "COLD_SECONDS", 1e9)
+    assert_same(model.simulate(workers=4), model.simulate(workers=1))
+
+
+def test_runs_that_outgrow_their_share_are_made_among_fewer_workers(monkeypatch):
+    model, perform, shares = sbmlabm.Model(**GROWTH), dispatch.perform, []
+    whole = model.simulate(workers=1)
+
+    def perform_in_200_of_1000_bytes(job, simulations, work, watch):
+        readings = itertools.chain([0], itertools.repeat(200))
+        monkeypatch.setattr(task, "used_memory", readings.__next__)
+        outcome = perform(job, simulations, work, watch)
+        shares.append((work.memory_share, len(outcome.records.finished)))
+        return outcome
+
+    monkeypatch.setattr(dispatch, "perform", perform_in_200_of_1000_bytes)
+    monkeypatch.setattr(task, "total_memory", lambda: 1000)
+    monkeypatch.setattr("sbmlabm.simulation.driver._SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr(cores.Cores, "ready", lambda *_: 0)
+    assert_same(model.simulate(workers=4), whole)
+    assert {(share, made > 0) for share, made in shares} == {(1 / 4, False), (1 / 2, True)}
+
+
+def test_resume_on_a_larger_machine_makes_the_runs_that_did_not_fit(monkeypatch, tmp_path):
+    model = sbmlabm.Model(**GROWTH)
+    with monkeypatch.context() as patch, pytest.raises(sbmlabm.SimulationError, match="memory"):
+        give_memory(patch, 1e6)
+        model.simulate(out=tmp_path, workers=1)
+    assert_same(model.simulate(out=tmp_path, resume=True, workers=1), model.simulate(workers=1))
+
+
+@pytest.mark.parametrize(
+    ("line", "folder", "name"),
+    [("0::/job/step", "", "memory.max"), ("4:memory:/job/step", "memory", "memory.limit_in_bytes")],
+)
+def test_the_limit_of_a_clusters_job_is_found(tmp_path, line, folder, name):
+    groups = tmp_path / "sys/fs/cgroup" / folder
+    files = {tmp_path / "proc/self/cgroup": line, groups / "job" / name: "123\n", groups / "job/step" / name: "max\n"}
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    assert list(machine._cgroup_limits(tmp_path)) == [123]
