@@ -9,6 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.request import check_sweep, make_job
 from sbmlabm.batch.resuming import stored_seed
@@ -98,8 +100,9 @@ class Model:
         until: float | None = None,
         seed: int | None = None,
         replicates: int | None = None,
+        paired: bool | None = None,
         parameters: Mapping[str, float] | None = None,
-        sweep: Mapping[str, Iterable[float]] | None = None,
+        sweep: Mapping[str, Iterable[float]] | pd.DataFrame | str | PathLike[str] | None = None,
         record: Mapping[str, Any] | None = None,
         initial: Sequence[Mapping[str, Any]] | None = None,
         engine: str | None = None,
@@ -121,7 +124,9 @@ class Model:
 
         Args:
             parameters: Values by top-level parameter or `Type.id`. A name given here leaves the sweep.
-            sweep: Lists of values by such names. Every combination gets all the replicates.
+            sweep: Lists of values by such names, of which every combination gets all the replicates. Or a DataFrame,
+                CSV or Parquet file with a column for each name and a row for each point.
+            paired: Give a replicate the same seed at every point of the sweep.
             engine: `auto`, `compiled` or `roadrunner`, for all types.
             workers: The most processes to use; by default one a core. The tables never depend on it.
             executor: A Dask client or a `concurrent.futures` executor, to make the runs instead.
@@ -135,7 +140,7 @@ class Model:
             SimulationError: A run failed. The error's `result` holds all runs, the failed ones too.
         """
         options = Options(workers, executor, scheduler, _folder(out), resume, overwrite, progress)
-        run = _given(until=until, seed=seed, replicates=replicates, start=start, stop_when=stop_when)
+        run = _given(until=until, seed=seed, replicates=replicates, paired=paired, start=start, stop_when=stop_when)
         run |= _given(max_agents=max_agents, rtol=rtol, atol=atol, sde_step=sde_step)
         changes = _given(run=run or None, sweep=sweep, record=record, initial=initial, engine=engine)
         spare_seed = stored_seed(options.out) if resume and options.out else None
@@ -157,7 +162,8 @@ class Model:
         from sbmlabm.plan.explain import explain
 
         job, _ = self._job(_given(engine=engine), parameters, None)
-        return Explanation(explain(self._simulations.get(job).plan, variables))
+        parts = [explain(self._simulations.get(job).plan, variables), job.design.explain()]
+        return Explanation("\n\n".join(filter(None, parts)))
 
     def _job(
         self, changes: dict[str, Any], parameters: Mapping[str, float] | None, seed: int | None

@@ -15,9 +15,10 @@ from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage.columns import column_type
 from sbmlabm.spec import ModelSpec
+from sbmlabm.spec.sweeps import SweepTable, without
 from sbmlabm.spec.values import number
 
-_UNPLANNED = {"run": ("until", "start", "seed", "replicates", "max_agents"), "record": ("every", "times")}
+_UNPLANNED = {"run": ("until", "start", "seed", "replicates", "paired", "max_agents"), "record": ("every", "times")}
 
 
 def make_job(
@@ -26,19 +27,20 @@ def make_job(
     """`spec` is the source's with the call's options. If it has no seed, `spare_seed` or else a new one is taken."""
     fixed = {name: _value(source, name, value) for name, value in sorted(parameters.items())}
     check_sweep(source, spec)
-    sweep = {name: values for name, values in spec.sweep.items() if name not in fixed}
+    sweep = without(spec.sweep, fixed)
     seed = next((seed for seed in (spec.run.seed, spare_seed) if seed is not None), None)
-    design = Design(draw_seed() if seed is None else seed, spec.run.replicates, fixed, sweep)
+    design = Design(draw_seed() if seed is None else seed, spec.run.replicates, fixed, sweep, spec.run.paired)
 
     functions: dict[str, str] = {}
     model = as_json(spec, functions)
-    model["run"], model["sweep"] = dict(sorted({**model["run"], "seed": design.seed}.items())), sweep
+    model["run"], model["sweep"] = dict(sorted({**model["run"], "seed": design.seed}.items())), dict(sweep)
     manifest = Manifest.model_construct(
         seed=design.seed,
         runs_planned=design.size,
         parameters=fixed,
         versions=versions(),
         model=model,
+        sweep_is_table=isinstance(sweep, SweepTable),
         sbml=source.sbml,
         initial_tables=source.tables,
         functions=functions,

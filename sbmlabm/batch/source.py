@@ -49,6 +49,8 @@ class Source:
         for index, entry in enumerate(model.get("initial") or ()):
             if index in manifest.initial_tables:
                 entry["table"] = pd.DataFrame(manifest.initial_tables[index])
+        if manifest.sweep_is_table:
+            model["sweep"] = pd.DataFrame(model["sweep"])
         spec = build_model(model)
         # A type's `model` is only the name that its file had.
         unread = {name: agent.model_copy(update={"model": None}) for name, agent in spec.agents.items()}

@@ -1,5 +1,6 @@
 """The commands and their options."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -57,10 +58,13 @@ def run(
     path: ModelFile,
     out: Annotated[Path, Option("--out", "-o", metavar="FOLDER", help="Where the result goes.")],
     settings: Settings = None,
-    sweep: Annotated[list[str] | None, Option(metavar="NAME=V1,V2", help="Add a name to the model's sweep.")] = None,
+    sweep: Annotated[
+        list[str] | None, Option(metavar="NAME=V1,V2|FILE", help="Add a name to the sweep, or replace it by a table.")
+    ] = None,
     until: Annotated[float | None, Option(metavar="T", help="The time at which runs end.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The root seed.")] = None,
-    replicates: Annotated[int | None, Option(metavar="N", help="Runs for each combination of the sweep.")] = None,
+    replicates: Annotated[int | None, Option(metavar="N", help="Runs for each point of the sweep.")] = None,
+    paired: Annotated[bool | None, Option(help="Give a replicate the same seed at every point.")] = None,
     engine: Engine = None,
     workers: Annotated[int | None, Option(metavar="N", help="The most processes; by default one a core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
@@ -69,14 +73,15 @@ def run(
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress and no summary.")] = False,
 ) -> None:
     """Run a model and store the result."""
-    parameters, swept = _parameters(settings), _lists("--sweep", sweep)
+    parameters, (table, swept) = _parameters(settings), _table_and_lists(sweep or [])
     start, model = monotonic(), sbmlabm.load(path)
     result = model.simulate(
         until=until,
         seed=seed,
         replicates=replicates,
         parameters=parameters,
-        sweep=model.spec.sweep | swept if swept else None,
+        paired=paired,
+        sweep=(model.spec.changed(sweep=table) if table else model.spec).sweep | swept if sweep else None,
         engine=engine,
         workers=workers,
         scheduler=scheduler,
@@ -148,6 +153,13 @@ def _summary(result: "sbmlabm.Result", folder: Path) -> str:
     from sbmlabm.results.storage.reading import count_rows
 
     return result.summary() if count_rows(folder.expanduser() / "counts") <= SUMMARY_ROWS else headline(result)
+
+
+def _table_and_lists(settings: list[str]) -> tuple[str | None, dict[str, list[float]]]:
+    tables = [text for text in settings if os.path.isfile(text) or ("=" not in text and "." in text)]
+    if len(tables) > 1:
+        raise Error(f"--sweep takes one table, but got {tables[0]!r} and {tables[1]!r}.")
+    return next(iter(tables), None), _lists("--sweep", [text for text in settings if text not in tables])
 
 
 def _lists(option: str, settings: list[str] | None) -> dict[str, list[float]]:

@@ -27,6 +27,8 @@ class Manifest(BaseModel):
     """The versions of Python, sbmlabm and the libraries that affect its numbers."""
     model: dict[str, Any]
     """The model as in a model file, with the job's options applied. Its files are in `sbml` and `initial_tables`."""
+    sweep_is_table: bool = False
+    """Whether the lists in the model's `sweep` are the columns of a table, and not values to combine."""
     sbml: dict[str, str] = Field(default_factory=dict)
     """Each type's SBML document, after flattening, `extend` and `remove`."""
     initial_tables: dict[int, dict[str, list[float]]] = Field(default_factory=dict)
@@ -40,6 +42,8 @@ class Manifest(BaseModel):
     def _has_what_every_result_has(self) -> Self:
         if not all(isinstance(self.model.get(key), dict) for key in ("agents", "run")):
             raise ValueError("its model lacks `agents` or `run`")
+        if not isinstance(self.model.get("sweep", {}), dict):
+            raise ValueError("its sweep is not written out")
         if "counts" not in self.tables or not {"run", "stopped", "error"} <= set(self.tables.get("runs", ())):
             raise ValueError("it lacks the table of runs or that of counts")
         return self

@@ -16,7 +16,8 @@ from sbmlabm.spec.interactions import Interaction, Repeat
 from sbmlabm.spec.references import check_references
 from sbmlabm.spec.running import Record, Run
 from sbmlabm.spec.section import Section, keywords
-from sbmlabm.spec.values import Id, Name, Number, SweptValues, one_or_more, shown
+from sbmlabm.spec.sweeps import Sweep, SweepTable
+from sbmlabm.spec.values import Name, Number, one_or_more, shown
 
 DEFAULT_INTERVALS = 100
 _MERGED = ("parameters", "agents", "interactions", "record", "run")
@@ -41,8 +42,10 @@ class ModelSpec(Section):
     )
     record: Record = Field(default_factory=Record, description="What is recorded, and when.")
     run: Run = Field(default_factory=Run, description="How long and how often the model runs.")
-    sweep: dict[Id, SweptValues] = Field(
-        default_factory=dict, description="Values for top-level parameters or `Type.id`. All combinations are run."
+    sweep: Sweep = Field(
+        default_factory=dict,
+        description="Values for top-level parameters or `Type.id`: lists, of which all combinations are run, "
+        "or a CSV or Parquet file with a column for each name and a row for each point.",
     )
     _source: Source = PrivateAttr(default_factory=Source)
 
@@ -124,7 +127,7 @@ class ModelSpec(Section):
             with at_path("sweep", name):
                 if not values:
                     raise Fault("There are no values to sweep.")
-                points *= len(values)
+                points = len(values) if isinstance(self.sweep, SweepTable) else points * len(values)
                 limits.SWEEP_POINTS.check(points)
                 limits.RUNS.check(points * self.run.replicates)
 

@@ -44,7 +44,7 @@ def _anchored(keys: Any, folder: Path) -> Any:
 
     if not isinstance(keys, dict):
         return keys
-    keys = dict(keys)
+    keys = dict(entry(keys, "sweep"))
     if isinstance(agents := keys.get("agents"), dict):
         keys["agents"] = {name: entry(agent, "model") for name, agent in agents.items()}
     if initial := keys.get("initial"):

@@ -45,7 +45,10 @@ class Run(Section):
     until: Time | None = Field(default=None, description="The time at which a run ends.")
     start: Time = Field(default=0.0, description="The time at which a run starts.")
     seed: Seed | None = Field(default=None, description="The random seed. Default: one is drawn and stored.")
-    replicates: Count = Field(default=1, description="The number of runs, for each combination of the sweep.")
+    replicates: Count = Field(default=1, description="The number of runs, for each point of the sweep.")
+    paired: bool = Field(
+        default=False, description="Whether a replicate has the same seed at every point of the sweep."
+    )
     stop_when: Formula | None = Field(
         default=None, description="A condition on `count(Type)` and `firings(interaction)` that ends a run early."
     )
