@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error, suggestion
+from sbmlabm.lineage_columns import AT_FIRING
 
 ROW_LABELS = ("run", "time", "agent")
 _AGENT_BITS = 36
@@ -29,7 +30,7 @@ def check_name(name: str, declared: list[str], thing: str) -> None:
 
 def entries(table: pd.DataFrame) -> list[str]:
     """The columns that hold recorded values."""
-    return [name for name in table.columns if name not in ROW_LABELS]
+    return [name for name in table.columns if name not in (*ROW_LABELS, AT_FIRING)]
 
 
 def check_entry(table: pd.DataFrame, entry: str, key: str, owner: str) -> None:

@@ -1,6 +1,7 @@
 """Cell cycles: the stretches of an agent's life between its birth, its divisions and its end."""
 
 import re
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from sbmlabm.results.lineage.divisions import Succession, successions
 from sbmlabm.results.lineage.forest import Forest
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, Pieces
-from sbmlabm.results.lineage.paths import recorded_paths
+from sbmlabm.results.lineage.paths import Paths, recorded_paths
 from sbmlabm.results.tables import entries
 
 OUTCOMES = ["divided", "removed", "alive"]
@@ -26,8 +27,8 @@ class Cycles:
 
     def __init__(self, genealogy: Genealogy, divisions: Names | None) -> None:
         self.genealogy = genealogy
-        found = {one: self._firings(one) for one in successions(genealogy, divisions)}
-        buddings = [firings for one, (_, firings) in found.items() if one.persists]
+        found = [(one, *self._firings(one)) for one in successions(genealogy, divisions)]
+        buddings = [firings for one, _, firings in found if one.persists]
         self.pieces = Pieces(genealogy, pd.concat(buddings or [pd.DataFrame(columns=["row", "firing", "time"])]))
         count = len(self.pieces)
         self.previous = np.full(count, -1)  # the cycle that this one carries on
@@ -35,11 +36,11 @@ class Cycles:
         self.sister = np.full(count, -1)
         self.from_division, self.divided = np.zeros(count, bool), np.zeros(count, bool)
         self._recorded: list[tuple[str, np.ndarray, np.ndarray]] = []  # column, pieces, values
-        for one, (events, firings) in found.items():
+        for one, events, firings in found:
             self._link(one, events, self.pieces.before(firings["row"].to_numpy(), firings["firing"].to_numpy()))
 
     def _firings(self, succession: Succession) -> tuple[pd.DataFrame, pd.DataFrame]:
-        events = self.genealogy.events(succession.interaction)
+        events = succession.events
         for name in (succession.mother, *succession.heirs):  # a failed run may lack some of its agents
             events = events[self.genealogy.rows(events, name) >= 0]
         return events, events[["firing", "time"]].assign(row=self.genealogy.rows(events, succession.mother))
@@ -48,7 +49,10 @@ class Cycles:
         heirs = succession.heirs
         if succession.divides:
             self.divided[closed] = True
-            self._note(events, _recorded_ids(events, succession.mother, succession.persists), "division", closed)
+            ids = _recorded_ids(events, succession.mother, before=True)
+            if not succession.persists:
+                ids |= _recorded_ids(events, succession.mother)
+            self._note(events, ids, "division", closed)
         for place, heir in enumerate(heirs):
             opened = closed + 1 if heir == succession.mother else self.pieces.first[self.genealogy.rows(events, heir)]
             self.previous[opened], self.siblings[opened] = closed, len(heirs)
@@ -113,11 +117,19 @@ class Cycles:
         births = np.array([np.where(first < stop, first, -1)] * 2)
         ends = np.array([np.where(first < stop, stop - 1, -1)] * 2)
         later, earlier = ~pieces.is_first[chosen], ~pieces.is_last[chosen]
-        births[:, later] = paths.around(keys[later], pieces.start[chosen][later], "right")
-        ends[:, earlier] = paths.around(keys[earlier], pieces.end[chosen][earlier], "left")
+        births[:, later] = self._rows_at_cuts(paths, chosen[later], "after")
+        ends[:, earlier] = self._rows_at_cuts(paths, chosen[earlier] + 1, "before")
         ends[:, ~self.divided[chosen]] = -1
         return {
             f"{name}_{moment}": paths.known(name, *rows)
             for name in entries(paths.table)
             for moment, rows in (("birth", births), ("division", ends))
         }
+
+    def _rows_at_cuts(self, paths: Paths, opened: np.ndarray, side: Literal["before", "after"]) -> np.ndarray:
+        """The rows around the state on one side of the firings that open these pieces."""
+        keys, times = self.genealogy.keys.to_numpy()[self.pieces.row[opened]], self.pieces.start[opened]
+        stop, start = paths.cut(keys, times, self.pieces.cut[opened])
+        earlier, later = paths.around(keys, times)
+        has_row = (earlier == later) & (earlier >= 0)
+        return np.where(has_row, stop - 1 if side == "before" else start, [earlier, later])

@@ -1,9 +1,13 @@
-"""Which interactions are divisions, and into which agents a mother's line goes on."""
+"""Which firings are divisions, and into which agents a mother's line goes on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
 from sbmlabm.errors import Error
+from sbmlabm.lineage_columns import was_copied, was_split
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, checked_names, members
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.spec.kernels import Origin, parse_kernel
@@ -11,9 +15,9 @@ from sbmlabm.spec.kernels import Origin, parse_kernel
 
 @dataclass(frozen=True)
 class Succession:
-    """An input of a rule and the outputs that carry on its line, itself among them if it persists."""
+    """An input of a rule and the outputs that carry on its line in some firings, itself among them if it persists."""
 
-    interaction: str
+    events: pd.DataFrame
     mother: str
     heirs: tuple[str, ...]
     divides: bool
@@ -23,78 +27,91 @@ class Succession:
         return self.mother in self.heirs
 
 
-def _declared_sources(kernel: str, inputs: dict[str, str]) -> tuple[dict[str, str], set[str]]:
-    """The input from which each copied or split newborn has its state, and the inputs that are split."""
-    sources: dict[str, str] = {}
-    split = set()
+@dataclass(frozen=True)
+class _Outcome:
+    """What a kernel did in some firings."""
+
+    events: pd.DataFrame
+    sources: dict[str, str]  # the input from which each copied or split newborn has its state
+    split: set[str]  # inputs
+
+
+def _declared_outcome(kernel: str, inputs: dict[str, str], events: pd.DataFrame) -> _Outcome:
+    outcome = _Outcome(events, {}, set())
     for origin in parse_kernel(kernel):
         if isinstance(origin, Origin) and origin.source:
-            source = sources.get(origin.source, origin.source)  # a copy of a newborn has the newborn's mother
-            sources |= {target: source for target in origin.targets if target not in inputs}
-            if origin.kind == "split":
-                split.add(source)
-    return sources, split
+            source = outcome.sources.get(origin.source, origin.source)  # a copy of a newborn has the newborn's mother
+            if source in inputs:
+                outcome.sources.update({target: source for target in origin.targets if target not in inputs})
+                if origin.kind == "split":
+                    outcome.split.add(source)
+    return outcome
 
 
-def _observed_sources(genealogy: Genealogy, interaction: str) -> dict[str, str]:
-    """A Python kernel cannot be read, so its parents, where not the first input, are taken from the records."""
+def _recorded_outcomes(genealogy: Genealogy, interaction: str) -> Iterator[_Outcome]:
+    """A Python kernel cannot be read, and may do something else each time. Release 0.1.0 recorded only parents."""
     inputs, outputs = members(genealogy.result, interaction)
-    events, sources = genealogy.events(interaction), {}
-    for name in [name for name in outputs if name not in inputs and inputs]:
-        rows = genealogy.rows(events, name)
-        parents = genealogy.agents["parent"].to_numpy()[rows[rows >= 0]]
-        mothers = [mother for mother in inputs if (events[mother].to_numpy()[rows >= 0] == parents).all()]
-        if not mothers:
-            raise Error(f"The parent of {name!r} is not always the same input of {interaction!r}, which cycles need.")
-        if mothers[0] != next(iter(inputs)):
-            sources[name] = mothers[0]
-    return sources
+    events, newborns = genealogy.events(interaction), [name for name in outputs if name not in inputs]
+    facts = pd.DataFrame({name: events.get(was_split(name), 0) for name in inputs}, index=events.index)
+    for name in newborns:
+        parents = genealogy.agents["parent"].reindex(genealogy.rows(events, name)).to_numpy()
+        place = np.argmax(events[list(inputs)].to_numpy() == parents[:, None], axis=1)
+        facts[name] = np.where(events.get(was_copied(name), place > 0), place, -1)
+    for values, alike in facts.groupby(list(facts.columns)):
+        fact = dict(zip(facts.columns, values, strict=True))
+        sources = {name: list(inputs)[fact[name]] for name in newborns if fact[name] >= 0}
+        yield _Outcome(events.loc[alike.index], sources, {name for name in inputs if fact[name]})
 
 
-def _families(genealogy: Genealogy, interaction: str) -> Iterator[tuple[str, list[str], list[str], bool]]:
-    """For each input: its name, its offspring, those that are surely cells like it, and whether it is split."""
-    manifest = genealogy.result.manifest
-    inputs, outputs = members(genealogy.result, interaction)
-    if f"interactions.{interaction}.do" in manifest.functions:
-        sources, split = _observed_sources(genealogy, interaction), set[str]()
-    else:
-        sources, split = _declared_sources(manifest.model["interactions"][interaction].get("do", ""), inputs)
-    first = next(iter(inputs), None)
-    for mother, agent_type in inputs.items():
-        offspring = [name for name in outputs if mother == (name if name in inputs else sources.get(name, first))]
-        yield (
-            mother,
-            offspring,
-            [name for name in offspring if name in sources or outputs[name] == agent_type],
-            mother in split,
-        )
+def _outcomes(genealogy: Genealogy, interaction: str) -> list[_Outcome]:
+    manifest, events = genealogy.result.manifest, genealogy.events(interaction)
+    inputs = members(genealogy.result, interaction)[0]
+    if f"interactions.{interaction}.do" not in manifest.functions:
+        return [_declared_outcome(manifest.model["interactions"][interaction].get("do", ""), inputs, events)]
+    return list(_recorded_outcomes(genealogy, interaction)) if inputs and len(events) else [_Outcome(events, {}, set())]
 
 
-def _unclear(interaction: str, result: ResultTables) -> Error:
+def _unclear(result: ResultTables, interaction: str, other_meaning: str) -> Error:
     rule = result.manifest.model["interactions"][interaction]["rule"]
     return Error(
-        f"The rule of {interaction!r} ({rule}) does not show whether it is a cell division or the release of other "
-        "agents. Name all the interactions that are divisions, as in divisions=['division'], or divisions=[] for none."
+        f"The rule of {interaction!r} ({rule}) does not show whether it is a cell division or {other_meaning}. "
+        "Name all the interactions that are divisions, as in divisions=['division'], or divisions=[] for none."
     )
+
+
+def _successions(result: ResultTables, interaction: str, outcome: _Outcome, named: bool | None) -> Iterator[Succession]:
+    """`named` tells whether the user called the interaction a division, if they named any."""
+    inputs, outputs = members(result, interaction)
+    first = next(iter(inputs), "")
+    families: dict[str, list[str]] = {}
+    for name in outputs if inputs else ():
+        families.setdefault(name if name in inputs else outcome.sources.get(name, first), []).append(name)
+    bearing = [mother for mother, offspring in families.items() if offspring != [mother]]
+    bearing = bearing or [mother for mother in inputs if mother in families][:1]
+    for mother, offspring in families.items():
+        kin = [name for name in offspring if name in outcome.sources or outputs[name] == inputs[mother]]
+        plain = mother in outcome.split or len(kin) > 1
+        if named is None and not plain and len(offspring) > 1 and len(outcome.events):
+            raise _unclear(result, interaction, "the release of other agents")
+        divides = plain if named is None else named and (plain or mother in bearing)
+        heirs = offspring if divides and not plain else kin or offspring
+        if divides or mother not in heirs:
+            yield Succession(outcome.events, mother, tuple(heirs), divides)
 
 
 def successions(genealogy: Genealogy, divisions: Names | None) -> list[Succession]:
     """A division splits its mother, or leaves two agents of her type or state. `divisions` overrules that."""
     result = genealogy.result
     named = None if divisions is None else checked_names(divisions, result.interactions, "interaction")
-    found = []
-    for interaction in result.interactions:
-        families = [family for family in _families(genealogy, interaction) if family[1]]
-        bearing = [mother for mother, offspring, *_ in families if offspring != [mother]]
-        for mother, offspring, kin, is_split in families:
-            plain = is_split or len(kin) > 1
-            if named is not None:
-                divides = interaction in named and (plain or mother in (bearing or [families[0][0]]))
-            elif plain or len(offspring) == 1 or genealogy.events(interaction).empty:
-                divides = plain
-            else:
-                raise _unclear(interaction, result)
-            heirs = offspring if divides and not plain else kin or offspring
-            if divides or mother not in heirs:
-                found.append(Succession(interaction, mother, tuple(heirs), divides))
-    return found
+    found = [
+        (interaction, succession)
+        for interaction in result.interactions
+        for outcome in _outcomes(genealogy, interaction)
+        for succession in _successions(result, interaction, outcome, None if named is None else interaction in named)
+    ]
+    if named is None and not any(succession.divides for _, succession in found):
+        for interaction, succession in found:  # a mother machine that halves its cell by hand
+            inputs, outputs = members(result, interaction)
+            if len(succession.events) and inputs[succession.mother] == outputs[succession.heirs[0]]:
+                raise _unclear(result, interaction, "a replacement")
+    return [succession for _, succession in found]

@@ -70,7 +70,8 @@ class Genealogy:
     @cached_property
     def succeeds_parent(self) -> np.ndarray:
         """Whether an agent was born as its parent ended, rather than from a parent that lived on."""
-        return (self.parent >= 0) & (self.agents["ended"].to_numpy()[self.parent] == self.born)
+        at_once = (self.parent >= 0) & (self.agents["ended"].to_numpy()[self.parent] == self.born)
+        return at_once & (self.end_firing[self.parent] == self.birth_firing)
 
     def unrelated_types(self) -> list[str]:
         """The types that are in no family, such as an environment, unless all are so."""

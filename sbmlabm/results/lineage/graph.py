@@ -43,19 +43,20 @@ def _firings(genealogy: Genealogy, shown: np.ndarray) -> Iterator[tuple[int, dic
             yield firing, {"interaction": interaction, **values}
 
 
+Cut = tuple[float, int] | None  # the time and number of a firing that an agent lived through
+
+
 def _trajectory(
-    paths_of: Callable[[str], Paths], agent_type: str, key: int, start: float, end: float, whole: tuple[bool, bool]
+    paths_of: Callable[[str], Paths], agent_type: str, key: int, opening: Cut, closing: Cut
 ) -> pd.DataFrame:
     """From the state after the stretch's first firing to the state before its last."""
-    paths = paths_of(agent_type)
-    rows = paths.table.iloc[slice(*(int(bound[0]) for bound in paths.span(np.array([key]))))]
-    times = rows["time"].to_numpy()
-    low, high = np.searchsorted(times, start), np.searchsorted(times, end, side="right")
-    if not whole[0]:
-        low = max(low, np.searchsorted(times, start, side="right") - 1)
-    if not whole[1]:
-        high = min(high, np.searchsorted(times, end) + paths.whole)  # states are taken after the firings at a time
-    return rows.iloc[low:high].reset_index(drop=True)
+    paths, keys = paths_of(agent_type), np.array([key])
+    start, stop = paths.span(keys)
+    if opening:
+        start = paths.cut(keys, *(np.array([value]) for value in opening))[1]
+    if closing:
+        stop = paths.cut(keys, *(np.array([value]) for value in closing))[0]
+    return paths.table.iloc[start[0] : stop[0]].reset_index(drop=True)
 
 
 def interaction_graph(genealogy: Genealogy, skip: Names) -> networkx.MultiDiGraph:
@@ -69,10 +70,11 @@ def interaction_graph(genealogy: Genealogy, skip: Names) -> networkx.MultiDiGrap
         last=~edges["agent"].duplicated(keep="last"),
     )
     for _, agent, agent_type, start, end, source, target, key, first, last in edges.itertuples(index=False, name=None):
+        cuts = None if first else (start, source), None if last else (end, target)
         if source < 0:
             graph.add_node(source := f"start:{agent}", interaction="(start)", time=start)
         if target < 0:
             graph.add_node(target := f"end:{agent}", interaction="(end)", time=end)
-        trajectory = partial(_trajectory, paths_of, agent_type, key, start, end, (first, last))
+        trajectory = partial(_trajectory, paths_of, agent_type, key, *cuts)
         graph.add_edge(source, target, agent, agent=agent, type=agent_type, start=start, end=end, trajectory=trajectory)
     return graph

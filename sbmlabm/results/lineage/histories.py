@@ -52,12 +52,11 @@ def state_at(
 def _rows_in_line(genealogy: Genealogy, line: np.ndarray, paths: Paths) -> pd.DataFrame:
     """Each member's rows up to the birth of the next, indexed by its place in the line."""
     keys = genealogy.keys.to_numpy()[line]
-    handover = np.append(genealogy.born[line[1:]], np.inf)
     first, stop = paths.span(keys)
-    at, after = paths.search(keys, handover, "left"), paths.search(keys, handover, "right")
-    # A mother that lives on has a row before the birth and one after it. The second is no longer this line's.
-    lives_on = np.append(~genealogy.succeeds_parent[line[1:]], False)
-    lengths = np.where(lives_on, np.minimum(at + paths.whole, after), stop) - first
+    mothers = np.flatnonzero(~genealogy.succeeds_parent[line[1:]])  # who live on, but no longer in this line
+    buds = line[mothers + 1]
+    stop[mothers] = paths.cut(keys[mothers], genealogy.born[buds], genealogy.birth_firing[buds])[0]
+    lengths = stop - first
     places = np.repeat(np.arange(len(line)), lengths)
     rows = np.arange(len(places)) + (first - np.cumsum(lengths) + lengths)[places]
     return paths.table.take(rows).set_axis(places)

@@ -1,16 +1,30 @@
 """Agents' recorded values, found by agent and time."""
 
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
+from sbmlabm.lineage_columns import AT_FIRING
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import NotRecordedError, agent_keys, entries, how_to_record
 
 Side = Literal["left", "right"]
+
+
+def _search_within(values: np.ndarray, low: np.ndarray, high: np.ndarray, sought: np.ndarray, side: Side) -> np.ndarray:
+    """`numpy.searchsorted` for each of `sought`, in its own rising stretch of `values`."""
+    low, high = low.copy(), high.copy()
+    precedes = np.less if side == "left" else np.less_equal
+    while len(open_ := np.flatnonzero(low < high)):
+        middle = (low[open_] + high[open_]) // 2
+        later = precedes(values[middle], sought[open_])
+        low[open_[later]] = middle[later] + 1
+        high[open_[~later]] = middle[~later]
+    return low
 
 
 class Paths:
@@ -30,25 +44,56 @@ class Paths:
 
     def search(self, keys: np.ndarray, times: np.ndarray, side: Side) -> np.ndarray:
         """`numpy.searchsorted` in the times of each agent's own rows."""
-        low, high = self.span(keys)
-        precedes = np.less if side == "left" else np.less_equal
-        while len(open_ := np.flatnonzero(low < high)):
-            middle = (low[open_] + high[open_]) // 2
-            later = precedes(self.times[middle], times[open_])
-            low[open_[later]] = middle[later] + 1
-            high[open_[~later]] = middle[~later]
-        return low
+        return _search_within(self.times, *self.span(keys), times, side)
 
-    def around(self, keys: np.ndarray, times: np.ndarray, side: Side = "right") -> tuple[np.ndarray, np.ndarray]:
-        """The rows on either side of each time, -1 outside the agent's rows.
-
-        At a recorded time both are one row: the first at that time for "left", the last for "right".
-        """
+    def around(self, keys: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows on either side of each time, -1 outside the agent's rows. At a recorded time, both are its last."""
         first, stop = self.span(keys)
-        earlier, later = self.search(keys, times, "right") - 1, self.search(keys, times, "left")
-        earlier, later = np.where(later <= earlier, later if side == "left" else earlier, [earlier, later])
+        earlier = self.search(keys, times, "right") - 1
+        later = np.maximum(self.search(keys, times, "left"), earlier)
         inside = (earlier >= first) & (later < stop)
         return np.where(inside, earlier, -1), np.where(inside, later, -1)
+
+    def cut(self, keys: np.ndarray, times: np.ndarray, firings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For firings that agents lived through: where their rows before each stop, and where those after it start.
+
+        Jumps and other firings can have the same time. A row is in both if the firing left the agent as it was.
+        """
+        at, past = self.search(keys, times, "left"), self.search(keys, times, "right")
+        if not self.whole:
+            return at, at  # states are taken after the firings at a time
+        if AT_FIRING in self.table.columns:
+            before, after = self._marked_rows(at, past, firings)
+        else:
+            before, after = self._rows_of_last_change(at, past)
+        return np.where(at < past, before + 1, at), np.where(at < past, after, at)
+
+    @cached_property
+    def _marks(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that firings wrote, and those firings."""
+        firings = self.table[AT_FIRING].to_numpy()
+        return np.flatnonzero(firings >= 0), firings[firings >= 0]
+
+    def _marked_rows(self, at: np.ndarray, past: np.ndarray, firings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A firing that wrote no row saw the agent as the next firing did, or else as the instant left it."""
+        rows, marks = self._marks
+        low, high = np.searchsorted(rows, at), np.searchsorted(rows, past)
+        first, stop = (_search_within(marks, low, high, firings, side) for side in ("left", "right"))
+        before, after = past - 1, past - 1
+        before[first < high] = after[first < high] = rows[first[first < high]]
+        after[first < stop] = rows[stop[first < stop] - 1]
+        return before, after
+
+    @cached_property
+    def _changes(self) -> np.ndarray:
+        """-1, and then the rows whose values differ from the next row's."""
+        values = self.table[entries(self.table)].to_numpy(float)
+        return np.append(-1, np.flatnonzero((values[:-1] != values[1:]).any(axis=1)))
+
+    def _rows_of_last_change(self, at: np.ndarray, past: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Release 0.1.0 marked no rows. A firing comes after the jump that sets it off."""
+        last = self._changes[np.maximum(np.searchsorted(self._changes, past - 1) - 1, 0)]
+        return np.where(last >= at, last, past - 1), past - 1
 
     def values(self, name: str, rows: np.ndarray) -> np.ndarray:
         """NaN for row -1."""
