@@ -56,7 +56,7 @@ def _without_factor(law: Expr, species: str) -> Expr | None:
     return quotients.get(law)
 
 
-def as_propensity(law: Expr, species: str, taken: Expr, molecule: Expr = ONE, given_back: bool = False) -> Expr:
+def as_propensity(law: Expr, species: str, molecule: Expr, taken: Expr, given_back: bool) -> Expr:
     """Turns `k X^n` into `k X (X - 1) ...` for a jump that takes n molecules. Any other law stays as it is.
 
     `molecule` is one molecule in the species' stored unit. If some are `given_back`, as in `3 X => X`, the order may be

@@ -3,14 +3,15 @@
 from collections.abc import Collection, Mapping
 from graphlib import TopologicalSorter
 
-from sbmlabm.expressions.tree import Expr
+from sbmlabm.expressions.tree import Expr, num
 from sbmlabm.sbml.equations import Equations, Variable
 
 _OWN = "@own:"
+FROM_START, BY_KERNEL = num(1), num(2)  # the values of a flag, besides 0
 
 
 def own_flag(constant: str) -> str:
-    """The variable that is 1 once `initial`, a draw or a kernel has given the agent its value of this constant."""
+    """The variable that is not 0 once `initial`, a draw or a kernel has given the agent its value of this constant."""
     return _OWN + constant
 
 

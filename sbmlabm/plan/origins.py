@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ONE, TIME, Expr, apply, draw, where
+from sbmlabm.plan.constants import FROM_START
 from sbmlabm.plan.symbols import BORN, GENERATION
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml.initial import USUAL
@@ -25,7 +26,7 @@ def copied(source: AgentType, state: State, target: AgentType) -> State:
         if variable not in target.own and variable not in target.traits:
             continue
         name = _name_of(source, target, variable)
-        flag = state[source.constants[variable]] if variable in source.constants else ONE
+        flag = state[source.constants[variable]] if variable in source.constants else FROM_START
         if source.is_state(variable) and target.is_state(variable):
             given[name], flags[name] = source.read(state, name), flag
         elif variable in source.constants and variable not in target.preset:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.orders import as_propensity
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, redraw, substitute, sym, total, truth
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, redraw, substitute, substitution, sym, total, truth
 from sbmlabm.plan.pools import Pool
+from sbmlabm.plan.symbols import PARAMETER
 from sbmlabm.plan.types import AgentType, BareNames, rounded_at_random
 from sbmlabm.sbml import directions, stored_value
 from sbmlabm.sbml.equations import Event, event_value
@@ -21,6 +22,7 @@ class Jump:
     propensity: Expr
     changes: Changes
     backward: bool = False
+    takes: dict[Pool, tuple[Expr, bool]] = field(default_factory=dict)  # of media: how many, and if some go back
 
     @property
     def label(self) -> str:
@@ -60,6 +62,8 @@ def _nonzero(changes: Changes) -> Changes:
 class _Builder:
     def __init__(self, agent_type: AgentType, share: Callable[[Expr], Expr]) -> None:
         self.type, self.share = agent_type, share
+        defaults = substitution({PARAMETER + name: num(x) for name, x in agent_type.scope.spec.parameters.items()})
+        self.constants = {name: defaults(agent_type.base[name]) for name in agent_type.constants}
 
     def own(self, x: Expr) -> Expr:
         return self.share(self.type.in_counts(x))
@@ -84,15 +88,16 @@ class _Builder:
             reaction.rate.symbols.isdisjoint(self.type.shared) and self.type.shared.keys().isdisjoint(reaction.changes)
         )
 
-    def propensity(self, name: str, rate: Expr, sign: int) -> Expr:
-        """Of one direction of a reaction, in molecules per time."""
-        agent_type, reaction = self.type, self.type.equations.reactions[name]
-        law = self.own(rate) * agent_type.size
-        for x, change in reaction.changes.items():
-            molecule = ONE if x in agent_type.discrete else ONE / agent_type.size
-            given_back = x in reaction.reactants and x in reaction.products
-            law = as_propensity(law, x, -sign * self.own(change), molecule, given_back)
-        return law
+    def directions(self, name: str) -> tuple[Expr, Expr | None]:
+        return directions(self.type.equations, name, self.constants, 1 / self.type.size.value)
+
+    def takes(self, name: str, sign: int) -> dict[str, tuple[Expr, bool]]:
+        """For each species: how many molecules one direction of a reaction uses up, and whether it gives some back."""
+        reaction = self.type.equations.reactions[name]
+        return {
+            x: (-sign * self.own(change), x in reaction.reactants and x in reaction.products)
+            for x, change in reaction.changes.items()
+        }
 
     def jumps(self, name: str) -> list[Jump]:
         agent_type, burst, changes = self.type, ONE, self.changes(name)
@@ -100,18 +105,22 @@ class _Builder:
             with agent_type.blame("bursts", name):
                 burst = self.written(agent_type.spec.bursts[name], "draw")
         jumps = []
-        for sign, rate in zip((1, -1), directions(agent_type.equations, name), strict=True):
+        for sign, rate in zip((1, -1), self.directions(name), strict=True):
             if rate is not None:
                 step = sign * redraw(burst)
                 steps = {
                     x: change * step / (ONE if x in agent_type.discrete else agent_type.size)
                     for x, change in changes.items()
                 }
-                jumps.append(Jump(name, self.propensity(name, rate, sign), steps, sign < 0))
+                takes, law = self.takes(name, sign), self.own(rate) * agent_type.size
+                for x, taken in takes.items():
+                    law = as_propensity(law, x, ONE if x in agent_type.discrete else ONE / agent_type.size, *taken)
+                shared = {agent_type.shared[x]: taken for x, taken in takes.items() if x in agent_type.shared}
+                jumps.append(Jump(name, law, steps, sign < 0, shared))
         return [jump for jump in jumps if changes and jump.propensity is not ZERO]
 
     def langevin_noise(self, name: str, changes: Changes) -> Changes:
-        intensity = total(abs(self.own(rate)) for rate in directions(self.type.equations, name) if rate is not None)
+        intensity = total(abs(self.own(rate)) for rate in self.directions(name) if rate is not None)
         return {x: change * apply("sqrt", intensity / self.type.size) for x, change in changes.items()}
 
     def stated_noise(self, process: dict[str, str]) -> Changes:

@@ -23,7 +23,7 @@ from sbmlabm.expressions.tree import (
     truth,
     where,
 )
-from sbmlabm.plan.constants import constants_among, derived_constants, own_flag
+from sbmlabm.plan.constants import BY_KERNEL, FROM_START, constants_among, derived_constants, own_flag
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import AGE, BORN, GENERATION, Check, parameter
@@ -201,11 +201,13 @@ class AgentType:
         for name, value in merged.items():
             if name not in self.equations.readings:
                 self.assign(state, name, value)
-        own = {self.variable(name): (flags or {}).get(name, ONE) for name in given}
+        own = {self.variable(name): (flags or {}).get(name, FROM_START) for name in given}
         own |= {
-            name: ONE for name, x in self.equations.initial_assignments.items() if x.random and name not in self.preset
+            name: FROM_START
+            for name, x in self.equations.initial_assignments.items()
+            if x.random and name not in self.preset
         }
-        own |= {self.variable(name): ONE for name, value in usual.items() if value.random}
+        own |= {self.variable(name): FROM_START for name, value in usual.items() if value.random}
         return state | {flag: own.get(name, ZERO) for name, flag in self.constants.items()}
 
     def read(self, state: State, name: str) -> Expr:
@@ -224,13 +226,14 @@ class AgentType:
         self.follow(state, before, self.derived)
 
     def mark_own(self, state: State, variables: Iterable[str]) -> None:
-        state |= {self.constants[name]: ONE for name in variables if name in self.constants}
+        flags = [self.constants[name] for name in variables if name in self.constants]
+        state |= {flag: BY_KERNEL for flag in flags if self.base[flag] is ZERO}  # what is drawn is always own
 
     def follow(self, state: State, before: State, derived: Iterable[str]) -> None:
         """Works these derived constants out anew, if what they read has changed and they are not the agent's own."""
         for name in derived:
             formula, flag = self.derived[name], state[self.constants[name]]
-            if flag is not ONE and any(state[x] is not before[x] for x in formula.symbols):
+            if any(state[x] is not before[x] for x in formula.symbols):
                 value = substitute(formula, state)
                 if value is not substitute(formula, before):
                     self.assign(state, name, where(flag, self.read(state, name), value))

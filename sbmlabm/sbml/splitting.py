@@ -1,7 +1,9 @@
 """A net rate law as a forward and a backward rate."""
 
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
+
+import numpy as np
 
 from sbmlabm.expressions.orders import order
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, num, product, sym, total, where
@@ -10,17 +12,20 @@ from sbmlabm.sbml.equations import Equations, Reaction
 Pair = tuple[Expr, Expr]
 Powers = dict[Expr, float]
 _DEEPEST = 50  # differences nested deeper than this are not looked for
-_MOST_MOLECULES = 16  # in a term such as `X * (X - 1) * ...`
+_COUNTS = np.arange(7)  # enough for a term such as `X * (X - 1) * ...`
 
 
-def directions(equations: Equations, reaction_id: str) -> tuple[Expr, Expr | None]:
+def directions(
+    equations: Equations, reaction_id: str, constants: Mapping[str, Expr] | None = None, molecule: float = 1
+) -> tuple[Expr, Expr | None]:
     """The forward and backward rates, or the rate and None if the reaction runs as one jump.
 
     A reversible reaction runs as two if its law is a difference whose subtracted term vanishes without the products.
     For an irreversible one, the other term must also need a reactant that the subtracted term does not.
+    The values of `constants`, and the amount of one `molecule`, tell `X * (X - molecule)` from such a difference.
     """
     reaction = equations.reactions[reaction_id]
-    splitter = _Splitter(equations, reaction)
+    splitter = _Splitter(equations, reaction, constants or {}, molecule)
     pair = splitter.split(reaction.rate, ONE, 0)
     if pair is None or not (reaction.reversible or splitter.is_reverse(*pair)):
         return reaction.rate, None
@@ -61,6 +66,12 @@ def _cancelled(formula: Expr) -> Expr:
     return sign * _product(powers)
 
 
+def _value(formula: Expr, given: Mapping[Expr, Expr]) -> float:
+    """Where all that is not given has values that are nothing special."""
+    value = Rewriter(lambda x: num(1 + zlib.crc32(x.value.encode()) / 2**32) if x.op == "sym" else None, given)(formula)
+    return value.value if value.op == "num" else np.nan
+
+
 def _is_difference(formula: Expr) -> bool:
     return formula.op in ("add", "sub") or (formula.op == "neg" and formula.args[0].op in ("add", "sub"))
 
@@ -68,8 +79,11 @@ def _is_difference(formula: Expr) -> bool:
 class _Splitter:
     """Throughout, `outer` is what the formula at hand is multiplied by in the whole law."""
 
-    def __init__(self, equations: Equations, reaction: Reaction) -> None:
-        self._equations, self._reaction = equations, reaction
+    def __init__(
+        self, equations: Equations, reaction: Reaction, constants: Mapping[str, Expr], molecule: float
+    ) -> None:
+        self._equations, self._reaction, self._molecule = equations, reaction, molecule
+        self._constants = {sym(name): x for name, x in constants.items() if x.op == "num" and x.value > 0}
         self._made = _net(reaction, reaction.products, reaction.reactants, 1)
         self._used = _net(reaction, reaction.reactants, reaction.products, -1)
         self._zeroings: dict[str, Rewriter] = {}
@@ -83,21 +97,25 @@ class _Splitter:
             )
         return self._zeroings[species](term) is ZERO
 
-    def _at(self, formula: Expr, species: str, count: int) -> float:
-        """Its value with this many molecules in a unit volume, where all else has values that are nothing special."""
-        compartment = self._equations.variables[species].compartment or ""
-        given = {sym(species): num(count), self._equations.readings[compartment]: ONE}
-        value = Rewriter(lambda x: num(1 + zlib.crc32(x.value.encode()) / 2**32) if x.op == "sym" else None, given)
-        return x.value if (x := value(formula)).op == "num" else float("nan")
+    def _by_count(self, formula: Expr, species: str) -> Iterator[np.ndarray]:
+        """Its signs at 0, 1, 2, ... molecules: as its numbers are written, and in the model's own units."""
+        size = self._equations.readings[self._equations.variables[species].compartment or ""]
+        for given, molecule in (({size: ONE}, 1.0), (self._constants, self._molecule)):
+            exact, nearby = (
+                np.array([_value(formula, given | {sym(species): num(n * molecule)}) for n in _COUNTS + offset])
+                for offset in (0, 0.5)
+            )
+            yield np.where(abs(exact) <= 1e-9 * abs(nearby), 0, np.sign(exact))
 
     def _counts_combinations(self, difference: Expr, outer: Expr) -> bool:
         """As `X - 1` does in `k * X * (X - 1)`, which is a propensity already."""
         for species in difference.symbols.intersection(self._reaction.reactants):
-            counts = range(_MOST_MOLECULES + 1)
-            fewest = next((n for n in counts if self._at(outer * difference, species, n) != 0), 0)
-            values = [self._at(difference, species, n) for n in range(1, fewest + 1)]
-            if 0 in values and values[-1] > 0:
-                return True
+            if not self._needs(outer * difference, species):
+                continue
+            for own, whole in zip(*(self._by_count(x, species) for x in (difference, outer * difference)), strict=True):
+                fewest = np.argmax(whole != 0)
+                if 0 in own[1:fewest] and own[fewest] > 0:
+                    return True
         return False
 
     def _is_fraction(self, factor: Expr) -> bool:
@@ -120,7 +138,10 @@ class _Splitter:
             return False
         if taken.op != "num" or taken.value <= 1:
             return True
-        return (order(rate, species) >= taken) is ONE or self._at(rate, species, round(taken.value) - 1) == 0
+        too_few = slice(round(taken.value))
+        return (order(rate, species) >= taken) is ONE or any(
+            not x[too_few].any() for x in self._by_count(rate, species)
+        )
 
     def _is_backward(self, term: Expr, outer: Expr) -> bool:
         if any(self._needs(term, name) for name in self._made if name not in self._reaction.reactants):

@@ -61,6 +61,14 @@ def test_a_power_that_is_swept(power, wanted):
     assert propensities(cell, range(4), {"Cell.n": power}) == [pytest.approx(wanted)]
 
 
+@pytest.mark.parametrize("size", [1e-6, 3, 6.022e14])
+@pytest.mark.parametrize("one", ["u", "{}", "1 / (size * V)"])
+def test_pairs_that_are_counted_in_other_units_are_no_net_law(size, one):
+    text = f"compartment V = 7; species X in V = 0; size = {size}; u = 1 / (7 * size); 2 X -> ; X * (X - {one})"
+    (jump,) = propensities(jumping(text.format(1 / (7 * size)), system_size=size), [2, 3])
+    assert jump[1] / jump[0] == pytest.approx(3)
+
+
 def test_a_dimer_in_concentrations_and_in_both_directions(engine):
     """A volume of 2 at 5 molecules a unit holds 10 molecules at concentration 1."""
     text = "compartment V = 2; species X in V, D in V; D -> 2 X; V * (D - 4 * X^2); X = 0.5; D = 0"
