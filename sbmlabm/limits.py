@@ -32,5 +32,22 @@ RECORDING_TIMES = Limit(1_000_000, "recording times", "Record less often.")
 AT_TIMES = Limit(1_000_000, "times in `at`", "Use a longer interval, or a `rate`.")
 SWEEP_POINTS = Limit(1_000_000, "combinations in a sweep", "Sweep fewer values, or divide the job.")
 RUNS = Limit(100_000_000, "runs in a job (replicates times combinations)", "Divide the job.")
-TABLE_BYTES = Limit(1_000_000_000, "bytes in an initial table's file", "Draw the values with `count` and `set`.")
+TABLE_BYTES = Limit(
+    1_000_000_000, "bytes in an initial table's file, unpacked", "Draw the values with `count` and `set`."
+)
 TABLE_VALUES = Limit(100_000_000, "values in an initial table", "Draw the values with `count` and `set`.")
+
+MODEL_BYTES = Limit(100_000_000, "bytes of SBML, unpacked and with submodels written out", "Use a smaller model.")
+ARCHIVE_BYTES = Limit(1_000_000_000, "bytes in an archive, unpacked", "Unpack it, and give the model's own file.")
+ARCHIVE_FILES = Limit(10_000, "files in an archive", "Unpack it, and give the model's own file.")
+NESTING = Limit(2_000, "levels of nesting in XML or in an Antimony formula", "Split the formula into several rules.")
+MATH_OPERANDS = Limit(
+    10_000, "operands of a MathML operator and those around it", "Split the formula into several rules."
+)
+ANTIMONY_CHARACTERS = Limit(2_000_000, "characters of Antimony, with submodels written out", "Give the model as SBML.")
+ANTIMONY_OPERATORS = Limit(5_000, "operators in an Antimony formula", "Split the formula into several rules.")
+SUBMODELS = Limit(10_000, "submodels, with those inside others", "Make the repeated parts agents.")
+SUBMODEL_DEPTH = Limit(20, "levels of submodels, or of files that refer to each other", "Join some of the levels.")
+CALL_DEPTH = Limit(50, "levels of functions that call each other", "Write some of them as rules.")
+FUNCTION_TERMS = Limit(20_000, "terms in a function, with those that it calls written out", "Write parts as rules.")
+CALLED_TERMS = Limit(2_000_000, "terms in all calls of functions, written out", "Write repeated calls as rules.")

@@ -27,6 +27,7 @@ def make_job(
     """`spec` is the source's with the call's options. If it has no seed, `spare_seed` or else a new one is taken."""
     fixed = {name: _value(source, name, value) for name, value in sorted(parameters.items())}
     check_sweep(source, spec)
+    spec.check_recording_times()
     sweep = without(spec.sweep, fixed)
     seed = next((seed for seed in (spec.run.seed, spare_seed) if seed is not None), None)
     design = Design(draw_seed() if seed is None else seed, spec.run.replicates, fixed, sweep, spec.run.paired)

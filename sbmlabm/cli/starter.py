@@ -73,7 +73,7 @@ def model_file(cell_model: Path, folder: Path | None) -> str:
     contents = {"Variables": variables, "Parameters": constants, "Events": list(equations.events)}
     return TEMPLATE.format(
         schema=MODEL_SCHEMA.as_uri(),
-        contents="".join(_comment(title, ids) for title, ids in contents.items() if ids),
+        contents="".join(_comment(title, list(map(equations.label, ids))) for title, ids in contents.items() if ids),
         path=json.dumps(path.as_posix(), ensure_ascii=False),
         settable=next(iter([*constants, *variables]), "X"),
         variable=next(iter(variables), "X"),

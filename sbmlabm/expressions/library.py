@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
 
+from sbmlabm.expressions.remainders import remainder
 from sbmlabm.expressions.tree import INF, NAN, ZERO, Expr, apply, fold, product, total, truth, where
 
 Function = Callable[..., Expr]
@@ -80,7 +81,7 @@ FUNCTIONS: dict[str, Function] = {
     "power": lambda base, exponent: base**exponent,
     # MathML rounds the quotient towards zero, so the remainder has the sign of `a`.
     "quotient": lambda a, b: _truncated(a / b),
-    "rem": lambda a, b: a - b * _truncated(a / b),
+    "rem": lambda a, b: where(a < 0, -remainder(-a, abs(b)), remainder(a, abs(b))),
     "min": lambda *terms: fold("min", terms, INF),
     "max": lambda *terms: fold("max", terms, -INF),
     "eq": _chain("eq"),

@@ -10,8 +10,9 @@ from sbmlabm import limits
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.distributions import DISTRIBUTIONS, WITH_HAZARD, from_moments, parameter_names
 from sbmlabm.expressions.library import FUNCTIONS
+from sbmlabm.expressions.remainders import remainder
 from sbmlabm.expressions.syntax import excerpt, syntax_tree, tokenize
-from sbmlabm.expressions.tree import NAN, Expr, apply, node, num, sym
+from sbmlabm.expressions.tree import NAN, Expr, apply, node, num, sym, where
 
 _ARITHMETIC: dict[type, Callable[[Expr, Expr], Expr]] = {
     ast.Add: lambda a, b: a + b,
@@ -20,7 +21,7 @@ _ARITHMETIC: dict[type, Callable[[Expr, Expr], Expr]] = {
     ast.Div: lambda a, b: a / b,
     ast.Pow: lambda a, b: a**b,
     ast.FloorDiv: lambda a, b: apply("floor", a / b),
-    ast.Mod: lambda a, b: a - b * apply("floor", a / b),
+    ast.Mod: lambda a, b: where(b < 0, -remainder(-a, -b), remainder(a, b)),
 }
 _RELATIONS = {ast.Lt: "lt", ast.LtE: "leq", ast.Gt: "gt", ast.GtE: "geq", ast.Eq: "eq", ast.NotEq: "neq"}
 _SPECIAL = ("count", "firings", "before", "hazard")
@@ -185,7 +186,7 @@ def _tally(name: str, call: ast.Call) -> Expr:
 
 def _check_log(args: Sequence[Expr]) -> None:
     if len(args) == 1:
-        raise ModelError("`log(x)` is base 10 in Antimony and base e in Python. Write `ln(x)` or `log10(x)`.")
+        raise ModelError("`log(x)` is base 10 in SBML, and base e in Antimony and Python. Write `ln(x)` or `log10(x)`.")
     if len(args) == 2 and args[1].op == "num" and args[0].op != "num":
         raise ModelError(
             "SBML's `log(base, x)` has the base first, and Python's has it last. Write `ln(x) / ln(base)`."

@@ -2,25 +2,23 @@
 
 import re
 import tempfile
-import threading
 from collections.abc import Container
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
+from sbmlabm import limits
+from sbmlabm.converters import apart, reserved_in_antimony, translate_antimony
 from sbmlabm.errors import ModelError
+from sbmlabm.sbml.antimony_chains import with_stand_ins, without_stand_ins
+from sbmlabm.sbml.antimony_code import NUMBER, PROSE, TOKEN, Screen, words
 from sbmlabm.sbml.documents import is_xml, parse, written
 from sbmlabm.sbml.elements import inside, read_elements
 from sbmlabm.sbml.files import Folder, read_text
 from sbmlabm.sbml.flattening import flat_sbml
 
-MAX_CHARACTERS = 2_000_000
-MAX_OPERATORS = 5000  # in one statement; Antimony takes minutes over many more
-_LOCK = threading.Lock()  # Antimony's state is global
 _DISGUISE = "__sbmlabm"  # lets an id pass that Antimony reserves
-_PROSE = r'```.*?```|/\*.*?\*/|(?://|\#)[^\n]*|"[^"\n]*"'
-_TOKEN = re.compile(rf"{_PROSE}|\d+\.?\d*(?:[eE][-+]?\d+)?|(?P<word>[A-Za-z_]\w*)", re.DOTALL | re.ASCII)
-_IMPORT = re.compile(rf'\bimport\s*"(?P<file>[^"\n]*)"|{_PROSE}', re.DOTALL)
+_IMPORT = re.compile(rf'\bimport\s*"(?P<file>[^"\n]*)"|{PROSE}', re.DOTALL)
+_RATIO = re.compile(rf"{PROSE}|\([-\s]*(?P<top>{NUMBER})\s*/[-\s]*(?P<bottom>{NUMBER})\s*\)", re.DOTALL)
 _ASSIGNED = re.compile(r"(?:^|[;,])[ \t]*(?:\w+[ \t]+)*\$?([A-Za-z_]\w*)[ \t]*(?:'[ \t]*=|:=|=(?!=))", re.MULTILINE)
 _REFERENCE = re.compile(r"Reference: L\dV\d Sections? [\d.]+ ?")
 _KEYWORDS = {
@@ -29,14 +27,11 @@ _KEYWORDS = {
 }
 
 
-def antimony_sbml(text: str, folder: Folder) -> str:
-    return _with_defaults(translate(text, folder))
-
-
-def translate(text: str, folder: Folder, preamble: str = "") -> str:
+def antimony_sbml(text: str, folder: Folder, preamble: str = "") -> str:
     """The SBML of the text exactly as Antimony gives it. Line numbers in errors leave out the preamble."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if not any(match["file"] is not None for match in _IMPORT.finditer(text)):
-        return _translate_cached(text, preamble)
+        return _translate_alone(text, preamble)
     with tempfile.TemporaryDirectory() as scratch:
         stage = _Stage(Path(scratch))
         try:
@@ -45,12 +40,8 @@ def translate(text: str, folder: Folder, preamble: str = "") -> str:
             raise ModelError(stage.with_own_names(str(error))) from None
 
 
-def words(text: str) -> list[str]:
-    return list(dict.fromkeys(match["word"] for match in _TOKEN.finditer(text) if match["word"]))
-
-
 def disguised(text: str, ids: Container[str]) -> str:
-    """Renames the ids, but not a function or keyword of the same spelling. `translate` takes the disguise off."""
+    """Renames the ids, but not a function or keyword of the same spelling. Translating takes the disguise off."""
 
     def rename(match: re.Match[str]) -> str:
         word, rest = match["word"], text[match.end() : match.end() + 80]
@@ -58,55 +49,46 @@ def disguised(text: str, ids: Container[str]) -> str:
             return match[0]
         return word if word in _KEYWORDS and re.match(r"[ \t]+(?!in\b)[\w$]", rest) else disguise(word)
 
-    return _TOKEN.sub(rename, text)
+    return TOKEN.sub(rename, text)
 
 
 def disguise(name: str) -> str:
     return name + _DISGUISE
 
 
-def _load(text: str) -> tuple[bool, str]:
-    """Whether the text loads, and its SBML or the error."""
-    import antimony
-
-    with _LOCK:
-        antimony.clearPreviousLoads()
-        if antimony.loadAntimonyString(text + "\n") < 0:
-            return False, antimony.getLastError()
-        sbml = antimony.getSBMLString(antimony.getMainModuleName())
-        return bool(sbml), sbml or antimony.getLastError()
+@lru_cache(maxsize=64)
+def _translate_alone(text: str, preamble: str) -> str:
+    Screen().add_text(text)
+    return _translate(text, preamble)
 
 
 def _translate(text: str, preamble: str) -> str:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    _check_text(text)
-    loaded, answer = _load(preamble + text)
-    if not loaded:
-        reserved = {name for name in set(_ASSIGNED.findall(text)) if not _load(f"{name} = 1")[0]}
-        if reserved:
-            loaded, answer = _load(preamble + disguised(text, reserved))
-    answer = answer.replace(_DISGUISE, "")
-    if not loaded:
-        raise _syntax_error(answer, text, preamble.count("\n"))
-    return re.sub(r"<!-- Created by libAntimony.*?-->\n", "", answer, count=1)
-
-
-_translate_cached = lru_cache(maxsize=64)(_translate)
-
-
-def _check_text(text: str) -> None:
-    if len(text) > MAX_CHARACTERS:
-        raise ModelError(f"Antimony text is limited to {MAX_CHARACTERS:,} characters. Give the model as SBML.")
-    code = re.sub(_PROSE, lambda match: "\n" * match[0].count("\n"), text, flags=re.DOTALL)
-    if found := re.search(r"[^\t\n -~]", code):
-        line = code.count("\n", 0, found.start()) + 1
+    found = apart(translate_antimony, preamble + _prepared(text))
+    if found.error and (reserved := apart(reserved_in_antimony, set(_ASSIGNED.findall(text)))):
+        found = apart(translate_antimony, preamble + _prepared(disguised(text, reserved)))
+    if not found.sbml:
+        raise _syntax_error(_restored(found.error), text, preamble.count("\n"))
+    declared = words(preamble)
+    if strays := [_restored(name) for name in found.strays if name not in declared]:
         raise ModelError(
-            f"Antimony, line {line}: The character {found[0]!r} (U+{ord(found[0]):04X}) can only be in a comment "
-            "or in quotes. Type it again in plain ASCII."
+            f"Antimony: A statement about {strays[0]!r} stands outside the model {found.module!r}, so Antimony would "
+            f"leave out one of the two. Move it between `model {found.module}` and its `end`."
         )
-    for line, statements in enumerate(code.split("\n"), 1):
-        if any(len(re.findall(r"[-+*/^(]", statement)) > MAX_OPERATORS for statement in statements.split(";")):
-            raise ModelError(f"Antimony, line {line}: A formula has more than {MAX_OPERATORS} operators. Split it.")
+    return re.sub(r"<!-- Created by libAntimony.*?-->\n", "", _restored(found.sbml), count=1)
+
+
+def _prepared(text: str) -> str:
+    """Antimony writes `(a / b)` as a rational number, which libsbml cannot read past 32 bits. `(1 * a / b)` is none."""
+
+    def unpaired(match: re.Match[str]) -> str:
+        is_large = match["top"] is not None and max(float(match["top"]), float(match["bottom"])) >= 2**31
+        return f"(1 * {match[0][1:]}" if is_large else match[0]
+
+    return with_stand_ins(_RATIO.sub(unpaired, text))
+
+
+def _restored(answer: str) -> str:
+    return without_stand_ins(answer).replace(_DISGUISE, "")
 
 
 def _syntax_error(message: str, text: str, skipped: int) -> ModelError:
@@ -123,42 +105,13 @@ def _syntax_error(message: str, text: str, skipped: int) -> ModelError:
     return ModelError(f"Antimony, line {line} ({lines[line - 1].strip()[:80]!r}): {found[2]}")
 
 
-@lru_cache(maxsize=64)
-def _with_defaults(sbml: str) -> str:
-    document = parse(sbml)
-    fill_defaults(document.getModel())
-    return written(document)
-
-
-def fill_defaults(model: Any) -> None:
-    """A species without a value starts at 0, and a compartment without a size has size 1, as in tellurium."""
-    assigned = {assignment.getSymbol() for assignment in model.getListOfInitialAssignments()}
-    assigned |= {rule.getVariable() for rule in model.getListOfRules() if rule.isAssignment()}
-    for rule in model.getListOfRules():
-        if rule.isAlgebraic():  # there, the lack of a value tells which variable is the unknown
-            assigned.update(words(rule.getFormula()))
-    for species in model.getListOfSpecies():
-        if not (species.getId() in assigned or species.isSetInitialAmount() or species.isSetInitialConcentration()):
-            species.setInitialAmount(0)
-    for compartment in model.getListOfCompartments():
-        if not (compartment.getId() in assigned or compartment.isSetSize()):
-            compartment.setSize(1)
-
-
-def _importable(sbml: str) -> str:
-    document = parse(sbml)
-    read_elements(document.getModel())  # refuses what Antimony would drop in silence
-    for compartment in document.getModel().getListOfCompartments():
-        compartment.unsetSBOTerm()  # Antimony loses a compartment that is marked as its own default one
-    return written(document)
-
-
 class _Stage:
     """Clean copies of imported files, in a folder of their own, so that Antimony opens nothing else."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
-        self._copies: dict[Path, Path | None] = {}
+        self._copies: dict[Path, Path | None] = {}  # None while it is being made
+        self._screen = Screen()
 
     def with_imports(self, text: str, folder: Folder) -> str:
         def redirect(match: re.Match[str]) -> str:
@@ -167,7 +120,9 @@ class _Stage:
             with inside(f"the import of {match['file']!r}"):
                 return f'import "{self._copy(folder.locate(match["file"]), folder).as_posix()}"'
 
-        return _IMPORT.sub(redirect, text)
+        redirected = _IMPORT.sub(redirect, text)
+        self._screen.add_text(text)
+        return redirected
 
     def with_own_names(self, message: str) -> str:
         for path, copy in self._copies.items():
@@ -177,16 +132,24 @@ class _Stage:
     def _copy(self, path: Path, folder: Folder) -> Path:
         if path not in self._copies:
             self._copies[path] = None
+            limits.SUBMODEL_DEPTH.check(list(self._copies.values()).count(None))
             copy = self._scratch / f"{len(self._copies)}{path.suffix if path.suffix.isascii() else ''}"
             text = read_text(path)
             if is_xml(text):
-                text = _importable(flat_sbml(text, folder.of(path)))
+                text = self._importable(flat_sbml(text, folder.of(path)))
             else:
-                _check_text(text)
-                text = self.with_imports(text, folder.of(path)) + "\n"
+                text = _prepared(self.with_imports(text, folder.of(path))) + "\n"
             copy.write_text(text, encoding="utf-8")
             self._copies[path] = copy
         done = self._copies[path]
         if done is None:
             raise ModelError(f"{path.name} imports itself.")
         return done
+
+    def _importable(self, sbml: str) -> str:
+        document = parse(sbml)
+        read_elements(document.getModel())  # refuses what Antimony would drop in silence
+        self._screen.add_sbml(document.getModel().getId(), sbml)
+        for compartment in document.getModel().getListOfCompartments():
+            compartment.unsetSBOTerm()  # Antimony loses a compartment that is marked as its own default one
+        return written(document)

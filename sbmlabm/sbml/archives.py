@@ -1,48 +1,64 @@
-"""The model in a COMBINE archive."""
+"""The model in a COMBINE archive, or in a plain zip file."""
 
-import zipfile
-import zlib
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
+from urllib.parse import unquote
 
+from sbmlabm import limits
 from sbmlabm.errors import ModelError
+from sbmlabm.files import open_zip
 from sbmlabm.sbml.documents import declared, screen
 from sbmlabm.sbml.files import Folder, read_text
 
-MAX_UNPACKED_BYTES = 1_000_000_000
-MAX_ENTRIES = 10_000
+
+class Contents(NamedTuple):
+    model: Path  # the master SBML file, or else the only one
+    experiments: list[Path]  # SED-ML files: the masters, or else all
 
 
-def unpack_model(archive: Path, scratch: Path) -> Path:
-    """Unpacks the archive into `scratch`, and gives its master SBML file, or else its only one."""
-    _unpack(archive, scratch)
-    models = _listed_models(scratch / "manifest.xml", archive.name)
-    chosen = [location for location, master in models.items() if master] or list(models)
-    if len(chosen) != 1:
-        found = f"several SBML models ({', '.join(chosen)})" if chosen else "no SBML model"
-        raise ModelError(f"{archive.name} lists {found}. Unpack it, and give the model's own file.")
-    return Folder(scratch, scratch).locate(chosen[0].lstrip("/"))
+class _Entry(NamedTuple):
+    location: str
+    format: str
+    master: bool
 
 
-def _unpack(archive: Path, scratch: Path) -> None:
+def unpack(archive: BinaryIO, scratch: Path) -> Contents:
     """libcombine sets no limits on what it unpacks. zipfile keeps every path inside the folder, and makes no links."""
-    try:
-        with zipfile.ZipFile(archive) as opened:
-            entries = opened.infolist()
-            if len(entries) > MAX_ENTRIES or sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
-                limits = f"{MAX_ENTRIES} files and {MAX_UNPACKED_BYTES // 10**6} MB"
-                raise ModelError(f"{archive.name} unpacks to more than the limit of {limits}.")
-            opened.extractall(scratch)
-    except (zipfile.BadZipFile, zlib.error, OSError, RuntimeError, EOFError) as error:
-        raise ModelError(f"{archive.name} cannot be unpacked: {error}.") from None
+    with open_zip(archive, limits.ARCHIVE_BYTES) as opened:
+        opened.extractall(scratch)
+    # An archive that was unpacked and zipped again by hand has its files in a folder.
+    manifest = min(scratch.rglob("manifest.xml"), key=lambda path: (len(path.parts), path), default=None)
+    entries = _unlisted(scratch) if manifest is None else _listed(manifest)
+    folder = Folder(scratch if manifest is None else manifest.parent, scratch)
+    models = _chosen(entries, "sbml")
+    if len(models) != 1:
+        found = f"several SBML models ({', '.join(models)})" if models else "no SBML model"
+        raise ModelError(f"The archive has {found}. Unpack it, and give the model's own file.")
+    return Contents(member(folder, models[0]), [member(folder, x) for x in _chosen(entries, "sed-ml", "sedml")])
 
 
-def _listed_models(manifest: Path, archive: str) -> dict[str, bool]:
+def member(folder: Folder, location: str) -> Path:
+    """A location is a URI, though many tools write the file's name as it is."""
+    decoded = folder.locate(unquote(location).lstrip("/"))
+    return decoded if decoded.exists() else folder.locate(location.lstrip("/"))
+
+
+def _chosen(entries: list[_Entry], *formats: str) -> list[str]:
+    fitting = [entry for entry in entries if any(name in entry.format for name in formats)]
+    return list(dict.fromkeys(entry.location for entry in [x for x in fitting if x.master] or fitting))
+
+
+def _listed(manifest: Path) -> list[_Entry]:
     import libcombine
 
-    if not manifest.is_file():
-        raise ModelError(f"{archive} has no manifest.xml, so it is not a COMBINE archive.")
     text = declared(read_text(manifest))
     screen(text)
     listing = libcombine.readOMEXFromString(text)
     entries = [listing.getContent(index) for index in range(listing.getNumContents())]
-    return {entry.getLocation(): entry.getMaster() for entry in entries if "sbml" in entry.getFormat().lower()}
+    return [_Entry(entry.getLocation(), entry.getFormat().lower(), entry.getMaster()) for entry in entries]
+
+
+def _unlisted(scratch: Path) -> list[_Entry]:
+    formats = {".xml": "sbml", ".sbml": "sbml", ".sedml": "sedml"}
+    files = sorted(path for path in scratch.rglob("*") if not path.name.startswith("._"))  # macOS adds those
+    return [_Entry(path.relative_to(scratch).as_posix(), formats.get(path.suffix.lower(), ""), False) for path in files]

@@ -61,6 +61,7 @@ class _Assembler:
             initial_assignments=starts,
             sbml=sbml,
             aliases=aliases,
+            names=found.names,
         )
 
     def _bare(self, name: str) -> Expr:

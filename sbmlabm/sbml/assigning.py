@@ -13,7 +13,7 @@ def assignable(equations: Equations, name: str) -> tuple[str, str | None]:
     if key in equations.variables:
         return key, None
     if name not in equations.readings:
-        raise ModelError(f"The model has no {name!r}.{suggestion(name, equations.readings)}")
+        raise ModelError(f"The model has no {name!r}.{suggestion(name, equations.readings, equations.names)}")
     if name in equations.reactions:
         raise ModelError(f"{name!r} is a reaction, so it cannot be assigned. Assign a parameter of its rate law.")
     key, _, unit = name.partition(".")

@@ -1,14 +1,15 @@
 """SBML text as a libsbml document, and back."""
 
 import re
+from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers import expat
 
 import libsbml
 
+from sbmlabm import limits
 from sbmlabm.errors import ModelError
 
-MAX_DEPTH = 2000  # libsbml reads nested elements by recursion
 _BLANK = "\ufeff \t\r\n"
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _SIMULATED_PACKAGES = ("comp", "distrib", "l3v2extendedmath")
@@ -27,7 +28,8 @@ def declared(text: str) -> str:
 
 def parse(text: str) -> Any:
     text = declared(text)
-    _check_root(*screen(text))
+    if (root := screen(text).root) != "sbml":
+        raise ModelError(f"This is XML, but not SBML: its first element is <{root}>.")
     document = libsbml.readSBMLFromString(text)
     raise_errors(document)
     if document.getModel() is None:
@@ -54,44 +56,71 @@ def _harmless(error: Any) -> bool:
     return bool(about_prose or about_drawings) or error.getPackage() in ("layout", "render", "groups", "fbc")
 
 
-def screen(text: str) -> tuple[str, dict[str, str]]:
-    """Refuses entities and extreme nesting before a native parser sees them. Gives the root and its attributes."""
-    parser = expat.ParserCreate()
-    depth, roots = 0, []
+@dataclass
+class Outline:
+    root: str = ""
+    required: list[str] = field(default_factory=list)  # the namespaces of the packages that the root requires
+    used: set[str] = field(default_factory=set)  # the namespaces of all other attributes, and of all elements
+
+
+@dataclass
+class _Element:
+    is_operator: bool
+    children: int = 0
+    operands_below: int = 0  # along the longest way down
+
+
+def screen(text: str) -> Outline:
+    """Refuses entities, and what libsbml would overflow its stack on: deep nesting, and sums that it nests itself."""
+    parser, outline, around = expat.ParserCreate(namespace_separator=" "), Outline(), [_Element(False)]
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        nonlocal depth
-        depth += 1
-        if depth == 1:
-            roots.append((name, attributes))
-        elif depth > MAX_DEPTH:
-            raise ModelError(f"The XML is nested more than {MAX_DEPTH} deep at line {parser.CurrentLineNumber}.")
+        namespace, _, name = name.rpartition(" ")
+        outline.root = outline.root or name
+        outline.used.add(namespace)
+        for attribute, value in attributes.items():
+            namespace, _, key = attribute.rpartition(" ")
+            if key != "required" or len(around) > 1:
+                outline.used.add(namespace)
+            elif value.strip() in ("true", "1"):
+                outline.required.append(namespace)
+        limits.NESTING.check(len(around))
+        around[-1].children += 1
+        around.append(_Element(name in ("apply", "piecewise")))
 
     def end(name: str) -> None:
-        nonlocal depth
-        depth -= 1
+        element = around.pop()
+        operands = element.operands_below + (element.children - 1 if element.is_operator else 0)
+        limits.MATH_OPERANDS.check(operands)
+        around[-1].operands_below = max(around[-1].operands_below, operands)
 
     def entity(name: str, *details: object) -> None:
-        raise ModelError(f"Line {parser.CurrentLineNumber} declares the XML entity {name!r}. Write its text in place.")
+        raise ModelError(f"This declares the XML entity {name!r}. Write its text in place.")
 
     parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, entity
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:
         raise ModelError(f"The XML is not well-formed: {error}.") from None
-    return roots[0]
+    except ModelError as error:
+        raise ModelError(f"Line {parser.CurrentLineNumber}: {error}") from None
+    return outline
 
 
-def _check_root(name: str, attributes: dict[str, str]) -> None:
-    if name.rpartition(":")[2] != "sbml":
-        raise ModelError(f"This is XML, but not SBML: its first element is <{name}>.")
-    for attribute, value in attributes.items():
-        prefix, _, key = attribute.partition(":")
-        if key == "required" and value.strip() in ("true", "1"):
-            address = attributes.get(f"xmlns:{prefix}", prefix)
-            package = re.sub(r".*/level3/version\d+/([^/]+)/.*", r"\1", address)
-            if package not in _SIMULATED_PACKAGES:
-                raise ModelError(f"The model requires the SBML package {package!r}, which is not supported.")
+def without_unused_packages(text: str) -> str:
+    """Some tools declare every package that they know as required. One that the model does use is refused."""
+    if ":required" not in text:
+        return text
+    outline = screen(text)
+    for namespace in outline.required:
+        package = re.sub(r".*/level3/version\d+/([^/]+)/.*", r"\1", namespace)
+        if package in _SIMULATED_PACKAGES:
+            continue
+        if namespace in outline.used:
+            raise ModelError(f"The model requires the SBML package {package!r}, which is not supported.")
+        for prefix in re.findall(rf"""xmlns:([\w.-]+)\s*=\s*["']{re.escape(namespace)}["']""", text):
+            text = re.sub(rf"""(?<=\s)(xmlns:{prefix}|{prefix}:required)\s*=\s*["'][^"']*["']""", "", text)
+    return text
 
 
 def keep_concentration(species: Any) -> None:

@@ -15,6 +15,8 @@ from sbmlabm.sbml.equations import Event, Reaction, Variable
 from sbmlabm.sbml.mathml import Translator
 from sbmlabm.sbml.names import value_of
 
+_LONGEST_NAME = 60
+
 
 @dataclass
 class Elements:
@@ -28,6 +30,7 @@ class Elements:
     reactions: dict[str, Reaction] = field(default_factory=dict)
     events: dict[str, Event] = field(default_factory=dict)  # without `updates`
     event_targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
 
 
 @contextmanager
@@ -83,6 +86,7 @@ class _Reader:
         for name, event in named_events(model).items():
             with inside(f"event {name!r}"):
                 self._event(name, event)
+        self._found.names = _names(model)
         return self._found
 
     def _constant(self, element: Any) -> bool:
@@ -220,6 +224,18 @@ class _Reader:
             values=tuple(assignments.values()),
             updates={},
         )
+
+
+def _names(model: Any) -> dict[str, str]:
+    """By id, the names that differ from it, each as one short line of printable text."""
+    named = (model.getListOfCompartments(), model.getListOfSpecies(), model.getListOfParameters())
+    elements = {x.getId(): x for listing in (*named, model.getListOfReactions()) for x in listing} | named_events(model)
+    names = {}
+    for key, element in elements.items():
+        name = " ".join("".join(x if x.isprintable() else " " for x in element.getName()).split())
+        if name and name != key:
+            names[key] = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
+    return names
 
 
 def named_events(model: Any) -> dict[str, Any]:

@@ -76,3 +76,8 @@ class Equations:
     initial_assignments: Mapping[str, Expr] = field(default_factory=dict)  # each gives what the bare id reads as
     sbml: str = ""  # one self-contained document, after flattening, `extend` and `remove`
     aliases: Mapping[str, str] = field(default_factory=dict)  # `R1_k` for `R1.k`; these are in `readings` too
+    names: Mapping[str, str] = field(default_factory=dict)  # by id, the SBML names that say more than their ids
+
+    def label(self, name: str) -> str:
+        """An id, with its SBML name if it has one: `species_2 (glucose)`."""
+        return f"{name} ({self.names[name]})" if name in self.names else name

@@ -11,7 +11,8 @@ import libsbml
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.library import FUNCTIONS
-from sbmlabm.sbml.antimony_text import disguise, disguised, fill_defaults, translate, words
+from sbmlabm.sbml.antimony_code import words
+from sbmlabm.sbml.antimony_text import antimony_sbml, disguise, disguised
 from sbmlabm.sbml.documents import keep_concentration, parse
 from sbmlabm.sbml.elements import named_events
 from sbmlabm.sbml.files import Folder
@@ -26,7 +27,7 @@ def extend_model(document: Any, text: str, folder: Folder, removed: tuple[str, .
     text = _with_global_parameters(model, text)
     known, written_ids = _quantities(model), words(text)
     preamble = "".join(_declaration(model, known, name) for name in written_ids)
-    addition = parse(translate(disguised(text, {*known, *_reactions(model)}), folder, preamble))
+    addition = parse(antimony_sbml(disguised(text, {*known, *_reactions(model)}), folder, preamble))
     if addition.isPackageURIEnabled(_DISTRIB):
         document.enablePackage(_DISTRIB, "distrib", True)
         document.setPackageRequired("distrib", True)
@@ -102,7 +103,6 @@ def _merge_quantities(model: Any, extra: Any, written_ids: list[str]) -> None:
             new.append(element)
         elif name in written_ids:
             _update(model, known[name], element)
-    fill_defaults(extra)
     for element in new:
         if element.getElementName() in lists:
             _append(lists[element.getElementName()], element)

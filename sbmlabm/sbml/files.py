@@ -1,32 +1,16 @@
-"""Model files as text."""
+"""The files that a cell model is in, or refers to."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from sbmlabm.errors import ModelError, suggestion
-
-MAX_BYTES = 100_000_000
-
-
-def check_file(path: Path) -> None:
-    if not os.path.isfile(path):
-        beside = [other.name for other in path.parent.glob("*")] if os.path.isdir(path.parent) else []
-        raise ModelError(f"There is no file {str(path)!r}.{suggestion(path.name, beside)}")
-    if path.stat().st_size > MAX_BYTES:
-        raise ModelError(f"{path.name} is larger than {MAX_BYTES // 10**6} MB, the limit for a model.")
+from sbmlabm import limits
+from sbmlabm.errors import ModelError
+from sbmlabm.files import as_text, open_file, read_content
 
 
 def read_text(path: Path) -> str:
-    """Ids and math are ASCII, so a byte of another encoding, in a name or comment, does no harm."""
-    check_file(path)
-    try:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise ModelError(f"{path.name} cannot be read: {error.strerror}.") from None
-    if "\0" in text:
-        raise ModelError(f"{path.name} is not UTF-8 text; it may be UTF-16. Save it as UTF-8.")
-    return text
+    with open_file(path) as file:
+        return as_text(read_content(file, limits.MODEL_BYTES))
 
 
 @dataclass(frozen=True)

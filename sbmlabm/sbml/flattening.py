@@ -5,35 +5,28 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import libsbml
-
+from sbmlabm import limits
+from sbmlabm.converters import apart, flatten_submodels
 from sbmlabm.errors import ModelError
-from sbmlabm.sbml.documents import declared, parse, raise_errors, written
+from sbmlabm.sbml.documents import declared, parse, without_unused_packages, written
 from sbmlabm.sbml.elements import inside
 from sbmlabm.sbml.files import Folder, read_text
-
-MAX_SUBMODELS = 10_000
+from sbmlabm.sbml.hierarchy import Extent, extent_of
 
 
 def flat_sbml(text: str, folder: Folder) -> str:
+    limits.MODEL_BYTES.check(len(text))
+    text = without_unused_packages(declared(text))
     if "/comp/version" not in text:
-        return declared(text)
+        return text
     document = parse(text)
     if document.getPlugin("comp") is None:
-        return declared(text)
+        return text
     with tempfile.TemporaryDirectory() as scratch:
         stage = _Stage(Path(scratch))
-        stage.add_externals(document, folder)
-        stage.count_submodels(document, document.getModel(), ())
-        document.setLocationURI(f"file:{Path(scratch, 'main.xml').as_posix()}")
-        options = libsbml.ConversionProperties()
-        options.addOption("flatten comp", True)
-        options.addOption("performValidation", False)
-        options.addOption("leavePorts", False)
-        if document.convert(options) != libsbml.LIBSBML_OPERATION_SUCCESS:
-            raise_errors(document)
-            raise ModelError("The submodels of the SBML document cannot be joined into one model.")
-    return written(document)
+        stage.add_externals(document, folder, depth=1)
+        stage.measure(document, "", ())
+        return apart(flatten_submodels, written(document), f"file:{Path(scratch, 'main.xml').as_posix()}")
 
 
 class _Stage:
@@ -43,45 +36,43 @@ class _Stage:
         self._scratch = scratch
         self._names: dict[Path, str] = {}
         self._documents: dict[str, Any] = {}
-        self._submodels = 0
+        self._extents: dict[tuple[int, str], Extent] = {}
 
-    def add_externals(self, document: Any, folder: Folder) -> None:
+    def add_externals(self, document: Any, folder: Folder, depth: int) -> None:
         plugin = document.getPlugin("comp")
         for external in plugin.getListOfExternalModelDefinitions() if plugin else ():
+            limits.SUBMODEL_DEPTH.check(depth)
             with inside(f"the external model {external.getId()!r}"):
-                external.setSource(self._add(_path(external.getSource()), folder))
+                external.setSource(self._add(_path(external.getSource()), folder, depth))
             external.unsetMd5()
 
-    def _add(self, reference: str, folder: Folder) -> str:
+    def _add(self, reference: str, folder: Folder, depth: int) -> str:
         path = folder.locate(reference)
         if path not in self._names:  # files may refer to each other, as long as no model contains itself
             name = self._names[path] = f"external{len(self._names)}.xml"
-            document = self._documents[name] = parse(read_text(path))
-            self.add_externals(document, folder.of(path))
+            document = self._documents[name] = parse(without_unused_packages(declared(read_text(path))))
+            self.add_externals(document, folder.of(path), depth + 1)
             (self._scratch / name).write_text(written(document), encoding="utf-8")
         return self._names[path]
 
-    def count_submodels(self, document: Any, model: Any, chain: tuple[tuple[int, str], ...]) -> None:
-        plugin = model.getPlugin("comp")
-        for submodel in plugin.getListOfSubmodels() if plugin else ():
-            self._submodels += 1
-            if self._submodels > MAX_SUBMODELS:
-                raise ModelError(f"The model has more than {MAX_SUBMODELS} submodels, which is the limit.")
-            self._follow(document, submodel.getModelRef(), chain)
-
-    def _follow(self, document: Any, name: str, chain: tuple[tuple[int, str], ...]) -> None:
-        if (id(document), name) in chain:
+    def measure(self, document: Any, name: str, around: tuple[tuple[int, str], ...]) -> Extent:
+        """The extent of a model of the document, by default its main one. Refuses one that is past a limit."""
+        plugin, key = document.getPlugin("comp"), (id(document), name)
+        if key in around:
             raise ModelError(f"The submodel {name!r} contains itself.")
-        chain = (*chain, (id(document), name))
-        plugin = document.getPlugin("comp")
-        if not name or name == document.getModel().getId():
-            self.count_submodels(document, document.getModel(), chain)
-        elif plugin and (definition := plugin.getModelDefinition(name)):
-            self.count_submodels(document, definition, chain)
-        elif plugin and (external := plugin.getExternalModelDefinition(name)):
-            self._follow(self._documents[external.getSource()], external.getModelRef(), chain)
-        else:
+        if key in self._extents:
+            return self._extents[key]
+        limits.SUBMODEL_DEPTH.check(len(around) // 2)  # an external model takes two steps
+        if plugin and (external := plugin.getExternalModelDefinition(name)):
+            return self.measure(self._documents[external.getSource()], external.getModelRef(), (*around, key))
+        is_main = name in ("", document.getModel().getId())
+        model = document.getModel() if is_main else plugin and plugin.getModelDefinition(name)
+        if not model:
             raise ModelError(f"A submodel refers to the model {name!r}, which is not defined.")
+        submodels = model.getPlugin("comp").getListOfSubmodels() if model.getPlugin("comp") else ()
+        parts = [self.measure(document, submodel.getModelRef(), (*around, key)) for submodel in submodels]
+        self._extents[key] = extent_of(len(model.toSBML()), parts, limits.MODEL_BYTES)
+        return self._extents[key]
 
 
 def _path(source: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 import libsbml
 from libsbml import ASTNode, XMLNode
 
+from sbmlabm import limits
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.library import FUNCTIONS
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, node, num, redraw, substitute, sym, walk
@@ -19,8 +20,6 @@ from sbmlabm.sbml.draws import DISTRIB, annotated_distribution, variate
 from sbmlabm.sbml.names import RATE, VALUE, rate_of, value_of
 
 AVOGADRO = 6.02214179e23  # as SBML Level 3 fixes it
-MAX_CALL_DEPTH = 100
-MAX_FUNCTION_SIZE = 100_000  # nodes, once the functions that it calls are written out
 _ARGUMENT = "@argument "
 
 _CONSTANTS = {
@@ -38,6 +37,7 @@ _OPERATORS = {
     if (code := getattr(libsbml, f"AST_{family}{name.upper()}", None)) is not None
 }
 _DRAWS = {getattr(libsbml, f"AST_DISTRIB_FUNCTION_{name.upper()}"): name for name in DISTRIB}
+_REMAINDER = ASTNode(libsbml.AST_FUNCTION_REM)
 _DEFAULT_QUALIFIER = {"log": num(10), "root": num(2)}
 
 Function = Callable[[Sequence[Expr]], Expr]
@@ -61,6 +61,22 @@ def _rate(arguments: Sequence[Expr]) -> Expr:
     return rate_of(name.removeprefix(VALUE))
 
 
+def _remainder_operands(piecewise: Any) -> list[Any]:
+    """The a and b of a `piecewise` that is libsbml's way of writing `a % b`, or else nothing."""
+    if ASTNode.getNumChildren(piecewise) != 3:
+        return []
+    signs = ASTNode.getChild(piecewise, 1)
+    if ASTNode.getType(signs) != libsbml.AST_LOGICAL_XOR:
+        return []
+    operands = [operand for sign in _children(signs) for operand in _children(sign)[:1]]
+    spelled = libsbml.parseL3Formula(" % ".join(f"({libsbml.formulaToL3String(x)})" for x in operands))
+    return operands if libsbml.formulaToL3String(spelled) == libsbml.formulaToL3String(piecewise) else []
+
+
+def _children(parent: Any) -> list[Any]:
+    return [ASTNode.getChild(parent, index) for index in range(ASTNode.getNumChildren(parent))]
+
+
 def _annotation(definition: Any, element: str) -> str | None:
     """What a function definition stands for, in SBML's annotation schemes for symbols and distributions."""
     annotation = definition.getAnnotation()
@@ -77,20 +93,23 @@ class Translator:
     def __init__(self, model: Any) -> None:
         self._definitions = {definition.getId(): definition for definition in model.getListOfFunctionDefinitions()}
         self._functions: dict[str, Function | None] = {}
+        self._defining = 0  # functions that wait for the ones that they call
+        self._called_terms = 0
 
     def __call__(self, root: Any, local: Mapping[str, Expr]) -> Expr:
         values: list[Expr] = []
-        stack: list[tuple[Any, int | None]] = [(root, None)]
+        stack: list[tuple[Any, int | None]] = [(root, None)]  # with the number of its arguments, once those are done
         while stack:
             current, count = stack.pop()
             if count is None:
-                count = ASTNode.getNumChildren(current)
-                if count:
-                    stack.append((current, count))
-                    stack.extend([(ASTNode.getChild(current, index), None) for index in reversed(range(count))])
-                    continue
-            start = len(values) - count
-            values[start:] = [self._node(current, values[start:], local)]
+                is_piecewise = ASTNode.getType(current) == libsbml.AST_FUNCTION_PIECEWISE
+                operands = _remainder_operands(current) if is_piecewise else []
+                children = operands or _children(current)
+                stack.append((_REMAINDER if operands else current, len(children)))
+                stack.extend([(child, None) for child in reversed(children)])
+            else:
+                start = len(values) - count
+                values[start:] = [self._node(current, values[start:], local)]
         return values[0]
 
     def _node(self, current: Any, arguments: list[Expr], local: Mapping[str, Expr]) -> Expr:
@@ -122,10 +141,11 @@ class Translator:
         if name not in self._definitions:
             raise ModelError(f"The function {name!r} is not defined.{suggestion(name, self._definitions)}")
         if name not in self._functions:
-            if list(self._functions.values()).count(None) >= MAX_CALL_DEPTH:
-                raise ModelError(f"The function {name!r} is called through more than {MAX_CALL_DEPTH} others.")
+            limits.CALL_DEPTH.check(self._defining + 1)
             self._functions[name] = None
+            self._defining += 1
             self._functions[name] = self._define(name, self._definitions[name])
+            self._defining -= 1
         function = self._functions[name]
         if function is None:
             raise ModelError(f"The function {name!r} calls itself.")
@@ -142,12 +162,17 @@ class Translator:
         names = [ASTNode.getName(definition.getArgument(index)) for index in range(definition.getNumArguments())]
         keys = [f"{_ARGUMENT}{index}" for index in range(len(names))]
         body = self(definition.getBody(), dict(zip(names, map(sym, keys), strict=True)))
-        if sum(1 for _ in walk(body)) > MAX_FUNCTION_SIZE:
-            raise ModelError(f"The function {name!r} has more than {MAX_FUNCTION_SIZE:,} terms when written out.")
+        terms = sum(1 for _ in walk(body))
+        try:
+            limits.FUNCTION_TERMS.check(terms)
+        except ModelError as error:
+            raise ModelError(f"The function {name!r}: {error}") from None
 
         def call(arguments: Sequence[Expr]) -> Expr:
             if len(arguments) != len(keys):
                 raise ModelError(f"The function {name!r} takes {len(keys)} arguments, but is given {len(arguments)}.")
+            self._called_terms += terms
+            limits.CALLED_TERMS.check(self._called_terms)
             values = dict(zip(keys, arguments, strict=True))
             rates = {RATE + key: _rate([value]) for key, value in values.items() if RATE + key in body.symbols}
             return substitute(redraw(body), values | rates)

@@ -8,11 +8,14 @@ from sbmlabm.sbml.reading import read_equations
 
 
 def unbound(equations: Equations, species: Collection[str]) -> Equations:
-    fixed = [name for name in species if equations.variables[name].boundary or equations.variables[name].constant]
-    if not fixed:
-        return equations
-    document = parse(equations.sbml)
-    for name in fixed:
-        document.getModel().getSpecies(name).setBoundaryCondition(False)
-        document.getModel().getSpecies(name).setConstant(False)
-    return read_equations(written(document))
+    """Their values are a medium's, so they need no initial value of their own either."""
+    document, changed = parse(equations.sbml), False
+    for element in map(document.getModel().getSpecies, species):
+        if element.getBoundaryCondition() or element.getConstant():
+            element.setBoundaryCondition(False)
+            element.setConstant(False)
+            changed = True
+        if not (element.isSetInitialAmount() or element.isSetInitialConcentration()):
+            element.setInitialAmount(0)
+            changed = True
+    return read_equations(written(document)) if changed else equations

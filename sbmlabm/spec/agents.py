@@ -78,7 +78,7 @@ class Initial(Section):
         default_factory=dict, description="Their values, where they differ from the type's. Each agent draws anew."
     )
     table: FileOrObject | None = Field(
-        default=None, description="A CSV or Parquet file with a row per agent and a column per id."
+        default=None, description="A CSV, Excel or Parquet file with a row per agent and a column per id."
     )
 
     def _check(self) -> None:

@@ -108,6 +108,12 @@ class ModelSpec(Section):
             return [start]
         return sorted({start, *times.grid(times.decimal(start), self._interval(until), start, until), until})
 
+    def check_recording_times(self) -> None:
+        """Not part of validation, since a later option may move the run's end."""
+        if self.record.times and self.run.until is not None and not self.recording_times():
+            with self.blame("record", "times"):
+                raise Fault(f"None of these times is in the run, from {self.run.start:g} to {self.run.until:g}.")
+
     def _interval(self, until: float) -> Fraction:
         if self.record.every is None:
             return (times.decimal(until) - times.decimal(self.run.start)) / DEFAULT_INTERVALS

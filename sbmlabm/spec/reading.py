@@ -7,8 +7,8 @@ from typing import Any
 
 from sbmlabm import limits
 from sbmlabm.errors import ModelError
+from sbmlabm.files import as_text, format_suffix, open_file, read_content
 from sbmlabm.spec.faults import Source
-from sbmlabm.spec.files import open_file
 from sbmlabm.spec.model import ModelSpec
 from sbmlabm.spec.yamlfile import read_yaml
 
@@ -22,15 +22,12 @@ def read_model(path: str | os.PathLike[str]) -> ModelSpec:
     """The model in a YAML file. Paths are relative to that file."""
     path = Path(os.path.expanduser(path))
     with open_file(path) as file, Source(str(path)).blame():
-        if path.suffix.lower() in (".xml", ".sbml", ".ant", ".omex"):
+        if format_suffix(path) in (".xml", ".sbml", ".ant", ".omex"):
             raise ModelError(f"This is a cell model. `sbmlabm init {path.name}` prints a model file built around it.")
-        content = file.read(limits.FILE_BYTES.most + 1)
-        limits.FILE_BYTES.check(len(content))
-    keys, source = read_yaml(content, str(path))
+        text = as_text(read_content(file, limits.FILE_BYTES))
+    keys, source = read_yaml(text, str(path))
     spec = ModelSpec.from_keys(_anchored(keys, path.parent), source)
-    with spec.blame("record", "times"):
-        if spec.record.times and spec.run.until is not None and not spec.recording_times():
-            raise ModelError(f"None of these times is in the run, from {spec.run.start:g} to {spec.run.until:g}.")
+    spec.check_recording_times()
     return spec
 
 

@@ -1,5 +1,6 @@
-"""Initial tables, with a row per agent and a column per id, from CSV, Parquet or pandas."""
+"""Initial tables, with a row per agent and a column per id, from CSV, Excel, Parquet or pandas."""
 
+import io
 import os
 import re
 from pathlib import Path
@@ -12,16 +13,19 @@ from numpy.typing import NDArray
 from sbmlabm import limits
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.syntax import DOTTED_NAME
+from sbmlabm.files import as_text, format_suffix, open_file, read_content
 from sbmlabm.spec.csvfile import read_csv
-from sbmlabm.spec.files import open_file
 from sbmlabm.spec.values import shown
+from sbmlabm.spec.workbooks import read_workbook
+
+_UNNAMED = r"|Unnamed: [0-9]+(\.[0-9]+)?"  # how pandas and R write row numbers, and how pandas reads them back
 
 
 def read_table(table: Any) -> dict[str, NDArray[np.float64]]:
     if isinstance(table, pd.DataFrame):
-        return _columns(table, "row")
+        return _columns(_with_index(table), "row")
     if not isinstance(table, str | os.PathLike):
-        raise ModelError(f"Expected a CSV or Parquet file, or a pandas DataFrame, found {shown(table)}.")
+        raise ModelError(f"Expected a CSV, Excel or Parquet file, or a pandas DataFrame, found {shown(table)}.")
     path = Path(table)
     with open_file(path) as file:
         try:
@@ -31,12 +35,15 @@ def read_table(table: Any) -> dict[str, NDArray[np.float64]]:
 
 
 def _read_file(file: BinaryIO, path: Path) -> dict[str, NDArray[np.float64]]:
-    limits.TABLE_BYTES.check(path.stat().st_size)
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise ModelError("This is a spreadsheet. Save it as CSV.")
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return _columns(_read_parquet(file), "row")
-    return _columns(read_csv(file.read()), "line")
+    suffix = format_suffix(path)
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise ModelError("This kind of spreadsheet cannot be read. Save it as xlsx or CSV.")
+    content = read_content(file, limits.TABLE_BYTES)
+    if suffix in (".xlsx", ".xlsm"):
+        return _columns(read_workbook(io.BytesIO(content)), "row")
+    if suffix in (".parquet", ".pq"):
+        return _columns(_read_parquet(io.BytesIO(content)), "row")
+    return _columns(read_csv(as_text(content)), "line")
 
 
 def _read_parquet(file: BinaryIO) -> pd.DataFrame:
@@ -45,25 +52,45 @@ def _read_parquet(file: BinaryIO) -> pd.DataFrame:
     try:
         parquet = pyarrow.parquet.ParquetFile(file)
         limits.TABLE_VALUES.check(parquet.metadata.num_rows * parquet.metadata.num_columns)
-        frame = parquet.read().to_pandas()
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        limits.TABLE_BYTES.check(sum(group.total_byte_size for group in groups))
+        frame = _with_index(parquet.read().to_pandas())
     except (pyarrow.ArrowException, OSError) as error:
         raise ModelError(f"This is not a readable Parquet file: {error}") from None
     return frame.set_axis(range(1, len(frame) + 1))
 
 
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index of numbers that has a name is a column like the others. Row numbers and labels set nothing."""
+    levels = {name: frame.index.get_level_values(i) for i, name in enumerate(frame.index.names) if name is not None}
+    columns = {name: x.array for name, x in levels.items() if x.dtype.kind in "biuf" and name not in frame.columns}
+    return pd.concat([pd.DataFrame(columns, index=frame.index), frame], axis=1) if columns else frame
+
+
 def _columns(frame: pd.DataFrame, unit: str) -> dict[str, NDArray[np.float64]]:
     limits.TABLE_VALUES.check(frame.size)
-    if frame.columns.empty:
-        raise ModelError("The table has no columns. It needs one for each id that it sets.")
     columns = {}
     for label, cells in frame.items():
         name = str(label).strip()
+        if re.fullmatch(_UNNAMED, name) and cells.astype(str).str.fullmatch(r"[0-9]+").all():
+            continue
         if not re.fullmatch(DOTTED_NAME, name):
-            raise ModelError(f"The column {name!r} is not named by an id, such as `X` or `X.amount`.")
+            raise ModelError(_not_an_id(name, cells))
         if name in columns:
             raise ModelError(f"There are two columns named {name!r}.")
         columns[name] = _numbers(cells, f"Column {name!r}, {unit}")
+    if not columns:
+        raise ModelError("The table has no columns. It needs one for each id that it sets.")
     return columns
+
+
+def _not_an_id(name: str, cells: pd.Series) -> str:
+    if re.fullmatch(_UNNAMED, name):
+        return f"The column that starts with {shown(cells.tolist()[0])} has no name. Name it by an id, or remove it."
+    return (
+        f"The column {name!r} is not named by an id, such as `X` or `X.amount`. "
+        "Rename it, without a unit: its values must be in the model's own units."
+    )
 
 
 def _numbers(cells: pd.Series, place: str) -> NDArray[np.float64]:
@@ -76,7 +103,7 @@ def _numbers(cells: pd.Series, place: str) -> NDArray[np.float64]:
     if (bad := np.flatnonzero(~np.isfinite(values))).size:
         cell = cells.iloc[bad[0] : bad[0] + 1].tolist()[0]
         found = "an empty cell" if isinstance(cell, str) and not cell else shown(cell)
-        notes = " Each column sets an id, so remove those that hold notes." * (bad.size == len(cells))
+        notes = " Each column sets an id, so remove those that hold labels or notes." * (bad.size == len(cells))
         raise ModelError(f"{place} {cells.index[bad[0]]}: expected a finite number, found {found}.{notes}")
     return values
 

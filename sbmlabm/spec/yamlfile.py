@@ -36,19 +36,19 @@ class _Node:
     plain: str | None = None  # the text of a scalar that has no quotes
 
 
-def read_yaml(content: bytes, file: str) -> tuple[Any, Source]:
-    reader = _Reader(YAML(typ="safe", pure=True).parse(content))
+def read_yaml(text: str, file: str) -> tuple[Any, Source]:
+    reader = _Reader(YAML(typ="safe", pure=True).parse(text))
     try:
         node = reader.document()
     except ModelError as error:
         line, problem = reader.line, str(error)
     except MarkedYAMLError as error:
         line, problem = _explain(error, reader.in_flow)
-        if "\N{NO-BREAK SPACE}".encode() in content:
+        if "\N{NO-BREAK SPACE}" in text:
             problem += " The file has no-break spaces, which YAML does not take for spaces: replace them."
     except ReaderError as error:
-        line = content[: error.position].count(b"\n") + 1
-        problem = "This is not plain UTF-8 text. Save the file with the encoding UTF-8."
+        line = text[: error.position].count("\n") + 1
+        problem = f"The control character U+{error.character:04X} cannot be in a YAML file. Remove it."
     except (AssertionError, ValueError, OverflowError) as error:  # how the parser meets odd directives and escapes
         line, problem = reader.line, f"This is not valid YAML: {error}."
     else:

@@ -284,10 +284,9 @@ def test_missing_values(document):
 
 @pytest.mark.parametrize(
     ("count", "body", "words"),
-    [(1, "f1(x)", "calls itself"), (150, "f{0}(x)", "100 others"), (12, "f{0}(f{0}(x))", "terms")],
+    [(1, "f1(x)", "calls itself"), (150, "f{0}(x)", "50 levels of functions"), (30, "f{0}(f{0}(x))", "terms")],
 )
-def test_runaway_functions_are_refused(document, monkeypatch, count, body, words):
-    monkeypatch.setattr("sbmlabm.sbml.mathml.MAX_FUNCTION_SIZE", 1000)
+def test_runaway_functions_are_refused(document, count, body, words):
     edited = document("function f0(x) sin(x) end; y := time")
     for index in range(1, count + 1):
         function = edited.getModel().createFunctionDefinition()

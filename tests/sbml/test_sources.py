@@ -1,5 +1,9 @@
 """Files, archives and objects, as people have them."""
 
+import bz2
+import gzip
+import lzma
+import math
 import subprocess
 import sys
 import zipfile
@@ -8,9 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pytest import approx
 
+from sbmlabm.cli.starter import model_file
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import num, sym
-from sbmlabm.sbml import archives, files, read_equations
+from sbmlabm.sbml import read_equations
 
 DECAY = "# Größe in µm\ndecay: X -> ; k * X\nk = 2; X = 10\n"
 MANIFEST = '<omexManifest xmlns="http://identifiers.org/combine.specifications/omex-manifest">{}</omexManifest>'
@@ -37,7 +42,7 @@ def archive(path, contents, masters):
     return path
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("suffix", ["ant", "xml"])
 def test_files_as_people_save_them(tmp_path, encoding, suffix):
     path = tmp_path / f"my modèle.{suffix}"
@@ -91,21 +96,44 @@ def test_an_archive_stays_in_its_folder(tmp_path, monkeypatch):
     assert not list(tmp_path.rglob("stray.txt"))
 
 
-def test_size_limits(tmp_path, monkeypatch):
-    path = archive(tmp_path / "a.omex", {"m.xml": decay_sbml()}, {"m.xml": "true"})
-    for module, limit in ((archives, "MAX_UNPACKED_BYTES"), (files, "MAX_BYTES")):
-        monkeypatch.setattr(module, limit, 100)
-        with pytest.raises(ModelError, match="limit"):
-            read_equations(path)
+def test_archives_as_people_make_them(tmp_path):
+    path = tmp_path / "a.omex"
+    for listed, name in (("my%20model.xml", "my model.xml"), ("50%25.xml", "50%25.xml")):
+        assert list(read_equations(archive(path, {name: decay_sbml()}, {listed: "true"})).reactions) == ["decay"]
+    manifest = MANIFEST.format(ENTRY.format("m.xml", "true"))
+    for contents in ({"a/m.xml": decay_sbml(), "a/manifest.xml": manifest}, {"m.xml": decay_sbml(), "._m.xml": "?"}):
+        with zipfile.ZipFile(path, "w") as opened:
+            for name, text in contents.items():
+                opened.writestr(name, text)
+        assert list(read_equations(path).reactions) == ["decay"]
+
+
+@pytest.mark.parametrize(("suffix", "library"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_compressed_files(tmp_path, suffix, library):
+    path, packed = tmp_path / f"cell.xml.{suffix}", library.compress(decay_sbml().encode())
+    path.write_bytes(packed)
+    assert list(read_equations(path).reactions) == ["decay"]
+    path.write_bytes(packed[:-20])
+    with pytest.raises(ModelError, match=r"cell\.xml.*damaged"):
+        read_equations(path)
+
+
+def test_a_package_is_refused_only_if_it_is_used():
+    declaration = 'xmlns:q="http://www.sbml.org/sbml/level3/version1/qual/version1" q:required="true" level='
+    declared = decay_sbml().replace("level=", declaration, 1)
+    assert list(read_equations(declared).reactions) == ["decay"]
+    assert "qual" not in read_equations(declared).sbml
+    for use in ("<q:listOfTransitions/></model>", "<listOfEvents q:extra='1'/></model>"):
+        with pytest.raises(ModelError, match="package 'qual'"):
+            read_equations(declared.replace("</model>", use))
 
 
 BAD_FILES = {
     "entity 'a'": '<!DOCTYPE sbml [<!ENTITY a "text">]><sbml>&a;</sbml>',
-    "nested more than": "<sbml>" + "<a>" * 3000,
     "not well-formed.*line 2": "<sbml>\n<model></sbml>",
     "not SBML.*<html>": "<html></html>",
     "empty": "\n",
-    "UTF-16": "k = 1".encode("utf-16").decode("latin-1"),
+    "UTF-16": "k = 1".encode("utf-16-le").decode("latin-1"),
     "not a local file": including("https://models.invalid/part.xml"),
     "Download it": 'import "https://models.invalid/part.ant"',
     "contains itself": including("cell.txt"),
@@ -114,7 +142,8 @@ BAD_FILES = {
     "package 'qual'": including("").replace("comp", "qual"),
     r"line 2 \('y = 3 \*'\)": "x = 1\ny = 3 *\nz = 2",
     "line 2.*U\\+2212": "x = 1\ny = \u22123",
-    "more than 5000 operators": "x = " + "1 - " * 6000 + "1",
+    "'k' stands outside the model 'cell'": "model cell()\nk = 1\nend\nk = 2",
+    "'k' stands outside the model 'first'": "k = 2\nmodel *first()\nk = 1\nend",
 }
 
 
@@ -150,11 +179,61 @@ def test_a_roadrunner_object_gives_its_current_values(evaluate):
     runner = roadrunner.RoadRunner(read_equations(antimony=text).sbml)
     runner["k"] = 0.25
     runner.simulate(0, 1, 2)
-    equations = read_equations(runner)
+    with pytest.warns(UserWarning, match="q = 3, from before"):
+        equations = read_equations(runner)
     for name in ("V", "k", "q"):
         assert evaluate(equations, name) == approx(runner[name])
     for name in "XBCM":
         assert evaluate(equations, f"{name}.amount") == approx(runner[name])
+
+
+def test_a_roadrunner_object_keeps_the_assignments_that_still_hold():
+    import roadrunner
+
+    text = """compartment V = 2 * T; species P in V, Q in V; P => Q; k * P; k = ln(2) / T; T = 1; P = 100 * T; Q = 5 * T
+    own = 2 * T; x = normal(10, 2); twice = 2 * x"""
+    runner = roadrunner.RoadRunner(read_equations(antimony=text).sbml)
+    runner["[P]"], runner["own"] = 80, 7
+    start = read_equations(runner).initial({"T": num(2)})
+    assert [start[name].value for name in ("V", "k", "Q", "own")] == approx([4, math.log(2) / 2, 40, 7])
+    assert start["x"].random and start["twice"] is 2 * start["x"]
+    assert read_equations(runner).initial({})["P"] is num(160)
+
+
+def test_what_may_stand_outside_an_antimony_model():
+    text = 'unit uM = 1e-6 mole\nfunction f(x)\n2 * x\nend\nmodel cell()\nk = f(1)\nend\ncell is "A cell"'
+    assert read_equations(antimony=text).initial({}) == {"k": num(2)}
+    assert read_equations(antimony=f"{text}\nA: cell(); A.k = 5").initial({}) == {"A_k": num(5)}
+
+
+def test_a_ratio_of_large_whole_numbers():
+    assert read_equations(antimony="y := 2 * (5.525e11 / 4) + (-1 / 4000000000)").readings["y"] is num(
+        2.7625e11 - 2.5e-10
+    )
+
+
+def test_missing_values_in_antimony_are_pointed_out():
+    equations = read_equations(antimony="J: Substrate => B; Substrate; B = 0; substrate = 10", extend="B => C; B")
+    with pytest.warns(UserWarning, match="C = 0, Substrate = 0"):
+        assert equations.initial({})["Substrate"] is num(0)
+
+
+def test_the_users_own_antimony_modules_are_left_alone():
+    import antimony
+
+    antimony.loadAntimonyString("model mine()\nk = 1\nend")
+    loads = antimony.getNumFiles()
+    read_equations(antimony="model mine()\nleft_alone = 2\nend")
+    assert (antimony.getNumFiles(), antimony.getSymbolNamesOfType("mine", 0)) == (loads, ["k"])
+
+
+def test_sbml_names_help_to_find_an_id(tmp_path):
+    path = tmp_path / "cell.ant"
+    path.write_text('species_2 => ; k * species_2; species_2 = 1; k = 1; species_2 is "Glucose"; k is "k"')
+    assert read_equations(path).names == {"species_2": "Glucose"}
+    assert "# Variables: species_2 (Glucose)\n" in model_file(path, None)
+    with pytest.raises(ModelError, match=r"Did you mean 'species_2' \(Glucose\)\?"):
+        read_equations(path).initial({"glucose": num(1)})
 
 
 def test_beside_libsedml_which_tellurium_imports():

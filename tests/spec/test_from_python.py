@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import sbmlabm
 from sbmlabm.errors import ModelError
 from sbmlabm.spec import Agent, Interaction, build_model
 
@@ -117,3 +118,8 @@ def test_recording_times(record, run, expected):
 )
 def test_firing_times(at, start, until, expected):
     assert Interaction(rule="A ->", at=at).at_times(start, until) == expected
+
+
+def test_a_call_whose_run_has_none_of_the_recording_times_is_refused():
+    with pytest.raises(ModelError, match="times: None of these times is in the run, from 0 to 1"):
+        sbmlabm.Model(agents={"A": {}}, record={"times": [5, 6]}).simulate(until=1)

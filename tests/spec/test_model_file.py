@@ -181,15 +181,21 @@ def test_mistakes_give_their_line_and_remedy(read, name):
     ("content", "words"),
     [
         (b"", "found nothing"),
-        (GOOD.encode("cp1252"), "UTF-8"),
+        (GOOD.encode("utf-16-le"), "UTF-8"),
+        (b"a: 1\nb: \x07", "line 2.*U\\+0007"),
         (b"#" * 2_000_001, "limit"),
         (b"- 1", "Expected a model"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_files_that_hold_no_model(read, content, words):
     with pytest.raises(ModelError, match=words):
         read(content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(read, encoding):
+    assert read("parameters: {größe: 2}\r\nagents: {A: {}}".encode(encoding)).parameters == {"größe": 2}
 
 
 def test_wrong_files(read, tmp_path):

@@ -1,0 +1,81 @@
+"""The table in a grid of text cells, as people lay it out: under a title, with a margin and with empty rows."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+import pandas as pd
+
+from sbmlabm import limits
+from sbmlabm.errors import ModelError
+from sbmlabm.expressions.syntax import DOTTED_NAME, excerpt
+
+GAPS = r"\s'\N{RIGHT SINGLE QUOTATION MARK}"  # marks of thousands that are never decimal marks
+NO_HEADER = "There is no header: a row of ids, such as `X` or `X.amount`, directly above the numbers."
+_ROWS_SEARCHED = 100
+_NOT_FINITE = re.compile(r"NaN|nan|N/A|n/a|[-+]?[iI]nf|#[A-Z/0]+[!?]?")  # not NA, which may be sodium
+_NUMERIC = re.compile(rf"[-+]?[.,]?[0-9][0-9.,{GAPS}]*(e[-+]?[0-9]+)?|true|false", re.IGNORECASE)
+
+Row = tuple[int, list[str]]  # its number, and its cells
+
+
+class Header(NamedTuple):
+    number: int
+    columns: int
+    all_ids: bool
+
+
+def plain_cell(text: str) -> str:
+    return text.strip().replace("\N{MINUS SIGN}", "-")
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_NOT_FINITE.fullmatch(cell) or _NUMERIC.fullmatch(cell))
+
+
+def header_of(rows: Iterable[Row]) -> Header | None:
+    """The first row of words above a row with numbers. Its words need not be ids, so that a message can name them."""
+    filled = list(islice((row for row in rows if any(row[1])), _ROWS_SEARCHED))
+    found = []
+    for (number, cells), below in zip_longest(filled, filled[1:]):
+        words = list(filter(None, cells))
+        is_above_numbers = len(filled) == 1 or (below is not None and any(map(_is_value, below[1])))
+        if is_above_numbers and not any(map(_NUMERIC.fullmatch, words)):
+            found.append(Header(number, len(words), all(re.fullmatch(DOTTED_NAME, word) for word in words)))
+    # A line such as `Plate 2` above `Date, 2024` is words above a number too, but narrower than the real header.
+    return max(found, key=lambda header: header.columns, default=None)
+
+
+def frame_of(rows: Iterator[Row], unit: str) -> pd.DataFrame:
+    """The first row is the header. A column to the left of its names has the name "", if it holds anything."""
+    header = next(rows)[1]
+    named = [i for i, name in enumerate(header) if name]
+    kept = [*range(named[0]), *named]
+    numbers, records = [], []
+    for number, cells in _with_gaps(rows) if len(kept) == 1 else (row for row in rows if any(row[1])):
+        cells += [""] * (len(header) - len(cells))
+        record = [cells[i] for i in kept]
+        if sum(map(bool, cells)) > sum(map(bool, record)):
+            raise ModelError(
+                f"{unit.title()} {number} has a value in a column with no name: {excerpt(' | '.join(cells))}. Name "
+                "the column or remove it. With decimal commas, separate the columns with semicolons."
+            )
+        numbers.append(number)
+        records.append(record)
+        limits.TABLE_VALUES.check(len(records) * len(kept))
+    frame = pd.DataFrame(records, index=numbers, columns=[header[i] for i in kept], dtype=str)
+    return frame.loc[:, [bool(name) or (cells != "").any() for name, cells in frame.items()]]
+
+
+def _with_gaps(rows: Iterator[Row]) -> Iterator[Row]:
+    """In a single column an empty row is a missing value, unless only empty rows follow. `""` always is one."""
+    gap = None
+    for number, cells in rows:
+        if not any(cells) and cells != [""]:
+            gap = gap or number
+            continue
+        if gap:
+            yield gap, []
+        gap = None
+        yield number, cells
