@@ -11,7 +11,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with Ctrl-C ignored
-    exported("run_all")  # the one-time compile happens here, before any worker or timeout starts
+    exported("run_batch")  # the one-time compile happens here, before any worker or timeout starts
 
 
 @pytest.fixture(scope="session")

@@ -1,45 +1,45 @@
 """Shared channels: the bound on each one's total rate, and the rate and bound of one tuple."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
+from sbmlabm.codegen.agent_types import rate_of
+from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.features import Features, without_nan
-from sbmlabm.codegen.function import T, U, word
-from sbmlabm.codegen.image import put
-from sbmlabm.codegen.kinds import rate_of
+from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rates import prepared, require_rate
-from sbmlabm.codegen.target import Target
+from sbmlabm.codegen.words import END, Pointer, T
 from sbmlabm.expressions.intervals import NONNEGATIVE, Encloser, Range, Signs
-from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, fold, where
-from sbmlabm.native import structs
-from sbmlabm.native.structs import NONE, SIGN_IN_DOUBT, Combine
+from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, apply, fold, where
+from sbmlabm.native import program
+from sbmlabm.native.agent_types import SIGN_IN_DOUBT, Combine
+from sbmlabm.native.memory import NONE, Struct
+from sbmlabm.native.program import Sampler
+from sbmlabm.native.state import ChannelState
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.triggers import has_enough, ways_to_draw
+from sbmlabm.scheduler.samplers.listing import HANDLES
 
 
 class _Writer:
-    def __init__(self, target: Target, channel: Channel, struct: structs.Channel, features: Mapping[str, Features]):
-        self.target, self.image, self.channel, self.struct, self.rule = (
-            target,
-            target.image,
-            channel,
-            struct,
-            channel.rule,
-        )
+    def __init__(self, model: ModelCode, channel: Channel, struct: program.Channel, features: Mapping[str, Features]):
+        self.model, self.module, self.channel, self.struct = model, model.module, channel, struct
+        self.rule = channel.rule
         self.features = [features[member.type.name] for member in self.rule.inputs]
-        self.reader = target.reader_of(self.rule)
-        self.signs = target.plan.invariants.signs([member.type.name for member in self.rule.members])
-        self.times_at = self.image.take(2 * len(channel.time_parts))
+        self.reader = model.reader_of(self.rule)
+        self.signs = model.plan.invariants.signs([member.type.name for member in self.rule.members])
+        self.state = self.module.state.struct(ChannelState)
+        self.times = self.module.state.floats(2 * len(channel.time_parts))  # their ranges over the window
 
     def _nonnegative(self, x: Expr) -> bool:
         if x.op == "sym" and x.value in self.channel.agent_parts:
             index, feature = self.channel.agent_parts[x.value]
-            type_plan = self.target.plan.type_plans[self.rule.inputs[index].type.name]
+            type_plan = self.model.plan.type_plans[self.rule.inputs[index].type.name]
             return type_plan.signs.valid(type_plan.features[feature])
         return self.signs.given_range(x) is NONNEGATIVE
 
     def _time_ranges(self) -> list[Range]:
-        over = self.reader.over(T, U, self.signs)
+        over = self.reader.over(T, END, self.signs)
         return [without_nan(over(prepared(part, self.signs))) for part in self.channel.time_parts.values()]
 
     def _enclosed(self, agent_part: Callable[[int, int], Range], times: list[Range]) -> tuple[Expr, Expr]:
@@ -57,13 +57,13 @@ class _Writer:
 
     def _population_bound(self) -> tuple[Expr, Expr]:
         count = len(self.channel.time_parts)
-        times = [Range(*(word("sim", self.times_at + 2 * i + end) for end in (0, 1))) for i in range(count)]
+        times = [Range(self.times.word(2 * i), self.times.word(2 * i + 1)) for i in range(count)]
         return self._enclosed(lambda index, feature: self.features[index].range(feature), times)
 
     def weight(self) -> Expr:
         channel, now = self.channel, self.reader.at()
-        listed = self.image.field(self.struct, "listed_total")
-        if channel.always_listed:
+        listed = self.state.part("listing").field("total")
+        if channel.sampler is Sampler.LISTING:
             return listed
         unit, doubt = self._population_bound()
         sums = {index: self.features[index].summed(feature) for index, feature in channel.factors.items()}
@@ -72,66 +72,67 @@ class _Writer:
             sums |= {first: self.features[first].root(column), second: ONE}
         bound = fold("gated", [unit * now(ways_to_draw(self.rule, list(channel.factors))), *sums.values()], 1)
         bound = where(now(has_enough(self.rule)), where(doubt, INF, bound), 0)
-        return where(self.image.field(self.struct, "listed"), listed, bound)
+        return where(apply("eq", self.state.field("sampler"), Sampler.LISTING), listed, bound)
 
-    def _define_limit(self) -> None:
-        def surveyed(index: int, feature: int) -> Range:
-            return Range(word(str(index), 2 * feature), word(str(index), 2 * feature + 1))
-
-        with self.image.define(self.struct, "limit") as f:
-            unit, doubt = self._enclosed(surveyed, self._time_ranges())
-            f.write("out", 0, [doubt * SIGN_IN_DOUBT])
-            f.finish(fold("gated", [unit, *(surveyed(*place).magnitude for place in self.channel.factors.items())], 1))
-
-    def _define_rate(self, field: str, rate: Expr | None, what: str) -> None:
+    def _define_rate(self, struct: Struct, field: str, rate: Expr | None, what: str) -> None:
         if rate is not None:
-            with self.image.define(self.struct, field) as f:
+            with self.module.define(struct, field) as f:
                 value = self.reader.at()(prepared(rate, self.signs))
                 require_rate(f, value, what)
                 f.finish(value)
 
-    def define(self) -> None:
-        channel, struct, image, rule = self.channel, self.struct, self.image, self.rule
-        pair = channel.pair or (NONE, NONE, NONE)
-        put(struct, rule=self.target.rules[rule.index], pair=pair[0], first=pair[1], second=pair[2])
-        put(
-            struct,
-            **{name: getattr(channel, name) for name in _COPIED},
-            timed=bool(channel.time_parts) and not channel.always_listed,
-        )
-        columns = {
-            index: self.features[index].index(feature, Combine.SUM) for index, feature in channel.factors.items()
-        }
+    def _define_product(self) -> None:
+        channel, struct, module, inputs = self.channel, self.struct.product, self.module, self.rule.inputs
+        pair, first, second = channel.pair or (NONE, NONE, NONE)
+        columns = {i: self.features[i].index(feature, Combine.SUM) for i, feature in channel.factors.items()}
         featured = {*channel.factors, *(index for index, _ in channel.agent_parts.values())}
-        put(struct, columns=image.array([columns.get(member.index, NONE) for member in rule.inputs], int))
-        put(struct, featured=image.array([member.index in featured for member in rule.inputs], int))
-        layouts = [self.target.layouts[member.type.name] for member in rule.inputs]
-        room = [max(channel.samples * layout.cursor_width, 2 * len(layout.type_plan.features)) for layout in layouts]
-        put(struct.listing, width=3 + len(rule.inputs))
-        put(struct.survey, width=max([1, *room]))
-        self._define_rate("rate", channel.rate, rate_of(rule))
-        if channel.declared:
-            self._define_rate("limit", rule.bound, f"{rule.where('sampler', 'bound')}: the bound")
-            return
-        self._define_limit()
-        if not channel.certain:
-            with image.define(struct, "unit") as f:
+        put(struct, pair=pair, first=first, second=second)
+        put(struct, columns=module.array([columns.get(member.index, NONE) for member in inputs], int))
+        put(struct, featured=module.array([member.index in featured for member in inputs], int))
+        if channel.sampler is Sampler.PRODUCT:
+            with module.define(struct, "unit") as f:
                 f.finish(self._population_bound()[0])
         if channel.time_parts:
-            with image.define(struct, "renew") as f:
-                f.write("sim", self.times_at, [end for x in self._time_ranges() for end in x[:2]])
+            with module.define(struct, "enclose_time") as f:
+                f.write(self.times.pointer, self.times.offset, [end for x in self._time_ranges() for end in x[:2]])
+
+    def _define_listing(self) -> None:
+        def surveyed(index: int, feature: int) -> Range:
+            return Range(Pointer("party", index)[2 * feature], Pointer("party", index)[2 * feature + 1])
+
+        channel, struct, module, rule = self.channel, self.struct.listing, self.module, self.rule
+        layouts = [self.model.types[member.type.name].layout for member in rule.inputs]
+        room = [max(channel.samples * layout.cursor_width, 2 * len(layout.type_plan.features)) for layout in layouts]
+        put(struct, bound=channel.bound, samples=channel.samples, lookahead=channel.lookahead)
+        put(struct, reads_counts=channel.reads_counts, surveys=module.workspace.buffer(max([1, *room])))
+        module.state.set_width(self.state.part("listing").part("tuples"), HANDLES + len(rule.inputs))
+        if channel.declared:
+            self._define_rate(struct, "stated", rule.bound, f"{rule.where('sampler', 'bound')}: the bound")
+            return
+        with module.define(struct, "enclose") as f:
+            unit, doubt = self._enclosed(surveyed, self._time_ranges())
+            f.write(Pointer("remarks"), 0, [doubt * SIGN_IN_DOUBT])
+            f.finish(fold("gated", [unit, *(surveyed(*place).magnitude for place in channel.factors.items())], 1))
+
+    def define(self) -> None:
+        put(self.struct, rule=self.model.rules[self.rule.index], state=self.state, sampler=self.channel.sampler)
+        self._define_rate(self.struct, "rate", self.channel.rate, rate_of(self.rule))
+        self._define_listing()  # any channel may come to need it
+        if self.channel.sampler is not Sampler.LISTING:
+            self._define_product()
 
 
-_COPIED = ("certain", "always_listed", "declared", "bound", "samples", "lookahead", "reads_counts")
-
-
-def define_channels(target: Target, features: Mapping[str, Features]) -> None:
-    writers = [_Writer(target, *pair, features) for pair in zip(target.plan.channels, target.channels, strict=True)]
+def define_channels(model: ModelCode, features: Mapping[str, Features]) -> Sequence[program.Channel]:
+    module, channels = model.module, model.plan.channels
+    structs = module.structs(program.Channel, len(channels))
+    put(module.program, channels=structs, channel_count=len(channels), weights=module.state.floats(len(channels)))
+    writers = [_Writer(model, *pair, features) for pair in zip(channels, structs, strict=True)]
     for writer in writers:
         writer.define()
     if writers:
-        with target.image.define(target.image.sim, "weigh") as f:
+        with module.define(module.program, "weigh") as f:
             sums = list(accumulate(writer.weight() for writer in writers))
             f.compute(*sums)
-            f.write("out", 0, sums)
+            f.write(Pointer("sums"), 0, sums)
             f.finish(sums[-1])
+    return structs

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from sbmlabm.codegen.function import T, U
-from sbmlabm.codegen.target import Subject
+from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.views import EARLIER, Diffusion
+from sbmlabm.codegen.words import END, T, argument
 from sbmlabm.expressions.functions import COMPARISONS, LOGIC
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import greatest, least
 from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, apply, fold, num, substitute, sym, total, walk, where
-from sbmlabm.native.structs import Condition
+from sbmlabm.native.agent_types import Condition
 from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
 
@@ -52,11 +52,11 @@ def moving_comparisons(conditions: list[Expr], motion: Motion) -> list[Expr]:
     return [x for x in walk(*conditions) if x.op in COMPARISONS and not motion.is_steady([x])]
 
 
-def define_search(subject: Subject, struct: Condition, watched: Mapping[str, Expr]) -> None:
+def define_search(code: TypeCode, struct: Condition, watched: Mapping[str, Expr]) -> None:
     """`watched` maps the variable that remembers each value to its formula."""
     if not watched:
         return
-    motion, changes = subject.motion, []
+    motion, changes = code.motion, []
     for memory, value in watched.items():
         if value.boolean:
             now = as_crossing(value, motion)
@@ -66,42 +66,37 @@ def define_search(subject: Subject, struct: Condition, watched: Mapping[str, Exp
     changed = fold("or", changes, 0)
     gaps = [abs(x.args[0] - x.args[1]) for x in moving_comparisons(list(watched.values()), motion)]
     distance = least(*gaps) if gaps else ONE
-    with subject.image.define(struct, "margin") as f:
-        f.finish(subject.reader.at()(where(changed, greatest(distance, num(1e-300)), -distance)))
+    with code.module.define(struct, "margin") as f:
+        f.finish(code.reader.at()(where(changed, greatest(distance, num(1e-300)), -distance)))
     if not motion.is_steady(watched.values()):
-        with subject.image.define(struct, "possible") as f:
-            f.finish(subject.reader.over(T, U, subject.type_plan.signs)(changed).hi)
+        with code.module.define(struct, "may_change") as f:
+            f.finish(code.reader.over(T, END, code.plan.signs)(changed).hi)
 
 
-def define_switches(subject: Subject) -> None:
-    view, switches = subject.view, subject.motion.switches
+def define_switches(code: TypeCode) -> None:
+    view, switches = code.view, code.motion.switches
     if not switches:
         return
-    define_search(subject, subject.kind.switches, switches)
-    with subject.image.define(subject.kind.switches, "update", on_path=True) as f:
-        now = subject.reader.at(T, Diffusion.DRAWN)
-        values = {view.stored(name): now(as_crossing(x, subject.motion)) for name, x in switches.items()}
+    define_search(code, code.struct.switches, switches)
+    with code.module.define(code.struct.switches, "update") as f:
+        now = code.reader.at(T, Diffusion.DRAWN)
+        values = {view.stored(name): now(as_crossing(x, code.motion)) for name, x in switches.items()}
         f.store(view.settled(T, now, set(), always=True) | values)
 
 
-def define_watches(subject: Subject) -> None:
-    watches = {watch.rule.index: watch for watch in subject.type_plan.watches}
+def define_watches(code: TypeCode) -> None:
+    watches = {watch.rule.index: watch for watch in code.plan.watches}
     if not watches:
         return
-    define_search(subject, subject.kind.conditions, {watch.memory: watch.value for watch in watches.values()})
-    with subject.image.define(subject.kind.conditions, "update") as f:
-        for index in f.switch(U, watches):
-            watch = watches[index]
-            value, seen = (
-                subject.reader.at()(as_crossing(watch.value, subject.motion)),
-                subject.view.stored(watch.memory),
-            )
-            fires = f.remember(value > seen)
-            f.store({seen: seen + fires if watch.rule.event else value})
+    define_search(code, code.struct.watches, {watch.memory: watch.value for watch in watches.values()})
+    now = code.reader.at()
+    values = {index: now(as_crossing(watch.value, code.motion)) for index, watch in watches.items()}
+    seen = {index: code.view.stored(watch.memory) for index, watch in watches.items()}
+    with code.module.define(code.struct.watches, "notice") as f:
+        for index in f.switch(argument("rule"), watches):
+            fires = f.remember(values[index] > seen[index])
+            f.store({seen[index]: seen[index] + fires if watches[index].rule.event else values[index]})
             f.finish(fires)
-        conditions = {
-            subject.view.stored(w.memory): as_crossing(w.value, subject.motion)
-            for w in watches.values()
-            if not w.rule.event
-        }
-        f.store({seen: seen * subject.reader.at()(value) for seen, value in conditions.items()})
+    if conditions := [index for index, watch in watches.items() if not watch.rule.event]:
+        with code.module.define(code.struct.watches, "rearm") as f:
+            f.store({seen[index]: seen[index] * values[index] for index in conditions})

@@ -6,16 +6,17 @@ The step is Heun's method for the drift, which has weak order 2 for additive noi
 from collections.abc import Callable, Iterator, Mapping
 
 from sbmlabm.codegen.conditions import moving_comparisons
-from sbmlabm.codegen.function import T, U
+from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.layout import bridge_offset
-from sbmlabm.codegen.target import Subject
+from sbmlabm.codegen.words import END, T, argument
+from sbmlabm.dynamics.steppers.diffusion import Diffusion
 from sbmlabm.expressions.calculus import Derivative, derivative
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import greatest, least
 from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, apply, draw, substitute, sym, symbols_of, total, where
-from sbmlabm.plan.symbols import DURATION
 
-_STEPS_PER_RUN, _STEPS_PER_RUN_IF_SHARED = 200, 1000
+_SPAN = argument("span")
+_STEPS_PER_SPAN, _STEPS_PER_SPAN_IF_SHARED = 100, 500
 _RELAXATION_PER_STEP, _RELATIVE_VARIANCE_PER_STEP, _HAZARD_ERROR_PER_STEP = 0.05, 0.004, 4e-4
 _DRIFT_ERROR, _NOISE_CHANGE, _NEGLIGIBLE = 2e-4, 0.1, 1e-3
 _SAFE_DISTANCE = 4  # standard deviations of a step from a threshold
@@ -31,8 +32,8 @@ def _finite(x: Expr) -> Expr:
 
 
 class _Step:
-    def __init__(self, subject: Subject) -> None:
-        self.subject, self.motion, view = subject, subject.motion, subject.view
+    def __init__(self, code: TypeCode) -> None:
+        self.code, self.motion, view = code, code.motion, code.view
         self.drift = {name: view.safe_roots(self.motion.drift[name]) for name in self.motion.solved}
         self.noise = [{name: view.safe_roots(x) for name, x in process.items()} for process in self.motion.noise]
         self.start = {name: view.stored(name) for name in self.motion.solved}
@@ -41,7 +42,7 @@ class _Step:
         self.variance = {x: total(self.here(p[x]) ** 2 for p in self.noise if x in p) for x in self.motion.solved}
 
     def at(self, t: Expr, values: Mapping[str, Expr]) -> Callable[[Expr], Expr]:
-        return self.subject.reader.at(t, given=values)
+        return self.code.reader.at(t, given=values)
 
     def drifted(self, h: Expr) -> dict[str, Expr]:
         return {name: y + h * self.slope[name] for name, y in self.start.items()}
@@ -57,7 +58,7 @@ class _Step:
 
     def _rate_limits(self, h: Expr) -> Iterator[Expr]:
         """Rates see a straight line, so they must not differ much across the spread of one step."""
-        rates = [*(rate for _, rate in self.subject.type_plan.thinned), *(j.propensity for j in self.motion.jumps)]
+        rates = [*(rate for _, rate in self.code.plan.thinned), *(j.propensity for j in self.motion.jumps)]
         for rate in (write_out(rate) for rate in rates if not self.motion.diffusing.isdisjoint(rate.symbols)):
             for sign in (1, -1):
                 moved = {name: y + sign * _sqrt(self.variance[name] * h) for name, y in self.start.items()}
@@ -65,8 +66,8 @@ class _Step:
                 yield h * (_HAZARD_ERROR_PER_STEP / error) ** 0.5
 
     def proposal(self) -> Expr:
-        shared = not self.motion.diffusing.isdisjoint(symbols_of(self.subject.type_plan.features))
-        h = DURATION / (_STEPS_PER_RUN_IF_SHARED if shared or self.subject.type_plan.read_ahead else _STEPS_PER_RUN)
+        shared = not self.motion.diffusing.isdisjoint(symbols_of(self.code.plan.features))
+        h = _SPAN / (_STEPS_PER_SPAN_IF_SHARED if shared or self.code.plan.read_ahead else _STEPS_PER_SPAN)
         h = least(h, _RELAXATION_PER_STEP / self._fastest_relaxation())
         stated = [name for name in self.start if name in self.motion.type.noisy]
         growth = (total(derivative(p[x], x) ** 2 for p in self.noise if x in p) for x in stated)
@@ -88,12 +89,12 @@ class _Step:
 
     def _edges(self, h: Expr) -> Iterator[tuple[Expr, Expr]]:
         """The distance to each threshold and zero, and the shortest step to take near it."""
-        motion, watches = self.motion, self.subject.type_plan.watches
+        motion, watches = self.motion, self.code.plan.watches
         conditions = [*(watch.value for watch in watches), *(event.trigger for event in motion.events.values())]
         for comparison in moving_comparisons(list(map(write_out, conditions)), motion):
             yield comparison.args[0] - comparison.args[1], h / _FINEST_AT_THRESHOLD
         # Langevin's equation is poor near zero anyway, so steps that are short already are not cut further for it.
-        coarse = greatest(h, DURATION / _STEPS_PER_RUN)
+        coarse = greatest(h, _SPAN / _STEPS_PER_SPAN)
         for name in filter(motion.stays_positive, self.start):
             yield sym(name), (h if name in motion.type.noisy else coarse) / _FINEST_AT_ZERO
 
@@ -135,32 +136,33 @@ class _Step:
         return changes
 
 
-def _define_bridge(subject: Subject) -> None:
-    view = subject.view
-    with subject.image.define(subject.kind.solver, "bridge") as f:
+def _define_bridge(code: TypeCode, struct: Diffusion) -> None:
+    view = code.view
+    with code.module.define(struct, "bridge") as f:
         last, end = view.field("bridged"), view.field("step_end")
         left = where(last < T, greatest((end - T) / (end - last), ZERO), ONE)
         spread = _sqrt(greatest(left * (T - last), ZERO))
-        offsets = [view.stored(bridge_offset(index)) for index in range(len(subject.motion.noise))]
+        offsets = [view.stored(bridge_offset(index)) for index in range(len(code.motion.noise))]
         f.store({last: T} | {offset: offset * left + spread * draw("normal") for offset in offsets})
 
 
-def define_diffusion(subject: Subject) -> None:
-    view, step = subject.view, _Step(subject)
-    with subject.image.define(subject.kind.solver, "propose") as f:
+def define_diffusion(code: TypeCode) -> Diffusion:
+    view, step, struct = code.view, _Step(code), code.module.struct(Diffusion)
+    with code.module.define(struct, "propose") as f:
         f.finish(step.proposal())
-    with subject.image.define(subject.kind.solver, "judge") as f:
-        f.finish(step.judgement(U))
-    with subject.image.define(subject.kind.solver, "step", on_path=True) as f:
-        wanted = greatest(step.near_edges(U - T), abs(T) * 1e-14)
-        end = f.remember(where(T + 1.01 * wanted >= U, U, T + wanted))
+    with code.module.define(struct, "judge") as f:
+        f.finish(step.judgement(argument("h")))
+    with code.module.define(struct, "step") as f:
+        wanted = greatest(step.near_edges(END - T), abs(T) * 1e-14)
+        end = f.remember(where(T + 1.01 * wanted >= END, END, T + wanted))
         changes = step.changes(end - T)
         for name, change in changes.items():
-            what = f"The variable {name!r} of {subject.name} is no longer a finite number"
+            what = f"The variable {name!r} of {code.name} is no longer a finite number"
             f.require(abs(change) < INF, step.start[name], lambda value, _, what=what: f"{what} (it was {value:g}).")  # type: ignore[misc]
         stores = {view.coefficient(name, 1): change for name, change in changes.items()}
         stores |= {view.stored(bridge_offset(index)): ZERO for index in range(len(step.noise))}
         f.store(
             stores | {view.field("step_end"): end, view.field("step_inverse"): 1 / (end - T), view.field("bridged"): T}
         )
-    _define_bridge(subject)
+    _define_bridge(code, struct)
+    return struct

@@ -1,19 +1,15 @@
 """A type's parts of shared rates: their ranges over a window, and for all time."""
 
-import math
-
-from sbmlabm.codegen.function import word
-from sbmlabm.codegen.image import put
+from sbmlabm.codegen.context import ModelCode, TypeCode
+from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rates import enclosed, prepared
-from sbmlabm.codegen.target import Subject, Target
+from sbmlabm.codegen.words import Pointer
 from sbmlabm.expressions.intervals import Encloser, Range, Signs, greatest, least
 from sbmlabm.expressions.tree import INF, ZERO, Expr, fold, where
-from sbmlabm.native import structs
-from sbmlabm.native.structs import SIGN_IN_DOUBT, UNBOUNDED, Combine
+from sbmlabm.native import agent_types
+from sbmlabm.native.agent_types import SIGN_IN_DOUBT, UNBOUNDED, Combine
 from sbmlabm.plan.symbols import is_parameter
 from sbmlabm.plan.type_plans import Column
-
-EMPTY = {Combine.SUM: 0.0, Combine.PAIRS: 0.0, Combine.MAX: -math.inf, Combine.MIN: math.inf}
 
 
 def without_nan(x: Range) -> Range:
@@ -31,36 +27,37 @@ def _for_all_time(x: Expr, signs: Signs) -> Range:
 class Features:
     """Gives the channels each column's value for a whole type, whether or not its agents are tracked."""
 
-    def __init__(self, target: Target, subject: Subject) -> None:
-        image, struct, type_plan = subject.image, subject.kind.features, subject.type_plan
+    def __init__(self, model: ModelCode, code: TypeCode) -> None:
+        module, struct, type_plan = code.module, code.struct.features, code.plan
         self._columns, columns = type_plan.columns, type_plan.columns
         formulas = [prepared(x, type_plan.signs) for x in type_plan.features]
         self._static = [_for_all_time(x, type_plan.signs) for x in formulas]
-        self._totals_at, ceilings_at = image.take(len(columns)), image.take(len(columns))
-        self._tracked, self._count = image.field(struct, "tracked"), image.field(subject.kind, "count")
-        array = image.structs(structs.Column, len(columns))
+        self._totals, ceilings = module.state.floats(len(columns)), module.workspace.floats(len(columns))
+        self._tracked, self._count = code.population.field("tracked"), code.population.field("count")
+        module.state.set_width(code.population.part("bounds").part("nodes"), len(columns))
+        array = module.structs(agent_types.Column, len(columns))
         for index, column in enumerate(columns):
             put(array[index], **column._asdict())
-            target.at_setup[word("sim", ceilings_at + index)] = self._static[column.feature].magnitude
-        put(struct, count=len(formulas), columns=array, work=image.work(2 * len(formulas) + len(columns)))
-        put(struct, totals=image.address(self._totals_at), ceilings=image.address(ceilings_at))
-        put(struct, moving=not subject.motion.is_steady(formulas), follows=type_plan.features_follow)
-        put(struct, always=type_plan.always_tracked, each_segment=type_plan.each_segment)
+            model.at_setup[ceilings.word(index)] = self._static[column.feature].magnitude
+        put(struct, count=len(formulas), columns=array, work=module.workspace.floats(2 * len(formulas) + len(columns)))
+        put(struct, totals=self._totals, ceilings=ceilings)
+        put(struct, moving=not code.motion.is_steady(formulas), follows=type_plan.features_follow)
+        put(struct, always_tracked=type_plan.always_tracked, each_segment=type_plan.each_segment)
         if formulas or type_plan.each_segment:
-            self._define_enclosure(subject, formulas)
+            self._define_enclosure(code, formulas)
 
     @staticmethod
-    def _define_enclosure(subject: Subject, formulas: list[Expr]) -> None:
-        type_plan = subject.type_plan
-        with subject.image.define(subject.kind.features, "enclose") as f:
-            ranges = list(map(without_nan, enclosed(subject, formulas)))
+    def _define_enclosure(code: TypeCode, formulas: list[Expr]) -> None:
+        type_plan = code.plan
+        with code.module.define(code.struct.features, "enclose") as f:
+            ranges = list(map(without_nan, enclosed(code, formulas)))
             stores: dict[Expr, Expr] = {}
             crossing = []
             for index, (feature, formula, x) in enumerate(zip(type_plan.features, formulas, ranges, strict=True)):
-                low, high = word("out", 2 * index), word("out", 2 * index + 1)
+                low, high = Pointer("ranges")[2 * index], Pointer("ranges")[2 * index + 1]
                 stores |= {low: least(low, x.lo), high: greatest(high, x.hi)}
-                if feature in type_plan.signed and not subject.motion.is_steady([formula]):
-                    crossing.append((x.lo < 0) & (subject.reader.at()(formula) >= 0))
+                if feature in type_plan.signed and not code.motion.is_steady([formula]):
+                    crossing.append((x.lo < 0) & (code.reader.at()(formula) >= 0))
             unbounded = fold("or", [x.hi >= INF for x in ranges], 0)
             amiss = f.remember(where(unbounded, UNBOUNDED, where(fold("or", crossing, 0), SIGN_IN_DOUBT, ZERO)))
             f.store(stores)
@@ -70,7 +67,7 @@ class Features:
         return self._columns.index(Column(feature, combine))
 
     def root(self, column: int) -> Expr:
-        return word("sim", self._totals_at + column)
+        return self._totals.word(column)
 
     def summed(self, feature: int) -> Expr:
         untracked = self._count * self._static[feature].magnitude

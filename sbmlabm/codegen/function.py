@@ -8,22 +8,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from sbmlabm.codegen.operators import COSTLY, call_address, instruction, is_multiplied_out, literal, power
-from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Operand, is_drawn_whole, node, num, sym, walk
+from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Word, argument
+from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Operand, is_drawn_whole, num, truth, walk
+from sbmlabm.native.memory import Signature
 from sbmlabm.native.runtime import exported
-from sbmlabm.native.structs import Cursor, Sim
+from sbmlabm.native.state import Cursor
+from sbmlabm.native.workspace import Run
 
 Message = Callable[[float, float], str]  # of a value and a detail
-T, U = sym("%t"), sym("%u")
 _MOST_REDRAWS = 10_000_000
-
-
-def word(base: str, offset: int, integer: bool = False) -> Expr:
-    """`base` is `sim`, `self`, `out`, or the number of a rule's member."""
-    return sym(f"%{base}:{offset}:{'i' if integer else 'f'}")
-
-
-def indexed(base: str, offset: int, index: Expr) -> Expr:
-    return node("load", (index,), (base, offset))
+_TYPES = {float: "double", int: "i64", bool: "i64", None: "void"}
+_HEAD = Place(RUN, 0, Run)
 
 
 class Context(Protocol):
@@ -40,20 +35,29 @@ class Value(NamedTuple):
 
 
 class Function:
-    """It has the signature of `Formula`. Draws come from the cursor's own stream if it is `on_path`."""
+    """Its draws come from the argument `stream`, or if it has none from its cursor's stream."""
 
-    def __init__(self, context: Context, on_path: bool = False) -> None:
-        self._context, self._on_path = context, on_path
-        self._entry: dict[str, str] = {}
+    def __init__(self, context: Context, signature: Signature) -> None:
+        self._context, self._signature = context, signature
+        self._entry: dict[Pointer | str, str] = {}
         self.lines: list[str] = []
-        self._values: dict[Expr, Value] = {T: Value("%t"), U: Value("%u")}
+        self._arguments: dict[Expr, Value] = {}
+        for name, annotation in signature.parameters.items():
+            if annotation is float:
+                self._arguments[argument(name)] = Value(f"%arg.{name}")
+            elif annotation is int:
+                self._entry[name] = f"%float.{name} = sitofp i64 %arg.{name} to double"
+                self._arguments[argument(name)] = Value(f"%float.{name}", integer=f"%arg.{name}")
+        self._values = dict(self._arguments)
         self._decided: dict[Expr, bool] = {}
         self._block, self._open = "body", True
 
     def text(self, name: str, attributes: str) -> str:
         if self._open:
             self.finish(ZERO)
-        head = f"define double @{name}(ptr %sim, ptr %self, ptr %out, double %t, double %u) {attributes} {{"
+        parameters, result = self._signature
+        arguments = ", ".join(f"{_TYPES.get(hint, 'ptr')} %arg.{name}" for name, hint in parameters.items())
+        head = f"define {_TYPES[result]} @{name}({arguments}) {attributes} {{"
         return "\n".join([head, *self._entry.values(), "br label %body", "body:", *self.lines, "}"])
 
     # Statements
@@ -72,8 +76,8 @@ class Function:
         return self._named(number if number[0] == "%" else self._emit(f"bitcast double {number} to double"))
 
     def _named(self, name: str, integer: str | None = None) -> Expr:
-        self._values[sym(name)] = Value(name, integer=integer)
-        return sym(name)
+        self._values[argument(name)] = Value(name, integer=integer)
+        return argument(name)
 
     def count_below(self, values: Sequence[Expr], limit: Expr) -> Expr:
         self.compute(limit, *values)
@@ -83,7 +87,7 @@ class Function:
             parts = [*parts[2:], self._emit(f"add i64 {parts[0]}, {parts[1]}")]
         return self._named(self._emit(f"sitofp i64 {parts[0]} to double"), parts[0])
 
-    def write(self, base: str, offset: int, values: Iterable[Expr]) -> None:
+    def write(self, base: Pointer, offset: int, values: Iterable[Expr]) -> None:
         """Fills successive words that this function does not read."""
         for index, value in enumerate(values, offset):
             self.compute(value)
@@ -95,9 +99,9 @@ class Function:
         self.compute(*values.values())
         numbers = {place: self._number(value) for place, value in values.items()}
         for place, number in numbers.items():
-            base, offset, kind = place.value[1:].split(":")
-            stored = f"i64 {self._integer(values[place])}" if kind == "i" else f"double {number}"
-            self._store(stored, self._address(base, int(offset)))
+            pointer, offset, integer = place.value
+            stored = f"i64 {self._integer(values[place])}" if integer else f"double {number}"
+            self._store(stored, self._address(pointer, offset))
         changed = {place.value for place in values}
         kept = {x: value for x, value in self._values.items() if x.symbols.isdisjoint(changed) and x.op != "load"}
         self._values = kept | {place: Value(number) for place, number in numbers.items()}
@@ -109,14 +113,11 @@ class Function:
         good, bad = self._label(), self._label("bad")
         self.lines.append(f"br i1 {self._condition(holds)}, label %{good}, label %{bad}, !prof !0")
         values = self._values
-        self._values = dict(values) if len(values) < 200 else {T: values[T], U: values[U]} | self._known(value, detail)
+        self._values = dict(values) if len(values) < 200 else self._arguments | self._known(value, detail)
         self._begin(bad)
         code = self._context.fault_code(message)
-        fields = {"fault_value": value, "fault_detail": detail}
-        self.store(
-            {word("sim", Sim.word("fault"), True): code} | {word("sim", Sim.word(k)): v for k, v in fields.items()}
-        )
-        self.finish(NAN)
+        self.store({_HEAD.field("fault"): code, _HEAD.field("fault_value"): value, _HEAD.field("fault_detail"): detail})
+        self.finish(NAN if self._signature.result is float else ZERO)
         self._values = values
         self._begin(good)
 
@@ -137,15 +138,22 @@ class Function:
             yield case
             if self._open:
                 self.lines.append(f"br label %{end}")
-        self._values = {T: before[T], U: before[U]}
+        self._values = dict(self._arguments)
         self._begin(end)
 
-    def finish(self, result: Operand) -> None:
-        self.compute(num(result))
-        self.lines.append(f"ret double {self._number(num(result))}")
+    def finish(self, result: Operand = ZERO) -> None:
+        wanted = self._signature.result
+        if wanted is None:
+            self.lines.append("ret void")
+        else:
+            value = num(result) if wanted is float else truth(num(result))
+            self.compute(value)
+            self.lines.append(
+                f"ret {_TYPES[wanted]} {self._number(value) if wanted is float else self._integer(value)}"
+            )
         self._open = False
 
-    def column_sums(self, base: str, rows: int, columns: int) -> list[Expr]:
+    def column_sums(self, base: Pointer, rows: int, columns: int) -> list[Expr]:
         """Of a matrix in memory, by vector additions."""
         vector = f"<{columns} x double>"
         parts = [self._emit(f"load {vector}, ptr {self._address(base, row * columns)}, align 8") for row in range(rows)]
@@ -171,11 +179,28 @@ class Function:
         self.lines.append(f"{label}:")
         self._block, self._open = label, True
 
-    def _address(self, base: str, offset: int | str) -> str:
-        if base.isdigit():
-            lines = f"%a{base} = getelementptr ptr, ptr %self, i64 {base}\n%p{base} = load ptr, ptr %a{base}"
-            self._entry[base], base = lines, f"p{base}"
-        return self._emit(f"getelementptr inbounds double, ptr %{base}, i64 {offset}")
+    def _pointer(self, pointer: Pointer | int) -> str:
+        if isinstance(pointer, int):
+            return f"inttoptr (i64 {pointer} to ptr)"
+        if pointer is STATE:
+            name, holder, offset = "%state", self._pointer(RUN), Run.word("state")
+        elif pointer.member is not None:
+            name, holder, offset = f"%member{pointer.member}", self._pointer(Pointer(pointer.argument)), pointer.member
+        else:
+            assert pointer.argument in self._signature.parameters, f"the function has no {pointer.argument}"
+            return f"%arg.{pointer.argument}"
+        self._entry[pointer] = (
+            f"{name}.at = getelementptr ptr, ptr {holder}, i64 {offset}\n{name} = load ptr, ptr {name}.at"
+        )
+        return name
+
+    def _address(self, base: Pointer | int, offset: int | str) -> str:
+        return self._emit(f"getelementptr inbounds double, ptr {self._pointer(base)}, i64 {offset}")
+
+    def _stream(self) -> str:
+        if "stream" in self._signature.parameters:
+            return self._pointer(Pointer("stream"))
+        return self._address(CURSOR, Cursor.word("stream"))
 
     def _number(self, x: Expr) -> str:
         name, boolean, _ = self._values[x]
@@ -254,14 +279,14 @@ class Function:
         op, args = x.op, x.args
         if op == "num":
             return Value(literal(x.value))
-        if (held := self._context.constant(x)) is not None or op == "sym":
-            return self._load(x if held is None else held)
+        if (held := self._context.constant(x)) is not None or op == "native":
+            return self._load((x if held is None else held).value)
         if op == "load":
             offset = self._emit(f"add i64 {self._integer(args[0])}, {x.value[1]}")
             return Value(self._emit(f"load double, ptr {self._address(x.value[0], offset)}"))
         if op == "draw":
-            stream = self._address(*(("self", Cursor.word("stream")) if self._on_path else ("sim", Sim.word("stream"))))
-            arguments = ["ptr %sim", f"ptr {stream}", *(f"double {self._number(arg)}" for arg in args)]
+            arguments = [f"ptr {self._pointer(RUN)}", f"ptr {self._stream()}"]
+            arguments += [f"double {self._number(arg)}" for arg in args]
             return Value(self._emit(call_address(exported(f"draw_{x.value[0]}"), arguments)))
         if op == "truncated":
             return self._draw_within(*args)
@@ -275,10 +300,9 @@ class Function:
             return Value(power(self._emit, self._number(args[0]), args[1].value))
         return Value(instruction(self._emit, op, [self._number(arg) for arg in args]), x.boolean)
 
-    def _load(self, place: Expr) -> Value:
-        base, offset, kind = place.value[1:].split(":")
-        address = self._address(base, int(offset))
-        if kind == "i":
+    def _load(self, place: Word) -> Value:
+        address = self._address(place.pointer, place.offset)
+        if place.integer:
             whole = self._emit(f"load i64, ptr {address}")
             return Value(self._emit(f"sitofp i64 {whole} to double"), integer=whole)
         return Value(self._emit(f"load double, ptr {address}"))

@@ -1,15 +1,16 @@
 """Writes a function that does the same arithmetic for several agents at once, with the same results to the bit.
 
-Word k of `self` or `out` is a vector of one value for each agent. It has no branches, calls or checks.
+Word k of each array that it is given is a vector of one value for each agent. It has no branches, calls or checks.
 """
 
 import re
 
 from sbmlabm.codegen.function import Function, Value
 from sbmlabm.codegen.operators import COSTLY, instruction, is_multiplied_out
+from sbmlabm.codegen.words import RUN, STATE, Word
 from sbmlabm.expressions.functions import OPERATORS
-from sbmlabm.expressions.tree import Expr, walk
-from sbmlabm.native.structs import LANES
+from sbmlabm.expressions.tree import Expr, Operand, num, walk
+from sbmlabm.native.primitives import LANES
 
 _VECTOR = f"<{LANES} x double>"
 _LITERAL = re.compile(r"(?<![\w.])(0x[0-9a-f]{16}|\d\.0|true)")
@@ -42,16 +43,18 @@ class LanesFunction(Function):
     def _store(self, typed: str, address: str) -> None:
         self.lines.append(f"store {_widened(typed)}, ptr {address}, align 8")
 
-    def _load(self, place: Expr) -> Value:
-        base, offset, _ = place.value[1:].split(":")
-        if base != "sim":
+    def _load(self, place: Word) -> Value:
+        if place.pointer not in (RUN, STATE):
             return super()._load(place)
         emit = super()._emit
-        one = emit(f"load double, ptr {emit(f'getelementptr double, ptr %sim, i64 {offset}')}")
+        address = emit(f"getelementptr double, ptr {self._pointer(place.pointer)}, i64 {place.offset}")
+        one = emit(f"load double, ptr {address}")
         first = emit(f"insertelement {_VECTOR} poison, double {one}, i32 0")
         return Value(emit(f"shufflevector {_VECTOR} {first}, {_VECTOR} poison, <{LANES} x i32> zeroinitializer"))
 
-    def finish_with_greatest(self, x: Expr) -> None:
+    def finish(self, result: Operand = 0) -> None:
+        """With the greatest of the lanes."""
+        x = num(result)
         self.compute(x)
         emit = super()._emit
         parts = [emit(f"extractelement {_VECTOR} {self._number(x)}, i32 {lane}") for lane in range(LANES)]

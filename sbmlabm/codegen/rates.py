@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from sbmlabm.codegen.function import Function, Message, T, U
-from sbmlabm.codegen.image import put
-from sbmlabm.codegen.target import Subject
+from sbmlabm.codegen.context import TypeCode
+from sbmlabm.codegen.function import Function, Message
+from sbmlabm.codegen.module import put
+from sbmlabm.codegen.words import END, Pointer, T
 from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import lift_gates
 from sbmlabm.expressions.hazards import write_out_for_bounds
 from sbmlabm.expressions.intervals import Range, Signs, least
 from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, fold, total, where
-from sbmlabm.native.structs import Intensity
+from sbmlabm.native.agent_types import Intensity
 from sbmlabm.plan.flows import is_smooth
 
 
@@ -26,17 +27,17 @@ def prepared(rate: Expr, signs: Signs) -> Expr:
     return lift_gates(Rewriter(drop_decided)(write_out_for_bounds(rate)))
 
 
-def enclosed(subject: Subject, formulas: Sequence[Expr]) -> list[Range]:
-    """Their ranges between T and U. Where one dips below zero but its slope keeps a sign, its ends decide."""
-    motion, signs = subject.motion, subject.type_plan.signs
-    over, ranges = subject.reader.over(T, U, signs), []
+def enclosed(code: TypeCode, formulas: Sequence[Expr]) -> list[Range]:
+    """Their ranges from T to END. Where one dips below zero but its slope keeps a sign, its ends decide."""
+    motion, signs = code.motion, code.plan.signs
+    over, ranges = code.reader.over(T, END, signs), []
     slope = Derivative(motion.velocities)
     for x in formulas:
         ranges.append(over(x))
         closed = (x.symbols & motion.moving) <= motion.velocities.keys() and not motion.is_steady([x])
         if closed and not signs(x) and is_smooth(x, motion.moving) and is_differentiable(x):
             rise, lo = over(slope(x)), ranges[-1].lo
-            ends = least(subject.reader.at(T)(x), subject.reader.at(U)(x))
+            ends = least(code.reader.at(T)(x), code.reader.at(END)(x))
             ranges[-1] = ranges[-1]._replace(lo=where(lo < 0, where((rise.lo > 0) | (rise.hi < 0), ends, lo), lo))
     return ranges
 
@@ -52,28 +53,28 @@ def require_rate(f: Function, rate: Expr, what: str) -> None:
     f.require(rate >= 0, rate, bad_rate(what))
 
 
-def define_intensity(subject: Subject, struct: Intensity, rates: Sequence[tuple[Expr, str]]) -> None:
+def define_intensity(code: TypeCode, struct: Intensity, rates: Sequence[tuple[Expr, str]]) -> None:
     """Each rate comes with what to call it in a message."""
     if not rates:
         return
-    image, signs = subject.image, subject.type_plan.signs
+    module, signs = code.module, code.plan.signs
     formulas = [prepared(rate, signs) for rate, _ in rates]
-    steady = subject.motion.is_steady(formulas)
-    put(struct, count=len(rates), steady=steady, work=image.work(len(rates) + 2))
-    with image.define(struct, "rates") as f:
-        values = list(map(subject.reader.at(), formulas))
+    steady = code.motion.is_steady(formulas)
+    put(struct, count=len(rates), steady=steady, work=module.workspace.floats(len(rates) + 2))
+    with module.define(struct, "rates") as f:
+        values = list(map(code.reader.at(), formulas))
         f.compute(*values)
         for value, (_, what) in zip(values, rates, strict=True):
             require_rate(f, value, what)
         sums = list(accumulate(values))
-        f.write("out", 0, sums)
+        f.write(Pointer("sums"), 0, sums)
         f.finish(sums[-1])
     if steady:
         return
-    with image.define(struct, "bound") as f:
-        ranges = enclosed(subject, formulas)
+    with module.define(struct, "bound") as f:
+        ranges = enclosed(code, formulas)
         doubts = [x.doubt | (ZERO if signs(rate) else x.lo < 0) for rate, x in zip(formulas, ranges, strict=True)]
         lowest, most, doubt = total(x.lo for x in ranges), total(x.hi for x in ranges), fold("or", doubts, 0)
         f.compute(lowest, most, doubt)
-        f.write("out", 0, [lowest, doubt])
+        f.write(Pointer("remarks"), 0, [lowest, doubt])
         f.finish(most)

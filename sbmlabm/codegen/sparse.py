@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sbmlabm.codegen.function import Function, word
+from sbmlabm.codegen.function import Function
+from sbmlabm.codegen.words import Pointer
+
+_FACTORS, _X = Pointer("factors"), Pointer("x")
 
 
 @dataclass
@@ -55,8 +58,8 @@ def plan_factorisation(size: int, pattern: Iterable[tuple[int, int]]) -> Factori
 
 
 def write_factorisation(f: Function, plan: Factorisation) -> None:
-    """As `dynamics.sparse.factorise`, with the entries in registers."""
-    m, done = [word("self", entry) for entry in range(len(plan.entries))], 0
+    """As `runge_kutta.sparse.factorise`, with the entries in registers."""
+    m, done = [_FACTORS[entry] for entry in range(len(plan.entries))], 0
     for entry, row_end, column_end, updates_end in plan.pivots:
         inverse = m[entry] = 1 / m[entry]
         m[entry + 1 : row_end] = [x * inverse for x in m[entry + 1 : row_end]]
@@ -64,15 +67,15 @@ def write_factorisation(f: Function, plan: Factorisation) -> None:
             m[target] = f.remember(m[target] - m[left] * m[right])
         m[row_end:column_end], done = [x * inverse for x in m[row_end:column_end]], updates_end
         f.compute(*m[entry:column_end])
-        f.write("self", entry, m[entry:column_end])
+        f.write(_FACTORS, entry, m[entry:column_end])
 
 
 def write_solution(f: Function, plan: Factorisation) -> None:
-    x = [word("out", i) for i in range(len(plan.pivots))]
+    x = [_X[i] for i in range(len(plan.pivots))]
     for steps in (plan.lower, plan.upper):
         if steps is plan.upper:
-            x = [value * word("self", plan.entries[i, i]) for i, value in enumerate(x)]
+            x = [value * _FACTORS[plan.entries[i, i]] for i, value in enumerate(x)]
         for row, entry, column in steps:
-            x[row] = f.remember(x[row] - word("self", entry) * x[column])
+            x[row] = f.remember(x[row] - _FACTORS[entry] * x[column])
     f.compute(*x)
-    f.write("out", 0, x)
+    f.write(_X, 0, x)

@@ -4,13 +4,12 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from sbmlabm.codegen.function import T, word
 from sbmlabm.codegen.layout import Layout, bridge_offset
 from sbmlabm.codegen.polynomials import Polynomial
+from sbmlabm.codegen.words import CURSOR, Place, Pointer, T
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import Encloser, Range, Signs, hull
 from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, apply, draw, substitute, sym, total, where
-from sbmlabm.native.structs import Cursor, Method
 from sbmlabm.plan.flows import SINCE
 from sbmlabm.plan.symbols import NOW, member_and_variable
 
@@ -45,22 +44,22 @@ class Signal(NamedTuple):
 
 
 class View:
-    def __init__(self, layout: Layout, base: str = "self") -> None:
+    def __init__(self, layout: Layout, base: Pointer = CURSOR) -> None:
         self.layout, self.motion, self.base = layout, layout.motion, base
         self._places = {name: i for i, name in enumerate(layout.solved)}
         self._normals = [draw("normal") for _ in self.motion.noise]
 
     def stored(self, name: str) -> Expr:
-        return word(self.base, self.layout.offsets[name])
+        return self.base[self.layout.offsets[name]]
 
     def field(self, name: str) -> Expr:
-        return word(self.base, Cursor.word(name), Cursor.__annotations__[name] is int)
+        return Place(self.base, 0, self.layout.form.struct).field(name)
 
     def coefficient(self, name: str, power: int) -> Expr:
-        return word(self.base, self.layout.values_at + power * len(self._places) + self._places[name])
+        return self.base[self.layout.values_at + power * len(self._places) + self._places[name]]
 
     def _polynomial(self, name: str) -> Polynomial:
-        coefficients = [self.coefficient(name, power) for power in range(self.layout.degree + 1)]
+        coefficients = [self.coefficient(name, power) for power in range(self.layout.form.degree + 1)]
         return Polynomial(self.field("step_start"), self.field("step_inverse"), coefficients)
 
     def _pieces(self, name: str, t: Expr) -> list[Expr]:
@@ -112,13 +111,12 @@ class View:
         motion = self.motion
         stores: dict[Expr, Expr] = {}
         disturbs = always or not motion.feeds_solver.isdisjoint(changed)
-        if self.layout.bound_flows and (disturbs or not motion.sources(self.layout.bound_flows).isdisjoint(changed)):
-            stores |= {self.stored(name): values(sym(name)) for name in self.layout.bound_flows}
+        if motion.bound_flows and (disturbs or not motion.sources(motion.bound_flows).isdisjoint(changed)):
+            stores |= {self.stored(name): values(sym(name)) for name in motion.bound_flows}
             stores[self.field("anchor")] = t
         if disturbs and motion.solved:
             stores |= {self.stored(name): values(sym(name)) for name in motion.solved}
             stores |= {self.field("step_start"): t, self.field("step_end"): t, self.field("step_inverse"): ZERO}
-            stores |= {self.field("rows_after"): ZERO} if motion.method is Method.ROWS else {}
         if disturbs and motion.switches:
             stores[self.field("switch_due")] = t
         return stores
@@ -160,7 +158,7 @@ class Reader:
     def over(self, a: Expr, b: Expr, signs: Signs) -> Encloser:
         def known(x: Expr) -> Range | None:
             if x.op != "sym":
-                return None
+                return Range(x, x) if x.op == "native" else None
             name, ends = x.value, (a, b)
             if name.startswith(EARLIER):
                 name, ends = name.removeprefix(EARLIER), (_earlier(a), _earlier(b))

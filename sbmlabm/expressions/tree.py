@@ -19,7 +19,7 @@ class Expr:
     - `truncated`: its first argument, drawn again until it lies between the other two.
     - `hazard`: the named distribution's hazard, with arguments `(x, *parameters)`.
     - `count`, `firings`: of the named type or interaction. `before`: its argument before a firing.
-    - `load`: a word of native memory.
+    - `native`, `load`: in generated code, a word or register; a word at a computed index.
     """
 
     __slots__ = ("__weakref__", "args", "op", "random", "symbols", "value")
@@ -87,7 +87,7 @@ class Expr:
         raise TypeError("an expression has no truth value until it is evaluated")
 
     def __repr__(self) -> str:
-        if self.op in ("num", "sym"):
+        if self.op in ("num", "sym", "native"):
             return str(self.value)
         label = self.op if self.value is None else f"{self.op}[{self.value}]"
         return f"{label}({', '.join(map(repr, self.args))})"
@@ -112,7 +112,7 @@ def node(op: str, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
     if found is None:
         found = Expr()
         found.op, found.args, found.value = op, args, value
-        symbols, random = frozenset((value,)) if op == "sym" else _NO_SYMBOLS, op == "draw"
+        symbols, random = frozenset((value,)) if op in ("sym", "native") else _NO_SYMBOLS, op == "draw"
         for arg in args:
             random = random or arg.random
             if not arg.symbols <= symbols:

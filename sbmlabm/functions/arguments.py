@@ -1,5 +1,6 @@
 """Fills a function's parameters by their names."""
 
+import ctypes
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.functions.agents import UnknownName, view_of
 from sbmlabm.functions.calls import Call
-from sbmlabm.plan.symbols import parameter
+from sbmlabm.native.memory import WORD
 
 Getter = Callable[[], Any]
 _GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -42,14 +43,18 @@ class _UnknownParameter(UnknownName, KeyError):
 
 
 def _counter(call: Call) -> Callable[[str], int]:
-    kinds = {name: call.program.kind(name) for name in call.program.plan.types}
+    types = call.model.types
 
     def count(name: str) -> int:
-        if name not in kinds:
-            raise ModelError(f"{call.where}: There is no type {name!r}.{suggestion(str(name), kinds)}")
-        return kinds[name].count
+        if name not in types:
+            raise ModelError(f"{call.where}: There is no type {name!r}.{suggestion(str(name), types)}")
+        return types[name].population.struct_in(call.live_run()).count
 
     return count
+
+
+def _parameter(call: Call, index: int) -> float:
+    return ctypes.c_double.from_address(call.module.parameters.address_in(call.live_run()) + WORD * index).value
 
 
 class Arguments:
@@ -57,9 +62,8 @@ class Arguments:
 
     def __init__(self, call: Call, function: Callable[..., Any], rng: Getter | None = None) -> None:
         self.call, self.function, self.in_kernel = call, function, rng is not None
-        words = call.image.parameter_words
-        named = call.program.plan.spec.parameters
-        values = {name: partial(call.memory.__getitem__, words[parameter(name)]) for name in named}
+        named = call.model.plan.spec.parameters
+        values = {name: partial(_parameter, call, call.model.plan.parameters.index(name)) for name in named}
         self.agents = [member for member in call.rule.members if self.in_kernel or not member.born]
         self.fixed = {"count": _counter(call), "parameters": Parameters(call.where, values)}
         self.fixed = {name: value for name, value in self.fixed.items() if name not in values}

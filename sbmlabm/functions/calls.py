@@ -5,33 +5,52 @@ from collections.abc import Callable
 from typing import Any
 
 from sbmlabm.codegen.function import Function
-from sbmlabm.codegen.program import Program
+from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import Expr
-from sbmlabm.native.memory import FormulaType
-from sbmlabm.native.structs import Rule
+from sbmlabm.native.memory import Address, Constant, Floats, generated
+from sbmlabm.native.program import Party
+from sbmlabm.native.state import Stream
+from sbmlabm.native.workspace import Run
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.symbols import of_member
 
-# These functions are too short for it to pay to release the interpreter's lock.
-_Quick = ctypes.PYFUNCTYPE(ctypes.c_double, *FormulaType._argtypes_)
 Native = Callable[[], float]
 WORK_OF_A_CALL = 10  # in the scheduler's units, by which it decides when to report progress
 
 
 class RunFailed(BaseException):
-    """Leaves the user's function once a check has set `sim.fault`, which ends this run but not the next."""
+    """Leaves the user's function once a check has set `run.fault`, which ends this run but not the next."""
+
+
+class _Helper(Constant):
+    @generated
+    def code(self, run: Address, party: Party, t: float, stream: Stream, entries: Floats) -> float:
+        """It takes what a kernel does."""
 
 
 class Call:
     """What a function's agents are views of. A subclass says what reading and writing them does."""
 
-    def __init__(self, program: Program, rule: Interaction, *path: str) -> None:
-        self.program, self.image, self.sim = program, program.image, program.image.sim
+    run: Run
+
+    def __init__(self, model: CompiledModel, rule: Interaction, *path: str) -> None:
+        self.model, self.module = model, model.module
         self.rule, self.path, self.where = rule, path, rule.where(*path)
-        self.memory: Any = self.image.block.data
-        # The arguments of native code. There is no party between calls.
-        self.party, self.out, self.time = 0, 0, 0.0
+        self.time = 0.0
+        self.arguments: tuple[Any, ...] = ()  # of native code; there are none between calls
+
+    def enter(self, run: int, party: int, t: float, stream: int = 0, entries: int = 0) -> None:
+        self.run, self.time, self.arguments = Run.from_address(run), t, (run, party, t, stream, entries)
+        self.run.work -= WORK_OF_A_CALL
+
+    def leave(self) -> None:
+        self.arguments = ()
+
+    def live_run(self) -> Run:
+        if not self.arguments:
+            raise ModelError(f"{self.where}: an agent is used after the function has returned. Keep its values.")
+        return self.run
 
     def read(self, member: int, name: str) -> float:
         raise NotImplementedError
@@ -41,7 +60,7 @@ class Call:
 
     def shared_values(self) -> dict[str, Expr]:
         """Of the inputs' variables that are the same in all agents, and so are in no row."""
-        shared = self.program.plan.shared
+        shared = self.model.plan.shared
         return {
             of_member(member.index, name).value: value
             for member in self.rule.inputs
@@ -49,22 +68,22 @@ class Call:
         }
 
     def compiled(self, write: Callable[[Function], None]) -> Native:
-        holder = Rule()  # any struct with a field for code will do
-        with self.image.define(holder, "kernel", cold=True) as f:
+        helper = _Helper()
+        with self.module.define(helper, "code", cold=True) as f:
             write(f)
-        self.image.compile()
-        return self.bound(holder.kernel)
+        self.module.compile()
+        return self.bound(helper, "code")
 
-    def bound(self, address: Any) -> Native:
+    def bound(self, struct: Constant, field: str) -> Native:
         """Native code that works on the agents of the present call."""
-        code, sim, sim_address = _Quick(address), self.sim, ctypes.addressof(self.sim)
+        # These functions are too short for it to pay to release the interpreter's lock.
+        code = struct.layout[field].c_function(ctypes.PYFUNCTYPE)(getattr(struct, field))
 
-        def run() -> float:
-            if not self.party:
-                raise ModelError(f"{self.where}: an agent is used after the function has returned. Keep its values.")
-            value = code(sim_address, self.party, self.out, self.time, 0.0)
-            if value != value and sim.fault:
+        def call() -> float:
+            run = self.live_run()
+            value = code(*self.arguments)
+            if run.fault:
                 raise RunFailed
             return value
 
-        return run
+        return call

@@ -8,25 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from sbmlabm.codegen.image import put
-from sbmlabm.codegen.program import Program
+from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import draw, sym
+from sbmlabm.expressions.tree import sym
 from sbmlabm.functions.agents import as_number
 from sbmlabm.functions.arguments import Arguments
-from sbmlabm.functions.calls import WORK_OF_A_CALL, Call, Native, RunFailed
-from sbmlabm.functions.seats import reseating
-from sbmlabm.functions.steps import Standing, Standings, Statement, Step, Steps, argument
-from sbmlabm.native import structs
-from sbmlabm.native.structs import NONE, Fate
+from sbmlabm.functions.calls import Call, RunFailed
+from sbmlabm.functions.steps import Ending, Standing, Standings, Statement, Step, Steps, argument
+from sbmlabm.native.runtime import exported
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.kernels import Kernel, Member
+from sbmlabm.plan.kernels import Kernel
 from sbmlabm.spec.kernels import Assignment
 
-# The fate of an agent that the function left alone, and may write to next time. Unlike a KEPT one, it gets its
-# trajectory's row from before a firing, which is recorded before the function is called.
-_SPARED = len(Fate)
 _NOTHING: frozenset[tuple[int, str]] = frozenset()
+_Seeding = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 
 
 class _Stage:
@@ -35,40 +30,26 @@ class _Stage:
     def __init__(self, standings: Standings) -> None:
         self.standings = standings
         self.steps: dict[Hashable, tuple[Step, _Stage]] = {}
-        self.ending: Callable[[], None] | None = None
+        self.ending: Ending | None = None
         self.complete: set[frozenset[tuple[int, str]]] = set()  # assignments that are known to lose no state
 
 
 class KernelCall(Call):
-    def __init__(self, program: Program, rule: Interaction, function: Callable[..., Any]) -> None:
-        super().__init__(program, rule, "do")
-        self._struct = struct = program.rules[rule.index]
-        self._members = ctypes.cast(struct.members, ctypes.POINTER(structs.Member))[: struct.size]  # type: ignore[arg-type]
+    def __init__(self, model: CompiledModel, rule: Interaction, function: Callable[..., Any]) -> None:
+        super().__init__(model, rule, "do")
         self._steps, self._stages = Steps(self), dict[Standings, _Stage]()
         self._start = self._stage = self._stage_of((Standing(),) * len(rule.members))
         self._assigned = _NOTHING
-        self._rng: np.random.Generator
-        self._uniform: Native | None = None
+        self._rng, self._seed = np.random.Generator(np.random.SFC64(0)), _Seeding(exported("numpy_seed"))
+        self._rng_state = self._rng.bit_generator.ctypes.state_address
         self._apply = Arguments(self, function, self._generator).applied()
-        persisting = [member for member in rule.inputs if member.fate is Fate.KEPT]
-        self._always_written = [member.index for member in persisting if self._needs_notice(member)]
-        for member in persisting:
-            fate = Fate.WRITTEN if member.index in self._always_written else _SPARED
-            put(self._members[member.index], fate=fate, retimed=True)
-
-    def _needs_notice(self, member: Member) -> bool:
-        """Whether the scheduler has to know of a write beforehand: for a private rate's owner, or around a medium."""
-        owns_rate = self.rule.spec.rate is not None and member.index == self.rule.owner
-        return owns_rate or bool(self.program.kind(member.type.name).role)
 
     def _stage_of(self, standings: Standings) -> _Stage:
         return self._stages.setdefault(standings, _Stage(standings))
 
     def _generator(self) -> np.random.Generator:
-        """Seeded from the run's own stream, at the interaction's first firing in each run."""
-        if not self._struct.firings:
-            self._uniform = self._uniform or self.compiled(lambda f: f.finish(draw("uniform")))
-            self._rng = np.random.Generator(np.random.SFC64([int(self._uniform() * 2**52) for _ in range(3)]))
+        """It is seeded anew from each firing's stream, so it has no state that a checkpoint would have to keep."""
+        self._seed(ctypes.addressof(self.run.firing_stream), self._rng_state)
         return self._rng
 
     def perform(self, shape: Hashable, statement: Statement, values: Sequence[float] = ()) -> float:
@@ -78,8 +59,9 @@ class KernelCall(Call):
             step = self._steps.step(self._stage.standings, statement, len(values))
             steps[shape] = step, self._stage_of(step.standings)
         step, self._stage = steps[shape]
-        for place, value in enumerate(values, step.arguments_at):
-            self.memory[place] = value
+        if values:
+            address = self._steps.arguments.address_in(self.live_run())
+            (ctypes.c_double * len(values)).from_address(address)[:] = list(values)
         if step.assigned:
             self._assigned |= step.assigned
         return step.run()
@@ -104,36 +86,19 @@ class KernelCall(Call):
     def _label(self, member: int, name: str) -> str:
         return f"{self.rule.members[member].name}.{name}"
 
-    def _ending(self, standings: Standings) -> Callable[[], None]:
-        run, members = self._steps.ending(standings, self._always_written)
-        reseat = reseating(self, members, self._members)
-        settings = [
-            (fields, name, value)
-            for member, fields in zip(members, self._members, strict=True)
-            for name, value in _settings(member).items()
-        ]
-
-        def end() -> None:
-            for fields, name, value in settings:
-                setattr(fields, name, value)
-            if reseat:
-                reseat()
-            run()
-
-        return end
-
     def _finish(self) -> None:
         stage = self._stage
         if self._assigned not in stage.complete:
             self._steps.refuse_lost_state(stage.standings, self._assigned)
             stage.complete.add(self._assigned)
-            stage.ending = stage.ending or self._ending(stage.standings)
+            stage.ending = stage.ending or self._steps.ending(stage.standings)
         assert stage.ending
-        stage.ending()
+        self.run.effects = stage.ending.effects
+        stage.ending.run()
 
-    def __call__(self, party: int, out: int, t: float, u: float) -> None:
-        self.party, self.out, self.time, self._stage, self._assigned = party, out, t, self._start, _NOTHING
-        self.sim.work -= WORK_OF_A_CALL
+    def __call__(self, run: int, party: int, t: float, stream: int, entries: int) -> None:
+        self.enter(run, party, t, stream, entries)
+        self._stage, self._assigned = self._start, _NOTHING
         try:
             result = self._apply()
             if result is not None and isinstance(result, Mapping | Real):
@@ -141,20 +106,13 @@ class KernelCall(Call):
                     f"{self.where}: The function returned {reprlib.repr(result)}, which has no effect. "
                     "Assign to the agents instead, as in `cell.X = 0`."
                 )
-            if not self.sim.fault:
+            if not self.run.fault:
                 self._finish()
         except RunFailed:
             pass
         finally:
-            self.party = 0
+            self.leave()
 
 
-def _settings(member: Member) -> dict[str, int]:
-    """What the scheduler has to be told of a member once the kernel has run."""
-    if member.born:
-        return {"parent": NONE if member.parent is None else member.parent, "inherits": member.inherits}
-    return {} if member.fate is Fate.REMOVED else {"fate": _SPARED if member.fate is Fate.KEPT else member.fate}
-
-
-def attach_kernel(program: Program, rule: Interaction, function: Callable[..., Any]) -> None:
-    program.image.callback(program.rules[rule.index], "kernel", KernelCall(program, rule, function).__call__)
+def attach_kernel(model: CompiledModel, rule: Interaction, function: Callable[..., Any]) -> None:
+    model.module.callback(model.rules[rule.index], "kernel", KernelCall(model, rule, function).__call__)

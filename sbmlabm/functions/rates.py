@@ -5,22 +5,22 @@ import reprlib
 from collections.abc import Callable
 from typing import Any
 
-from sbmlabm.codegen.image import put
-from sbmlabm.codegen.program import Program
+from sbmlabm.codegen.module import put
+from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.codegen.rates import bad_rate
 from sbmlabm.errors import ModelError
 from sbmlabm.functions.agents import as_number
 from sbmlabm.functions.arguments import Arguments
-from sbmlabm.functions.calls import WORK_OF_A_CALL, Call, Native
-from sbmlabm.native.structs import Channel
+from sbmlabm.functions.calls import Call, Native
+from sbmlabm.native.program import Channel
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.pools import is_signal
 from sbmlabm.plan.triggers import without_undershoot
 
 
 class _Rate(Call):
-    def __init__(self, program: Program, rule: Interaction, function: Callable[..., Any], *path: str) -> None:
-        super().__init__(program, rule, *path)
+    def __init__(self, model: CompiledModel, rule: Interaction, function: Callable[..., Any], *path: str) -> None:
+        super().__init__(model, rule, *path)
         self._readers: list[dict[str, Native]] = [{} for _ in rule.inputs]
         self._must_hold_still = rule.spec.sampler.bound == "auto"
         arguments = Arguments(self, function)
@@ -28,8 +28,8 @@ class _Rate(Call):
             raise self._needs_bound("time")
         self._apply, self._found = arguments.applied(), ""
         what = f"{self.where}: the {path[-1]}"
-        self._bad_value = self.image.fault_code(bad_rate(what))
-        self._bad_type = self.image.fault_code(lambda *_: f"{what} is not a number: the function gave {self._found}.")
+        self._bad_value = self.module.fault_code(bad_rate(what))
+        self._bad_type = self.module.fault_code(lambda *_: f"{what} is not a number: the function gave {self._found}.")
 
     def _needs_bound(self, name: str) -> ModelError:
         return ModelError(
@@ -40,7 +40,7 @@ class _Rate(Call):
 
     def _reader(self, index: int, name: str) -> Native:
         member = self.rule.inputs[index]
-        inputs = [self.program.plan.type_plans[other.type.name] for other in self.rule.inputs]
+        inputs = [self.model.plan.type_plans[other.type.name] for other in self.rule.inputs]
         reading, motion = member.type.readings[name], inputs[index].motion
         if any(is_signal(x) and x not in motion.signals for x in reading.symbols):
             raise ModelError(
@@ -49,7 +49,7 @@ class _Rate(Call):
             )
         if self._must_hold_still and not motion.is_steady([reading]):
             raise self._needs_bound(f"{member.name}.{name}")
-        now = self.program.reader_of(self.rule).at(given=self.shared_values())
+        now = self.model.reader_of(self.rule).at(given=self.shared_values())
         value = now(without_undershoot(member.type.read(member.before, name), inputs))
         return self.compiled(lambda f: f.finish(value))
 
@@ -62,26 +62,25 @@ class _Rate(Call):
     def write(self, member: int, name: str, value: Any) -> None:
         raise ModelError(f"{self.where}: {self.rule.members[member].name}.{name} can only be assigned in `do`.")
 
-    def __call__(self, party: int, out: int, t: float, u: float) -> float:
-        if self.sim.fault:
-            return math.nan
-        self.party, self.time = party, t
-        self.sim.work -= WORK_OF_A_CALL
+    def __call__(self, run: int, party: int, t: float) -> float:
+        self.enter(run, party, t)
         try:
+            if self.run.fault:
+                return math.nan
             value = self._apply()
         finally:
-            self.party = 0
+            self.leave()
         rate = value if type(value) is float else as_number(value)
         if rate is not None and rate >= 0:
             return rate
         self._found = reprlib.repr(value)
-        put(self.sim, fault=self._bad_type if rate is None else self._bad_value, fault_value=rate or 0.0)
+        put(self.run, fault=self._bad_type if rate is None else self._bad_value, fault_value=rate or 0.0)
         return math.nan
 
 
-def attach_rates(program: Program, rule: Interaction, channel: Channel) -> None:
+def attach_rates(model: CompiledModel, rule: Interaction, channel: Channel) -> None:
     rate, bound = rule.spec.rate, rule.spec.sampler.bound
     if callable(rate):
-        program.image.callback(channel, "rate", _Rate(program, rule, rate, "rate").__call__)
+        model.module.callback(channel, "rate", _Rate(model, rule, rate, "rate").__call__)
     if callable(bound):
-        program.image.callback(channel, "limit", _Rate(program, rule, bound, "sampler", "bound").__call__)
+        model.module.callback(channel.listing, "stated", _Rate(model, rule, bound, "sampler", "bound").__call__)

@@ -3,20 +3,18 @@
 What a function has given an output so far waits in a draft. Rows change only at the end, in one native kernel.
 """
 
-from collections.abc import Callable, Iterable
-from copy import copy
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from sbmlabm.codegen import rules
-from sbmlabm.codegen.function import Function, T, word
-from sbmlabm.codegen.views import Diffusion
+from sbmlabm.codegen.function import Function
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, is_drawn_whole, substitution, sym, walk
+from sbmlabm.expressions.tree import ZERO, Expr, is_drawn_whole, substitution, sym, walk
 from sbmlabm.functions.calls import Call, Native
-from sbmlabm.native.structs import Fate, Rule
+from sbmlabm.native.program import Rule
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Kernel, Member, members_of
-from sbmlabm.plan.symbols import of_member
 
 Statement = Callable[[Kernel], Expr | None]  # does its work on a kernel, and may give a value
 
@@ -29,7 +27,7 @@ def argument(place: int) -> Expr:
 class Standing(NamedTuple):
     """All but the numbers of what has been done to a member."""
 
-    drafted: bool = False
+    drafted: frozenset[str] = frozenset()
     parent: int | None = None
     inherits: bool = False
     has_origin: bool = False
@@ -40,9 +38,17 @@ Standings = tuple[Standing, ...]
 
 class Step(NamedTuple):
     run: Native
-    arguments_at: int
     standings: Standings  # afterwards
     assigned: frozenset[tuple[int, str]]  # the variables that it gives to newborns without an origin
+
+
+class Ending(NamedTuple):
+    run: Native  # checks the drafts, records the entries and writes the rows
+    effects: Any  # their address
+
+
+def _draft(member: Member, name: str) -> Expr:
+    return sym(f"@draft:{member.index}:{name}")
 
 
 class _Finished(Interaction):
@@ -51,7 +57,7 @@ class _Finished(Interaction):
     def __init__(self, steps: "Steps", standings: Standings) -> None:
         self._restore = lambda: steps.restored(self.members, standings)
         rule = steps.rule
-        super().__init__(rule.index, rule.name, steps.program.plan.types, rule.scope, rule.spec)
+        super().__init__(rule.index, rule.name, steps.model.plan.types, rule.scope, rule.spec)
         self.function = None
         self.rewrite(substitution(steps.call.shared_values()))
 
@@ -61,41 +67,33 @@ class _Finished(Interaction):
 
 class Steps:
     def __init__(self, call: Call) -> None:
-        self.call, self.program, self.rule = call, call.program, call.rule
-        self._drafts = [self._draft(member) for member in self.rule.members]
-
-    def _draft(self, member: Member) -> dict[str, Expr]:
-        variables = () if member.fate is Fate.REMOVED else member.type.variables
-        return {name: word("sim", i) for i, name in enumerate(variables, self.call.image.take(len(variables)))}
+        self.call, self.model, self.rule = call, call.model, call.rule
+        members, workspace = self.rule.members, call.module.workspace
+        drafts = [_draft(m, name) for m in members if m.fate is not Fate.REMOVED for name in m.type.variables]
+        most = 1 + max((len(member.type.readings) for member in members), default=0)
+        self.arguments, place = workspace.floats(most), workspace.floats(len(drafts))
+        self._words = {argument(i).value: self.arguments.word(i) for i in range(most)}
+        self._words |= {draft.value: place.word(i) for i, draft in enumerate(drafts)}
 
     def restored(self, members: list[Member], standings: Standings) -> Kernel:
-        for member, draft, standing in zip(members, self._drafts, standings, strict=True):
+        for member, standing in zip(members, standings, strict=True):
             drafted, member.parent, member.inherits, member.has_origin = standing
             if drafted:
-                member.state = dict(draft)
+                member.state = member.before | {x: _draft(member, x) for x in member.type.variables if x in drafted}
         return Kernel(members, self.rule.scope)
 
-    def _lowering(self) -> Rewriter:
-        """Reads the inputs as the native kernel does."""
-        rule, given = self.rule, self.call.shared_values()
-        if self.program.rules[rule.index].sharp:
-            view = self.program.views_of(rule)[rule.owner or 0]
-            given |= {of_member(rule.owner or 0, name).value: view.at(name, T) for name in view.motion.diffusing}
-        return self.program.reader_of(rule).at(T, Diffusion.KEPT, given)
-
     def step(self, standings: Standings, statement: Statement, arguments: int) -> Step:
-        members, at = members_of(self.rule.spec.rule, self.program.plan.types), self.call.image.take(arguments)
+        members = members_of(self.rule.spec.rule, self.model.plan.types)
         kernel = self.restored(members, standings)
-        kernel.locals = {argument(i).value: word("sim", at + i) for i in range(arguments)}
+        kernel.locals = {argument(i).value: argument(i) for i in range(arguments)}
         with self.rule.blame("do"):
             value = statement(kernel)
-        now, after = self._lowering(), []
+        now, after = rules.kernel_reader(self.model, self.rule, self.call.shared_values() | self._words), []
         stores: dict[Expr, Expr] = {}
-        for member, draft in zip(members, self._drafts, strict=True):
-            drafted = bool(member.changes())
-            after.append(Standing(drafted, member.parent, member.inherits, member.has_origin))
-            if drafted and member.state:
-                stores |= {place: now(member.state[name]) for name, place in draft.items()}
+        for member in members:
+            changes = member.changes()
+            after.append(Standing(frozenset(changes), member.parent, member.inherits, member.has_origin))
+            stores |= {now(_draft(member, name)): now(x) for name, x in changes.items()}
 
         def write(f: Function) -> None:
             f.compute(*(x for x in walk(*stores.values(), leaf=is_drawn_whole) if x.op in ("draw", "truncated")))
@@ -105,27 +103,20 @@ class Steps:
             f.finish(result)
 
         assigned = frozenset((m.index, name) for m in members if m.born and not m.has_origin for name in m.assigned)
-        return Step(self.call.compiled(write), at, tuple(after), assigned)
+        return Step(self.call.compiled(write), tuple(after), assigned)
 
-    def ending(self, standings: Standings, written: Iterable[int]) -> tuple[Native, list[Member]]:
-        """The code that checks the drafts, records the entries and writes the rows; and what became of the members.
-
-        The members `written` count as written to in any case.
-        """
-        finished, struct, target = _Finished(self, standings), Rule(), copy(self.program)
-        for index in written:
-            finished.members[index].fate = Fate.WRITTEN
-        target.rules = [struct] * len(self.program.rules)  # the rule's own struct has to keep its callback
-        rules.define_kernel(target, finished)
-        self.call.image.compile()
-        return self.call.bound(struct.kernel) if struct.kernel else lambda: 0.0, finished.members
+    def ending(self, standings: Standings) -> Ending:
+        struct = Rule()
+        rules.define_kernel(self.model, _Finished(self, standings), struct, self._words)
+        self.call.module.compile()
+        return Ending(self.call.bound(struct, "kernel") if bool(struct.kernel) else lambda: 0.0, struct.effects)
 
     def refuse_lost_state(self, standings: Standings, assigned: frozenset[tuple[int, str]]) -> None:
         finished = _Finished(self, standings)
         for index, name in assigned:
             finished.members[index].assigned.add(name)
         try:
-            finished.refuse_lost_state({name: p.variables for name, p in self.program.plan.type_plans.items()})
+            finished.refuse_lost_state({name: p.variables for name, p in self.model.plan.type_plans.items()})
         except ModelError as error:
             spelling = "`sbmlabm.new(a)`, `sbmlabm.copy(source, into=a)` and `sbmlabm.split(source, 0.5, into=(a, b))`"
             raise ModelError(f"{error} In a Python function these are {spelling}.") from None

@@ -1,1 +1,1 @@
-"""What all native code stands on: its memory layout, its compiler and its cache."""
+"""What all native code stands on: its memory layout, the little language that it is written in, and its compiler."""

@@ -1,22 +1,30 @@
-"""Small native tools: neighbouring floats, blocks of words, growing tables, faults and polling."""
+"""Small native tools: neighbouring floats, blocks of words, growing buffers, faults and polling."""
 
-from sbmlabm.native.jit import as_floats, bits, external, from_bits, inlined, native
-from sbmlabm.native.memory import WORD, Floats, Formula
-from sbmlabm.native.structs import Fault, Sim, Table
+from typing import Any
 
-INF = float("inf")
+from sbmlabm.native.memory import WORD, Floats, Ints
+from sbmlabm.native.primitives import bits, from_bits, inlined, native, reallocate, reinterpreter
+from sbmlabm.native.state import Agent, Buffer, Cursor
+from sbmlabm.native.workspace import Fault, Run
+
+INF, NAN = float("inf"), float("nan")
 _WORK_BETWEEN_POLLS = 20_000
-_realloc = external("realloc", Floats, None, int)
+_EARLIEST = 1e-12  # of the model's time scale
+
+as_agent, as_cursor = reinterpreter(Agent), reinterpreter(Cursor)
+as_floats, as_ints = reinterpreter(Floats), reinterpreter(Ints)  # type: ignore[type-abstract]
 
 
 @inlined
-def exists(formula: Formula) -> bool:
-    return bits(formula) != 0
+def exists(function: Any) -> bool:
+    return bits(function) != 0
 
 
 @inlined
 def after(t: float) -> float:
     """The next float."""
+    if t == INF:
+        return t
     return from_bits(bits(t + 0.0) + (1 if t >= 0 else -1))
 
 
@@ -36,6 +44,18 @@ def larger(a: float, b: float) -> float:
 
 
 @inlined
+def elapsed(run: Run, t: float) -> float:
+    """The time from the run's start to t, and never quite 0. Floors and thresholds in time are shares of it."""
+    return t - run.state.start + _EARLIEST * run.program.time_scale
+
+
+@inlined
+def span(run: Run, t: float) -> float:
+    """How far to look ahead from t at most, when nothing else sets an end. It doubles the time so far."""
+    return larger(larger(t - run.state.start, run.program.time_scale), 1e-12 * abs(t))
+
+
+@inlined
 def copy(target: Floats, source: Floats, words: int) -> None:
     for i in range(words):
         target[i] = source[i]
@@ -51,68 +71,70 @@ def fill(target: Floats, value: float, words: int) -> None:
 def first_reaching(running_sums: Floats, count: int, position: float) -> int:
     index = 0
     for i in range(count - 1):
-        index += running_sums[i] < position
+        index += int(running_sums[i] < position)
     return index
 
 
 @native
-def fail(sim: Sim, fault: int, value: float, detail: float) -> None:
-    if not sim.fault:
-        sim.fault, sim.fault_value, sim.fault_detail = fault, value, detail
+def fail(run: Run, fault: int, value: float, detail: float) -> None:
+    if not run.fault:
+        run.fault, run.fault_value, run.fault_detail = fault, value, detail
 
 
 @inlined
-def defer_fault(sim: Sim) -> None:
+def defer_fault(run: Run) -> None:
     """Forgets a fault that lies in a future which may never come. Whoever reaches its time meets it again."""
-    sim.fault = Fault.STOPPED.value if sim.stopped else 0
+    if not run.stopped:
+        run.fault = 0
 
 
 @native
-def _poll(sim: Sim) -> None:
-    sim.work = _WORK_BETWEEN_POLLS
-    sim.poll(sim, sim, sim, sim.now, 0.0)
+def _poll(run: Run) -> None:
+    run.work = _WORK_BETWEEN_POLLS
+    run.poll(run)
+    run.paused = run.pause_wanted & run.pausable
 
 
 @inlined
-def spend(sim: Sim, work: int) -> None:
+def spend(run: Run, work: int) -> None:
     """Counts work, so that Python is called often enough for progress, Ctrl-C and taking rows away."""
-    sim.work -= work
-    if sim.work < 0:
-        _poll(sim)
+    run.work -= work
+    if run.work < 0:
+        _poll(run)
 
 
 @inlined
-def poll_if_put_off(sim: Sim) -> None:
+def poll_if_put_off(run: Run) -> None:
     """For when a table is whole again, since Python takes no rows away in the middle of one time's."""
-    put_off, sim.put_off = sim.put_off, 0
-    spend(sim, _WORK_BETWEEN_POLLS + 1 if put_off else 1)
+    put_off, run.put_off = run.put_off, 0
+    spend(run, _WORK_BETWEEN_POLLS + 1 if put_off else 1)
+
+
+@inlined
+def row_at(buffer: Buffer, index: int) -> Floats:
+    return buffer.rows + index * buffer.width
 
 
 @native
-def resized(sim: Sim, block: Floats, words: int) -> Floats:
-    """If memory has run out the block stays as it is, and the whole job stops."""
-    grown = _realloc(as_floats(block), WORD * max(words, 1))
-    if bits(grown):
-        return grown
-    sim.fault, sim.stopped = Fault.NO_MEMORY.value, 1
-    return as_floats(block)
-
-
-@native
-def reserve(sim: Sim, table: Table, rows: int) -> bool:
-    if rows > table.capacity:
-        capacity = max(rows, 2 * table.capacity)
-        table.rows = resized(sim, table.rows, capacity * table.width)
-        if sim.fault == Fault.NO_MEMORY.value:
-            return False
-        table.capacity = capacity
+def resize(run: Run, buffer: Buffer, capacity: int, width: int) -> bool:
+    """If memory has run out the buffer stays as it is, and the whole job stops."""
+    rows = reallocate(buffer.rows, WORD * max(capacity * width, 1))
+    if not bits(rows):
+        run.fault, run.stopped = Fault.NO_MEMORY.value, 1
+        return False
+    buffer.rows, buffer.capacity, buffer.width = rows, capacity, width
     return True
 
 
 @inlined
-def next_row(sim: Sim, table: Table) -> Floats:
-    """Room for a row, which is the table's once `count` is raised. Without memory, a spare one."""
-    if table.count >= table.capacity and not reserve(sim, table, table.count + 1):
-        table.count = min(table.count, table.capacity - 1)
-        return sim.spare
-    return table.rows + table.count * table.width
+def reserve(run: Run, buffer: Buffer, rows: int) -> bool:
+    return rows <= buffer.capacity or resize(run, buffer, max(rows, 2 * buffer.capacity), buffer.width)
+
+
+@inlined
+def next_row(run: Run, buffer: Buffer) -> Floats:
+    """Room for a row, which is the buffer's once `count` is raised. Without memory, a spare one."""
+    if not reserve(run, buffer, buffer.count + 1):
+        buffer.count = min(buffer.count, buffer.capacity - 1)
+        return run.spare
+    return row_at(buffer, buffer.count)

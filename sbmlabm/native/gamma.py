@@ -2,7 +2,7 @@
 
 import math
 
-from sbmlabm.native.jit import external, native
+from sbmlabm.native.primitives import external, native
 
 _log_gamma = external("lgamma", float, float)
 _LARGEST_ERLANG = 64

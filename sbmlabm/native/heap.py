@@ -1,4 +1,4 @@
-"""Memory that native code grows, as Python reads and frees it."""
+"""Memory that native code grows, as Python reads, fills and frees it."""
 
 import ctypes
 import sys
@@ -6,16 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sbmlabm.native.memory import WORD
-
-_C = ctypes.cdll.ucrtbase if sys.platform == "win32" else ctypes.CDLL(None)
-_malloc = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(("malloc", _C))
-release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("free", _C))
-
-
-def allocate(words: int) -> int:
-    """A block that native code may grow."""
-    return _malloc(WORD * words)
+C_RUNTIME = ctypes.cdll.ucrtbase if sys.platform == "win32" else ctypes.CDLL(None)
+realloc = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(("realloc", C_RUNTIME))
+release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("free", C_RUNTIME))
 
 
 def floats_at(address: Any, count: int) -> np.ndarray:

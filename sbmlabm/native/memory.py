@@ -1,10 +1,14 @@
-"""Plain memory as both Python and native code see it. Every field is one 8-byte word, or a struct of them."""
+"""Plain memory as Python, native code and generated code all see it. A field is one 8-byte word, or a struct."""
 
 import ctypes
-from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeAlias, TypeVar, get_args, get_origin
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NamedTuple, Protocol, TypeAlias, TypeVar, get_args
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 WORD = 8
+NONE = -1  # in place of an index
 
 
 class Array(Protocol[T]):
@@ -15,36 +19,70 @@ class Array(Protocol[T]):
     def __add__(self, count: int) -> "Array[T]": ...
 
 
-class Formula(Protocol):
-    """A function that is generated for a model, or a Python callback in its place.
+class InState(Generic[T]):
+    """Where something is in any run's state. `run[place]` is that thing."""
 
-    `subject` is a cursor, or an array of them for an interaction. What `out`, `t` and `u` mean is said at each field.
-    """
 
-    def __call__(self, sim: Any, subject: Any, out: Any, t: float, u: float) -> float: ...
+class InWorkspace(Generic[T]):
+    """Where something is in any run's workspace. `run[place]` is that thing."""
 
 
 Floats: TypeAlias = Array[float]
 Ints: TypeAlias = Array[int]
 Ref = Annotated[T, "by address"]
-FormulaType = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3, *[ctypes.c_double] * 2)
+Address: TypeAlias = Any  # of something whose layout is not known here
 
 
-def is_embedded(annotation: Any) -> bool:
+class Signature(NamedTuple):
+    parameters: dict[str, Any]
+    result: Any
+
+    def c_function(self, convention: Any = ctypes.CFUNCTYPE) -> Any:
+        result = None if self.result is None else _c_type(self.result)
+        return convention(result, *map(_c_type, self.parameters.values()))
+
+
+def signature_of(function: Any) -> Signature:
+    hints = dict(inspect.get_annotations(function))
+    return Signature(result=hints.pop("return"), parameters=hints)
+
+
+def generated(method: F) -> F:
+    """Makes a method's signature a field of its struct, which points to a model's own code or to a Python callback."""
+    method.signature = signature_of(method)  # type: ignore[attr-defined]
+    return method
+
+
+def is_struct(annotation: Any) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, ctypes.Structure)
 
 
+def origin(annotation: Any) -> Any:
+    """`Array`, `InState` or `InWorkspace`, if it is one of those."""
+    found = getattr(annotation, "__origin__", None)
+    return found if found in (Array, InState, InWorkspace) else None
+
+
 def target(annotation: Any) -> Any:
-    """What an `Array` or `Ref` points at."""
-    return get_args(annotation)[0] if get_origin(annotation) else None
+    """What an array, a reference or a place holds. A struct that is passed to a function stands for its address."""
+    return annotation if is_struct(annotation) else next(iter(get_args(annotation)), None)
+
+
+def _c_type(annotation: Any) -> Any:
+    if annotation is float:
+        return ctypes.c_double
+    is_offset = origin(annotation) in (InState, InWorkspace)
+    return ctypes.c_int64 if annotation in (int, bool) or is_offset else ctypes.c_void_p
 
 
 class _Layout(type(ctypes.Structure)):  # type: ignore[misc]
     def __init__(cls, *args: Any) -> None:
         super().__init__(*args)
-        scalars = {float: ctypes.c_double, int: ctypes.c_int64}
-        if fields := cls.__annotations__:
-            cls._fields_ = [(n, a if is_embedded(a) else scalars.get(a, ctypes.c_void_p)) for n, a in fields.items()]
+        fields = {name: hint for name, hint in inspect.get_annotations(cls).items() if name != "layout"}
+        fields |= {name: member.signature for name, member in vars(cls).items() if hasattr(member, "signature")}
+        cls.layout: dict[str, Any] = getattr(cls, "layout", {}) | fields
+        if fields:
+            cls._fields_ = [(name, hint if is_struct(hint) else _c_type(hint)) for name, hint in fields.items()]
 
 
 if TYPE_CHECKING:
@@ -54,7 +92,9 @@ else:
 
 
 class Struct(_LaidOut):
-    """Its annotated fields are its layout."""
+    """Its annotated fields, then its generated methods, are its layout. A subclass adds to the end."""
+
+    layout: ClassVar[dict[str, Any]]
 
     @classmethod
     def words(cls) -> int:
@@ -63,3 +103,7 @@ class Struct(_LaidOut):
     @classmethod
     def word(cls, field: str) -> int:
         return getattr(cls, field).offset // WORD
+
+
+class Constant(Struct):
+    """A part of a program. Native code that writes to one does not compile."""

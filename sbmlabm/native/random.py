@@ -1,20 +1,28 @@
-"""Random streams. Uniform and exponential variates are made inline; NumPy's C library makes the others."""
+"""Random streams. Uniform and exponential variates are made inline; NumPy's C library makes the others.
+
+A stream is SplitMix64 (Steele, Lea and Flood 2014). One word is all its state, so every agent and path can have one.
+"""
 
 import math
 
 import numpy as np
 
-from sbmlabm.native.jit import external, inlined, native
-from sbmlabm.native.structs import BitGenerator, Sim, Stream
+from sbmlabm.native.basics import NAN
+from sbmlabm.native.memory import Floats, Ints
+from sbmlabm.native.primitives import external, inlined, native, wrapping_product, wrapping_sum
+from sbmlabm.native.state import Stream
+from sbmlabm.native.workspace import BitGenerator, Run
 
-NAN = float("nan")
+_GOLDEN_GAMMA, _FIRST_MULTIPLIER, _SECOND_MULTIPLIER = (
+    word - 2**64 for word in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+)
 _LARGEST_COUNT = 9e15
 
-_normal = external("random_standard_normal", float, None)
-_gamma = external("random_standard_gamma", float, None, float)
-_beta = external("random_beta", float, None, float, float)
-_binomial = external("random_binomial", int, None, float, int, None)
-_poisson = external("random_poisson", int, None, float)
+_normal = external("random_standard_normal", float, BitGenerator)
+_gamma = external("random_standard_gamma", float, BitGenerator, float)
+_beta = external("random_beta", float, BitGenerator, float, float)
+_binomial = external("random_binomial", int, BitGenerator, float, int, Floats)
+_poisson = external("random_poisson", int, BitGenerator, float)
 
 
 def _ziggurat() -> np.ndarray:
@@ -37,19 +45,11 @@ def _shifted(word: int, places: int) -> int:
 
 
 @inlined
-def _plus(a: int, b: int) -> int:
-    return np.int64(np.uint64(a) + np.uint64(b))  # type: ignore[return-value]
-
-
-@inlined
 def next_word(stream: Stream) -> int:
-    a, b, c, counter = stream.a, stream.b, stream.c, stream.counter
-    word = _plus(_plus(a, b), counter)
-    stream.a = b ^ _shifted(b, 11)
-    stream.b = _plus(c, c << 3)
-    stream.c = _plus((c << 24) | _shifted(c, 40), word)
-    stream.counter = counter + 1
-    return word
+    word = stream.counter = wrapping_sum(stream.counter, _GOLDEN_GAMMA)
+    word = wrapping_product(word ^ _shifted(word, 30), _FIRST_MULTIPLIER)
+    word = wrapping_product(word ^ _shifted(word, 27), _SECOND_MULTIPLIER)
+    return word ^ _shifted(word, 31)
 
 
 @inlined
@@ -85,63 +85,81 @@ def exponential(stream: Stream) -> float:
     return x if x < _EDGES[layer + 1] else _ziggurat_edge(stream, layer, x)
 
 
-@native
-def seed(stream: Stream, number: int) -> None:
-    stream.a, stream.b, stream.c, stream.counter = number, number, number, 1
-    for _ in range(20):
-        next_word(stream)
-
-
 @inlined
 def spawn(child: Stream, parent: Stream) -> None:
-    child.a, child.b, child.c, child.counter = next_word(parent), next_word(parent), next_word(parent), 1
-    next_word(child)
+    """Starts the child at a random place on the generator's cycle."""
+    child.counter = next_word(parent)
 
 
 @inlined
-def _generator(sim: Sim, stream: Stream) -> BitGenerator:
-    sim.generator.state = stream
-    return sim.generator
+def seed(stream: Stream, number: int) -> None:
+    stream.counter = number
+    spawn(stream, stream)
+
+
+@inlined
+def _generator(run: Run, stream: Stream) -> BitGenerator:
+    run.generator.state = stream
+    return run.generator
+
+
+# What NumPy calls.
+
+
+@native
+def numpy_word(stream: Stream) -> int:
+    return next_word(stream)
+
+
+@native
+def numpy_double(stream: Stream) -> float:
+    return uniform(stream)
+
+
+@native
+def numpy_seed(stream: Stream, sfc64: Ints) -> None:
+    """Starts one of its own generators afresh, with no half of a word kept."""
+    sfc64[0], sfc64[1], sfc64[2], sfc64[3], sfc64[4] = next_word(stream), next_word(stream), next_word(stream), 1, 0
 
 
 # What generated code calls for the tree's `draw` nodes.
 
 
 @native
-def draw_uniform(sim: Sim, stream: Stream) -> float:
+def draw_uniform(run: Run, stream: Stream) -> float:
     return uniform(stream)
 
 
 @native
-def draw_exponential(sim: Sim, stream: Stream) -> float:
+def draw_exponential(run: Run, stream: Stream) -> float:
     return exponential(stream)
 
 
 @native
-def draw_normal(sim: Sim, stream: Stream) -> float:
-    return _normal(_generator(sim, stream))
+def draw_normal(run: Run, stream: Stream) -> float:
+    return _normal(_generator(run, stream))
 
 
 @native
-def draw_gamma(sim: Sim, stream: Stream, shape: float) -> float:
-    return _gamma(_generator(sim, stream), shape) if 0 < shape < math.inf else NAN
+def draw_gamma(run: Run, stream: Stream, shape: float) -> float:
+    return _gamma(_generator(run, stream), shape) if 0 < shape < math.inf else NAN
 
 
 @native
-def draw_beta(sim: Sim, stream: Stream, a: float, b: float) -> float:
-    return _beta(_generator(sim, stream), a, b) if 0 < a < math.inf and 0 < b < math.inf else NAN
+def draw_beta(run: Run, stream: Stream, a: float, b: float) -> float:
+    return _beta(_generator(run, stream), a, b) if 0 < a < math.inf and 0 < b < math.inf else NAN
 
 
 @native
-def draw_binomial(sim: Sim, stream: Stream, n: float, p: float) -> float:
+def draw_binomial(run: Run, stream: Stream, n: float, p: float) -> float:
     if not (0 <= n <= _LARGEST_COUNT and 0 <= p <= 1):
         return NAN
     whole = int(n + 0.5)
     if abs(n - whole) > 1e-9 * n:
         return NAN
-    return float(_binomial(_generator(sim, stream), p, whole, sim.binomial_cache))
+    return float(_binomial(_generator(run, stream), p, whole, run.binomial_cache))
 
 
 @native
-def draw_poisson(sim: Sim, stream: Stream, mean: float) -> float:
-    return float(_poisson(_generator(sim, stream), mean)) if 0 <= mean <= _LARGEST_COUNT else NAN
+def draw_poisson(run: Run, stream: Stream, mean: float) -> float:
+    return float(_poisson(_generator(run, stream), mean)) if 0 <= mean <= _LARGEST_COUNT else NAN

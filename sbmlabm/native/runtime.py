@@ -37,11 +37,12 @@ def _cache_folder() -> Path:
     return Path(os.environ.get("SBMLABM_CACHE") or user_cache_path("sbmlabm"))
 
 
-def _fingerprint() -> str:
+@cache
+def fingerprint() -> str:
     digest = hashlib.sha256(f"{llvmlite.__version__} {llvm.get_process_triple()} {llvm.get_host_cpu_name()}".encode())
     digest.update(llvm.get_host_cpu_features().flatten().encode())
     for folder in ("native", "dynamics", "scheduler"):
-        for path in sorted((_PACKAGE / folder).glob("*.py")):
+        for path in sorted((_PACKAGE / folder).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:24]
 
@@ -64,7 +65,7 @@ def _build(path: Path) -> None:
 
 
 def _object_code() -> bytes:
-    path = _cache_folder() / f"engine-{_fingerprint()}.o"
+    path = _cache_folder() / f"engine-{fingerprint()}.o"
     try:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)

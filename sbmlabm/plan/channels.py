@@ -8,7 +8,9 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.factors import Factor, factors, largest_parts, multiply, terms
 from sbmlabm.expressions.intervals import Signs
 from sbmlabm.expressions.tree import ONE, Expr, product, replace_parts, sym, total, where
-from sbmlabm.native.structs import NONE, Bound, Combine
+from sbmlabm.native.agent_types import Combine
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.program import Bound, Sampler
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.symbols import NOW, as_own, counts_in, member_and_variable, members_in
 from sbmlabm.plan.type_plans import Column, TypePlan
@@ -41,8 +43,11 @@ class Channel:
         return self.bound is not Bound.ENCLOSED
 
     @property
-    def certain(self) -> bool:
-        return self.rate is not None and not (self.always_listed or self.time_parts or members_in(self.rate))
+    def sampler(self) -> Sampler:
+        """The one that it starts with."""
+        if self.always_listed or self.rate is None:
+            return Sampler.LISTING
+        return Sampler.PRODUCT if self.time_parts or members_in(self.rate) else Sampler.UNIFORM
 
 
 def _is_own(x: Expr) -> bool:

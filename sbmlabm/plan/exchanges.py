@@ -6,7 +6,7 @@ from typing import Any
 from sbmlabm import spec
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import Expr, substitute, where
-from sbmlabm.native.structs import Fate
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Kernel, Member
 from sbmlabm.plan.processes import Jump, exchange_jumps

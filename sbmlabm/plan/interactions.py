@@ -7,8 +7,8 @@ from typing import Any
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, Expr, Rewriter, symbols_of
-from sbmlabm.native.structs import Fate
 from sbmlabm.plan.constants import own_flag
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.kernels import InputNames, Kernel, members_of
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import Check, member_and_variable, members_in

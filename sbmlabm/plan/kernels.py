@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import TIME, Expr, apply, is_drawn_whole, substitute, walk
-from sbmlabm.native.structs import Fate
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
 from sbmlabm.plan.symbols import BORN, GENERATION, Check, of_member

@@ -14,8 +14,10 @@ from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.processes import Processes, add_supply, processes_of
 from sbmlabm.plan.records import entries, final_entries
 from sbmlabm.plan.scopes import Scope
+from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.sharing import shared_values
-from sbmlabm.plan.symbols import BORN, GENERATION, PARAMETER, SETTINGS, member_and_variable
+from sbmlabm.plan.symbols import BORN, GENERATION, PARAMETER, member_and_variable
+from sbmlabm.plan.time_scale import time_scale
 from sbmlabm.plan.triggers import place_trigger
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType, State
@@ -48,9 +50,10 @@ class Plan:
             rule.refuse_lost_state(self._varying)
             rule.rewrite(self._sharing_in(rule))
         processes = {name: self._processes(agent_type) for name, agent_type in self.types.items()}
+        self.settings = Settings.of(spec, time_scale(self.types, processes, self.founders, self.rules, spec.parameters))
         self.coupled = self._couple(processes)
         self._motions = {
-            n: Motion(agent_type, processes[n], self._watched(agent_type), self._given(agent_type))
+            n: Motion(agent_type, processes[n], self._watched(agent_type), self._given(agent_type), self.settings)
             for n, agent_type in self.types.items()
         }
         self.invariants = self._invariants(varied)
@@ -120,7 +123,6 @@ class Plan:
     def _invariants(self, varied: Mapping[str, Sequence[float]]) -> Invariants:
         values = {name: [value] for name, value in self.spec.parameters.items()} | dict(varied)
         nonnegative = {PARAMETER + name for name in values if min(values[name], default=0) >= 0}
-        nonnegative |= symbols_of(SETTINGS)
         wanted = [
             (name, variable)
             for name, motion in self._motions.items()
@@ -152,7 +154,7 @@ class Plan:
             channels += place_trigger(rule, self.type_plans, signs, changing)
         for name, type_plan in self.type_plans.items():
             type_plan.read_ahead |= name in self.coupled
-            type_plan.choose_stepping()
+            type_plan.choose_stepper()
         return channels
 
     @property

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitute, sym, symbols_of
-from sbmlabm.native.structs import Method, Stepping
+from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.flows import find_flows
 from sbmlabm.plan.pools import is_signal
 from sbmlabm.plan.processes import Processes, assigned_by
 from sbmlabm.plan.scales import scales_of
+from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.switches import gates_in, steps_in, turns_in
-from sbmlabm.plan.symbols import ATOL, NOW, RTOL
+from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml.equations import Event
 
@@ -20,8 +21,14 @@ class Motion:
     """`watched` are the variables that interactions' triggers read, and `given` the values that agents can be given."""
 
     def __init__(
-        self, agent_type: AgentType, processes: Processes, watched: Collection[str], given: Sequence[State]
+        self,
+        agent_type: AgentType,
+        processes: Processes,
+        watched: Collection[str],
+        given: Sequence[State],
+        settings: Settings,
     ) -> None:
+        self.settings = settings
         self.type, self.noise, self.jumps, self.events = agent_type, processes.noise, processes.jumps, processes.events
         self.diffusing = frozenset(name for process in self.noise for name in process)
         self.drift = {
@@ -45,8 +52,10 @@ class Motion:
         self.feeds_solver = self.sources([*self.solved, *symbols_of(self.switches.values())]) | self.switches.keys()
         self.scales = scales_of(agent_type, self.drift, self.solved, self._later_states(given)) if self.solved else {}
         self.involved = symbols_of(processes.formulas()) | self.bound_to_path | self.moving
-        self.method = self._method()
-        self.stepping = self._stepping()
+        self.free_flows = [name for name in self.flows if name not in self.bound_to_path]
+        self.bound_flows = [name for name in self.flows if name in self.bound_to_path]
+        self.has_delays = any(event.delay is not None for event in self.events.values())
+        self.stepper = self._stepper()
         self.replayed: list[str] = []  # the species whose jumps roadrunner makes
 
     def _uses_roadrunner(self) -> bool:
@@ -79,7 +88,7 @@ class Motion:
         return {name for name, flow in flows.items() if flow.is_clock or name not in feeding}
 
     def _stop_at_turns(self) -> None:
-        turns = turns_in(self._solver_rates(self.solved), self.velocities, self.moving)
+        turns = turns_in(self._solver_rates(self.solved), self.velocities, self.moving, self.settings.time_scale)
         steps = dict(self.switches)
         self.switches |= {f"@turn:{i}": substitute(turn, steps) for i, turn in enumerate(turns) if turn.symbols}
 
@@ -111,15 +120,12 @@ class Motion:
         by_events = [assigned_by(event) for event in self.events.values()]
         return [*given, *by_events, *(dict.fromkeys(self.switches, x) for x in (ZERO, ONE) if self.switches)]
 
-    def _method(self) -> Method:
-        if not self.solved:
-            return Method.CLOSED_FORM
-        return Method.ROWS if self.on_roadrunner else Method.SDE if self.noise else Method.ODE
-
-    def _stepping(self) -> Stepping:
-        if self.solved or self.events or self.switches or not self.is_steady(j.propensity for j in self.jumps):
-            return Stepping.GENERAL
-        return Stepping.JUMPS if self.jumps else Stepping.NOT_NEEDED
+    def _stepper(self) -> Stepper:
+        if self.solved:
+            return Stepper.ROADRUNNER_ODE if self.on_roadrunner else Stepper.DIFFUSION if self.noise else Stepper.ODE
+        if self.events or self.switches or not self.is_steady(j.propensity for j in self.jumps):
+            return Stepper.CLOSED_FORM
+        return Stepper.JUMPS if self.jumps else Stepper.NONE
 
     def is_steady(self, formulas: Iterable[Expr]) -> bool:
         """Whether they hold still within a segment."""
@@ -132,7 +138,13 @@ class Motion:
         """A solver may take a vanishing variable slightly below zero, which must not make a rate negative."""
         if (scale := self.scales.get(name)) is None:
             return value
-        return apply("snap", value, 10 * RTOL * scale.typical + 100 * ATOL * scale.stated)
+        rtol, atol, atol_is_stated, _ = self.settings
+        return apply("snap", value, 10 * rtol * scale.typical + 100 * atol * scale.stated * atol_is_stated)
+
+    def tolerance_scale(self, name: str) -> float:
+        """What `atol` is multiplied by. By default that is the variable's typical size, if that is below 1."""
+        scale = self.scales[name]
+        return scale.stated if self.settings.atol_is_stated else min(scale.typical, 1)
 
     def stays_positive(self, name: str) -> bool:
         """A diffusion whose noise vanishes at zero, or that counts molecules, is kept from crossing it."""

@@ -20,10 +20,12 @@ _TYPICAL: dict[str, Callable[..., Expr]] = {
 }
 
 
-def _typical(parameters: Mapping[str, float]) -> Rewriter:
+def typical_value(parameters: Mapping[str, float], time: Expr = ZERO) -> Rewriter:
+    """Puts in the parameters, and a typical value for each draw."""
+
     def rule(x: Expr) -> Expr | None:
         if x.op == "sym":
-            return ZERO if x.value == NOW else num(parameters.get(x.value.removeprefix(PARAMETER), math.nan))
+            return time if x.value == NOW else num(parameters.get(x.value.removeprefix(PARAMETER), math.nan))
         if x.op == "truncated":
             return x.args[0]
         return _TYPICAL[x.value[0]](*x.args) if x.op == "draw" else NAN if x.op == "hazard" else None
@@ -48,7 +50,7 @@ def scales_of(
     agent_type: AgentType, drift: Mapping[str, Expr], variables: Collection[str], later: Iterable[State]
 ) -> dict[str, Scale]:
     """`later` are values that founders, kernels and events put in place of the initial ones."""
-    typical = _typical(agent_type.scope.spec.parameters)
+    typical = typical_value(agent_type.scope.spec.parameters)
     start = {name: typical(value) for name, value in agent_type.base.items()}
     at_start = substitution(start)
     changes = ({name: typical(at_start(x)) for name, x in state.items()} for state in later)
@@ -68,4 +70,4 @@ def scales_of(
 
 def typical_size(agent_type: AgentType, x: Expr, scales: Mapping[str, Scale]) -> float:
     values = agent_type.base | {name: num(scale.typical) for name, scale in scales.items()}
-    return _positive(_typical(agent_type.scope.spec.parameters)(substitution(values)(x))) or 0.0
+    return _positive(typical_value(agent_type.scope.spec.parameters)(substitution(values)(x))) or 0.0

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from sbmlabm.expressions.tree import Expr, substitution
-from sbmlabm.native.structs import Fate
 from sbmlabm.plan.constants import is_own_flag
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.symbols import is_parameter, member_and_variable, of_member

@@ -8,7 +8,6 @@ from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import largest_parts
 from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.tree import Expr, walk
-from sbmlabm.plan.symbols import DURATION
 
 _MONOTONE = ("add", "sub", "mul", "div", "neg", "exp", "log", "log10", "sqrt", "tanh", "atan", "min", "max")
 
@@ -34,14 +33,16 @@ def _core(x: Expr, moving: Collection[str]) -> Expr:
         x = inner[0]
 
 
-def turns_in(rates: Iterable[Expr], velocities: Mapping[str, Expr], moving: Collection[str]) -> list[Expr]:
+def turns_in(
+    rates: Iterable[Expr], velocities: Mapping[str, Expr], moving: Collection[str], time_scale: float
+) -> list[Expr]:
     """Conditions that change at each peak and trough of a forcing. A step that ends there cannot miss a pulse."""
     forcings = largest_parts(rates, lambda x: _driven_by(x, velocities, moving))
     cores = dict.fromkeys(_core(x, moving) for x in forcings if not x.boolean)
     slope = Derivative(velocities)
     smooth = [x for x in cores if x.op != "sym" and is_differentiable(x)]
     # The allowance keeps rounding noise in a flat forcing from counting as turns.
-    return [slope(x) * DURATION > 1e-9 * abs(x) for x in smooth]
+    return [slope(x) * (100 * time_scale) > 1e-9 * abs(x) for x in smooth]
 
 
 def gates_in(rates: Iterable[Expr], moving: Collection[str]) -> list[Expr]:

@@ -9,8 +9,6 @@ PARAMETER, COUNT, FIRINGS, COLUMN = "@p:", "@count:", "@firings:", "@column:"
 BORN, GENERATION = "@born", "@generation"
 NOW: str = TIME.value
 AGE = TIME - sym(BORN)
-# Of the run. The last is 0 unless the user states it.
-SETTINGS = DURATION, RTOL, ATOL = [sym(f"{PARAMETER}@{name}") for name in ("duration", "rtol", "atol")]
 
 
 class Check(NamedTuple):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sbmlabm.expressions.calculus import derivative
 from sbmlabm.expressions.intervals import NONNEGATIVE, Encloser, Signs, hull
 from sbmlabm.expressions.tree import ONE, Expr, substitute, sym, symbols_of
-from sbmlabm.native.structs import NONE, Combine, Stepping
+from sbmlabm.native.agent_types import Combine, Stepper
+from sbmlabm.native.memory import NONE
 from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.inversion import Inversion
@@ -79,22 +80,21 @@ class TypePlan:
     def timing_variables(self) -> set[str]:
         """Writing to any of these moves the free closed forms' origin, and draws the inverted triggers anew."""
         motion = self.motion
-        free = [name for name in motion.flows if name not in motion.bound_to_path]
-        return motion.sources([*free, *symbols_of(inversion.due for _, inversion in self.inverted)])
+        return motion.sources([*motion.free_flows, *symbols_of(inversion.due for _, inversion in self.inverted)])
 
-    def choose_stepping(self) -> None:
+    def choose_stepper(self) -> None:
         """Hands roadrunner the jumps that its Gillespie integrator gets right, and lets it skip what nobody reads."""
         motion = self.motion
         if not motion.on_roadrunner:
             return
-        plain = motion.stepping is Stepping.JUMPS and not motion.follows_path(motion.flows)
+        plain = motion.stepper is Stepper.JUMPS and not motion.follows_path(motion.flows)
         if plain and all(map(self._is_safe, motion.jumps)):
-            motion.stepping = Stepping.REPLAYED_JUMPS
+            motion.stepper = Stepper.ROADRUNNER_JUMPS
             motion.replayed = [name for name in self.variables if name in motion.bound_to_path]
         unwatched = not (self.has_lead or self.features_follow or self.read_ahead or self.trajectories)
         unbroken = motion.replayed or (motion.solved and not (motion.jumps or motion.events or motion.switches))
         if unwatched and unbroken and not self._may_never_return():
-            motion.stepping = Stepping.ON_DEMAND
+            motion.stepper = Stepper.ROADRUNNER_VISITS
 
     def _may_never_return(self) -> bool:
         """A switch that chatters, or jumps that explode, would hold roadrunner in one call for ever."""

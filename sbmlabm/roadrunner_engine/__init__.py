@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from sbmlabm.codegen.program import Program
-from sbmlabm.native.structs import Method
+from sbmlabm.codegen.program import CompiledModel
+from sbmlabm.native.agent_types import Stepper
 
 if TYPE_CHECKING:
     from sbmlabm.roadrunner_engine.paths import Paths
 
 
-def attach_roadrunner(program: Program) -> list["Paths"]:
-    subjects = [program.subject(name) for name in program.plan.types if program.kind(name).solver.method == Method.ROWS]
-    if not subjects:
+def attach_roadrunner(model: CompiledModel) -> list["Paths"]:
+    codes = [code for code in model.types.values() if code.motion.stepper >= Stepper.ROADRUNNER_ODE]
+    if not codes:
         return []
     from sbmlabm.roadrunner_engine.paths import paths_for  # roadrunner is slow to import
 
-    return [paths_for(subject) for subject in subjects]
+    return [paths_for(code) for code in codes]

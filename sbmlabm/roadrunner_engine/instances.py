@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import roadrunner
 
-from sbmlabm.codegen.function import T
+from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.odes import guarded_rates
-from sbmlabm.codegen.target import Subject
-from sbmlabm.expressions.tree import Expr, apply, sym, symbols_of
+from sbmlabm.codegen.words import CURSOR, STATE, T, Word
+from sbmlabm.dynamics.steppers.roadrunner import RoadrunnerCursor as Cursor
+from sbmlabm.expressions.tree import Expr, apply, sym, walk
 from sbmlabm.native.heap import floats_at
-from sbmlabm.native.structs import Cursor
+from sbmlabm.native.workspace import Run
 from sbmlabm.roadrunner_engine.documents import ids_of, jump_document, ode_document
 
 _STOP = sym("%stop")
@@ -28,17 +29,20 @@ class Instance(ABC):
     model: Any
     integrator: Any
 
-    def __init__(self, subject: Subject) -> None:
-        self.sim, self.block, self.size = subject.image.sim, subject.image.block, len(subject.layout.solved)
+    def __init__(self, code: TypeCode) -> None:
+        self.settings, self.size = code.motion.settings, len(code.layout.solved)
         self.state = [sym(f"%state{i}") for i in range(self.size)]
-        self._image, self.seeded = subject.image, False
+        self._module, self.seeded = code.module, False
+
+    def take_up(self, run: Run) -> None:
+        self.block, self.seeded = floats_at(run.state, self._module.state.words), False
 
     def _find_inputs(self, formulas: Sequence[Expr]) -> list[Expr]:
         """The words of the cursor, and the parameters, that the formulas read."""
-        names = sorted(symbols_of(formulas))
-        own, shared = ([sym(name) for name in names if name.startswith(start)] for start in ("%self:", ("%sim:", "@")))
-        self._own = np.array([int(x.value.split(":")[1]) for x in own], int)
-        self._shared = np.array([self._image.parameter_words.get(x) or int(x.value.split(":")[1]) for x in shared], int)
+        words = {x: self._module.parameter_words.get(x, x).value for x in walk(*formulas) if x is not T and not x.args}
+        words = {x: word for x, word in words.items() if isinstance(word, Word)}
+        own, shared = ([x for x, word in words.items() if word.pointer == pointer] for pointer in (CURSOR, STATE))
+        self._own, self._shared = (np.array([words[x].offset for x in part], int) for part in (own, shared))
         return [*own, *shared]
 
     def _load(self, document: str, inputs: Sequence[Expr]) -> None:
@@ -84,34 +88,34 @@ class Instance(ABC):
 class OdeInstance(Instance):
     """Its variables are in units of their typical size, so that one absolute tolerance suits all."""
 
-    def __init__(self, subject: Subject, variable_steps: bool) -> None:
-        super().__init__(subject)
-        solved, motion = subject.layout.solved, subject.motion
+    def __init__(self, code: TypeCode, variable_steps: bool) -> None:
+        super().__init__(code)
+        solved, motion = code.layout.solved, code.motion
         self._scales, units = (
-            floats_at(subject.kind.solver.scales, self.size),
+            np.array([motion.tolerance_scale(name) for name in solved]),
             [sym(f"%unit{i}") for i in range(self.size)],
         )
         given = {name: x * unit for name, x, unit in zip(solved, self.state, units, strict=True)}
         # CVODE steps past the end and interpolates back. With time held there, it cannot step over a pulse's peak.
-        now = subject.reader.at(apply("min", T, _STOP) if motion.switches else T, given=given)
-        rates = [now(rate) / unit for rate, unit in zip(guarded_rates(subject), units, strict=True)]
+        now = code.reader.at(apply("min", T, _STOP) if motion.switches else T, given=given)
+        rates = [now(rate) / unit for rate, unit in zip(guarded_rates(code), units, strict=True)]
         inputs = [*self._find_inputs(rates), _STOP, *units]
         self._load(ode_document(self.state, inputs, T, rates), inputs)
         self.integrator, self._tolerances, self._shortest = self.runner.integrator, (0.0, 0.0), 0.0
         self.integrator.variable_step_size, self.integrator.maximum_num_steps = variable_steps, _MOST_STEPS
 
     def enter(self, cursor: Cursor, words: np.ndarray, values: np.ndarray, stop: float, slack: float = 1) -> None:
-        if self._tolerances != (self.sim.rtol, self.sim.atol):
+        if self._tolerances != (self.settings.rtol, self.settings.atol):
             self.model.setGlobalParameterValues(self._places, np.ones(len(self._places)))  # it scales atol by these
             self._tolerances = self.integrator.relative_tolerance, self.integrator.absolute_tolerance = (
-                self.sim.rtol,
-                self.sim.atol,
+                self.settings.rtol,
+                self.settings.atol,
             )
         if self._shortest != math.ulp(stop):  # or it would spin for ever, on steps too short to advance time
             self._shortest = self.integrator.minimum_time_step = math.ulp(stop)
-        self.units = np.ldexp(
-            0.5, np.frexp(self._scales * (cursor.shrink * slack))[1]
-        )  # powers of two, which scale exactly
+        largest = np.max(abs(values) / self._scales)
+        shrink = largest if 0 < largest < 1 else 1.0
+        self.units = np.ldexp(0.5, np.frexp(self._scales * (shrink * slack))[1])  # powers of two, which scale exactly
         parts = (values / self.units, words[self._own], self.block[self._shared], (stop,), self.units)
         self.model.setGlobalParameterValues(self._places, np.concatenate(parts))
 
@@ -120,11 +124,11 @@ class OdeInstance(Instance):
 
 
 class JumpInstance(Instance):
-    def __init__(self, subject: Subject, variable_steps: bool) -> None:
-        super().__init__(subject)
-        given = dict(zip(subject.layout.solved, self.state, strict=True))
-        now = subject.reader.at(given=given)
-        jumps = [(now(j.propensity), {given[x]: n.value for x, n in j.changes.items()}) for j in subject.motion.jumps]
+    def __init__(self, code: TypeCode, variable_steps: bool) -> None:
+        super().__init__(code)
+        given = dict(zip(code.layout.solved, self.state, strict=True))
+        now = code.reader.at(given=given)
+        jumps = [(now(j.propensity), {given[x]: n.value for x, n in j.changes.items()}) for j in code.motion.jumps]
         inputs = self._find_inputs([propensity for propensity, _ in jumps])
         self._load(jump_document(self.state, inputs, T, jumps), inputs)
         self.runner.setIntegrator("gillespie")
@@ -135,7 +139,7 @@ class JumpInstance(Instance):
 
     def enter(self, cursor: Cursor, words: np.ndarray, values: np.ndarray, stop: float, slack: float = 1) -> None:
         if not self.seeded:
-            self.integrator.seed, self.seeded = cursor.stream.a % 2**31, True
+            self.integrator.seed, self.seeded = cursor.stream.counter % 2**31, True
         self.model.setFloatingSpeciesAmounts(values)
         if len(self._places):
             self.model.setGlobalParameterValues(

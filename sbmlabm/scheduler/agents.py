@@ -1,141 +1,150 @@
-"""Agents as rows, each with its own clock: finding one's parts, and bringing it up to the present."""
+"""Agents as rows, each with its own clock: finding one and its parts, and bringing it up to the present."""
 
-from sbmlabm.dynamics.path import advance, cross
-from sbmlabm.native.basics import INF, copy, exists, next_row, smaller
-from sbmlabm.native.jit import as_agent, as_cursor, as_floats, inlined, native, prefetch
-from sbmlabm.native.memory import Floats
+from sbmlabm.dynamics.path import copy_cursor, cross, follow
+from sbmlabm.dynamics.steppers.diffusion import draw_bridge
+from sbmlabm.native.agent_types import AgentType, Stepper
+from sbmlabm.native.basics import INF, as_agent, as_cursor, as_floats, as_ints, defer_fault, exists, next_row
+from sbmlabm.native.memory import NONE, Array
+from sbmlabm.native.primitives import inlined, native, prefetch, reinterpreter
 from sbmlabm.native.random import uniform
-from sbmlabm.native.structs import NONE, Cursor, Kind, Sim
-from sbmlabm.scheduler.trees import set_due
+from sbmlabm.native.state import Agent, Cursor, Note
+from sbmlabm.native.workspace import Run
 
 FITS_IN_CACHE = 2048  # agents
 _WORDS_PER_LINE = 8
+_as_notes = reinterpreter(Array[Note])  # type: ignore[type-abstract]
 
 
 @inlined
-def row_of(kind: Kind, slot: int) -> Floats:
-    return kind.rows + slot * kind.width
+def count_of(run: Run, agent_type: AgentType) -> int:
+    return run[agent_type.population].count
 
 
 @inlined
-def fetch_row(kind: Kind, slot: int) -> None:
-    prefetch(row_of(kind, slot))
-    prefetch(row_of(kind, slot + 1) + -1)
-    if kind.width > 2 * _WORDS_PER_LINE:
-        prefetch(row_of(kind, slot) + _WORDS_PER_LINE)
-        prefetch(row_of(kind, slot) + 2 * _WORDS_PER_LINE)
+def agent_at(run: Run, agent_type: AgentType, slot: int) -> Agent:
+    """It holds only until an agent of the type is born or removed."""
+    return as_agent(run[agent_type.population].rows.rows + slot * agent_type.width)
 
 
 @inlined
-def pick_slot(sim: Sim, kind: Kind) -> int:
+def slot_of(run: Run, agent_type: AgentType, handle: int) -> int:
+    """It is past the living if the handle is free."""
+    return as_ints(run[agent_type.population].slots.rows)[handle]
+
+
+@inlined
+def slot_if_living(run: Run, agent_type: AgentType, handle: int, agent_id: float) -> int:
+    """NONE if that agent has gone, whether or not another has its handle now."""
+    slot = slot_of(run, agent_type, handle)
+    return slot if slot < count_of(run, agent_type) and agent_at(run, agent_type, slot).id == agent_id else NONE
+
+
+@inlined
+def note_of(run: Run, agent_type: AgentType, handle: int) -> Note:
+    return _as_notes(run[agent_type.population].notes.rows)[handle]
+
+
+@inlined
+def fetch_row(run: Run, agent_type: AgentType, slot: int) -> None:
+    row = as_floats(agent_at(run, agent_type, slot))
+    prefetch(row)
+    prefetch(row + (agent_type.width - 1))
+    if agent_type.width > 2 * _WORDS_PER_LINE:
+        prefetch(row + _WORDS_PER_LINE)
+        prefetch(row + 2 * _WORDS_PER_LINE)
+
+
+@inlined
+def pick_slot(run: Run, agent_type: AgentType) -> int:
     """Uniformly. The variate is drawn one pick ahead, so that a row near the one it picks can be fetched meanwhile."""
-    slot, kind.pick = int(kind.pick * kind.count), uniform(sim.stream)
-    if kind.count > FITS_IN_CACHE:
-        fetch_row(kind, int(kind.pick * kind.count))
+    population = run[agent_type.population]
+    slot, population.pick = int(population.pick * population.count), uniform(run.state.stream)
+    if population.count > FITS_IN_CACHE:
+        fetch_row(run, agent_type, int(population.pick * population.count))
     return slot
 
 
 @inlined
-def trail_of(kind: Kind, row: Floats) -> Cursor:
+def trail_of(agent_type: AgentType, agent: Agent) -> Cursor:
     """The cursor that serves reads. It never passes the present."""
-    return as_cursor(row + kind.trail_at)
+    return as_cursor(as_floats(agent) + agent_type.trail_at)
 
 
 @inlined
-def lead_of(kind: Kind, row: Floats) -> Cursor:
+def lead_of(agent_type: AgentType, agent: Agent) -> Cursor:
     """The cursor that runs ahead on the same path, to find the agent's next firing."""
-    return as_cursor(row + kind.lead_at)
+    return as_cursor(as_floats(agent) + agent_type.lead_at)
 
 
 @inlined
-def copy_cursor(kind: Kind, target: Cursor, source: Cursor) -> Cursor:
-    copy(as_floats(target), as_floats(source), kind.cursor_width)
-    return target
-
-
-@inlined
-def forget_lead(kind: Kind, row: Floats) -> None:
-    if kind.lead_at != NONE:
-        lead_of(kind, row).start = INF
+def forget_lead(agent_type: AgentType, agent: Agent) -> None:
+    if agent_type.lead_at != NONE:
+        lead_of(agent_type, agent).start = INF
 
 
 @native
-def blame(sim: Sim, kind: Kind, row: Floats, t: float) -> None:
+def blame(run: Run, agent_type: AgentType, agent: Agent, t: float) -> None:
     """Notes whose fault it is, unless that is known."""
-    if sim.fault_kind == NONE:
-        sim.fault_kind, sim.fault_agent, sim.fault_time = kind.index, as_agent(row).id, t
+    if run.fault_type == NONE:
+        run.fault_type, run.fault_agent, run.fault_time = agent_type.index, agent.id, t
+
+
+@inlined
+def is_traced(agent_type: AgentType) -> bool:
+    return exists(agent_type.trajectories.write)
 
 
 @native
-def trace(sim: Sim, kind: Kind, row: Floats, t: float) -> None:
-    out = next_row(sim, kind.trajectories)
-    out[0], out[1], out[2] = sim.run, t, as_agent(row).id
-    kind.trace(sim, trail_of(kind, row), out + 3, t, 0.0)
-    kind.trajectories.count += 1
+def trace(run: Run, agent_type: AgentType, agent: Agent, t: float) -> None:
+    """Adds a row to the agent's trajectory."""
+    table = run[agent_type.trajectories.table]
+    row = next_row(run, table)
+    row[0], row[1], row[2] = run.state.number, t, agent.id
+    agent_type.trajectories.write(run, trail_of(agent_type, agent), t, row + 3)
+    table.count += 1
 
 
 @native
-def _catch_up(sim: Sim, kind: Kind, row: Floats) -> None:
-    trail = trail_of(kind, row)
-    if kind.trajectories.width:
-        while trail.end <= sim.now and not sim.fault:
+def _catch_up(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    trail, now = trail_of(agent_type, agent), run.state.now
+    if is_traced(agent_type):
+        while trail.end <= now and not (run.fault | run.paused):
             t = trail.end
-            trace(sim, kind, row, t)
-            if cross(sim, kind, trail) and not sim.fault:
-                trace(sim, kind, row, t)
+            trace(run, agent_type, agent, t)
+            if cross(run, agent_type, trail) and not run.fault:
+                trace(run, agent_type, agent, t)
     else:
-        if kind.lead_at != NONE and trail.start < lead_of(kind, row).start <= sim.now:
-            copy_cursor(kind, trail, lead_of(kind, row))
-        if trail.end <= sim.now:
-            advance(sim, kind, trail, sim.now)
-    if sim.fault:
-        blame(sim, kind, row, trail.start)
+        if agent_type.lead_at != NONE and trail.start < lead_of(agent_type, agent).start <= now:
+            copy_cursor(run, agent_type, trail, lead_of(agent_type, agent))
+        if trail.end <= now:
+            follow(run, agent_type, trail, now)
+    if run.fault:
+        blame(run, agent_type, agent, trail.start)
 
 
 @inlined
-def seek(sim: Sim, kind: Kind, row: Floats) -> Cursor:
+def seek(run: Run, agent_type: AgentType, agent: Agent) -> Cursor:
     """The trail, on the segment that holds the present."""
-    trail = trail_of(kind, row)
-    if kind.stepping and trail.end <= sim.now:
-        _catch_up(sim, kind, row)
+    trail = trail_of(agent_type, agent)
+    if agent_type.stepper and trail.end <= run.state.now:
+        _catch_up(run, agent_type, agent)
     return trail
 
 
 @inlined
-def read(sim: Sim, kind: Kind, row: Floats) -> Cursor:
+def read(run: Run, agent_type: AgentType, agent: Agent) -> Cursor:
     """As `seek`, for values that are to be kept: a diffusion is drawn from its Brownian bridge."""
-    trail = seek(sim, kind, row)
-    if exists(kind.solver.bridge):
-        kind.solver.bridge(sim, trail, sim, sim.now, 0.0)
+    trail = seek(run, agent_type, agent)
+    if agent_type.stepper == Stepper.DIFFUSION.value:
+        draw_bridge(run, agent_type, trail, run.state.now)
     return trail
 
 
-@inlined
-def is_searched(kind: Kind) -> bool:
-    return kind.triggers.count > 0 or exists(kind.conditions.margin)
-
-
-@inlined
-def has_windows(kind: Kind) -> bool:
-    return kind.features.tracked != 0 and (kind.features.moving | kind.features.follows) != 0
-
-
 @native
-def requeue(sim: Sim, kind: Kind, slot: int) -> None:
-    agent, due = as_agent(row_of(kind, slot)), INF
-    if exists(kind.clock):
-        due = agent.clock_due
-    if is_searched(kind):
-        due = smaller(due, agent.watch_due)
-    if has_windows(kind):
-        due = smaller(due, kind.notes[slot].window_end)
-    set_due(sim, kind.queue, slot, due)
-
-
-@native
-def note_change(sim: Sim, kind: Kind, slot: int) -> None:
-    """Tells the listings that this slot's tuples are out of date."""
-    entry = next_row(sim, sim.changed)
-    entry[0], entry[1] = kind.index, slot
-    sim.changed.count += 1
-    sim.stale = 1
+def peek(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> Cursor:
+    """A cursor on the same path whose segment holds t: this one, or else the scout."""
+    if agent_type.stepper and cursor.end <= t:
+        cursor = copy_cursor(run, agent_type, run[agent_type.scout], cursor)
+        follow(run, agent_type, cursor, t)
+        defer_fault(run)
+    return cursor

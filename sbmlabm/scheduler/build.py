@@ -6,42 +6,23 @@ from typing import Any
 
 from llvmlite import binding as llvm
 
-from sbmlabm.native import gamma, random
-from sbmlabm.native.jit import Pointer
+from sbmlabm.native import compiler
 from sbmlabm.native.runtime import PREFIX, target_machine
-from sbmlabm.scheduler.runs import run_all
-
-EXPORTS: list[Any] = [
-    run_all,
-    gamma.gamma_hazard,
-    gamma.gamma_outlive,
-    *(function for name, function in vars(random).items() if name.startswith("draw_")),
-]
 
 
-def _c_entry(function: Any) -> llvm.ModuleRef:
-    """numba's functions return a status, and their result by address."""
-    ((signature, compiled),) = function.overloads.items()
-    inner, kinds = compiled.fndesc.llvm_func_name, ["ptr" if isinstance(t, Pointer) else "double" for t in signature]
-    arguments = ", ".join(f"{kind} %a{i}" for i, kind in enumerate(kinds))
-    return llvm.parse_assembly(
-        f"""declare i32 @"{inner}"(ptr, ptr, {", ".join(kinds)})
-        define double @{PREFIX}{function.__name__}({arguments}) {{
-            %result = alloca double
-            %error = alloca ptr
-            call i32 @"{inner}"(ptr %result, ptr %error, {arguments})
-            %value = load double, ptr %result
-            ret double %value
-        }}"""
-    )
+def _exports() -> list[Any]:
+    compiler.take_over()
+    from sbmlabm.native import gamma, random
+    from sbmlabm.scheduler.batches import run_batch
+
+    variates = [function for name, function in vars(random).items() if name.startswith(("draw_", "numpy_"))]
+    return [run_batch, gamma.gamma_hazard, gamma.gamma_outlive, *variates]
 
 
 def _linked() -> llvm.ModuleRef:
-    libraries = [compiled.library for function in EXPORTS for compiled in function.overloads.values()]
-    for library in libraries:
-        libraries += [callee for callee in dict.fromkeys(library._linking_libraries) if callee not in libraries]
-    module, *others = (llvm.parse_assembly(library.get_llvm_str()) for library in libraries)
-    for other in (*others, *map(_c_entry, EXPORTS)):
+    exports = _exports()
+    module, *others = compiler.modules_of(exports)
+    for other in (*others, *(compiler.c_entry(function, PREFIX + function.__name__) for function in exports)):
         module.link_in(other)
     for part in (*module.functions, *module.global_variables):
         if not part.is_declaration and not part.name.startswith((PREFIX, "llvm.")):

@@ -1,108 +1,132 @@
 """Keeps account of what cells have sent to a shared medium, against what the medium was foreseen to receive."""
 
-from sbmlabm.dynamics.path import advance
-from sbmlabm.native.basics import defer_fault, exists, fill
-from sbmlabm.native.jit import as_cursor, as_floats, inlined, native
-from sbmlabm.native.memory import Floats
-from sbmlabm.native.structs import NONE, READINGS, Cursor, Kind, Role, Sim
-from sbmlabm.scheduler.agents import copy_cursor, seek
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import as_floats, exists, fill
+from sbmlabm.native.medium import READINGS, MediumState, PoolState, Role
+from sbmlabm.native.memory import NONE, Floats
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.program import Member, Rule, Timing
+from sbmlabm.native.state import Cursor
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import agent_at, count_of, peek, seek, trail_of
 
 LEVEL, AMOUNT, EXPOSURE, RECEIVED = range(READINGS)
+_WINDOWS_SHAKEN = 8
+
+
+@inlined
+def medium_state(run: Run) -> MediumState:
+    return run[run.program.medium.state]
+
+
+@inlined
+def pool_state(run: Run, index: int) -> PoolState:
+    return run[run.program.medium.pools[index].state]
 
 
 @native
-def peek(sim: Sim, kind: Kind, cursor: Cursor, t: float) -> Cursor:
-    """A cursor on the same path whose segment holds t. The trail itself is not moved."""
-    if kind.stepping and cursor.end <= t:
-        cursor = copy_cursor(kind, as_cursor(kind.scout), cursor)
-        advance(sim, kind, cursor, t)
-        defer_fault(sim)
-    return cursor
-
-
-@native
-def read_levels(sim: Sim) -> Floats:
+def read_levels(run: Run) -> Floats:
     """The readings of each pool, now."""
-    medium = sim.medium
-    for index in range(sim.kind_count):
-        kind = sim.kinds[index]
-        if exists(kind.levels) and kind.count:
-            kind.levels(sim, seek(sim, kind, kind.rows), medium.levels, sim.now, 0.0)
+    medium, levels = run.program.medium, run[run.program.medium.levels]
+    for index in range(run.program.type_count):
+        agent_type = run.program.types[index]
+        if exists(agent_type.exchange.levels) and count_of(run, agent_type):
+            agent_type.exchange.levels(run, seek(run, agent_type, agent_at(run, agent_type, 0)), run.state.now, levels)
     for index in range(medium.count):
-        medium.pools[index].present = medium.levels[READINGS * index + LEVEL]
-    return medium.levels
+        pool_state(run, index).present = levels[READINGS * index + LEVEL]
+    return levels
 
 
 @native
-def surplus(sim: Sim, last: float, samples: int) -> Floats:
+def surplus(run: Run, last: float, samples: int) -> Floats:
     """What each pool has been sent but has not received, at evenly spaced times that end with `last`."""
-    medium, now = sim.medium, sim.now
+    medium, now, work, first = (
+        run.program.medium,
+        run.state.now,
+        run[run.program.medium.work],
+        medium_state(run).looked_from,
+    )
     for sample in range(samples):
         for index in range(medium.count):
-            medium.work[sample * medium.count + index] = medium.pools[index].carried
-    for index in range(sim.kind_count):
-        kind = sim.kinds[index]
-        for slot in range(kind.count if kind.role and not sim.fault else 0):
-            cursor = seek(sim, kind, kind.rows + slot * kind.width)
-            for sample in range(0 if sim.fault else samples):
-                t = last - (last - medium.looked_from) * (samples - 1 - sample) / samples if last > now else now
-                cursor = peek(sim, kind, cursor, t)
-                kind.balance(sim, cursor, medium.work + sample * medium.count, t, 0.0)
-    return medium.work
+            work[sample * medium.count + index] = pool_state(run, index).carried
+    for index in range(run.program.type_count):
+        agent_type = run.program.types[index]
+        if not agent_type.exchange.role:
+            continue
+        for slot in range(count_of(run, agent_type)):
+            cursor = seek(run, agent_type, agent_at(run, agent_type, slot))
+            if run.fault:
+                return work
+            for sample in range(samples):
+                t = last - (last - first) * (samples - 1 - sample) / samples if last > now else now
+                cursor = peek(run, agent_type, cursor, t)
+                agent_type.exchange.balance(run, cursor, t, work + sample * medium.count)
+    return work
 
 
 @inlined
-def _balance(sim: Sim, kind: Kind, cursor: Cursor, t: float) -> Floats:
-    fill(sim.medium.work, 0.0, sim.medium.count)
-    kind.balance(sim, peek(sim, kind, cursor, t), sim.medium.work, t, 0.0)
-    return sim.medium.work
+def _balance(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> Floats:
+    work = run[run.program.medium.work]
+    fill(work, 0.0, run.program.medium.count)
+    agent_type.exchange.balance(run, peek(run, agent_type, cursor, t), t, work)
+    return work
 
 
 @native
-def count_in(sim: Sim, kind: Kind, cursor: Cursor, sign: float) -> None:
-    """Adds an agent's future to the surplus that is expected at the window's end, or takes it out."""
-    medium = sim.medium
-    balance = _balance(sim, kind, cursor, medium.window_end)
-    for index in range(medium.count):
-        medium.pools[index].expected += sign * balance[index]
-    medium.due = sim.now
-    medium.disturbed |= kind.role == Role.MEDIUM.value
-
-
-@native
-def count_departure(sim: Sim, kind: Kind, cursor: Cursor) -> None:
-    balance = _balance(sim, kind, cursor, sim.now)
-    for index in range(sim.medium.count):
-        sim.medium.pools[index].carried += balance[index]
-        sim.medium.pools[index].expected += balance[index]
+def _expect(run: Run, agent_type: AgentType, cursor: Cursor, sign: float) -> None:
+    medium = medium_state(run)
+    balance = _balance(run, agent_type, cursor, medium.window_end)
+    for index in range(run.program.medium.count):
+        pool_state(run, index).expected += sign * balance[index]
+    medium.due = run.state.now
+    medium.disturbed |= int(agent_type.exchange.role == Role.MEDIUM.value)
 
 
 @inlined
-def _stored_amount(sim: Sim, index: int) -> Floats:
-    pool = sim.medium.pools[index]
-    return as_floats(pool.medium.rows + (pool.medium.trail_at + pool.amount_at))
+def count_in(run: Run, agent_type: AgentType, cursor: Cursor) -> None:
+    """Adds an agent's future to the surplus that is expected at the window's end."""
+    _expect(run, agent_type, cursor, 1.0)
 
 
 @native
-def credit(sim: Sim, amounts: Floats) -> None:
+def count_out(run: Run, rule: Rule, member: Member, cursor: Cursor) -> None:
+    """Takes the future of an input that is about to change out of that surplus."""
+    _expect(run, member.type, cursor, -1.0)
+    if rule.timing == Timing.RATE.value:
+        medium_state(run).shaken = _WINDOWS_SHAKEN
+    if member.removed:
+        balance = _balance(run, member.type, cursor, run.state.now)
+        for index in range(run.program.medium.count):
+            pool_state(run, index).carried += balance[index]
+            pool_state(run, index).expected += balance[index]
+
+
+@inlined
+def _stored_amount(run: Run, index: int) -> Floats:
+    pool = run.program.medium.pools[index]
+    agent_type = run.program.types[pool.medium]
+    return as_floats(trail_of(agent_type, agent_at(run, agent_type, 0))) + pool.amount_at
+
+
+@native
+def credit(run: Run, amounts: Floats) -> None:
     """Adds to each pool's stored amount, and notes what that was."""
-    for index in range(sim.medium.count):
-        pool = sim.medium.pools[index]
-        if pool.amount_at != NONE:
-            pool.uncredited = _stored_amount(sim, index)[0]
-            _stored_amount(sim, index)[0] += amounts[index]
+    for index in range(run.program.medium.count):
+        if run.program.medium.pools[index].amount_at != NONE:
+            pool_state(run, index).uncredited = _stored_amount(run, index)[0]
+            _stored_amount(run, index)[0] += amounts[index]
 
 
 @native
-def balance_books(sim: Sim) -> None:
+def balance_books(run: Run) -> None:
     """Makes the amounts in cells and media add up, as records are to show them."""
-    credit(sim, surplus(sim, sim.now, 1))
-    read_levels(sim)
+    credit(run, surplus(run, run.state.now, 1))
+    read_levels(run)
 
 
 @native
-def take_back(sim: Sim) -> None:
+def take_back(run: Run) -> None:
     """Undoes `credit` to the last bit, so that a record leaves no trace."""
-    for index in range(sim.medium.count - 1, -1, -1):
-        if sim.medium.pools[index].amount_at != NONE:
-            _stored_amount(sim, index)[0] = sim.medium.pools[index].uncredited
+    for index in range(run.program.medium.count - 1, -1, -1):
+        if run.program.medium.pools[index].amount_at != NONE:
+            _stored_amount(run, index)[0] = pool_state(run, index).uncredited

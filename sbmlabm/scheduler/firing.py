@@ -1,204 +1,147 @@
-"""One firing of an interaction, from choosing the partners to the population after it."""
+"""One firing of an interaction, from its chosen inputs to the population after it."""
 
-from sbmlabm.native.basics import copy, exists, fail, next_row
-from sbmlabm.native.jit import as_agent, as_floats, bits, inlined, native
-from sbmlabm.native.structs import NONE, Ending, Fate, Fault, Member, Rule, Sim, Timing
-from sbmlabm.scheduler.agents import blame, pick_slot, read, row_of, seek, trace, trail_of
-from sbmlabm.scheduler.exchange import count_departure, count_in, read_levels
-from sbmlabm.scheduler.population import grow, record_life, remove, start_life, welcome, written
-
-_WINDOWS_SHAKEN = 8
-
-
-@inlined
-def is_taken(rule: Rule, index: int) -> bool:
-    """Whether another input has the same agent."""
-    member = rule.members[index]
-    for other in range(rule.inputs):
-        if (
-            other != index
-            and rule.members[other].slot == member.slot
-            and bits(rule.members[other].kind) == bits(member.kind)
-        ):
-            return True
-    return False
-
-
-@native
-def has_enough(rule: Rule) -> bool:
-    enough = True
-    for index in range(rule.inputs):
-        enough = enough and rule.members[index].kind.count > rule.members[index].rank
-    return enough
+from sbmlabm.dynamics.pending import copy_list
+from sbmlabm.native.basics import as_cursor, as_floats, exists, next_row
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.program import Rule
+from sbmlabm.native.random import spawn
+from sbmlabm.native.state import Ending
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import agent_at, is_traced, read, seek, slot_of, trace, trail_of
+from sbmlabm.scheduler.exchange import count_in, count_out, read_levels
+from sbmlabm.scheduler.population import add_rows, apply_write, give_identity, record_life, remove, start_life
+from sbmlabm.scheduler.tuples import blame_rule
 
 
 @inlined
-def draw_partners(sim: Sim, rule: Rule) -> None:
-    """Fills each input that has no slot with an agent drawn uniformly from those not yet in the rule."""
-    for index in range(rule.inputs):
-        member = rule.members[index]
-        if member.slot == NONE:
-            member.slot = pick_slot(sim, member.kind)
-            while rule.repeats and is_taken(rule, index):
-                member.slot = pick_slot(sim, member.kind)
-
-
-@inlined
-def give_to_owner(rule: Rule, owner: int, slot: int) -> None:
-    for index in range(rule.inputs):
-        rule.members[index].slot = slot if index == owner else NONE
-
-
-@inlined
-def gather(sim: Sim, rule: Rule) -> None:
-    """Points the party at the inputs as they are now, for a rate or a probability."""
-    for index in range(rule.inputs):
-        member = rule.members[index]
-        if member.slot != NONE:
-            row = row_of(member.kind, member.slot)
-            cursor = seek(sim, member.kind, row) if member.is_watched else trail_of(member.kind, row)
-            sim.party[index] = as_floats(cursor)
-
-
-@native
-def blame_rule(sim: Sim, rule: Rule) -> None:
-    if rule.inputs:
-        member = rule.members[max(rule.owner, 0)]
-        blame(sim, member.kind, row_of(member.kind, member.slot), sim.now)
-
-
-@native
-def _take_leave(sim: Sim, rule: Rule, member: Member, sharp: bool) -> None:
-    kind = member.kind
-    if sharp:
-        seek(sim, kind, member.row)
-    elif member.is_read:
-        read(sim, kind, member.row)
-    if kind.trajectories.width and member.fate != Fate.KEPT.value:
-        trace(sim, kind, member.row, sim.now)
-    if kind.role and member.fate != Fate.KEPT.value and not sim.fault:
-        count_in(sim, kind, trail_of(kind, member.row), -1.0)
-        sim.medium.shaken = _WINDOWS_SHAKEN if rule.timing == Timing.RATE.value else sim.medium.shaken
-        if member.fate == Fate.REMOVED.value:
-            count_departure(sim, kind, trail_of(kind, member.row))
-
-
-@inlined
-def _seat(sim: Sim, rule: Rule) -> bool:
-    """Gives every member its row. A newborn may take a removed input's: a kernel reads all before it writes."""
-    members = rule.members
+def _assign_rows(run: Run, rule: Rule) -> bool:
+    """Gives every member its row, which for a newborn may be a removed input's. Says whether there was memory."""
     for index in range(rule.inputs, rule.size):
-        member = members[index]
-        kind = member.kind
-        member.slot = kind.count + member.offset if member.replaces == NONE else members[member.replaces].slot
-        if member.slot >= kind.capacity and not grow(sim, kind, member.slot + 1):
+        member = rule.members[index]
+        population = run[member.type.population]
+        slot = population.count + member.offset if member.replaces == NONE else run.participants[member.replaces].slot
+        run.participants[index].slot = slot
+        if slot >= population.rows.count and not add_rows(run, member.type, slot + 1):
             return False
     for index in range(rule.size):
-        member = members[index]
-        kind = member.kind
-        member.row = row_of(kind, member.slot)
-        sim.party[index] = as_floats(trail_of(kind, member.row))
-        if index < rule.inputs and (kind.stepping | kind.trajectories.width | kind.role):
-            _take_leave(sim, rule, member, rule.sharp != 0 and index == rule.owner)
+        agent_type, participant = rule.members[index].type, run.participants[index]
+        agent = participant.agent = agent_at(run, agent_type, participant.slot)
+        run.party[index] = as_floats(trail_of(agent_type, agent))
+    return True
+
+
+@native
+def _sync_input(run: Run, rule: Rule, index: int) -> None:
+    """Brings an input up to the present, and ends its trajectory and its exchange there if it may change."""
+    member, agent = rule.members[index], run.participants[index].agent
+    if rule.sharp and index == rule.owner:
+        seek(run, member.type, agent)
+    elif member.is_read:
+        read(run, member.type, agent)
+    if member.may_change and is_traced(member.type):
+        trace(run, member.type, agent, run.state.now)
+    if member.may_change and member.type.exchange.role and not run.fault:
+        count_out(run, rule, member, trail_of(member.type, agent))
+
+
+@inlined
+def _sync_inputs(run: Run, rule: Rule) -> None:
+    for index in range(rule.inputs):
+        agent_type, participant = rule.members[index].type, run.participants[index]
+        participant.id, participant.handle = participant.agent.id, participant.agent.handle
+        if agent_type.stepper or agent_type.exchange.role or is_traced(agent_type):
+            _sync_input(run, rule, index)
     if rule.reads_levels:
-        read_levels(sim)
-    return not sim.fault
-
-
-@native
-def _record_inputs(sim: Sim, rule: Rule) -> None:
-    for index in range(rule.inputs):
-        member = rule.members[index]
-        member.id = as_agent(member.row).id
-        if member.fate == Fate.REMOVED.value and sim.lineage.width:
-            # The kernel may be about to overwrite the row, so this is written now, and taken back if it fails.
-            record_life(sim, member.kind, member.row, sim.now, rule.index)
+        read_levels(run)
 
 
 @inlined
-def _run_kernel(sim: Sim, rule: Rule) -> bool:
-    members, table, out, lives = rule.members, rule.table, sim.spare, sim.lineage.count
-    if table.width:
-        _record_inputs(sim, rule)
-        out = next_row(sim, table)
+def _run_kernel(run: Run, rule: Rule) -> None:
+    lives, entries = run.lineage.count, run.spare
+    if rule.recorded:
+        entries = next_row(run, run[rule.table]) + (3 + rule.size)
+        for index in range(rule.inputs):
+            member = rule.members[index]
+            if member.removed and run.program.has_lineage:  # now, since the kernel may overwrite its row
+                record_life(run, member.type, run.participants[index].agent, run.state.now, rule.index)
+    spawn(run.firing_stream, run.participants[max(rule.owner, 0)].agent.stream if rule.inputs else run.state.stream)
+    run.effects = rule.effects
     if exists(rule.kernel):
-        rule.kernel(sim, sim.party, out + (3 + rule.size), sim.now, 0.0)
-    if sim.fault:
-        sim.lineage.count = lives
-        blame_rule(sim, rule)
-        return False
+        rule.kernel(run, run.party, run.state.now, run.firing_stream, entries)
+    if run.fault:
+        run.lineage.count = lives
+        blame_rule(run, rule)
+
+
+@inlined
+def _admit_newborns(run: Run, rule: Rule) -> None:
     for index in range(rule.inputs, rule.size):
-        member = members[index]
-        kind = member.kind
-        member.id = sim.next_id
-        welcome(sim, kind, member.row, members[member.parent].id if member.parent != NONE else NONE, rule.index)
-        kind.count += member.replaces == NONE
-        if kind.events.count and kind.events.pending_at != NONE:
-            pending, words = sim.party[index] + kind.events.pending_at, 1
-            if member.inherits:
-                source = sim.party[member.parent] + kind.events.pending_at
-                copy(pending, source, words + int(source[0]) * kind.events.pending_width)
-            else:
-                pending[0] = 0
-    if table.width:
-        out[0], out[1], out[2] = sim.run, sim.now, sim.firings
-        for index in range(rule.size):
-            out[3 + index] = members[index].id
-        table.count += 1
-    return True
-
-
-@inlined
-def _clear_away(sim: Sim, rule: Rule) -> None:
-    members = rule.members
-    for index in range(rule.inputs):
-        member = members[index]
-        if member.fate == Fate.REMOVED.value and not member.replaced:
-            remove(sim, member.kind, member.slot)
-            for other in range(index + 1, rule.inputs if rule.repeats else 0):
-                if members[other].slot == member.kind.count and bits(members[other].kind) == bits(member.kind):
-                    members[other].slot = member.slot
-
-
-@inlined
-def check_ending(sim: Sim) -> None:
-    if exists(sim.should_stop) and sim.should_stop(sim, sim, sim, sim.now, 0.0):
-        sim.ending = Ending.STOP_WHEN.value
-    elif sim.living >= sim.max_agents:
-        sim.ending = Ending.MAX_AGENTS.value
+        member, effect, participant = rule.members[index], run.effects[index], run.participants[index]
+        participant.id = run.state.next_id
+        parent = run.participants[effect.parent].id if effect.parent != NONE else NONE
+        give_identity(run, member.type, participant.agent, run.firing_stream, parent, rule.index)
+        run[member.type.population].count += int(member.replaces == NONE)
+        if member.type.events.delayed and effect.inherits and not run.fault:
+            copy_list(run, member.type, as_cursor(run.party[index]), as_cursor(run.party[effect.parent]))
 
 
 @native
-def fire(sim: Sim, rule: Rule) -> None:
-    """Every input has its slot."""
-    if not (_seat(sim, rule) and _run_kernel(sim, rule)):
-        return
+def _record_firing(run: Run, rule: Rule) -> None:
+    row = next_row(run, run[rule.table])
+    row[0], row[1], row[2] = run.state.number, run.state.now, run.state.firings
     for index in range(rule.size):
-        member = rule.members[index]
-        if member.fate == Fate.BORN.value:
-            start_life(sim, member.kind, member.slot)
-        elif member.fate == Fate.WRITTEN.value:
-            written(sim, member)
-        else:
-            continue
-        if member.kind.role and not sim.fault:
-            count_in(sim, member.kind, trail_of(member.kind, member.row), 1.0)
-    rule.firings += 1
-    sim.firings += 1
-    sim.last_rule = rule.index
-    sim.living += rule.growth
-    if rule.recounts:
-        _clear_away(sim, rule)
-        sim.stale, sim.recounted = 1, 1
-    check_ending(sim)
+        row[3 + index] = run.participants[index].id
+    run[rule.table].count += 1
+
+
+@inlined
+def _start_outputs(run: Run, rule: Rule) -> None:
+    for index in range(rule.size):
+        member, agent = rule.members[index], run.participants[index].agent
+        if index >= rule.inputs:
+            start_life(run, member.type, agent)
+        elif run.effects[index].written:
+            apply_write(run, member.type, agent, run.effects[index])
+        if member.type.exchange.role and member.may_change and not (member.removed | run.fault):
+            count_in(run, member.type, trail_of(member.type, agent))
+
+
+@inlined
+def _remove_inputs(run: Run, rule: Rule) -> None:
+    for index in range(rule.inputs):
+        member, participant = rule.members[index], run.participants[index]
+        if member.removed and not member.replaced:
+            slot = slot_of(run, member.type, participant.handle) if rule.repeats else participant.slot
+            remove(run, member.type, participant.handle, slot)
+
+
+@inlined
+def check_ending(run: Run) -> None:
+    if exists(run.program.should_stop) and run.program.should_stop(run, run.state.now):
+        run.state.ending = Ending.STOP_WHEN.value
+    elif run.state.living >= run.batch.max_agents:
+        run.state.ending = Ending.MAX_AGENTS.value
 
 
 @native
-def find_partners(sim: Sim, rule: Rule) -> bool:
-    """As `draw_partners`, for a trigger that does not wait until there are enough."""
-    if not has_enough(rule):
-        fail(sim, Fault.NO_PARTNER.value, 0.0, rule.index)
-        blame_rule(sim, rule)
-        return False
-    draw_partners(sim, rule)
-    return True
+def fire(run: Run, rule: Rule) -> None:
+    """Fires the rule for the inputs in `run.participants`: runs its kernel, and updates the population to match."""
+    if not _assign_rows(run, rule):
+        return
+    _sync_inputs(run, rule)
+    if not run.fault:
+        _run_kernel(run, rule)
+    if run.fault:
+        return
+    _admit_newborns(run, rule)
+    if rule.recorded:
+        _record_firing(run, rule)
+    _start_outputs(run, rule)
+    state = run.state
+    run[rule.state].firings += 1
+    state.firings, state.last_rule, state.living = state.firings + 1, rule.index, state.living + rule.growth
+    if rule.recounts:
+        _remove_inputs(run, rule)
+        state.stale, state.recounted = 1, 1
+    check_ending(run)

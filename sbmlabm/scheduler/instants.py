@@ -1,224 +1,219 @@
 """Agents coming due, and the order of what is due at one instant: by interaction, then by agent id."""
 
-from sbmlabm.native.basics import INF, exists, next_row, smaller, spend
-from sbmlabm.native.jit import as_agent, inlined, native
-from sbmlabm.native.memory import Floats
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import INF, exists, next_row, row_at, smaller, spend
+from sbmlabm.native.memory import NONE, Floats
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.program import Rule, Timing
 from sbmlabm.native.random import uniform
-from sbmlabm.native.structs import CHANGE, NONE, Fate, Kind, Rule, Sim, Table, Timing
-from sbmlabm.scheduler.agents import FITS_IN_CACHE, fetch_row, forget_lead, is_searched, requeue, row_of, seek, trail_of
-from sbmlabm.scheduler.firing import blame_rule, draw_partners, find_partners, fire, gather, give_to_owner
-from sbmlabm.scheduler.lookahead import adapt_reach, look_ahead
-from sbmlabm.scheduler.trees import fetch_runner_up, first_due, first_slot
+from sbmlabm.native.state import CHANGE, Agent
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import (
+    FITS_IN_CACHE,
+    agent_at,
+    count_of,
+    fetch_row,
+    forget_lead,
+    note_of,
+    seek,
+    slot_if_living,
+    slot_of,
+    trail_of,
+)
+from sbmlabm.scheduler.firing import fire
+from sbmlabm.scheduler.lookahead import look_ahead, look_further, spend_clock
+from sbmlabm.scheduler.queues import is_searched, requeue
+from sbmlabm.scheduler.sorting import sort_rows
+from sbmlabm.scheduler.trees import fetch_runner_up, first_due, first_handle
+from sbmlabm.scheduler.tuples import blame_rule, draw_partners, find_partners, gather, input_agent, set_owner
 from sbmlabm.scheduler.windows import renew
 
-_ID, _KIND, _SLOT, _CHOSEN = range(4)
+# A row of `run.due` refers to an agent by the first two, and a row of `run.chosen` to each input in turn.
+_ID, _HANDLE, _TYPE = range(3)
 
 
 @inlined
-def _entry(due: Table, ticket: int) -> Floats:
-    return due.rows + ticket * due.width
-
-
-@native
-def _enlist(sim: Sim, kind: Kind, slot: int) -> int:
-    """The agent's ticket, which is its place in the list."""
-    due, note, agent = sim.due, kind.notes[slot], as_agent(row_of(kind, slot))
-    if not (0 <= note.ticket < due.count and _entry(due, note.ticket)[_ID] == agent.id):
-        entry = next_row(sim, due)
-        entry[_ID], entry[_KIND], entry[_SLOT] = agent.id, kind.index, slot
-        note.ticket = due.count
-        due.count += 1
-    return note.ticket
+def _refer_to(reference: Floats, agent: Agent) -> None:
+    reference[_ID], reference[_HANDLE] = agent.id, agent.handle
 
 
 @inlined
-def _slot_if_living(kind: Kind, entry: Floats) -> int:
-    slot = int(entry[_SLOT])
-    living = entry[_KIND] == kind.index and slot < kind.count and as_agent(row_of(kind, slot)).id == entry[_ID]
-    return slot if living else NONE
+def _look_up(run: Run, agent_type: AgentType, reference: Floats) -> int:
+    return slot_if_living(run, agent_type, int(reference[_HANDLE]), reference[_ID])
 
 
 @inlined
-def _swap(a: Floats, b: Floats) -> None:
-    for i in range(_CHOSEN):
-        a[i], b[i] = b[i], a[i]
+def _goes_on(run: Run) -> bool:
+    return not (run.fault | run.state.ending)
 
 
 @native
-def _sift(due: Table, parent: int, end: int) -> None:
-    while 2 * parent + 1 < end:
-        child = 2 * parent + 1
-        child += child + 1 < end and _entry(due, child + 1)[_ID] > _entry(due, child)[_ID]
-        if _entry(due, parent)[_ID] > _entry(due, child)[_ID]:
-            return
-        _swap(_entry(due, parent), _entry(due, child))
-        parent = child
-
-
-@native
-def _sort_by_id(sim: Sim) -> None:
-    due = sim.due
-    for parent in range(due.count // 2 - 1, -1, -1):
-        _sift(due, parent, due.count)
-    for end in range(due.count - 1, 0, -1):
-        _swap(due.rows, _entry(due, end))
-        _sift(due, 0, end)
-        spend(sim, 1)
-    for ticket in range(due.count):
-        kind = sim.kinds[int(_entry(due, ticket)[_KIND])]
-        slot = _slot_if_living(kind, _entry(due, ticket))
-        if slot != NONE:
-            kind.notes[slot].ticket = ticket
-
-
-@native
-def _fire_private(sim: Sim, kind: Kind, slot: int, rule: Rule, inverted: bool) -> None:
-    owner = rule.members[rule.owner]
-    if owner.fate == Fate.KEPT.value or (inverted and owner.fate == Fate.WRITTEN.value and not owner.retimed):
-        look_ahead(sim, kind, row_of(kind, slot), inverted)  # the kernel will not see to it
-        requeue(sim, kind, slot)
-    give_to_owner(rule, rule.owner, slot)
-    draw_partners(sim, rule)
-    fire(sim, rule)
+def _fire_private(run: Run, agent_type: AgentType, slot: int, rule: Rule) -> None:
+    set_owner(run, rule, slot)
+    draw_partners(run, rule)
+    fire(run, rule)
+    if not (run.fault or rule.members[rule.owner].removed or run.effects[rule.owner].written):
+        agent = agent_at(run, agent_type, slot_of(run, agent_type, run.participants[rule.owner].handle))
+        look_ahead(run, agent_type, agent)
+        requeue(run, agent_type, agent)
 
 
 @inlined
-def attend(sim: Sim, kind: Kind) -> None:
+def attend(run: Run, agent_type: AgentType) -> None:
     """Does what the type's first agent is due for. A change of a condition is left for `run_instant`."""
-    slot = first_slot(kind.queue)
-    if kind.queue.leaves > FITS_IN_CACHE:
-        fetch_row(kind, fetch_runner_up(kind.queue))
-    row = row_of(kind, slot)
-    agent = as_agent(row)
-    if exists(kind.clock) and agent.clock_due <= sim.now:
-        _fire_private(sim, kind, slot, sim.rules[agent.clock_rule], True)
+    queue, now = run[agent_type.population].queue, run.state.now
+    slot = slot_of(run, agent_type, first_handle(queue))
+    if queue.leaves > FITS_IN_CACHE:
+        fetch_row(run, agent_type, slot_of(run, agent_type, fetch_runner_up(queue)))
+    agent = agent_at(run, agent_type, slot)
+    if exists(agent_type.set_clock) and agent.clock_due <= now:
+        spend_clock(agent_type, agent)
+        _fire_private(run, agent_type, slot, run.program.rules[agent.clock_rule])
         return
-    if not (is_searched(kind) and agent.watch_due <= sim.now):
-        renew(sim, kind, slot, 2 * kind.notes[slot].window)
+    if not (is_searched(agent_type) and agent.watch_due <= now):
+        note = note_of(run, agent_type, agent.handle)
+        renew(run, agent_type, agent, 2 * note.window, note.doubts)
     elif agent.watch_rule == CHANGE:
-        _enlist(sim, kind, slot)
-        agent.watch_due = INF
+        entry = next_row(run, run.due)
+        _refer_to(entry, agent)
+        entry[_TYPE], agent.watch_due = agent_type.index, INF
+        run.due.count += 1
     elif agent.watch_rule == NONE:
-        if kind.lead_at != NONE:
-            adapt_reach(kind, agent, False)
-        look_ahead(sim, kind, row, False)
+        look_further(run, agent_type, agent)
     else:
-        _fire_private(sim, kind, slot, sim.rules[agent.watch_rule], False)
+        _fire_private(run, agent_type, slot, run.program.rules[agent.watch_rule])
         return
-    requeue(sim, kind, slot)
+    requeue(run, agent_type, agent)
 
 
 @native
-def _happens(sim: Sim, rule: Rule) -> bool:
+def _happens(run: Run, rule: Rule) -> bool:
+    """Decides by the rule's probability. If that reads the partners, it draws them."""
     if not exists(rule.probability):
         return True
-    if rule.weighs_partners and not find_partners(sim, rule):
+    if rule.weighs_partners and not find_partners(run, rule):
         return False
-    gather(sim, rule)
-    chance = rule.probability(sim, sim.party, sim, sim.now, 0.0)
-    if sim.fault:
-        blame_rule(sim, rule)
-    return not sim.fault and uniform(sim.stream) < chance
+    gather(run, rule)
+    stream = input_agent(run, rule, rule.owner).stream if rule.inputs else run.state.stream
+    chance = rule.probability(run, run.party, run.state.now, stream)
+    if run.fault:
+        blame_rule(run, rule)
+    return not run.fault and uniform(stream) < chance
 
 
 @native
-def _run_when(sim: Sim, rule: Rule) -> None:
-    kind = rule.members[rule.owner].kind
-    for ticket in range(sim.due.count):
-        slot = _slot_if_living(kind, _entry(sim.due, ticket))
-        if slot == NONE or sim.fault or sim.ending:
+def _slot_of_due(run: Run, agent_type: AgentType, index: int) -> int:
+    """NONE if that row is of another type, of an agent that has gone, or the same as the one before."""
+    entry = row_at(run.due, index)
+    if entry[_TYPE] != agent_type.index or (index > 0 and row_at(run.due, index - 1)[_ID] == entry[_ID]):
+        return NONE
+    return _look_up(run, agent_type, entry)
+
+
+@native
+def _run_when(run: Run, rule: Rule) -> None:
+    agent_type = rule.members[rule.owner].type
+    for index in range(run.due.count):
+        slot = _slot_of_due(run, agent_type, index)
+        if slot == NONE or not _goes_on(run):
             continue
-        row = row_of(kind, slot)
-        trail = trail_of(kind, row) if kind.lead_at == NONE else seek(sim, kind, row)
-        forget_lead(kind, row)
-        if not sim.fault and kind.conditions.update(sim, trail, sim, sim.now, rule.index):
-            give_to_owner(rule, rule.owner, slot)
-            if _happens(sim, rule) and find_partners(sim, rule):
-                fire(sim, rule)
-        spend(sim, 2)
+        agent = agent_at(run, agent_type, slot)
+        trail = trail_of(agent_type, agent) if agent_type.lead_at == NONE else seek(run, agent_type, agent)
+        forget_lead(agent_type, agent)
+        if not run.fault and agent_type.watches.notice(run, trail, run.state.now, rule.index):
+            set_owner(run, rule, slot)
+            if _happens(run, rule) and find_partners(run, rule):
+                fire(run, rule)
+        spend(run, 2)
 
 
 @native
-def _choose_for_at(sim: Sim, rule: Rule, ticket: int) -> None:
-    slot = _slot_if_living(rule.members[0].kind, _entry(sim.due, ticket))
-    give_to_owner(rule, 0, slot)
-    _entry(sim.due, ticket)[_CHOSEN] = slot != NONE and _happens(sim, rule)
-    for index in range(1, rule.inputs if rule.weighs_partners and _entry(sim.due, ticket)[_CHOSEN] else 0):
-        partner_ticket = _enlist(sim, rule.members[index].kind, rule.members[index].slot)
-        _entry(sim.due, ticket)[_CHOSEN + index] = partner_ticket
+def _choose_for_at(run: Run, rule: Rule) -> None:
+    """Lists by id the agents that an `at` is to fire for, with the partners that its probability has read."""
+    agent_type, chosen, kept = rule.members[0].type, run.chosen, 0
+    chosen.count = 0
+    for slot in range(count_of(run, agent_type)):
+        _refer_to(next_row(run, chosen), agent_at(run, agent_type, slot))
+        chosen.count += 1
+    sort_rows(run, chosen)
+    for index in range(chosen.count):
+        set_owner(run, rule, _look_up(run, agent_type, row_at(chosen, index)))
+        if not run.fault and _happens(run, rule):
+            for member in range(rule.inputs if rule.weighs_partners else 1):
+                _refer_to(row_at(chosen, kept) + 2 * member, input_agent(run, rule, member))
+            kept += 1
+        spend(run, 1)
+    chosen.count = kept
 
 
 @native
-def _run_at(sim: Sim, rule: Rule) -> None:
+def _run_at(run: Run, rule: Rule) -> None:
     if not rule.inputs:
-        if _happens(sim, rule):
-            fire(sim, rule)
+        if _happens(run, rule):
+            fire(run, rule)
         return
-    kind = rule.members[0].kind
-    for slot in range(kind.count):
-        _enlist(sim, kind, slot)
-    _sort_by_id(sim)
-    tickets = sim.due.count
-    for ticket in range(tickets):
-        _choose_for_at(sim, rule, ticket)
-        spend(sim, 1)
-    for ticket in range(tickets):
-        entry = _entry(sim.due, ticket)
-        slot = _slot_if_living(kind, entry)
-        if not entry[_CHOSEN] or slot == NONE or sim.fault or sim.ending:
-            continue
-        give_to_owner(rule, 0, slot)
+    _choose_for_at(run, rule)
+    for index in range(run.chosen.count):
+        set_owner(run, rule, NONE)
         all_there = True
-        for index in range(1, rule.inputs if rule.weighs_partners else 0):
-            partner = rule.members[index]
-            partner.slot = _slot_if_living(partner.kind, _entry(sim.due, int(entry[_CHOSEN + index])))
-            all_there = all_there and partner.slot != NONE
-        if all_there and find_partners(sim, rule):
-            fire(sim, rule)
-        spend(sim, 2)
-    _sort_by_id(sim)
+        for member in range(rule.inputs if rule.weighs_partners else 1):
+            slot = _look_up(run, rule.members[member].type, row_at(run.chosen, index) + 2 * member)
+            run.participants[member].slot, all_there = slot, all_there and slot != NONE
+        if all_there and _goes_on(run) and find_partners(run, rule):
+            fire(run, rule)
+        spend(run, 2)
+
+
+@inlined
+def _next_time(run: Run, rule: Rule) -> float:
+    return run[rule.timetable].times[run[rule.timetable].next]
 
 
 @native
-def find_next_at(sim: Sim) -> None:
-    sim.next_at = INF
-    for index in range(sim.rule_count):
-        rule = sim.rules[index]
+def find_next_at(run: Run) -> None:
+    run.next_at = INF
+    for index in range(run.program.rule_count):
+        rule = run.program.rules[index]
         if rule.timing == Timing.AT.value:
-            sim.next_at = smaller(sim.next_at, rule.times[rule.next_time])
+            while _next_time(run, rule) <= run[rule.state].last_at:
+                run[rule.timetable].next += 1
+            run.next_at = smaller(run.next_at, _next_time(run, rule))
 
 
 @native
-def _enlist_all_due(sim: Sim) -> None:
-    enlisted = sim.due.count
-    for index in range(sim.kind_count):
-        kind = sim.kinds[index]
-        while first_due(kind.queue) <= sim.now and not (sim.fault or sim.ending):
-            attend(sim, kind)
-            spend(sim, 1)
-    if sim.due.count > enlisted:
-        _sort_by_id(sim)
+def _attend_all_due(run: Run) -> None:
+    for index in range(run.program.type_count):
+        agent_type = run.program.types[index]
+        while first_due(run[agent_type.population].queue) <= run.state.now and _goes_on(run):
+            attend(run, agent_type)
+            spend(run, 1)
+    sort_rows(run, run.due)
 
 
 @native
-def run_instant(sim: Sim) -> None:
+def _look_past_changes(run: Run) -> None:
+    """Finds the next trigger of each agent whose condition has changed, unless a write has seen to that."""
+    for index in range(run.due.count):
+        agent_type = run.program.types[int(row_at(run.due, index)[_TYPE])]
+        slot = _slot_of_due(run, agent_type, index)
+        if slot != NONE and not run.fault:
+            agent = agent_at(run, agent_type, slot)
+            if agent.watch_rule == CHANGE and agent.watch_due == INF:
+                look_ahead(run, agent_type, agent)
+                requeue(run, agent_type, agent)
+    run.due.count = 0
+
+
+@native
+def run_instant(run: Run) -> None:
     """One round of the interactions in file order. What it makes due for an earlier one comes back by the queues."""
-    for index in range(sim.rule_count):
-        rule = sim.rules[index]
+    for index in range(run.program.rule_count):
+        rule = run.program.rules[index]
         if rule.timing == Timing.WHEN.value:
-            _enlist_all_due(sim)
-            _run_when(sim, rule)
-        elif rule.timing == Timing.AT.value and rule.times[rule.next_time] <= sim.now and not (sim.fault or sim.ending):
-            rule.next_time += 1
-            _run_at(sim, rule)
-            find_next_at(sim)
-    for ticket in range(0 if sim.fault else sim.due.count):
-        entry = _entry(sim.due, ticket)
-        kind = sim.kinds[int(entry[_KIND])]
-        slot = _slot_if_living(kind, entry)
-        if slot != NONE and is_searched(kind):
-            row = row_of(kind, slot)
-            if as_agent(row).watch_rule == CHANGE:
-                look_ahead(sim, kind, row, False)
-                requeue(sim, kind, slot)
-    sim.due.count = 0
+            _attend_all_due(run)
+            _run_when(run, rule)
+        elif rule.timing == Timing.AT.value and _next_time(run, rule) <= run.state.now and _goes_on(run):
+            run[rule.state].last_at = run.state.now
+            _run_at(run, rule)
+            find_next_at(run)
+    _look_past_changes(run)

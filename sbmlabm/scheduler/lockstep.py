@@ -3,32 +3,35 @@
 Each keeps its own stream, so its path is the one that it would take alone.
 """
 
-from sbmlabm.dynamics.path import LONGEST_CRAWL
-from sbmlabm.native.basics import exists, spend
-from sbmlabm.native.jit import as_floats, bits, from_bits, inlined, native
-from sbmlabm.native.memory import Floats
+from sbmlabm.dynamics.progress import LONGEST_CRAWL
+from sbmlabm.dynamics.steppers.jumps import LANE_CHANCE, LANE_SLOT, LANE_SOUND, LANE_WAIT, as_jumps
+from sbmlabm.native.agent_types import AgentType, Stepper
+from sbmlabm.native.basics import as_floats, as_ints, exists, spend
+from sbmlabm.native.memory import NONE, Floats
+from sbmlabm.native.primitives import LANES, inlined, native
 from sbmlabm.native.random import exponential, uniform
-from sbmlabm.native.structs import LANE_CHANCE, LANE_SOUND, LANE_WAIT, LANES, NONE, Cursor, Kind, Sim
-from sbmlabm.scheduler.agents import row_of, trail_of
+from sbmlabm.native.state import Cursor
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import agent_at, count_of, trail_of
 
-_END, _JUMP, _START, _VALUES = (Cursor.word(name) for name in ("end", "jump", "start", "switch_due"))
-_SLOTS = 3 * LANES
+_END, _JUMP, _START, _VALUES = (Cursor.word(name) for name in ("end", "jump", "start", "stride"))
 
 
 @inlined
-def _row_in(kind: Kind, io: Floats, lane: int) -> Floats:
-    return row_of(kind, bits(io[_SLOTS + lane]))
+def _cursor_in(run: Run, agent_type: AgentType, variates: Floats, lane: int) -> Cursor:
+    return trail_of(agent_type, agent_at(run, agent_type, as_ints(variates)[LANE_SLOT * LANES + lane]))
 
 
 @native
-def _board(sim: Sim, kind: Kind, lanes: Floats, io: Floats, lane: int, slot: int) -> int:
+def _load_lane(run: Run, agent_type: AgentType, lanes: Floats, variates: Floats, lane: int, slot: int) -> int:
     """Gives the lane the next agent from this slot on that is behind, and says where to go on from."""
-    while slot < kind.count and trail_of(kind, row_of(kind, slot)).end > sim.now:
+    count = count_of(run, agent_type)
+    while slot < count and trail_of(agent_type, agent_at(run, agent_type, slot)).end > run.state.now:
         slot += 1
-    io[_SLOTS + lane] = from_bits(slot if slot < kind.count else NONE)
-    if slot < kind.count:
-        cursor = trail_of(kind, row_of(kind, slot))
-        for word in range(_VALUES, kind.cursor_width):
+    as_ints(variates)[LANE_SLOT * LANES + lane] = slot if slot < count else NONE
+    if slot < count:
+        cursor = _cursor_in(run, agent_type, variates, lane)
+        for word in range(_VALUES, agent_type.cursor_width):
             lanes[word * LANES + lane] = as_floats(cursor)[word]
         lanes[_START * LANES + lane], lanes[_END * LANES + lane] = cursor.start, cursor.end
         lanes[_JUMP * LANES + lane] = cursor.jump
@@ -36,9 +39,9 @@ def _board(sim: Sim, kind: Kind, lanes: Floats, io: Floats, lane: int, slot: int
 
 
 @native
-def _alight(kind: Kind, lanes: Floats, io: Floats, lane: int) -> None:
-    cursor = trail_of(kind, _row_in(kind, io, lane))
-    for word in range(_VALUES, kind.cursor_width):
+def _store_lane(run: Run, agent_type: AgentType, lanes: Floats, variates: Floats, lane: int) -> None:
+    cursor = _cursor_in(run, agent_type, variates, lane)
+    for word in range(_VALUES, agent_type.cursor_width):
         as_floats(cursor)[word] = lanes[word * LANES + lane]
     cursor.start, cursor.end = lanes[_START * LANES + lane], lanes[_END * LANES + lane]
     cursor.jump = int(lanes[_JUMP * LANES + lane])
@@ -54,28 +57,32 @@ def _stands_still(lanes: Floats) -> bool:
 
 
 @native
-def advance_together(sim: Sim, kind: Kind) -> None:
+def advance_together(run: Run, agent_type: AgentType) -> None:
     """The last few agents are left for `seek`, and so are all if one is about to fail."""
-    if not exists(kind.react_in_lanes) or kind.count < LANES:
+    if agent_type.stepper != Stepper.JUMPS.value:
         return
-    lanes, slot, steps, sound = kind.lanes, 0, 0, True
-    io = lanes + kind.cursor_width * LANES
+    jumps, count, now = as_jumps(agent_type.stepper_struct), count_of(run, agent_type), run.state.now
+    if not exists(jumps.react_in_lanes) or count < LANES:
+        return
+    lanes, slot, steps, sound = run[jumps.lanes], 0, 0, True
+    variates = lanes + agent_type.cursor_width * LANES
     for lane in range(LANES):
-        slot = _board(sim, kind, lanes, io, lane, slot)
-    while slot <= kind.count and sound and not sim.fault:
+        slot = _load_lane(run, agent_type, lanes, variates, lane, slot)
+    while slot <= count and sound and not (run.fault | run.paused):
         steps += 1
         if steps % LONGEST_CRAWL == 0 and _stands_still(lanes):
             break
         for lane in range(LANES):
-            stream = trail_of(kind, _row_in(kind, io, lane)).stream
-            io[LANE_WAIT * LANES + lane], io[LANE_CHANCE * LANES + lane] = exponential(stream), uniform(stream)
-        spend(sim, 2)
-        if kind.react_in_lanes(sim, lanes, io, 0.0, 0.0) > sim.now:
+            stream = _cursor_in(run, agent_type, variates, lane).stream
+            variates[LANE_WAIT * LANES + lane] = exponential(stream)
+            variates[LANE_CHANCE * LANES + lane] = uniform(stream)
+        spend(run, 2)
+        if jumps.react_in_lanes(run, lanes, variates) > now:
             for lane in range(LANES):
-                sound = sound and io[LANE_SOUND * LANES + lane] != 0
-                if lanes[_END * LANES + lane] > sim.now:
-                    _alight(kind, lanes, io, lane)
-                    slot = _board(sim, kind, lanes, io, lane, slot)
+                sound = sound and variates[LANE_SOUND * LANES + lane] != 0
+                if lanes[_END * LANES + lane] > now:
+                    _store_lane(run, agent_type, lanes, variates, lane)
+                    slot = _load_lane(run, agent_type, lanes, variates, lane, slot)
     for lane in range(LANES):
-        if bits(io[_SLOTS + lane]) != NONE:
-            _alight(kind, lanes, io, lane)
+        if as_ints(variates)[LANE_SLOT * LANES + lane] != NONE:
+            _store_lane(run, agent_type, lanes, variates, lane)

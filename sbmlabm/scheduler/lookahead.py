@@ -1,73 +1,122 @@
-"""Private triggers, which read one agent and time alone: the agent runs ahead to its next firing."""
+"""Private triggers, which read one agent and time alone: the agent runs ahead to its next firing.
 
-from sbmlabm.dynamics.path import cross
+It may stop between two stretches and look further when that time comes. That changes nothing, not even a random
+number, so where it stops is free to depend on the run's end and on what other agents have done.
+"""
+
+from sbmlabm.dynamics.path import copy_cursor, cross
 from sbmlabm.dynamics.search import first_change
 from sbmlabm.dynamics.thinning import arrival
-from sbmlabm.native.basics import INF, before, defer_fault, exists, smaller
-from sbmlabm.native.jit import as_agent, inlined, native
-from sbmlabm.native.memory import Floats
-from sbmlabm.native.structs import CHANGE, NONE, Agent, Cursor, Fault, Kind, Sim
-from sbmlabm.scheduler.agents import blame, copy_cursor, forget_lead, is_searched, lead_of, seek, trail_of
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import INF, before, defer_fault, exists, smaller, span
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.random import spawn
+from sbmlabm.native.state import CHANGE, Agent, Cursor
+from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.scheduler.agents import blame, forget_lead, lead_of, seek, trail_of
+from sbmlabm.scheduler.queues import is_searched
 
-LONGEST_REACH = 4096
+FIRST_REACH, _LONGEST_REACH = 16, 4096
+SPENT = -INF  # in place of a clock's time: it has to be drawn again
 
 
 @inlined
-def _search(sim: Sim, kind: Kind, agent: Agent, cursor: Cursor, t: float, end: float) -> tuple[float, int]:
-    due, rule = INF, NONE
-    if kind.triggers.count:
+def _search(
+    run: Run, agent_type: AgentType, agent: Agent, cursor: Cursor, t: float, end: float
+) -> tuple[float, int, float]:
+    """The first trigger from t to before `end`, its rule, and the stride that the thinning came to."""
+    due, rule, stride = INF, NONE, agent.stride
+    if agent_type.thinned.count:
         unbounded = Fault.UNBOUNDED_TRIGGER.value
-        due, which, agent.stride = arrival(sim, kind.triggers, cursor, sim.stream, t, end, agent.stride, unbounded)
-        if sim.fault:
-            return t, NONE
-        rule = NONE if which == NONE else kind.trigger_rules[which]
-    if exists(kind.conditions.margin):
-        change = first_change(sim, kind.conditions, cursor, t, smaller(due, before(end)))
+        due, which, stride = arrival(run, agent_type.thinned, cursor, agent.watch_stream, t, end, stride, unbounded)
+        if run.fault:
+            return t, NONE, stride
+        rule = NONE if which == NONE else agent_type.thinned_rules[which]
+    if exists(agent_type.watches.margin):
+        change = first_change(run, agent_type.watches, cursor, t, smaller(due, before(end)))
         if change < INF:
-            return change, CHANGE
-    return due, rule
+            return change, CHANGE, stride
+    return due, rule, stride
 
 
 @native
-def _run_ahead(sim: Sim, kind: Kind, row: Floats) -> tuple[float, int]:
-    """When the agent is next due, and for what. With no rule, it is only to look further from there."""
-    agent, t, follows = as_agent(row), sim.now, kind.lead_at != NONE
-    limit = smaller(kind.horizon, agent.clock_due) if exists(kind.clock) else kind.horizon
-    cursor, segments = seek(sim, kind, row) if follows else trail_of(kind, row), 0
-    while not sim.fault:
+def _run_ahead(run: Run, agent_type: AgentType, agent: Agent, learning: bool) -> tuple[float, int]:
+    """When the agent is next due, and for what. While `learning`, its first stretch sets its stride."""
+    t, follows, limit = run.state.now, agent_type.lead_at != NONE, run[agent_type.population].horizon
+    if exists(agent_type.set_clock):
+        limit = smaller(limit, agent.clock_due)
+    moving = exists(agent_type.thinned.bound) or exists(agent_type.watches.may_change)
+    cursor, stretches, leading = seek(run, agent_type, agent) if follows else trail_of(agent_type, agent), 0, False
+    while not run.fault:
         end = smaller(limit, cursor.end) if follows else limit
-        due, rule = _search(sim, kind, agent, cursor, t, end)
-        if sim.fault:
+        if moving:
+            end = smaller(end, t + span(run, t))
+        due, rule, stride = _search(run, agent_type, agent, cursor, t, end)
+        if learning and stretches == 0:
+            agent.stride = stride
+        if run.fault:
             break
         if due < INF or end >= limit:
             return due, rule
-        segments, t = segments + 1, end
-        if segments >= agent.reach:
+        stretches, t = stretches + 1, end
+        if stretches >= agent.reach or t > run.until:
             return t, NONE
-        if segments == 1:
-            cursor = copy_cursor(kind, lead_of(kind, row), cursor)
-        cross(sim, kind, cursor)
-    if t > sim.now:
-        forget_lead(kind, row)
-        defer_fault(sim)
+        if follows and t == cursor.end:
+            if not leading:
+                cursor, leading = copy_cursor(run, agent_type, lead_of(agent_type, agent), cursor), True
+            cross(run, agent_type, cursor)
+    if t > run.state.now:
+        forget_lead(agent_type, agent)
+        defer_fault(run)
     return t, NONE
 
 
 @inlined
-def look_ahead(sim: Sim, kind: Kind, row: Floats, retime: bool) -> None:
-    """Without `retime`, the inverted triggers keep the time that was drawn for them."""
-    agent = as_agent(row)
-    if retime and exists(kind.clock):
-        agent.clock_due = kind.clock(sim, trail_of(kind, row), sim.spare, sim.now, 0.0)
-        agent.clock_rule = int(sim.spare[0])
-    if is_searched(kind):
-        agent.watch_due, agent.watch_rule = _run_ahead(sim, kind, row)
-    if sim.fault:
-        blame(sim, kind, row, sim.now)
+def look_ahead(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """Finds the agent's next private trigger anew. A clock that is not spent keeps its time."""
+    if exists(agent_type.set_clock) and agent.clock_due == SPENT:
+        agent_type.set_clock(run, trail_of(agent_type, agent), run.state.now, agent, agent.stream)
+    if is_searched(agent_type):
+        spawn(agent.watch_stream, agent.stream)
+        agent.watch_due, agent.watch_rule = _run_ahead(run, agent_type, agent, learning=True)
+    if run.fault:
+        blame(run, agent_type, agent, run.state.now)
 
 
 @inlined
-def adapt_reach(kind: Kind, agent: Agent, wasted: bool) -> None:
-    """Agents whose futures keep being discarded run less far ahead. Newborns start where the last one left off."""
-    agent.reach = max(agent.reach // 2, 1) if wasted else min(2 * agent.reach, LONGEST_REACH)
-    kind.reach = agent.reach
+def spend_clock(agent_type: AgentType, agent: Agent) -> None:
+    if exists(agent_type.set_clock):
+        agent.clock_due = SPENT
+
+
+@inlined
+def _set_reach(run: Run, agent_type: AgentType, agent: Agent, reach: int) -> None:
+    agent.reach = run[agent_type.population].reach = min(max(reach, 1), _LONGEST_REACH)
+
+
+@native
+def look_further(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    _set_reach(run, agent_type, agent, 2 * agent.reach)
+    agent.watch_due, agent.watch_rule = _run_ahead(run, agent_type, agent, learning=False)
+    if run.fault:
+        blame(run, agent_type, agent, run.state.now)
+
+
+@inlined
+def discard_lead(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """Agents whose futures keep being discarded run less far ahead."""
+    if agent_type.lead_at != NONE:
+        now = run.state.now
+        if now < agent.watch_due and now < lead_of(agent_type, agent).start < INF:
+            _set_reach(run, agent_type, agent, agent.reach // 2)
+        forget_lead(agent_type, agent)
+
+
+@inlined
+def start_looking(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """Readies a newborn for `look_ahead`."""
+    spend_clock(agent_type, agent)
+    if is_searched(agent_type):
+        agent.stride, agent.reach = INF, run[agent_type.population].reach
+        forget_lead(agent_type, agent)

@@ -1,122 +1,144 @@
-"""Agents coming, being written to and going, and all that has to follow."""
+"""Agents coming, being written to and going."""
 
 from sbmlabm.dynamics.path import restart
-from sbmlabm.native.basics import INF, copy, exists, next_row, resized
-from sbmlabm.native.jit import as_agent, as_ancestry, as_floats, as_notes, inlined, native
-from sbmlabm.native.memory import Floats
-from sbmlabm.native.structs import NONE, Fault, Kind, Member, Note, Sim
-from sbmlabm.scheduler.agents import blame, forget_lead, lead_of, note_change, requeue, row_of, trace, trail_of
-from sbmlabm.scheduler.lookahead import adapt_reach, look_ahead
-from sbmlabm.scheduler.trees import empty_node, leaf, set_due
-from sbmlabm.scheduler.windows import renew, set_leaf
+from sbmlabm.dynamics.pending import COMMON_LIST, open_list
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import INF, as_floats, as_ints, copy, exists, next_row, reserve
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.primitives import inlined, native, reinterpreter
+from sbmlabm.native.program import Effect
+from sbmlabm.native.random import spawn
+from sbmlabm.native.state import Agent, Ancestry, Stream
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import agent_at, blame, is_traced, lead_of, trace, trail_of
+from sbmlabm.scheduler.indexes import drop_from_indexes, is_indexed, update_indexes
+from sbmlabm.scheduler.lookahead import discard_lead, spend_clock, start_looking
 
-_NOTE_WORDS = Note.words()
+_as_ancestry = reinterpreter(Ancestry)
+
+
+@inlined
+def ancestry_of(agent_type: AgentType, agent: Agent) -> Ancestry:
+    return _as_ancestry(as_floats(agent) + agent_type.ancestry_at)
 
 
 @native
-def grow(sim: Sim, kind: Kind, rows: int) -> bool:
-    """Rows may move, so no pointer to one outlives this."""
-    capacity = max(rows, 2 * kind.capacity, 16)
-    kind.rows = resized(sim, kind.rows, capacity * kind.width)
-    kind.notes = as_notes(resized(sim, as_floats(kind.notes), capacity * _NOTE_WORDS))
-    if sim.fault == Fault.NO_MEMORY.value:
-        return False
-    kind.capacity = capacity
+def add_rows(run: Run, agent_type: AgentType, rows: int) -> bool:
+    """Makes sure of this many rows, each with a handle. Says whether there was memory for them."""
+    population = run[agent_type.population]
+    for buffer in (population.rows, population.slots, population.notes):
+        if not reserve(run, buffer, rows):
+            return False
+    for slot in range(population.rows.count, rows):
+        agent_at(run, agent_type, slot).handle = as_ints(population.slots.rows)[slot] = slot
+    population.rows.count = population.slots.count = population.notes.count = max(rows, population.rows.count)
     return True
 
 
 @native
-def follow_up(sim: Sim, kind: Kind, slot: int, retimed: bool, born: bool, restarts: bool) -> None:
-    row = row_of(kind, slot)
-    trail = trail_of(kind, row)
-    if born and kind.triggers.count:
-        as_agent(row).stride = sim.duration
-    if kind.lead_at != NONE:
-        if born:
-            as_agent(row).reach = kind.reach
-        elif sim.now < as_agent(row).watch_due and sim.now < lead_of(kind, row).start < INF:
-            adapt_reach(kind, as_agent(row), True)
-        forget_lead(kind, row)
-    if kind.stepping and restarts:
-        if born:
-            trail.stride = sim.duration
-        restart(sim, kind, trail, sim.now)
-        if sim.fault:
-            blame(sim, kind, row, sim.now)
-            return
-    if kind.trajectories.width:
-        trace(sim, kind, row, sim.now)
-    if exists(kind.conditions.update) and not born:
-        kind.conditions.update(sim, trail, sim, sim.now, NONE)
-    if kind.watched:
-        look_ahead(sim, kind, row, retimed)
-    if kind.features.tracked:
-        renew(sim, kind, slot, kind.features.window)
-    if kind.queued:
-        requeue(sim, kind, slot)
-    if kind.listed:
-        note_change(sim, kind, slot)
+def _open_lists(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    trail = trail_of(agent_type, agent)
+    trail.pending = 1 + 2 * agent.handle if agent_type.events.delayed else COMMON_LIST
+    open_list(run, agent_type, trail.pending)
+    if agent_type.events.delayed and agent_type.lead_at != NONE:
+        lead_of(agent_type, agent).pending = trail.pending + 1
+        open_list(run, agent_type, trail.pending + 1)
 
 
 @inlined
-def _is_simple(kind: Kind) -> bool:
-    return not (kind.stepping | kind.queued | kind.features.tracked | kind.listed | kind.trajectories.width)
+def give_identity(run: Run, agent_type: AgentType, agent: Agent, stream: Stream, parent: float, rule: int) -> None:
+    """Gives a newborn its id, its ancestry, a stream from this one, and no delayed events."""
+    agent.id = run.state.next_id
+    run.state.next_id += 1
+    spawn(agent.stream, stream)
+    if agent_type.ancestry_at != NONE:
+        ancestry = ancestry_of(agent_type, agent)
+        ancestry.parent, ancestry.born, ancestry.born_by = parent, run.state.now, rule
+    if agent_type.events.count:
+        _open_lists(run, agent_type, agent)
 
 
 @inlined
-def written(sim: Sim, member: Member) -> None:
-    """A kernel has changed the agent, which is the only thing that discards its future."""
-    if not _is_simple(member.kind):
-        follow_up(sim, member.kind, member.slot, member.retimed != 0, False, not member.keeps_path)
+def _needs_attention(run: Run, agent_type: AgentType) -> bool:
+    return agent_type.stepper != 0 or is_traced(agent_type) or is_indexed(run, agent_type)
 
 
 @inlined
-def welcome(sim: Sim, kind: Kind, row: Floats, parent: float, rule: int) -> None:
-    as_agent(row).id = sim.next_id
-    sim.next_id += 1
-    if kind.ancestry_at != NONE:
-        ancestry = as_ancestry(row + kind.ancestry_at)
-        ancestry.parent, ancestry.born, ancestry.born_by = parent, sim.now, rule
+def _restart_path(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    if agent_type.stepper:
+        restart(run, agent_type, trail_of(agent_type, agent), agent.stream, run.state.now)
+        if run.fault:
+            blame(run, agent_type, agent, run.state.now)
 
 
 @inlined
-def start_life(sim: Sim, kind: Kind, slot: int) -> None:
-    if not _is_simple(kind):
-        follow_up(sim, kind, slot, True, True, True)
+def _publish(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """Makes the agent's new values known to its trajectory and to the indexes."""
+    if not run.fault:
+        if is_traced(agent_type):
+            trace(run, agent_type, agent, run.state.now)
+        update_indexes(run, agent_type, agent)
 
 
 @native
-def record_life(sim: Sim, kind: Kind, row: Floats, ended: float, rule: int) -> None:
-    out, ancestry = next_row(sim, sim.lineage), as_ancestry(row + kind.ancestry_at)
-    out[0], out[1], out[2], out[3] = sim.run, as_agent(row).id, kind.index, ancestry.parent
-    out[4], out[5], out[6], out[7], out[8] = row[kind.generation_at], ancestry.born, ended, ancestry.born_by, rule
-    sim.lineage.count += 1
-
-
-@native
-def _move_records(sim: Sim, kind: Kind, slot: int, last: int) -> None:
-    features = kind.features
-    if slot != last:
-        copy(as_floats(kind.notes + slot), as_floats(kind.notes + last), _NOTE_WORDS)
-        ticket = kind.notes[slot].ticket
-        if 0 <= ticket < sim.due.count and sim.due.rows[ticket * sim.due.width] == as_agent(row_of(kind, slot)).id:
-            sim.due.rows[ticket * sim.due.width + 2] = slot
-        if features.tracked:
-            set_leaf(sim, kind, slot, leaf(features.tree, last))
-        if kind.queued:
-            requeue(sim, kind, slot)
-        if kind.listed:
-            note_change(sim, kind, slot)
-    if features.tracked:
-        set_leaf(sim, kind, last, empty_node(features.tree))
-    if kind.queued:
-        set_due(sim, kind.queue, last, INF)
+def _start_life(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    start_looking(run, agent_type, agent)
+    if agent_type.reactions.count:
+        trail_of(agent_type, agent).stride = INF
+    _restart_path(run, agent_type, agent)
+    _publish(run, agent_type, agent)
 
 
 @inlined
-def remove(sim: Sim, kind: Kind, slot: int) -> None:
-    """The last agent moves into the gap."""
-    kind.count -= 1
-    copy(row_of(kind, slot), row_of(kind, kind.count), kind.width)
-    if kind.queued | kind.features.tracked | kind.listed | sim.due.count:
-        _move_records(sim, kind, slot, kind.count)
+def start_life(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    if _needs_attention(run, agent_type):
+        _start_life(run, agent_type, agent)
+
+
+@native
+def _go_on(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    discard_lead(run, agent_type, agent)
+    if exists(agent_type.watches.rearm) and not run.fault:
+        agent_type.watches.rearm(run, trail_of(agent_type, agent), run.state.now)
+    _publish(run, agent_type, agent)
+
+
+@native
+def restart_agent(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """Discards the agent's future, and has it go on from its stored values."""
+    _restart_path(run, agent_type, agent)
+    _go_on(run, agent_type, agent)
+
+
+@inlined
+def apply_write(run: Run, agent_type: AgentType, agent: Agent, effect: Effect) -> None:
+    """Does all that follows from a kernel having written to the agent."""
+    if not _needs_attention(run, agent_type):
+        return
+    if effect.retimed:
+        spend_clock(agent_type, agent)
+    if effect.keeps_path:
+        _go_on(run, agent_type, agent)
+    else:
+        restart_agent(run, agent_type, agent)
+
+
+@inlined
+def remove(run: Run, agent_type: AgentType, handle: int, slot: int) -> None:
+    """The last agent moves into the gap, and the row that it leaves keeps the free handle."""
+    population = run[agent_type.population]
+    population.count -= 1
+    slots, last = as_ints(population.slots.rows), agent_at(run, agent_type, population.count)
+    copy(as_floats(agent_at(run, agent_type, slot)), as_floats(last), agent_type.width)
+    slots[last.handle] = slot
+    last.handle, slots[handle] = handle, population.count
+    drop_from_indexes(run, agent_type, handle)
+
+
+@native
+def record_life(run: Run, agent_type: AgentType, agent: Agent, ended: float, rule: int) -> None:
+    row, ancestry = next_row(run, run.lineage), ancestry_of(agent_type, agent)
+    row[0], row[1], row[2], row[3] = run.state.number, agent.id, agent_type.index, ancestry.parent
+    row[4], row[5], row[6] = as_floats(agent)[agent_type.generation_at], ancestry.born, ended
+    row[7], row[8] = ancestry.born_by, rule
+    run.lineage.count += 1

@@ -1,84 +1,129 @@
 """Rows of counts, states and the final population. Reading an agent never changes its path."""
 
-import math
-
-from sbmlabm.native.basics import copy, exists, fill, next_row, poll_if_put_off, spend
-from sbmlabm.native.jit import as_agent, native
-from sbmlabm.native.structs import NONE, Kind, Sim
-from sbmlabm.scheduler.agents import read, row_of, trace
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import NAN, copy, exists, fill, next_row, poll_if_put_off, spend
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import agent_at, count_of, is_traced, read, seek, trace
 from sbmlabm.scheduler.exchange import balance_books, take_back
 from sbmlabm.scheduler.lockstep import advance_together
 from sbmlabm.scheduler.population import record_life
 
 
-@native
-def _record_agents(sim: Sim, kind: Kind) -> None:
-    advance_together(sim, kind)
-    for slot in range(kind.count):
-        row = row_of(kind, slot)
-        cursor = read(sim, kind, row)
-        if sim.fault:
-            return
-        if kind.states.width:
-            out = next_row(sim, kind.states)
-            out[0], out[1], out[2] = sim.run, sim.now, as_agent(row).id
-            kind.observe(sim, cursor, out + 3, sim.now, 0.0)
-            kind.states.count += 1
-        if exists(kind.tally):
-            kind.tally(sim, cursor, sim.tallies, sim.now, 0.0)
-        if kind.trajectories.width:
-            trace(sim, kind, row, sim.now)
-        spend(sim, 1)
+@inlined
+def _is_recorded(agent_type: AgentType) -> bool:
+    return exists(agent_type.states.write) or exists(agent_type.tally) or is_traced(agent_type)
 
 
 @native
-def record(sim: Sim) -> None:
-    """The present. If that fails part of the way, none of its states are kept."""
-    tallies = sim.tallies
-    fill(tallies, 0.0, sim.counts.width)
-    tallies[0], tallies[1], sim.recording = sim.run, sim.now, 1
-    if sim.medium.is_recorded:
-        balance_books(sim)
-    for index in range(sim.kind_count):
-        kind = sim.kinds[index]
-        tallies[2 + index], kind.states_before = kind.count, kind.states.count
-        if kind.states.width or kind.trajectories.width or exists(kind.tally):
-            _record_agents(sim, kind)
-    if sim.medium.is_recorded:
-        take_back(sim)
-    sim.recording = 0
-    if sim.fault:
-        for index in range(sim.kind_count):
-            sim.kinds[index].states.count = sim.kinds[index].states_before
+def _catch_up(run: Run, agent_type: AgentType) -> None:
+    """Follows every path to the present. Most of a run can be spent here, so it may pause and hand over rows."""
+    if not agent_type.stepper:
         return
-    copy(next_row(sim, sim.counts), tallies, sim.counts.width)
-    sim.counts.count += 1
-    poll_if_put_off(sim)
-
-
-@native
-def record_final(sim: Sim, kind: Kind) -> None:
-    """Every path is followed to the end even if nothing is kept, so that no fault on it goes unseen."""
-    advance_together(sim, kind)
-    sim.recording, rows = 1, kind.final.count
-    for slot in range(kind.count if kind.stepping or kind.final.width or kind.trajectories.width else 0):
-        row = row_of(kind, slot)
-        cursor = read(sim, kind, row)
-        if sim.fault:
-            kind.final.count = rows
+    run.pausable = 1
+    advance_together(run, agent_type)
+    for slot in range(count_of(run, agent_type)):
+        if run.fault | run.paused:
             break
-        if kind.final.width:
-            out = next_row(sim, kind.final)
-            out[0], out[1] = sim.run, as_agent(row).id
-            kind.conclude(sim, cursor, out + 2, sim.now, 0.0)
-            kind.final.count += 1
-        if kind.trajectories.width and sim.times[max(sim.next_time - 1, 0)] != sim.now:
-            trace(sim, kind, row, sim.now)
-        spend(sim, 1)
-    sim.recording = 0
+        seek(run, agent_type, agent_at(run, agent_type, slot))
+    run.pausable = 0
 
 
 @native
-def record_living(sim: Sim, kind: Kind) -> None:
-    for slot in range(kind.count if sim.lineage.width else 0):
-        record_life(sim, kind, row_of(kind, slot), math.nan, NONE)
+def catch_up_recorded(run: Run) -> None:
+    for index in range(run.program.type_count):
+        if _is_recorded(run.program.types[index]):
+            _catch_up(run, run.program.types[index])
+
+
+@native
+def catch_up_all(run: Run) -> None:
+    """Also the paths of which nothing is kept, so that no fault on them goes unseen."""
+    for index in range(run.program.type_count):
+        _catch_up(run, run.program.types[index])
+
+
+@native
+def _record_agents(run: Run, agent_type: AgentType) -> None:
+    table, now = run[agent_type.states.table], run.state.now
+    for slot in range(count_of(run, agent_type)):
+        agent = agent_at(run, agent_type, slot)
+        cursor = read(run, agent_type, agent)
+        if exists(agent_type.states.write):
+            row = next_row(run, table)
+            row[0], row[1], row[2] = run.state.number, now, agent.id
+            agent_type.states.write(run, cursor, now, row + 3)
+            table.count += 1
+        if exists(agent_type.tally):
+            agent_type.tally(run, cursor, now, run.tallies)
+        if is_traced(agent_type):
+            trace(run, agent_type, agent, now)
+        spend(run, 1)
+        if run.fault:
+            return
+
+
+@native
+def record(run: Run) -> None:
+    """Records the present, to which the recorded agents have caught up."""
+    program, tallies = run.program, run.tallies
+    fill(tallies, 0.0, run.counts.width)
+    tallies[0], tallies[1], run.recording = run.state.number, run.state.now, 1
+    if program.medium.is_recorded:
+        balance_books(run)
+    for index in range(program.type_count):
+        tallies[2 + index] = count_of(run, program.types[index])
+        if _is_recorded(program.types[index]) and not run.fault:
+            _record_agents(run, program.types[index])
+    if program.medium.is_recorded:
+        take_back(run)
+    run.recording = 0
+    if not run.fault:
+        copy(next_row(run, run.counts), tallies, run.counts.width)
+        run.counts.count += 1
+        run.state.recorded = run.state.now
+        poll_if_put_off(run)
+
+
+@native
+def _record_final(run: Run, agent_type: AgentType) -> None:
+    table, now = run[agent_type.final.table], run.state.now
+    rows = table.count
+    for slot in range(count_of(run, agent_type)):
+        agent = agent_at(run, agent_type, slot)
+        cursor = read(run, agent_type, agent)
+        if exists(agent_type.final.write):
+            row = next_row(run, table)
+            row[0], row[1] = run.state.number, agent.id
+            agent_type.final.write(run, cursor, now, row + 2)
+            table.count += 1
+        if is_traced(agent_type) and run.state.recorded != now:
+            trace(run, agent_type, agent, now)
+        spend(run, 1)
+        if run.fault:
+            table.count = rows
+            return
+
+
+@native
+def record_final(run: Run) -> None:
+    """Records the living, who have all caught up, as the run leaves them."""
+    program, run.recording = run.program, 1
+    if program.medium.count:
+        balance_books(run)
+    for index in range(program.type_count):
+        if (exists(program.types[index].final.write) or is_traced(program.types[index])) and not run.fault:
+            _record_final(run, program.types[index])
+    if program.medium.count:
+        take_back(run)
+    run.recording = 0
+
+
+@native
+def record_living(run: Run) -> None:
+    """Gives the lineage its rows for the agents that have not ended."""
+    for index in range(run.program.type_count):
+        agent_type = run.program.types[index]
+        for slot in range(count_of(run, agent_type)):
+            record_life(run, agent_type, agent_at(run, agent_type, slot), NAN, NONE)

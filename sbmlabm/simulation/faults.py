@@ -1,7 +1,9 @@
 """What to tell the user of a fault that showed while running."""
 
-from sbmlabm.codegen.program import Program
-from sbmlabm.native.structs import NONE, Fault
+from sbmlabm.codegen.program import CompiledModel
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.state import State
+from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.plan.type_plans import TypePlan
 
 
@@ -24,13 +26,13 @@ def _of_path(fault: Fault, type_plan: TypePlan, value: float, index: int) -> str
     if fault is Fault.UNBOUNDED_TRIGGER:
         return f"{type_plan.thinned[index][0].where('rate')}: the rate is infinite, or grows without bound."
     event = list(motion.events)[index]
-    if fault is Fault.PENDING_FULL:
+    if fault is Fault.TOO_MANY_PENDING:
         return f"Event {event!r} of {name} has been triggered more than {value:,.0f} times without being executed."
     return f"Event {event!r} of {name} has fired {value:,.0f} times at one instant. Its events never settle."
 
 
-def _of_interaction(fault: Fault, program: Program, value: float, index: int) -> str:
-    rule = program.plan.rules[index]
+def _of_interaction(fault: Fault, model: CompiledModel, run: Run, value: float, index: int) -> str:
+    rule = model.plan.rules[index]
     if fault is Fault.NO_PARTNER:
         return f"{rule.where('rule')}: it is due, but there are too few agents for its inputs."
     if fault is Fault.ENDLESS_INSTANT:
@@ -44,28 +46,25 @@ def _of_interaction(fault: Fault, program: Program, value: float, index: int) ->
             "and write the rate so that it is plainly finite and not negative, for example with `min` and `max`."
         )
     if fault is Fault.BOUND_EXCEEDED:
-        bound = program.image.sim.fault_bound
+        bound = run.fault_bound
         return f"{rule.where('sampler')}: the rate {value:.9g} exceeds its bound {bound:.9g}. Declare one that holds."
     return f"{rule.where('rate')}: the rate is infinite, or has no finite bound. Cap it with `min`."
 
 
-def _cause(program: Program) -> str:
-    sim = program.image.sim
-    if sim.fault > 0:
-        return program.image.messages[sim.fault - 1](sim.fault_value, sim.fault_detail)
-    fault, value, index = Fault(sim.fault), sim.fault_value, int(sim.fault_detail)
+def _cause(model: CompiledModel, run: Run) -> str:
+    if run.fault > 0:
+        return model.module.messages[run.fault - 1](run.fault_value, run.fault_detail)
+    fault, value, index = Fault(run.fault), run.fault_value, int(run.fault_detail)
     if fault is Fault.TOO_MANY_AGENTS:
         return (
-            f"The population has reached {value:,.0f} agents, and memory safely holds {sim.memory_limit:,}. "
+            f"The population has reached {value:,.0f} agents, and memory safely holds {run.batch.memory_limit:,}. "
             "End the run sooner, or set `max_agents` to stop at a size of your choice."
         )
     if fault is Fault.NOT_ONE_MEDIUM:
-        return (
-            f"{list(program.plan.types)[index]} is a shared medium, so `initial` must give one of it, not {value:.0f}."
-        )
+        return f"{list(model.plan.types)[index]} is a shared medium, so `initial` must give one of it, not {value:.0f}."
     if fault in _OF_INTERACTIONS:
-        return _of_interaction(fault, program, value, index)
-    return _of_path(fault, list(program.plan.type_plans.values())[sim.fault_kind], value, index)
+        return _of_interaction(fault, model, run, value, index)
+    return _of_path(fault, list(model.plan.type_plans.values())[run.fault_type], value, index)
 
 
 _OF_INTERACTIONS = (
@@ -74,9 +73,8 @@ _OF_INTERACTIONS = (
 )
 
 
-def describe(program: Program, seed: int) -> str:
-    sim = program.image.sim
-    place = f"time {sim.now:.9g}"
-    if sim.fault_kind != NONE:
-        place = f"time {sim.fault_time:.9g}, agent {sim.fault_agent:.0f} ({list(program.plan.types)[sim.fault_kind]})"
-    return f"{_cause(program)} (Run {sim.run:.0f}, seed {seed}, {place}.)"
+def describe(model: CompiledModel, run: Run, state: State, seed: int) -> str:
+    place = f"time {state.now:.9g}"
+    if run.fault_type != NONE:
+        place = f"time {run.fault_time:.9g}, agent {run.fault_agent:.0f} ({list(model.plan.types)[run.fault_type]})"
+    return f"{_cause(model, run)} (Run {state.number:.0f}, seed {seed}, {place}.)"

@@ -18,7 +18,7 @@ GROWTH = {
 
 
 def give_memory(monkeypatch, size):
-    monkeypatch.setattr("sbmlabm.simulation.driver.total_memory", lambda: size)
+    monkeypatch.setattr("sbmlabm.simulation.batches.total_memory", lambda: size)
 
 
 def test_many_workers_leave_a_run_all_the_memory(monkeypatch):
@@ -41,7 +41,7 @@ def test_runs_that_outgrow_their_share_are_made_among_fewer_workers(monkeypatch)
 
     monkeypatch.setattr(dispatch, "perform", perform_in_200_of_1000_bytes)
     monkeypatch.setattr(task, "total_memory", lambda: 1000)
-    monkeypatch.setattr("sbmlabm.simulation.driver._SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr("sbmlabm.simulation.batches._SECONDS_BETWEEN_REPORTS", 0)
     monkeypatch.setattr(cores.Cores, "ready", lambda *_: 0)
     assert_same(model.simulate(workers=4), whole)
     assert {(share, made > 0) for share, made in shares} == {(1 / 4, False), (1 / 2, True)}

@@ -82,7 +82,7 @@ def test_tasks_that_are_cut_short_in_mid_run_give_the_same_tables(colony, monkey
 
     monkeypatch.setattr(dispatch, "perform", note_share)
     monkeypatch.setattr(task, "TIME_LIMIT", 0)
-    monkeypatch.setattr("sbmlabm.simulation.driver._SECONDS_BETWEEN_REPORTS", 0)
+    monkeypatch.setattr("sbmlabm.simulation.batches._SECONDS_BETWEEN_REPORTS", 0)
     assert_same(colony.simulate(**job), whole)
     assert min(shares) < 1
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from sbmlabm.expressions.calculus import derivative
 from sbmlabm.expressions.tree import ZERO, Expr, replace_parts, substitute, sym
-from sbmlabm.native.structs import Fate
 from sbmlabm.plan.explain.probing import agree, at_start, first_states
 from sbmlabm.plan.explain.wording import listed
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.origins import Split

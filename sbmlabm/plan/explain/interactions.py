@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from sbmlabm.native.structs import Fate
+from sbmlabm.native.program import Sampler
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Member
 from sbmlabm.plan.model import Plan
@@ -63,7 +64,7 @@ def _factoring(channel: Channel) -> str:
 
 
 def _shared(channels: Sequence[Channel]) -> Lines:
-    if all(channel.certain for channel in channels):
+    if all(channel.sampler is Sampler.UNIFORM for channel in channels):
         yield "sampler", "shared channel (exact): the total rate is known, so no candidate is rejected"
     else:
         yield (

@@ -6,11 +6,11 @@ from itertools import combinations
 
 from sbmlabm.expressions.factors import factors
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, substitute
-from sbmlabm.native.structs import Fate
 from sbmlabm.plan.explain.interactions import unfactored_inputs
 from sbmlabm.plan.explain.newborns import missed_events
 from sbmlabm.plan.explain.probing import agree, at_start, first_states
 from sbmlabm.plan.explain.wording import listed
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Member
 from sbmlabm.plan.model import Plan

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sbmlabm.native.structs import Method
+from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.origins import Split
@@ -11,10 +11,9 @@ from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
 
 _SOLVERS = {
-    Method.CLOSED_FORM: "closed form, so no solver is needed",
-    Method.ODE: "explicit Dormand-Prince, with an automatic switch to a Rosenbrock method where the model is stiff",
-    Method.SDE: "SDE steps (Ito), whose length `run.sde_step` can set",
-    Method.ROWS: "roadrunner's CVODE",
+    Stepper.ODE: "explicit Dormand-Prince, with an automatic switch to a Rosenbrock method where the model is stiff",
+    Stepper.DIFFUSION: "SDE steps (Ito), whose length `run.sde_step` can set",
+    **dict.fromkeys((Stepper.ROADRUNNER_ODE, Stepper.ROADRUNNER_VISITS), "roadrunner's CVODE"),
 }
 
 
@@ -24,7 +23,8 @@ def shown(variable: str) -> str:
 
 def _solver(plan: Plan, type_plan: TypePlan) -> str:
     motion = type_plan.motion
-    parts = [_SOLVERS[motion.method]] if motion.drift else []
+    solver = _SOLVERS[motion.stepper] if motion.solved else "closed form, so no solver is needed"
+    parts = [solver] if motion.drift else []
     if motion.replayed:
         parts.append("roadrunner's Gillespie method")
     elif motion.jumps:

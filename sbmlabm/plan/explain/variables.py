@@ -1,7 +1,7 @@
 """Every variable of a type, and what each division does to it."""
 
-from sbmlabm.native.structs import Fate
 from sbmlabm.plan.explain.types import shown
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Member
 from sbmlabm.plan.model import Plan

@@ -1,8 +1,8 @@
 """Follows the steps of a sparse LU factorisation that is too large to be worth compiling. There is no pivoting."""
 
-from sbmlabm.native.jit import native
+from sbmlabm.dynamics.runge_kutta.structs import SparseLU
 from sbmlabm.native.memory import Floats
-from sbmlabm.native.structs import SparseLU
+from sbmlabm.native.primitives import native
 
 
 @native

@@ -1,0 +1,77 @@
+"""What the writers of a model's functions share."""
+
+from dataclasses import dataclass
+
+from sbmlabm.codegen.layout import Layout
+from sbmlabm.codegen.module import NativeModule
+from sbmlabm.codegen.polynomials import Polynomial
+from sbmlabm.codegen.views import SLOPE, Reader, Signal, View
+from sbmlabm.codegen.words import Place, Pointer
+from sbmlabm.expressions.tree import Expr
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.medium import PoolState
+from sbmlabm.native.program import Rule, Timetable
+from sbmlabm.native.state import Population, RuleState
+from sbmlabm.plan.interactions import Interaction
+from sbmlabm.plan.model import Plan
+from sbmlabm.plan.symbols import COLUMN, COUNT, FIRINGS, parameter
+
+COLUMNS, VALUES = Pointer("columns"), Pointer("values")
+
+
+@dataclass
+class TypeCode:
+    """One agent type, for the functions that take one agent's cursor."""
+
+    module: NativeModule
+    struct: AgentType
+    population: Place
+    view: View
+    reader: Reader
+
+    def __post_init__(self) -> None:
+        self.layout, self.motion = self.view.layout, self.view.motion
+        self.plan, self.name = self.layout.type_plan, self.motion.type.name
+
+
+class ModelCode:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.module = module = NativeModule([*map(parameter, plan.parameters)])
+        self.type_structs = module.structs(AgentType, len(plan.types))
+        self.rules = module.structs(Rule, len(plan.rules))
+        self.rule_states = [module.state.struct(RuleState) for _ in plan.rules]
+        self.timetables = [module.workspace.struct(Timetable) for _ in plan.rules]
+        self.pool_states = [module.state.struct(PoolState) for _ in plan.pools.all]
+        self.tables: dict[str, Place] = {}  # the buffers of records, by the names of their tables
+        self.at_setup: dict[Expr, Expr] = {}
+        self._words = {FIRINGS + rule.name: self.rule_states[rule.index].field("firings") for rule in plan.rules}
+        self._signals: dict[str, Signal] = {}
+        for pool, state in zip(plan.pools.all, self.pool_states, strict=True):
+            self._words |= {pool.name(what): state.field(what) for what in ("response", "reference", "weight")}
+            self._add_signal(pool.level, state.part("level"), state.field("present"))
+            self._add_signal(pool.supply, state.part("supply"), None)
+        self.types: dict[str, TypeCode] = {}
+        for (name, type_plan), struct in zip(plan.type_plans.items(), self.type_structs, strict=True):
+            view, population = View(Layout(type_plan, plan.spec.record.lineage)), module.state.struct(Population)
+            self._words[COUNT + name] = population.field("count")
+            reader = Reader({None: view}, self._shared_word, self._signals)
+            self.types[name] = TypeCode(module, struct, population, view, reader)
+
+    def _add_signal(self, name: str, place: Place, present: Expr | None) -> None:
+        start, inverse, *coefficients = map(place.field, place.struct.layout)
+        course = Polynomial(start, inverse, coefficients)
+        self._signals |= {name: Signal(course, present), SLOPE + name: Signal(course.slope())}
+
+    def _shared_word(self, name: str) -> Expr | None:
+        """Where a value is that belongs to no agent."""
+        for prefix, pointer in ((COLUMN, COLUMNS), ("@value", VALUES)):
+            if name.startswith(prefix):
+                return pointer[int(name.removeprefix(prefix))]
+        return self._words.get(name)
+
+    def views_of(self, rule: Interaction) -> list[View]:
+        return [View(self.types[member.type.name].layout, Pointer("party", member.index)) for member in rule.members]
+
+    def reader_of(self, rule: Interaction | None = None) -> Reader:
+        return Reader(dict(enumerate(self.views_of(rule))) if rule else {}, self._shared_word, self._signals)

@@ -1,0 +1,113 @@
+"""A model's program and machine code, while they are being built and for as long as they are in use."""
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+from llvmlite import binding as llvm
+
+from sbmlabm.codegen import lanes
+from sbmlabm.codegen.blocks import Block
+from sbmlabm.codegen.function import Function, Message
+from sbmlabm.codegen.operators import DECLARATIONS
+from sbmlabm.codegen.words import RUN, STATE, Place
+from sbmlabm.expressions.tree import Expr
+from sbmlabm.native.callbacks import callback
+from sbmlabm.native.memory import Struct
+from sbmlabm.native.program import Program
+from sbmlabm.native.runtime import address_of, target_machine
+from sbmlabm.native.state import State
+from sbmlabm.native.workspace import Run
+from sbmlabm.waiting import interruptibly
+
+S = TypeVar("S", bound=Struct)
+# Lines beyond which a function is compiled without register allocation, if it runs seldom and if it runs often.
+_LONG_FOR_COLD, _LONG_FOR_HOT = 500, 60_000
+
+
+def put(struct: Struct, **fields: Any) -> None:
+    """Sets fields. A struct or an array stands for its address, and a place for its offset."""
+    for name, value in fields.items():
+        assert name in struct.layout, name
+        if isinstance(value, np.ndarray):
+            value = value.ctypes.data
+        elif isinstance(value, Place):
+            value = value.offset
+        setattr(struct, name, ctypes.addressof(value) if isinstance(value, Struct | ctypes.Array) else value)
+
+
+class NativeModule:
+    """It owns the program's memory, and lays out the state and the workspace that each run will have."""
+
+    def __init__(self, parameters: Sequence[Expr]) -> None:
+        self.parts: list[Any] = []  # all the program's structs and arrays
+        self.program = self.struct(Program)
+        self.state, self.workspace = Block(STATE, State), Block(RUN, Run)
+        self.messages: list[Message] = []
+        self.parameters = self.state.floats(len(parameters))
+        self.parameter_words = {x: self.parameters.word(i) for i, x in enumerate(parameters)}
+        self._names = frozenset(x.value for x in parameters)
+        self._constants: dict[Expr, Expr] = {}
+        self._hoisting = True
+        self._pending: list[tuple[Struct, str, str]] = []
+        self._code: list[Any] = []
+
+    def structs(self, struct: type[S], count: int) -> Sequence[S]:
+        self.parts.append((struct * count)())
+        return self.parts[-1]
+
+    def struct(self, struct: type[S]) -> S:
+        return self.structs(struct, 1)[0]
+
+    def array(self, values: Any, dtype: type = float) -> np.ndarray:
+        self.parts.append(np.array(values, dtype, order="C"))
+        return self.parts[-1]
+
+    def constant(self, x: Expr) -> Expr | None:
+        if not (x.symbols and x.symbols <= self._names) or x.random:
+            return None
+        if x.op == "sym":
+            return self.parameter_words[x]
+        if not self._hoisting:
+            return None
+        if x not in self._constants:
+            self._constants[x] = self.workspace.floats(1).word(0)
+        return self._constants[x]
+
+    def fault_code(self, message: Message) -> int:
+        self.messages.append(message)
+        return len(self.messages)
+
+    @contextmanager
+    def define(
+        self, struct: Struct, field: str, cold: bool = False, writer: type[Function] = Function
+    ) -> Iterator[Function]:
+        """The function that a generated method of a struct will be."""
+        function = writer(self, struct.layout[field])
+        yield function
+        plain = len(function.lines) > (_LONG_FOR_COLD if cold else _LONG_FOR_HOT)
+        attributes = "nounwind noinline optnone" if plain else "nounwind"
+        self._pending.append((struct, field, function.text(f"{field}{len(self._pending)}", attributes)))
+
+    def define_setup(self, stores: dict[Expr, Expr]) -> None:
+        """Comes last. Whatever is defined later works out its constants itself."""
+        self._hoisting = False
+        with self.define(self.program, "setup", cold=True) as f:
+            f.store({place: x for x, place in self._constants.items()} | stores)
+
+    def callback(self, struct: Struct, field: str, function: Callable[..., Any]) -> None:
+        """Makes a Python function that generated method."""
+        self._code.append(callback(struct.layout[field], function))
+        setattr(struct, field, address_of(self._code[-1]))
+
+    def compile(self) -> None:
+        pending, self._pending = self._pending, []
+        weights = '!0 = !{!"branch_weights", i32 2000, i32 1}'
+        module = llvm.parse_assembly("\n".join([DECLARATIONS, lanes.DECLARATIONS, *(x[2] for x in pending), weights]))
+        engine = llvm.create_mcjit_compiler(module, target_machine(1))
+        interruptibly(engine.finalize_object)
+        for index, (struct, field, _) in enumerate(pending):
+            setattr(struct, field, engine.get_function_address(f"{field}{index}"))
+        self._code.append(engine)

@@ -1,0 +1,176 @@
+"""Rodas5P (Steinebach 2023), a stiffly accurate Rosenbrock method of order 5, on a sparse LU without pivoting.
+
+A pivot that is too small spoils the step, which is then rejected; in a shorter one the diagonal dominates.
+"""
+
+from sbmlabm.dynamics.runge_kutta import sparse
+from sbmlabm.dynamics.runge_kutta.stages import (
+    PIECE,
+    SLOPE,
+    SPARE,
+    STAGES,
+    START,
+    TRIAL,
+    mix,
+    norm,
+    set_piece,
+    set_weights,
+    vector,
+)
+from sbmlabm.dynamics.runge_kutta.structs import Linearisation, Ode, OdeCursor
+from sbmlabm.native.basics import INF, exists, fill, larger, resize, row_at
+from sbmlabm.native.memory import Floats
+from sbmlabm.native.primitives import LANES, inlined, load, native, reinterpreter, store
+from sbmlabm.native.workspace import Run
+
+_GAMMA = 0.21193756319429014
+_TIMES = (0.0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664, 1.0, 1.0, 1.0)
+_D = (_GAMMA, -0.42387512638858027, -0.3384627126235924, 1.8046452872882734, 2.325825639765069, 0.0, 0.0, 0.0)
+_A2 = (3.0,)
+_A3 = (2.849394379747939, 0.45842242204463923)
+_A4 = (-6.954028509809101, 2.489845061869568, -10.358996098473584)
+_A5 = (2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641)
+_A6 = (-7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256, 0.030198172008377946)
+_A7 = (*_A6, 1.0)
+_A8 = (*_A7, 1.0)
+_B = (*_A8, 1.0)
+_C2 = (-14.155112264123755,)
+_C3 = (-17.97296035885952, -2.859693295451294)
+_C4 = (147.12150275711716, -1.41221402718213, 71.68940251302358)
+_C5 = (165.43517024871676, -0.4592823456491126, 42.90938336958603, -5.961986721573306)
+_C6 = (24.854864614690072, -3.0009227002832186, 47.4931110020768, 5.5814197821558125, -0.6610691825249471)
+_C7 = (
+    *(30.91273214028599, -3.1208243349937974, 77.79954646070892),
+    *(34.28646028294783, -19.097331116725623, -28.087943162872662),
+)
+_C8 = (
+    *(37.80277123390563, -3.2571969029072276, 112.26918849496327, 66.9347231244047),
+    *(-40.06618937091002, -54.66780262877968, -9.48861652309627),
+)
+_H0 = (
+    *(25.948786856663858, -2.5579724845846235, 10.433815404888879, -2.3679251022685204),
+    *(0.524948541321073, 1.1241088310450404, 0.4272876194431874, -0.17202221070155493),
+)
+_H1 = (
+    *(-9.91568850695171, -0.9689944594115154, 3.0438037242978453, -24.495224566215796),
+    *(20.176138334709044, 15.98066361424651, -6.789040303419874, -6.710236069923372),
+)
+_H2 = (
+    *(11.419903575922262, 2.8879645146136994, 72.92137995996029, 80.12511834622643),
+    *(-52.072871366152654, -59.78993625266729, -0.15582684282751913, 4.883087185713722),
+)
+_DENSE_ALLOWANCE = 10.0
+_JACOBIAN, _FACTORS = range(2)
+_as_linearisation = reinterpreter(Linearisation)
+
+
+@native
+def prepare(run: Run, ode: Ode) -> bool:
+    """Has the Jacobian compiled, and makes room for it. Says whether that succeeded."""
+    work = run[ode.stiff_work]
+    if not exists(work.linearisation):
+        linearisation = _as_linearisation(ode.linearise())
+        if run.stopped or not resize(run, work.matrices, 2, linearisation.lu.entries + ode.stride):
+            return False
+        fill(work.matrices.rows, 0.0, 2 * work.matrices.width)
+        work.linearisation = linearisation
+    return True
+
+
+@native
+def linearise(run: Run, ode: Ode, cursor: OdeCursor, t: float) -> float:
+    """Takes the Jacobian at the step's start, and gives the largest rate on its diagonal."""
+    work = run[ode.stiff_work]
+    matrix, lu, fastest = row_at(work.matrices, _JACOBIAN), work.linearisation.lu, 0.0
+    work.linearisation.jacobian(run, cursor, t, vector(run, ode, START), matrix)
+    for i in range(lu.entries + ode.size):
+        if not abs(matrix[i]) < INF:  # as for sqrt(x) at 0
+            matrix[i] = 0.0
+    for i in range(ode.size):
+        fastest = larger(fastest, abs(matrix[lu.diagonal[i]]))
+    return fastest
+
+
+@inlined
+def _slopes_in_time(run: Run, ode: Ode) -> Floats:
+    work = run[ode.stiff_work]
+    return row_at(work.matrices, _JACOBIAN) + work.linearisation.lu.entries
+
+
+@inlined
+def _factorise(run: Run, ode: Ode, h: float) -> None:
+    """Factorises I / (gamma h) - J."""
+    work = run[ode.stiff_work]
+    lu, matrix, factors = work.linearisation.lu, row_at(work.matrices, _JACOBIAN), row_at(work.matrices, _FACTORS)
+    for i in range(0, lu.entries, LANES):
+        store(factors + i, 0.0 - load(matrix + i))
+    for i in range(ode.size):
+        factors[lu.diagonal[i]] += 1 / (_GAMMA * h)
+    if exists(lu.factorise):
+        lu.factorise(factors)
+    else:
+        sparse.factorise(lu, factors, ode.size)
+
+
+@inlined
+def _solve(run: Run, ode: Ode, x: Floats) -> None:
+    work = run[ode.stiff_work]
+    lu, factors = work.linearisation.lu, row_at(work.matrices, _FACTORS)
+    if exists(lu.solve):
+        lu.solve(factors, x)
+    else:
+        sparse.solve(lu, factors, x, ode.size)
+
+
+@inlined
+def _stage(
+    run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float, a: tuple[float, ...], c: tuple[float, ...]
+) -> None:
+    stride, stages, trial, y = ode.stride, vector(run, ode, STAGES), vector(run, ode, TRIAL), vector(run, ode, START)
+    stage, in_time, inverse, drift = stages + len(a) * stride, _slopes_in_time(run, ode), 1 / h, h * _D[len(a)]
+    for i in range(0, stride, LANES):
+        store(trial + i, load(y + i) + mix(stages + i, stride, a))
+    ode.derivatives(run, cursor, t + _TIMES[len(a)] * h, trial, stage)
+    for i in range(0, stride, LANES):
+        store(stage + i, inverse * mix(stages + i, stride, c) + drift * load(in_time + i) + load(stage + i))
+    _solve(run, ode, stage)
+
+
+@native
+def _dense_error(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> float:
+    """From the residual at the midpoint. A variable that is slaved to others ends any step well, however long."""
+    stride, y, trial = ode.stride, vector(run, ode, START), vector(run, ode, TRIAL)
+    piece, residual = vector(run, ode, PIECE), vector(run, ode, SPARE)
+    for i in range(0, stride, LANES):
+        store(trial + i, load(y + i) + mix(piece + i, stride, (0.5, 0.25, 0.125, 0.0625)))
+    ode.derivatives(run, cursor, t + h / 2, trial, residual)
+    for i in range(0, stride, LANES):
+        store(residual + i, load(residual + i) - mix(piece + i, stride, (1.0, 1.0, 0.75, 0.5)) * (1 / h))
+    _solve(run, ode, residual)
+    return norm(run, ode, residual) / _DENSE_ALLOWANCE
+
+
+@native
+def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> float:
+    """Leaves the step's polynomial in the vectors, and gives its error."""
+    stride, stages, piece = ode.stride, vector(run, ode, STAGES), vector(run, ode, PIECE)
+    in_time = _slopes_in_time(run, ode)
+    _factorise(run, ode, h)
+    for i in range(0, stride, LANES):
+        store(stages + i, load(vector(run, ode, SLOPE) + i) + h * _GAMMA * load(in_time + i))
+    _solve(run, ode, stages)
+    _stage(run, ode, cursor, t, h, _A2, _C2)
+    _stage(run, ode, cursor, t, h, _A3, _C3)
+    _stage(run, ode, cursor, t, h, _A4, _C4)
+    _stage(run, ode, cursor, t, h, _A5, _C5)
+    _stage(run, ode, cursor, t, h, _A6, _C6)
+    _stage(run, ode, cursor, t, h, _A7, _C7)
+    _stage(run, ode, cursor, t, h, _A8, _C8)
+    set_weights(run, ode, cursor, vector(run, ode, TRIAL))
+    error = norm(run, ode, stages + 7 * stride)
+    if not error <= 1:
+        return error
+    for i in range(0, stride, LANES):
+        q0, q1, q2 = mix(stages + i, stride, _H0), mix(stages + i, stride, _H1), mix(stages + i, stride, _H2)
+        set_piece(piece + i, stride, mix(stages + i, stride, _B), q0, q1, q2)
+    return larger(error, _dense_error(run, ode, cursor, t, h))

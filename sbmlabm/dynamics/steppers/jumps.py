@@ -1,0 +1,78 @@
+"""Jumps whose propensities hold still in between, by Gillespie's direct method."""
+
+from sbmlabm.dynamics.progress import note_progress
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import INF, exists, fail, spend
+from sbmlabm.native.memory import NONE, Address, Constant, Floats, Ints, InWorkspace, generated
+from sbmlabm.native.primitives import inlined, native, reinterpreter
+from sbmlabm.native.random import exponential, uniform
+from sbmlabm.native.state import Cursor
+from sbmlabm.native.workspace import Fault, Run
+
+LANE_WAIT, LANE_CHANCE, LANE_SOUND, LANE_SLOT, LANE_WORDS = range(5)  # of `variates`
+
+
+class Jumps(Constant):
+    propensities: InWorkspace[Floats]
+    filled_for: InWorkspace[Ints]  # the stream of the cursor whose propensities those are, and its run
+    lanes: InWorkspace[Floats]
+
+    @generated
+    def react(self, run: Address, cursor: Cursor, t: float, chance: float, propensities: Floats) -> float:
+        """Does the cursor's jump, picks the next by the uniform `chance`, and gives the total propensity."""
+
+    @generated
+    def fill(self, run: Address, cursor: Cursor, t: float, propensities: Floats) -> None:
+        """For networks so large that `react` only updates the propensities that change."""
+
+    @generated
+    def react_in_lanes(self, run: Address, cursor: Floats, variates: Floats) -> float:
+        """A whole step of several agents, whose words are interleaved. Gives the latest of their next times."""
+
+
+as_jumps = reinterpreter(Jumps)
+
+
+@inlined
+def _take_up(run: Run, jumps: Jumps, cursor: Cursor) -> None:
+    owner = run[jumps.filled_for]
+    if exists(jumps.fill) and (owner[0] != cursor.stream.counter or owner[1] != run.state.number):
+        jumps.fill(run, cursor, cursor.end, run[jumps.propensities])
+
+
+@inlined
+def _put_down(run: Run, jumps: Jumps, cursor: Cursor) -> None:
+    if exists(jumps.fill):
+        run[jumps.filled_for][0], run[jumps.filled_for][1] = cursor.stream.counter, int(run.state.number)
+
+
+@inlined
+def _jump(run: Run, jumps: Jumps, cursor: Cursor, t: float) -> float:
+    wait, chance = exponential(cursor.stream), uniform(cursor.stream)
+    total = jumps.react(run, cursor, t, chance, run[jumps.propensities])
+    if total == INF:
+        fail(run, Fault.UNBOUNDED_JUMPS.value, INF, NONE)
+    end = t + wait / abs(total)
+    if end == t:
+        note_progress(run, t, end)
+    return end
+
+
+@inlined
+def step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float) -> float:
+    jumps = as_jumps(agent_type.stepper_struct)
+    _take_up(run, jumps, cursor)
+    end = _jump(run, jumps, cursor, t)
+    _put_down(run, jumps, cursor)
+    return end
+
+
+@native
+def advance(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
+    jumps = as_jumps(agent_type.stepper_struct)
+    _take_up(run, jumps, cursor)
+    while cursor.end <= t and not (run.fault | run.paused):
+        start = cursor.start = cursor.end
+        cursor.end = _jump(run, jumps, cursor, start)
+        spend(run, 1)
+    _put_down(run, jumps, cursor)

@@ -1,0 +1,48 @@
+"""Python functions that native code calls. ctypes would swallow their exceptions, so these stop the run instead."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sbmlabm.native.memory import Signature
+
+Stop = Callable[[BaseException], None]
+_running = threading.local()
+
+
+def callback(signature: Signature, function: Callable[..., Any]) -> Any:
+    """It gets addresses as numbers. It may only be called inside `stopping_on_errors`."""
+
+    def guarded(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except BaseException as error:
+            _running.stop(error)
+            return 0
+
+    return signature.c_function()(guarded)
+
+
+@contextmanager
+def stopping_on_errors(stop: Stop) -> Iterator[None]:
+    outer_stop, outer_hook = getattr(_running, "stop", None), sys.unraisablehook
+    in_main_thread = threading.current_thread() is threading.main_thread()
+
+    def catch(lost: Any) -> None:
+        """A signal's handler can raise as a callback is entered, before its `try` is."""
+        if "ctypes callback" in (lost.err_msg or "") and threading.current_thread() is threading.main_thread():
+            stop(lost.exc_value)
+        else:
+            outer_hook(lost)
+
+    try:
+        _running.stop = stop
+        if in_main_thread:
+            sys.unraisablehook = catch
+        yield
+    finally:
+        _running.stop = outer_stop
+        if in_main_thread:
+            sys.unraisablehook = outer_hook

@@ -1,0 +1,336 @@
+"""Teaches numba the structs of `memory` and the `primitives`. This is the one place that uses its private parts.
+
+Importing this only adds types. `take_over` changes numba for good, so it is for the build's own process.
+"""
+
+import ctypes
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding as llvm
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils, codegen, imputils
+from numba.core.typeconv import Conversion
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
+from numba.extending import intrinsic, models, register_model
+
+from sbmlabm.native import primitives
+from sbmlabm.native.memory import WORD, Array, Constant, Floats, InState, Signature, is_struct, origin, target
+from sbmlabm.native.primitives import LANES
+from sbmlabm.native.workspace import Run
+
+_OPTIONS: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_INT, _VECTOR = ir.IntType(64), ir.VectorType(ir.DoubleType(), LANES)
+_SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
+
+
+class Pointer(types.Type):
+    """To a struct, or with `many` to the first of several values."""
+
+    def __init__(self, pointee: Any, many: bool = False) -> None:
+        self.pointee, self.many = pointee, many
+        name = "Floats" if pointee == Floats else getattr(pointee, "__name__", "void")
+        super().__init__(name + "[]" * many)
+
+    def can_convert_to(self, context: Any, other: Any) -> Conversion | None:
+        is_base = isinstance(other, Pointer) and is_struct(self.pointee) and other.pointee in self.pointee.__mro__
+        return Conversion.safe if other == VOID or is_base else None
+
+
+class Place(types.Type):
+    def __init__(self, annotation: Any) -> None:
+        self.annotation = annotation
+        super().__init__(str(annotation))
+
+
+class Lanes(types.Type):
+    pass
+
+
+VOID, _LANES = Pointer(None), Lanes("Lanes")
+register_model(Pointer)(models.OpaqueModel)
+register_model(Place)(lambda manager, place: models.PrimitiveModel(manager, place, _INT))
+register_model(Lanes)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _VECTOR))
+
+
+def _numba_type(annotation: Any) -> Any:
+    if isinstance(annotation, Signature):
+        result = {None: types.void, float: types.float64}.get(annotation.result, types.int64)
+        parameters = (_SCALARS.get(hint, VOID) for hint in annotation.parameters.values())
+        return types.ExternalFunctionPointer(result(*parameters), id)
+    if annotation in _SCALARS:
+        return _SCALARS[annotation]
+    if origin(annotation) not in (None, Array):
+        return Place(annotation)
+    return Pointer(target(annotation), many=origin(annotation) is Array)
+
+
+# Fields and items
+
+
+def _address(context: Any, builder: Any, pointer: Any, offset: Any, annotation: Any) -> Any:
+    address = builder.gep(pointer, [offset], inbounds=True)
+    if is_struct(annotation):
+        return address
+    return builder.bitcast(address, context.get_value_type(_numba_type(annotation)).as_pointer())
+
+
+def _read(context: Any, builder: Any, pointer: Any, offset: Any, annotation: Any, constant: bool = False) -> Any:
+    address = _address(context, builder, pointer, offset, annotation)
+    if is_struct(annotation):
+        return address
+    value = builder.load(address)
+    if constant:  # so it need not be read again after a store
+        value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+def _field(pointer: Pointer, name: str) -> tuple[Any, Any]:
+    return _INT(getattr(pointer.pointee, name).offset), pointer.pointee.layout[name]
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = Pointer
+
+    def generic_resolve(self, pointer: Pointer, name: str) -> Any:  # type: ignore[override]
+        return _numba_type(_field(pointer, name)[1])
+
+
+@imputils.lower_getattr_generic(Pointer)
+def _get_field(context: Any, builder: Any, pointer: Pointer, value: Any, name: str) -> Any:
+    fixed = pointer.pointee is Run and name in ("program", "state", "participants", "party")
+    return _read(context, builder, value, *_field(pointer, name), fixed or issubclass(pointer.pointee, Constant))
+
+
+@imputils.lower_setattr_generic(Pointer)
+def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    if issubclass(signature.args[0].pointee, Constant):
+        raise TypeError(f"{signature.args[0]} is part of the program, which a run may not change")
+    offset, annotation = _field(signature.args[0], name)
+    value = context.cast(builder, args[1], signature.args[1], _numba_type(annotation))
+    builder.store(value, _address(context, builder, args[0], offset, annotation))
+
+
+@imputils.lower_cast(Pointer, Pointer)
+def _forget_pointee(context: Any, builder: Any, source: Any, wanted: Any, value: Any) -> Any:
+    return value
+
+
+def _stride(builder: Any, array: Pointer, index: Any) -> Any:
+    return builder.mul(index, _INT(ctypes.sizeof(array.pointee) if is_struct(array.pointee) else WORD))
+
+
+def _operator(function: Any, typed: Callable[..., Any]) -> Any:
+    """Gives pointers an operator with this signature, and returns the decorator for its implementation."""
+
+    @infer_global(function)
+    class Typing(AbstractTemplate):
+        def generic(self, args: Any, keywords: Any) -> Any:
+            return typed(*args) if isinstance(args[0], Pointer) else None
+
+    return imputils.lower_builtin(function, Pointer, types.VarArg(types.Any))
+
+
+def _type_item(pointer: Pointer, index: Any) -> Any:
+    if isinstance(index, Place):
+        return _numba_type(target(index.annotation))(pointer, index)
+    return _numba_type(pointer.pointee)(pointer, types.int64)
+
+
+@_operator(operator.getitem, _type_item)
+def _get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pointer, index = signature.args
+    if not isinstance(index, Place):
+        return _read(context, builder, args[0], _stride(builder, pointer, args[1]), pointer.pointee)
+    block = _get_field(context, builder, pointer, args[0], "state") if origin(index.annotation) is InState else args[0]
+    return builder.gep(block, [builder.mul(args[1], _INT(WORD))], inbounds=True)
+
+
+@_operator(operator.setitem, lambda array, *_: types.void(array, types.int64, _numba_type(array.pointee)))
+def _set_item(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    array = signature.args[0]
+    builder.store(args[2], _address(context, builder, args[0], _stride(builder, array, args[1]), array.pointee))
+
+
+@_operator(operator.add, lambda array, _: array(array, types.int64))
+def _move_along(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.gep(args[0], [_stride(builder, signature.args[0], args[1])], inbounds=True)
+
+
+# Lanes
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    if value.type == _VECTOR:
+        return value
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _define_arithmetic(function: Any, instruction: str) -> None:
+    @infer_global(function)
+    class Typing(AbstractTemplate):
+        def generic(self, args: Any, keywords: Any) -> Any:
+            return _LANES(*(x if x == _LANES else types.float64 for x in args)) if _LANES in args else None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*(_spread(builder, arg) for arg in args))
+
+    for operands in ((_LANES, _LANES), (_LANES, types.float64), (types.float64, _LANES)):
+        imputils.lower_builtin(function, *operands)(lower)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_arithmetic(getattr(operator, _name), _instruction)
+
+
+# Primitives
+
+
+def _instructions(signature: Any, emit: Callable[..., Any]) -> Any:
+    """A function that is whatever `emit(builder, *arguments)` writes."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return emit(builder, *args)
+
+    typings = (
+        lambda typing, a: (signature, generate),
+        lambda typing, a, b: (signature, generate),
+        lambda typing, a, b, c: (signature, generate),
+    )
+    return intrinsic(typings[len(signature.args) - 1])
+
+
+def _reinterpreter(annotation: Any) -> Any:
+    @intrinsic
+    def reinterpret(typing: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            wanted = context.get_value_type(signature.return_type)
+            if isinstance(args[0].type, ir.PointerType) and wanted == _INT:
+                return builder.ptrtoint(args[0], wanted)
+            if isinstance(wanted, ir.PointerType) and args[0].type == _INT:
+                return builder.inttoptr(args[0], wanted)
+            return builder.bitcast(args[0], wanted)
+
+        return _numba_type(annotation)(value), generate
+
+    return reinterpret
+
+
+def _choose(builder: Any, *args: Any) -> Any:
+    chosen = builder.select(*args)
+    chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return chosen
+
+
+def _prefetch(builder: Any, place: Any) -> None:
+    flag = ir.IntType(32)
+    hint = ir.FunctionType(ir.VoidType(), [place.type, flag, flag, flag])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0"), [place, *map(flag, (0, 3, 1))]
+    )
+
+
+def _load(builder: Any, place: Any) -> Any:
+    return builder.load(builder.bitcast(place, _VECTOR.as_pointer()), align=WORD)
+
+
+def _store(builder: Any, place: Any, values: Any) -> None:
+    builder.store(values, builder.bitcast(place, _VECTOR.as_pointer()), align=WORD)
+
+
+def _larger_size(builder: Any, *args: Any) -> Any:
+    fabs = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.fabs.v{LANES}f64")
+    first, second = (builder.call(fabs, [arg]) for arg in args)
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def _external(name: str, result: Any, *parameters: Any) -> Any:
+    return types.ExternalFunction(name, _numba_type(result)(*map(_numba_type, parameters)))
+
+
+def _compiled(function: Any, **options: Any) -> Any:
+    """Compiles for the annotated types alone, or numba would make a copy for each constant argument."""
+    hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
+    if tuple[float, ...] in hints or Any in hints:
+        return njit(**_OPTIONS, **options)(function)
+    return njit(tuple(map(_numba_type, hints)), **_OPTIONS, **options)(function)
+
+
+def _nothing(run: Run) -> None:
+    pass
+
+
+def _compiled_primitives() -> dict[str, Any]:
+    floats, whole = _numba_type(Floats), types.int64
+
+    def wrapping(operation: Any) -> Any:
+        return _instructions(whole(whole, whole), operation)
+
+    return {
+        "native": _compiled,
+        "inlined": lambda function: _compiled(function, forceinline=True),
+        "only_in_python": lambda function: _compiled(_nothing, forceinline=True),
+        "external": _external,
+        "reinterpreter": _reinterpreter,
+        "bits": _reinterpreter(int),
+        "from_bits": _reinterpreter(float),
+        "wrapping_sum": wrapping(ir.IRBuilder.add),
+        "wrapping_product": wrapping(ir.IRBuilder.mul),
+        "choose": _instructions(whole(types.boolean, whole, whole), _choose),
+        "prefetch": _instructions(types.void(floats), _prefetch),
+        "reallocate": _external("realloc", Floats, Floats, int),
+        **{"exp": math.exp, "log": math.log, "sqrt": math.sqrt},
+        "load": _instructions(_LANES(floats), _load),
+        "store": _instructions(types.void(floats, _LANES), _store),
+        "larger_size": _instructions(_LANES(_LANES, _LANES), _larger_size),
+        "lane": _instructions(types.float64(_LANES, whole), ir.IRBuilder.extract_element),
+    }
+
+
+class _Unlinked(codegen.JITCodeLibrary):
+    """numba would link, optimise and assemble each function again for every caller. The build does it once."""
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 1
+
+
+def take_over() -> None:
+    """From now on, importing the engine's modules compiles them. Nothing that numba compiles can be called."""
+    njit(())(lambda: None)  # numba sets itself up, with code that does have to run
+    codegen.JITCPUCodegen._library_class = _Unlinked
+    codegen.JITCPUCodegen.set_env = lambda *_: None  # type: ignore[method-assign]
+    vars(primitives).update(_compiled_primitives())
+
+
+def modules_of(functions: list[Any]) -> list[llvm.ModuleRef]:
+    """The code of these compiled functions, and of all that they call."""
+    libraries = [compiled.library for function in functions for compiled in function.overloads.values()]
+    for library in libraries:
+        libraries += [callee for callee in dict.fromkeys(library._linking_libraries) if callee not in libraries]
+    return [llvm.parse_assembly(library.get_llvm_str()) for library in libraries]
+
+
+def c_entry(function: Any, name: str) -> llvm.ModuleRef:
+    """A function that C can call. numba's own return a status, and their result by address."""
+    ((signature, compiled),) = function.overloads.items()
+    spelling = {types.float64: "double", types.int64: "i64"}
+    kinds, result = [spelling.get(x, "ptr") for x in signature], spelling.get(compiled.signature.return_type, "ptr")
+    inner, arguments = compiled.fndesc.llvm_func_name, ", ".join(f"{kind} %a{i}" for i, kind in enumerate(kinds))
+    return llvm.parse_assembly(
+        f"""declare i32 @"{inner}"(ptr, ptr, {", ".join(kinds)})
+        define {result} @{name}({arguments}) {{
+            %result = alloca {result}
+            %error = alloca ptr
+            call i32 @"{inner}"(ptr %result, ptr %error, {arguments})
+            %value = load {result}, ptr %result
+            ret {result} %value
+        }}"""
+    )

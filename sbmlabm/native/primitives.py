@@ -1,0 +1,103 @@
+"""What native code uses besides arithmetic, loops and structs, as plain Python.
+
+So the engine can be imported, stepped through and measured for coverage like any other code. The build has
+`compiler` put its own version in the place of each of these first.
+"""
+
+import struct
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sbmlabm.expressions.functions import OPERATORS
+from sbmlabm.native import heap, pointers
+from sbmlabm.native.memory import F, Floats
+
+T = TypeVar("T")
+LANES = 4
+
+
+def native(function: F) -> F:
+    """It is compiled for its annotated types, without reference counts or exceptions."""
+    return function
+
+
+def inlined(function: F) -> F:
+    """As `native`, and into each caller."""
+    return function
+
+
+def only_in_python(function: F) -> F:
+    """It takes the run, and does nothing once compiled."""
+    return function
+
+
+def external(name: str, result: Any, *parameters: Any) -> Any:
+    """A C function, for what generated code calls. That is always the compiled version."""
+
+
+def reinterpreter(annotation: type[T]) -> Callable[[Any], T]:
+    """A function that takes an address as that of something else."""
+    return lambda pointer: pointers.reinterpreted(pointer, annotation)  # type: ignore[return-value]
+
+
+def bits(value: Any) -> int:
+    """Of a float or an address."""
+    return struct.unpack("q", struct.pack("d", value))[0] if isinstance(value, float) else pointers.as_word(value)
+
+
+def from_bits(word: int) -> float:
+    return np.float64(struct.unpack("d", struct.pack("q", word))[0])
+
+
+def wrapping_sum(a: int, b: int) -> int:
+    return (a + b + 2**63) % 2**64 - 2**63
+
+
+def wrapping_product(a: int, b: int) -> int:
+    return wrapping_sum(a * b, 0)
+
+
+def choose(condition: bool, yes: int, no: int) -> int:
+    """Without a branch that would be mispredicted."""
+    return yes if condition else no
+
+
+def prefetch(place: Floats) -> None:
+    """Starts fetching memory that will soon be needed."""
+
+
+def reallocate(block: Floats, size: int) -> Floats:
+    address = heap.realloc(bits(block), size)
+    if address:
+        pointers.drop_block(bits(block))
+        pointers.add_block(address, size)
+    return reinterpreter(Floats)(address or 0)  # type: ignore[type-abstract]
+
+
+def _with_ieee_results(name: str) -> Callable[[float], float]:
+    return lambda x: np.float64(OPERATORS[name](x))
+
+
+exp, log, sqrt = map(_with_ieee_results, ("exp", "log", "sqrt"))
+
+
+# Lanes: several floats that are worked on at once. They add, subtract, multiply and divide, also with plain floats.
+
+
+def load(place: Floats) -> Any:
+    return np.array([place[i] for i in range(LANES)])
+
+
+def store(place: Floats, values: Any) -> None:
+    for i in range(LANES):
+        place[i] = values[i]
+
+
+def larger_size(a: Any, b: Any) -> Any:
+    return np.where(abs(a) > abs(b), abs(a), abs(b))
+
+
+def lane(values: Any, index: int) -> float:
+    return values[index]

@@ -1,0 +1,119 @@
+"""A thread's workspace: scratch, the rows on their way out, and what the caller asks for. None of it is saved."""
+
+from enum import IntEnum
+from typing import TYPE_CHECKING, TypeVar
+
+from sbmlabm.native.memory import Address, Array, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
+from sbmlabm.native.program import Effect, Party, Program, Timetable
+from sbmlabm.native.state import Agent, Buffer, State, Stream
+
+T = TypeVar("T")
+
+
+class Fault(IntEnum):
+    """Faults that the scheduler and the steppers find. Positive codes belong to a model's own checks."""
+
+    STOPPED = -1
+    NO_MEMORY = -2
+    TOO_MANY_AGENTS = -3
+    ENDLESS_INSTANT = -4
+    ENDLESS_EVENTS = -5
+    TOO_MANY_PENDING = -6
+    SOLVER_STALLED = -7
+    UNBOUNDED_JUMPS = -8
+    UNBOUNDED_TRIGGER = -9
+    UNBOUNDED_CHANNEL = -10
+    BOUND_EXCEEDED = -11
+    TOO_MANY_TUPLES = -12
+    NO_PARTNER = -13
+    BOUND_BROKEN = -14
+    CRAWLING = -15
+    NOT_ONE_MEDIUM = -16
+
+
+class BitGenerator(Struct):
+    """NumPy's `bitgen_t`."""
+
+    state: Ref[Stream]
+    next_uint64: int
+    next_uint32: int
+    next_double: int
+    next_raw: int
+
+
+class Participant(Struct):
+    """The agent that stands for a member of the rule at hand."""
+
+    slot: int
+    agent: Ref[Agent]
+    handle: int
+    id: float
+
+
+class Batch(Struct):
+    """The runs that one call is to make."""
+
+    count: int
+    finished: int
+    numbers: Ints
+    seeds: Ints
+    parameters: Floats  # a row for each run
+    start: float
+    resuming: int  # the state is that of the next run, part of the way through
+    max_agents: int
+    memory_limit: int  # on agents
+
+
+class Run(Struct):
+    """The head of a workspace, through which native code reaches everything. The `InWorkspace` places follow it."""
+
+    program: Ref[Program]
+    state: Ref[State]
+    fault: int
+    fault_value: float
+    fault_detail: float
+    fault_bound: float
+    fault_time: float
+    fault_type: int
+    fault_agent: float
+    stopped: int  # from outside, so that the fault is not one to defer
+    work: int  # until the next poll
+    crawl: int  # segments in a row that took next to no time
+    pause_wanted: int
+    pausable: int  # the state is whole between any two segments
+    paused: int
+    recording: int  # a table is in the middle of one time's rows
+    put_off: int  # a poll came while it was
+    without_jumps: int  # a medium is being foreseen
+
+    until: float  # it says where to stop, and must have no effect on what happens before
+    next_at: float
+    recordings: Timetable
+    batch: Batch
+
+    participants: Array[Participant]
+    party: Party
+    effects: Array[Effect]
+    firing_stream: Stream
+    tallies: Floats
+    spare: Floats
+    due: Buffer  # the agents whose conditions change at this instant
+    chosen: Buffer  # those that an `at` has chosen
+    generator: BitGenerator
+    binomial_cache: Floats
+
+    counts: Buffer
+    lineage: Buffer
+    runs: Buffer
+
+    @generated
+    def poll(self, run: Address) -> None:
+        """Lets Python show progress, take rows away, and ask for a pause or a stop."""
+
+    @generated
+    def report_fault(self, run: Address) -> None:
+        """Lets Python put a fault into words."""
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, place: InState[T] | InWorkspace[T]) -> T: ...

@@ -1,0 +1,110 @@
+"""The state that a run starts from."""
+
+from sbmlabm.dynamics.pending import COMMON_LIST, open_list
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import INF, copy, exists, fail, spend
+from sbmlabm.native.memory import NONE, Floats
+from sbmlabm.native.primitives import native
+from sbmlabm.native.program import Founders
+from sbmlabm.native.random import seed, uniform
+from sbmlabm.native.state import Ending
+from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.scheduler.agents import agent_at, blame, count_of, trail_of
+from sbmlabm.scheduler.channels import start_channels
+from sbmlabm.scheduler.firing import check_ending
+from sbmlabm.scheduler.lookahead import FIRST_REACH
+from sbmlabm.scheduler.medium import reset_medium, show_levels
+from sbmlabm.scheduler.population import add_rows, give_identity, start_life
+from sbmlabm.scheduler.trees import clear_bounds, clear_queue, node
+from sbmlabm.scheduler.windows import track
+
+
+@native
+def _empty_population(run: Run, agent_type: AgentType) -> None:
+    population = run[agent_type.population]
+    population.count = population.rows.count = population.slots.count = population.notes.count = 0
+    population.queued, population.tracked, population.listed = agent_type.watched, 0, 0
+    population.horizon, population.reach, population.pick = INF, FIRST_REACH, uniform(run.state.stream)
+    population.pending.count = 0
+    open_list(run, agent_type, COMMON_LIST)
+    clear_queue(run, population.queue)
+    clear_bounds(run, population.bounds, agent_type.features.columns)
+    if not run.fault:
+        copy(run[agent_type.features.totals], node(population.bounds, 1), population.bounds.nodes.width)
+
+
+@native
+def empty_state(run: Run, number: int, start: float, run_seed: int, parameters: Floats) -> None:
+    """Makes the state that of a run with no agents yet."""
+    state, program = run.state, run.program
+    state.number, state.start, state.now, state.recorded = number, start, start, -INF
+    state.ending, state.living, state.next_id, state.firings = Ending.RUNNING.value, 0, 0, 0
+    state.candidate, state.next_expiry, state.stale = INF, INF, 1
+    state.listings, state.changed.count, state.recounted, state.stamp = 0, 0, 0, 0
+    seed(state.stream, run_seed)
+    copy(run[program.parameters], parameters, program.parameter_count)
+    for index in range(program.type_count):
+        _empty_population(run, program.types[index])
+    for index in range(program.rule_count):
+        run[program.rules[index].state].firings, run[program.rules[index].state].last_at = 0, -INF
+    reset_medium(run)
+
+
+@native
+def _add_founders(run: Run, founders: Founders) -> None:
+    agent_type, state = founders.type, run.state
+    population, count = run[agent_type.population], founders.count(run, state.now, state.stream)
+    if state.living + count > run.batch.memory_limit:
+        fail(run, Fault.TOO_MANY_AGENTS.value, state.living + count, 0.0)
+    if run.fault or not add_rows(run, agent_type, population.count + int(count)):
+        return
+    for i in range(int(count)):
+        agent = agent_at(run, agent_type, population.count)
+        give_identity(run, agent_type, agent, state.stream, NONE, NONE)
+        founders.create(
+            run, trail_of(agent_type, agent), state.now, agent.stream, founders.data + i * founders.data_width
+        )
+        spend(run, 1)
+        if run.fault:
+            blame(run, agent_type, agent, state.now)
+            return
+        population.count += 1
+        state.living += 1
+
+
+@native
+def add_founders(run: Run) -> None:
+    for index in range(run.program.founder_count):
+        if not run.fault:
+            _add_founders(run, run.program.founders[index])
+
+
+@native
+def _start_lives(run: Run, agent_type: AgentType) -> None:
+    for slot in range(count_of(run, agent_type)):
+        if run.fault:
+            return
+        start_life(run, agent_type, agent_at(run, agent_type, slot))
+        spend(run, 1)
+    if agent_type.features.always_tracked and not run.fault:
+        track(run, agent_type)
+
+
+@native
+def start_agents(run: Run) -> None:
+    """Starts every path and index. All agents exist by now, since a private rate may read a count."""
+    program = run.program
+    for index in range(program.type_count):
+        agent_type = program.types[index]
+        if exists(agent_type.exchange.levels):
+            if count_of(run, agent_type) != 1:
+                fail(run, Fault.NOT_ONE_MEDIUM.value, count_of(run, agent_type), index)
+            _start_lives(run, agent_type)
+    if not run.fault:
+        show_levels(run)
+    for index in range(program.type_count):
+        if not exists(program.types[index].exchange.levels):
+            _start_lives(run, program.types[index])
+    if not run.fault:
+        start_channels(run)
+        check_ending(run)

@@ -1,0 +1,44 @@
+"""The one place where the indexes over a population learn that an agent was born, written to or removed.
+
+They are the queue, the tree of bounds and the listings. Each knows an agent by its handle, not by its row.
+"""
+
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import INF
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.state import Agent
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.lookahead import look_ahead
+from sbmlabm.scheduler.queues import requeue
+from sbmlabm.scheduler.trees import empty_node, set_due
+from sbmlabm.scheduler.windows import outdate_tuples, renew, set_bounds
+
+
+@inlined
+def is_indexed(run: Run, agent_type: AgentType) -> bool:
+    population = run[agent_type.population]
+    return (population.queued | population.tracked | population.listed) != 0
+
+
+@native
+def update_indexes(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """The agent is new, or has been written to."""
+    population = run[agent_type.population]
+    if agent_type.watched:
+        look_ahead(run, agent_type, agent)
+    if population.tracked:
+        renew(run, agent_type, agent, population.window, doubts=0)
+    if population.queued:
+        requeue(run, agent_type, agent)
+    if population.listed:
+        outdate_tuples(run, agent_type, agent)
+
+
+@inlined
+def drop_from_indexes(run: Run, agent_type: AgentType, handle: int) -> None:
+    """The agent is gone. A listing keeps its tuples, and rejects them when it draws one."""
+    population = run[agent_type.population]
+    if population.tracked:
+        set_bounds(run, agent_type, handle, empty_node(population.bounds))
+    if population.queued:
+        set_due(run, population.queue, handle, INF)

@@ -1,0 +1,168 @@
+"""One call into the engine, for several runs: what it is asked for, and what it hands back on the way."""
+
+import ctypes
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO, Protocol
+
+import numpy as np
+import pandas as pd
+
+from sbmlabm.codegen.module import put
+from sbmlabm.codegen.program import RUNS_WIDTH, CompiledModel
+from sbmlabm.errors import SimulationError
+from sbmlabm.machine import total_memory
+from sbmlabm.native.callbacks import callback, stopping_on_errors
+from sbmlabm.native.heap import floats_at
+from sbmlabm.native.memory import WORD
+from sbmlabm.native.program import Timetable
+from sbmlabm.native.runtime import address_of, exported
+from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.simulation.faults import describe
+from sbmlabm.simulation.memory import RunMemory
+from sbmlabm.simulation.tables import ENDINGS, FLOAT, INT, Columns, Outlet
+from sbmlabm.spec import ModelSpec
+
+Sink = Callable[[str, Columns], None]
+Progress = Callable[[int, float, int], None]  # is told the finished runs, and the time and agents of the current one
+
+_SECONDS_BETWEEN_REPORTS = 0.1
+_CHUNK_WORDS = 1 << 19
+_SAFE_SHARE_OF_MEMORY = 0.5
+_WORDS_BESIDE_A_ROW = 12
+
+
+class Checkpoints(Protocol):
+    def due(self) -> bool:
+        """Asked after each report of progress. If so, the run pauses as soon as its state is whole."""
+
+    def keep(self, run: int, save: Callable[[BinaryIO], None]) -> None:
+        """Called in that pause, once the sink has all rows so far. The run goes on afterwards, unless this raises."""
+
+
+class Batch:
+    def __init__(
+        self,
+        model: CompiledModel,
+        outlets: Sequence[Outlet],
+        sink: Sink,
+        progress: Progress,
+        checkpoints: Checkpoints | None,
+    ) -> None:
+        self._model, self._outlets, self._sink, self._progress = model, outlets, sink, progress
+        self._checkpoints, self._reported_at = checkpoints, time.monotonic()
+        self._memory = RunMemory(model)
+        self._run, self._state = self._memory.run, self._memory.state
+        self._errors: dict[int, str] = {}
+        self._raised: BaseException | None = None
+        self._kept: list[Any] = []  # what the workspace points to
+
+    def make(
+        self, spec: ModelSpec, runs: np.ndarray, seeds: np.ndarray, parameters: np.ndarray, saved: BinaryIO | None
+    ) -> None:
+        self._numbers, self._seeds = np.ascontiguousarray(runs, INT), np.ascontiguousarray(seeds, np.uint64)
+        self._kept.append(np.ascontiguousarray(parameters, FLOAT))
+        put(self._run.batch, count=len(runs), numbers=self._numbers, seeds=self._seeds, parameters=self._kept[-1])
+        try:
+            self._configure(spec)
+            if saved is not None:
+                self._memory.load(saved)
+                self._run.batch.resuming = 1
+            while self._call_engine() and self._checkpoints:
+                self._hand_over()
+                self._checkpoints.keep(int(self._numbers[self._run.batch.finished]), self._memory.save)
+            self._memory.free_state()
+            if self._run.fault == Fault.NO_MEMORY:
+                raise SimulationError("The computer ran out of memory. Record less, or set `max_agents`.")
+            self._hand_over()
+        finally:
+            self._memory.free()
+            self._kept.clear()
+        if self._raised is not None:
+            raise self._raised
+
+    def _call_engine(self) -> bool:
+        """Says whether it has paused."""
+        with stopping_on_errors(self._stop):
+            if not os.environ.get("SBMLABM_PLAIN_PYTHON"):
+                native = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(exported("run_batch"))
+                return bool(native(ctypes.addressof(self._run)))
+            from sbmlabm.scheduler.batches import run_batch
+
+            with np.errstate(all="ignore"):
+                return bool(run_batch(self._memory.checked_pointer()))
+
+    def _configure(self, spec: ModelSpec) -> None:
+        run, until = self._run, spec.run.until or 0.0
+        # A limit of the user's own is taken at its word, and the two are equal only for the default.
+        limit = (
+            self._memory_limit() if spec.run.max_agents is None else max(self._memory_limit(), spec.run.max_agents + 1)
+        )
+        put(run.batch, start=spec.run.start, memory_limit=limit, max_agents=spec.run.max_agents or limit)
+        run.until = until
+        self._set_times(run.recordings, spec.recording_times())
+        for rule, place in zip(self._model.plan.rules, self._model.timetables, strict=True):
+            if rule.spec.at is not None:
+                self._set_times(place.struct_in(run), rule.spec.at_times(spec.run.start, until))
+        for name, function in (("poll", self._poll), ("report_fault", self._report_fault)):
+            self._kept.append(callback(Run.layout[name], function))
+            setattr(run, name, address_of(self._kept[-1]))
+
+    def _set_times(self, timetable: Timetable, times: Sequence[float]) -> None:
+        self._kept.append(np.array([*times, math.inf]))
+        put(timetable, times=self._kept[-1])
+
+    def _memory_limit(self) -> int:
+        tables = {outlet.name: len(outlet.types) for outlet in self._outlets}
+        words = _WORDS_BESIDE_A_ROW + max(
+            code.layout.width + 3 * tables.get(f"final/{name}", 0) + 3 * tables.get(f"states/{name}", 0)
+            for name, code in self._model.types.items()
+        )
+        return int(_SAFE_SHARE_OF_MEMORY * total_memory() / (WORD * words))
+
+    def _stop(self, error: BaseException) -> None:
+        self._raised = self._raised or error
+        put(self._run, stopped=1, fault=Fault.STOPPED)
+
+    def _poll(self, _: int) -> None:
+        run = self._run
+        if run.stopped:
+            return
+        run.put_off = run.recording
+        if not run.recording and self._words_waiting() >= _CHUNK_WORDS:
+            self._hand_over()
+        if time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
+            self._reported_at = time.monotonic()
+            self._progress(run.batch.finished, self._state.now, self._state.living)
+            run.pause_wanted |= self._checkpoints is not None and self._checkpoints.due()
+
+    def _report_fault(self, _: int) -> None:
+        position = self._run.batch.finished
+        self._errors[position] = describe(self._model, self._run, self._state, int(self._seeds[position]))
+        self._run.work -= 1000
+
+    def _words_waiting(self) -> int:
+        tables = [self._run.runs, *(outlet.place.struct_in(self._run) for outlet in self._outlets)]
+        return sum(table.count * table.width for table in tables)
+
+    def _hand_over(self) -> None:
+        for outlet in self._outlets:
+            table = outlet.place.struct_in(self._run)
+            if table.count:
+                columns, table.count = outlet.convert(table), 0
+                self._sink(outlet.name, columns)
+        if self._run.runs.count:
+            self._hand_over_runs()
+
+    def _hand_over_runs(self) -> None:
+        table = self._run.runs
+        rows = floats_at(table.rows, table.count * RUNS_WIDTH).reshape(-1, RUNS_WIDTH)
+        positions, table.count = rows[:, 0].astype(INT), 0
+        errors = np.full(len(rows), None, object)
+        for position in [position for position in self._errors if position <= positions[-1]]:
+            errors[position - positions[0]] = self._errors.pop(position)
+        stopped = pd.Categorical.from_codes(rows[:, 2].astype(INT) - 1, dtype=ENDINGS)
+        columns: dict[str, Any] = {"run": self._numbers[positions], "seed": self._seeds[positions].astype(INT)}
+        self._sink("runs", columns | {"end_time": rows[:, 1].copy(), "stopped": stopped, "error": errors})

@@ -1,0 +1,100 @@
+"""The state and the workspace of a run, as Python makes, saves, loads and frees them."""
+
+import ctypes
+import hashlib
+from typing import BinaryIO
+
+import numpy as np
+
+from sbmlabm.codegen.blocks import Block
+from sbmlabm.codegen.module import put
+from sbmlabm.codegen.program import CompiledModel
+from sbmlabm.errors import Error
+from sbmlabm.native import pointers
+from sbmlabm.native.heap import floats_at, realloc, release
+from sbmlabm.native.memory import WORD
+from sbmlabm.native.runtime import exported, fingerprint
+from sbmlabm.native.state import Buffer, State
+from sbmlabm.native.workspace import Run
+
+
+def _allocate(block: Block) -> tuple[np.ndarray, list[Buffer]]:
+    words = np.zeros(block.words + 1)
+    buffers = [Buffer.from_buffer(words.data, WORD * offset) for offset in block.widths]
+    for buffer, width in zip(buffers, block.widths.values(), strict=True):
+        buffer.width = width
+    return words, buffers
+
+
+def _contents(buffer: Buffer) -> memoryview:
+    return floats_at(buffer.rows, buffer.count * buffer.width).data.cast("B")
+
+
+def _free(buffers: list[Buffer]) -> None:
+    for buffer in buffers:
+        release(buffer.rows)
+        put(buffer, rows=None, count=0, capacity=0)
+
+
+class RunMemory:
+    """It serves one run after another. The program is not part of it."""
+
+    def __init__(self, model: CompiledModel) -> None:
+        self._model, module = model, model.module
+        self._state_words, self._state_buffers = _allocate(module.state)
+        self._workspace_words, self._workspace_buffers = _allocate(module.workspace)
+        self.state, self.run = State.from_buffer(self._state_words.data), Run.from_buffer(self._workspace_words.data)
+        put(self.run, program=module.program, state=self.state)
+        put(self.run, **{name: place.address_in(self.run) for name, place in model.scratch.items()})
+        word, double = exported("numpy_word"), exported("numpy_double")
+        put(self.run.generator, next_uint64=word, next_uint32=word, next_double=double)
+
+    def free_state(self) -> None:
+        _free(self._state_buffers)
+
+    def free(self) -> None:
+        _free(self._state_buffers + self._workspace_buffers)
+
+    def _identity(self) -> bytes:
+        """Of the engine and of the layout, which raw memory depends on."""
+        sizes = [size for _, size in self._model.module.state.regions]
+        rows = [(code.layout.width, code.layout.offsets) for code in self._model.types.values()]
+        return hashlib.sha256(repr((fingerprint(), sizes, rows)).encode()).digest()
+
+    def save(self, file: BinaryIO) -> None:
+        """Writes the state, with no address in it."""
+        words = self._state_words.copy()
+        for offset in self._model.module.state.widths:
+            put(Buffer.from_buffer(words.data, WORD * offset), rows=None, capacity=0)
+        file.write(self._identity() + words.tobytes())
+        for buffer in self._state_buffers:
+            file.write(_contents(buffer))
+
+    def load(self, file: BinaryIO) -> None:
+        """Reads a state that `save` wrote for the same model. The caller has checked the file for damage."""
+        identity = self._identity()
+        if file.read(len(identity)) != identity:
+            raise Error("The run was saved by another engine or for another model, so it cannot go on from there.")
+        self.free_state()
+        self._state_words[:] = np.frombuffer(file.read(self._state_words.nbytes))
+        for buffer in self._state_buffers:
+            put(buffer, rows=realloc(None, WORD * max(buffer.count * buffer.width, 1)), capacity=buffer.count)
+            if not buffer.rows:
+                raise MemoryError
+            file.readinto(_contents(buffer))  # type: ignore[attr-defined]
+
+    def checked_pointer(self) -> Run:
+        """The run as the engine takes it when it runs as plain Python. Each part of it gets bounds of its own."""
+        module = self._model.module
+        parts = [
+            part if isinstance(part, np.ndarray) else np.frombuffer(part, np.uint8)
+            for part in module.parts
+            if len(part)
+        ]
+        spans = [(part.ctypes.data, part.nbytes) for part in parts]
+        for block in (module.state, module.workspace):
+            spans += [(place.address_in(self.run), WORD * words) for place, words in block.regions]
+        buffers = self._state_buffers + self._workspace_buffers
+        spans += [(x.rows, WORD * max(x.capacity * x.width, 1)) for x in buffers if x.rows]  # type: ignore[misc]
+        pointers.know_only(pointers.Block(start, start + size) for start, size in spans if size)
+        return pointers.Pointer(ctypes.addressof(self.run), Run)  # type: ignore[return-value]
