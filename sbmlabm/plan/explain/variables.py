@@ -54,7 +54,10 @@ def _daughters(rule: Interaction, agent_type: AgentType) -> list[Member]:
 def variable_table(plan: Plan, agent_type: AgentType) -> str:
     """A row for each variable. Daughters that are treated alike have one column."""
     names = [*agent_type.equations.variables, *agent_type.traits, BORN]
-    columns = [["variable", *map(shown, names)], ["is", *(_nature(agent_type, name) for name in names)]]
+    columns = [
+        ["variable", *map(agent_type.equations.label, map(shown, names))],
+        ["is", *(_nature(agent_type, name) for name in names)],
+    ]
     for rule in plan.rules:
         alike: dict[tuple[str, ...], list[str]] = {}
         for member in _daughters(rule, agent_type):
