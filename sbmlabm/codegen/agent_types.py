@@ -79,7 +79,8 @@ def _define_records(model: ModelCode, code: TypeCode, totals_at: int) -> None:
     if plan.final is not None:
         _define_record(model, code, "final", 2, plan.final.values())
     if plan.trajectories:
-        _define_record(model, code, "trajectories", 3, plan.trajectories.values())
+        keys = 4 if model.plan.spec.record.lineage else 3  # the fourth, a firing, ends the row
+        _define_record(model, code, "trajectories", keys, plan.trajectories.values())
     if plan.totals:
         with code.module.define(code.struct, "tally") as f:
             values, sums = map(code.reader.at(T, Diffusion.KEPT), plan.totals.values()), Pointer("sums")

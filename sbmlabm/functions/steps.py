@@ -31,6 +31,8 @@ class Standing(NamedTuple):
     parent: int | None = None
     inherits: bool = False
     has_origin: bool = False
+    was_copied: bool = False
+    was_split: bool = False
 
 
 Standings = tuple[Standing, ...]
@@ -77,7 +79,7 @@ class Steps:
 
     def restored(self, members: list[Member], standings: Standings) -> Kernel:
         for member, standing in zip(members, standings, strict=True):
-            drafted, member.parent, member.inherits, member.has_origin = standing
+            drafted, member.parent, member.inherits, member.has_origin, member.was_copied, member.was_split = standing
             if drafted:
                 member.state = member.before | {x: _draft(member, x) for x in member.type.variables if x in drafted}
         return Kernel(members, self.rule.scope)
@@ -92,7 +94,8 @@ class Steps:
         stores: dict[Expr, Expr] = {}
         for member in members:
             changes = member.changes()
-            after.append(Standing(frozenset(changes), member.parent, member.inherits, member.has_origin))
+            origin = member.parent, member.inherits, member.has_origin, member.was_copied, member.was_split
+            after.append(Standing(frozenset(changes), *origin))
             stores |= {now(_draft(member, name)): now(x) for name, x in changes.items()}
 
         def write(f: Function) -> None:

@@ -84,6 +84,7 @@ class Run(Struct):
     paused: int
     recording: int  # a table is in the middle of one time's rows
     put_off: int  # a poll came while it was
+    in_firing: int
     without_jumps: int  # a medium is being foreseen
 
     until: float  # it says where to stop, and must have no effect on what happens before

@@ -6,7 +6,8 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import ONE, Expr, Rewriter, symbols_of
+from sbmlabm.expressions.tree import ONE, Expr, Rewriter, num, symbols_of
+from sbmlabm.lineage_columns import was_copied, was_split
 from sbmlabm.plan.constants import own_flag
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.kernels import InputNames, Kernel, members_of
@@ -97,6 +98,9 @@ class Interaction:
         for text in self.scope.spec.record.events.get(self.name, ()):
             with self.scope.spec.blame("record", "events", self.name):
                 entries[text] = self.scope.resolve(text, self.kernel, (*_IN_RATES, "before"))
+        if self.function and self.scope.spec.record.lineage:  # the lineage tools can read a text kernel, but not this
+            entries |= {was_split(member.name): num(member.was_split) for member in self.inputs}
+            entries |= {was_copied(member.name): num(member.was_copied) for member in self.members if member.born}
         return entries
 
     def rewrite(self, change: Rewriter) -> None:

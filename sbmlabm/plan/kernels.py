@@ -29,6 +29,8 @@ class Member:
     parent: int | None = None
     has_origin: bool = False
     inherits: bool = False
+    was_copied: bool = False  # a newborn that has its parent's state, whatever its type
+    was_split: bool = False  # an input, itself or as a copy
     split: Split | None = None  # that it is a part of
     assigned: set[str] = field(default_factory=set)
 
@@ -188,6 +190,8 @@ class Kernel(InputNames):
         parts: tuple[State, ...] = (state,) * len(targets)
         if source and origin.share is not None:
             parts = self._split(source, state, self.value(origin.share), origin)
+            if not source.born or source.was_copied:
+                self.inputs[source.index if source.parent is None else source.parent].was_split = True
         for target, part, given in zip(targets, parts, values, strict=True):
             if target is not None:
                 target.split = None if origin.share is None else self.splits[-1]
@@ -209,6 +213,7 @@ class Kernel(InputNames):
                 self._note(target, name, value)
             self._give(target, agent_type.fresh(given), self.inputs[0] if self.inputs else None)
             return
+        target.was_copied = target.born and (source.was_copied or not source.born)
         target.inherits = source.type is agent_type and (source.inherits or not source.born)
         self._give(target, copied(source.type, part, agent_type) if target.born else part, source)
         for name in sizes_first(agent_type, given):

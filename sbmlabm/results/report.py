@@ -12,7 +12,6 @@ from pathlib import Path
 import pandas as pd
 from ruamel.yaml import YAML
 
-from sbmlabm.lineage_columns import was_copied, was_split
 from sbmlabm.results.display import as_html, html_table
 from sbmlabm.results.extras import require
 from sbmlabm.results.lineage.genealogy import genealogy_of, members
@@ -62,9 +61,7 @@ def _states(result: ResultTables) -> Plots:
 def _events(result: ResultTables) -> Plots:
     for interaction, events in result.events.items():
         inputs, outputs = members(result, interaction)
-        for name in events.columns.difference(
-            ["run", "time", "firing", *inputs, *outputs, *map(was_split, inputs), *map(was_copied, outputs)], sort=False
-        ):
+        for name in events.columns.difference(["run", "time", "firing", *inputs, *outputs], sort=False):
             yield f"{interaction}: {name}", partial(Plotter(result).events, interaction, name)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error, suggestion
-from sbmlabm.lineage_columns import AT_FIRING
+from sbmlabm.lineage_columns import HIDDEN
 
 ROW_LABELS = ("run", "time", "agent")
 _AGENT_BITS = 36
@@ -30,7 +30,12 @@ def check_name(name: str, declared: list[str], thing: str) -> None:
 
 def entries(table: pd.DataFrame) -> list[str]:
     """The columns that hold recorded values."""
-    return [name for name in table.columns if name not in (*ROW_LABELS, AT_FIRING)]
+    return [name for name in table.columns if name not in ROW_LABELS]
+
+
+def without_hidden(table: pd.DataFrame) -> pd.DataFrame:
+    hidden = [name for name in table.columns if str(name).startswith(HIDDEN)]
+    return table.drop(columns=hidden) if hidden else table
 
 
 def check_entry(table: pd.DataFrame, entry: str, key: str, owner: str) -> None:
@@ -57,8 +62,14 @@ class TableGroup(Mapping[str, pd.DataFrame]):
     def __init__(self, tables: Mapping[str, pd.DataFrame], key: str, declared: list[str]) -> None:
         self._tables, self._key, self._declared = tables, key, declared
         self._names = [name.removeprefix(f"{key}/") for name in tables if name.startswith(f"{key}/")]
+        self._shown: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._shown:
+            self._shown[name] = without_hidden(self.with_hidden(name))
+        return self._shown[name]
+
+    def with_hidden(self, name: str) -> pd.DataFrame:
         check_name(name, self._declared, "interaction" if self._key == "events" else "agent type")
         if name in self._names:
             return self._tables[f"{self._key}/{name}"]

@@ -3,7 +3,7 @@
 from sbmlabm.dynamics.path import copy_cursor, cross, follow
 from sbmlabm.dynamics.steppers.diffusion import draw_bridge
 from sbmlabm.native.agent_types import AgentType, Stepper
-from sbmlabm.native.basics import INF, as_agent, as_cursor, as_floats, as_ints, defer_fault, exists, next_row
+from sbmlabm.native.basics import INF, as_agent, as_cursor, as_floats, as_ints, defer_fault, exists, next_row, row_at
 from sbmlabm.native.memory import NONE, Array
 from sbmlabm.native.primitives import inlined, native, prefetch, reinterpreter
 from sbmlabm.native.random import uniform
@@ -101,7 +101,18 @@ def trace(run: Run, agent_type: AgentType, agent: Agent, t: float) -> None:
     row = next_row(run, table)
     row[0], row[1], row[2] = run.state.number, t, agent.id
     agent_type.trajectories.write(run, trail_of(agent_type, agent), t, row + 3)
+    if run.program.has_lineage:
+        row[table.width - 1] = NONE
     table.count += 1
+
+
+@native
+def trace_change(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """Adds the row on one side of a change from outside, which with a lineage names the firing that made it."""
+    trace(run, agent_type, agent, run.state.now)
+    if run.program.has_lineage and run.in_firing:
+        table = run[agent_type.trajectories.table]
+        row_at(table, table.count - 1)[table.width - 1] = run.state.firings
 
 
 @native

@@ -8,7 +8,7 @@ from sbmlabm.native.program import Rule
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Ending
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, is_traced, read, seek, slot_of, trace, trail_of
+from sbmlabm.scheduler.agents import agent_at, is_traced, read, seek, slot_of, trace_change, trail_of
 from sbmlabm.scheduler.exchange import count_in, count_out, read_levels
 from sbmlabm.scheduler.population import add_rows, apply_write, give_identity, record_life, remove, start_life
 from sbmlabm.scheduler.tuples import blame_rule
@@ -40,7 +40,7 @@ def _sync_input(run: Run, rule: Rule, index: int) -> None:
     elif member.is_read:
         read(run, member.type, agent)
     if member.may_change and is_traced(member.type):
-        trace(run, member.type, agent, run.state.now)
+        trace_change(run, member.type, agent)
     if member.may_change and member.type.exchange.role and not run.fault:
         count_out(run, rule, member, trail_of(member.type, agent))
 
@@ -129,15 +129,18 @@ def fire(run: Run, rule: Rule) -> None:
     """Fires the rule for the inputs in `run.participants`: runs its kernel, and updates the population to match."""
     if not _assign_rows(run, rule):
         return
+    run.in_firing = 1
     _sync_inputs(run, rule)
     if not run.fault:
         _run_kernel(run, rule)
     if run.fault:
+        run.in_firing = 0
         return
     _admit_newborns(run, rule)
     if rule.recorded:
         _record_firing(run, rule)
     _start_outputs(run, rule)
+    run.in_firing = 0
     state = run.state
     run[rule.state].firings += 1
     state.firings, state.last_rule, state.living = state.firings + 1, rule.index, state.living + rule.growth

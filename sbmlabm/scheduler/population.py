@@ -10,7 +10,7 @@ from sbmlabm.native.program import Effect
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Agent, Ancestry, Stream
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, blame, is_traced, lead_of, trace, trail_of
+from sbmlabm.scheduler.agents import agent_at, blame, is_traced, lead_of, trace_change, trail_of
 from sbmlabm.scheduler.indexes import drop_from_indexes, is_indexed, update_indexes
 from sbmlabm.scheduler.lookahead import discard_lead, spend_clock, start_looking
 
@@ -76,7 +76,7 @@ def _publish(run: Run, agent_type: AgentType, agent: Agent) -> None:
     """Makes the agent's new values known to its trajectory and to the indexes."""
     if not run.fault:
         if is_traced(agent_type):
-            trace(run, agent_type, agent, run.state.now)
+            trace_change(run, agent_type, agent)
         update_indexes(run, agent_type, agent)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.codegen.words import Place
 from sbmlabm.expressions.tree import Expr
+from sbmlabm.lineage_columns import AT_FIRING
 from sbmlabm.native.heap import floats_at
 from sbmlabm.native.state import Buffer, Ending
 from sbmlabm.plan.interactions import Interaction
@@ -80,10 +81,11 @@ def _event_types(rule: Interaction, lineage: bool) -> Columns:
 def _types_of_tables(plan: Plan) -> Iterator[tuple[str, Columns]]:
     totals = {f"{name}.{text}": FLOAT for name, type_plan in plan.type_plans.items() for text in type_plan.totals}
     yield "counts", {"run": INT, "time": FLOAT, **dict.fromkeys(plan.types, INT), **totals}
+    marks = {AT_FIRING: INT} if plan.spec.record.lineage else {}
     for name, type_plan in plan.type_plans.items():
         yield f"states/{name}", {**_KEYS, **_entry_types(type_plan, type_plan.states)}
         yield f"final/{name}", {"run": INT, "agent": INT, **_entry_types(type_plan, type_plan.final or {})}
-        yield f"trajectories/{name}", {**_KEYS, **_entry_types(type_plan, type_plan.trajectories)}
+        yield f"trajectories/{name}", {**_KEYS, **_entry_types(type_plan, type_plan.trajectories), **marks}
     for rule in plan.rules:
         yield f"events/{rule.name}", _event_types(rule, plan.spec.record.lineage)
     names, causes = pd.CategoricalDtype(list(plan.types)), pd.CategoricalDtype(list(plan.spec.interactions))

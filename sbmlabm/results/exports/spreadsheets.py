@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from sbmlabm.errors import Error
+from sbmlabm.results.tables import without_hidden
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -30,5 +31,5 @@ def write_csv(tables: Mapping[str, pd.DataFrame], folder: Path, overwrite: bool)
         raise Error(f"{taken[0]} exists. Choose another folder, or replace the files with overwrite=True.")
     folder.mkdir(parents=True, exist_ok=True)
     for name, path in paths.items():
-        _write(tables[name], path)
+        _write(without_hidden(tables[name]), path)
     return list(paths.values())

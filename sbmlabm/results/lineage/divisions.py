@@ -52,11 +52,12 @@ def _recorded_outcomes(genealogy: Genealogy, interaction: str) -> Iterator[_Outc
     """A Python kernel cannot be read, and may do something else each time. Release 0.1.0 recorded only parents."""
     inputs, outputs = members(genealogy.result, interaction)
     events, newborns = genealogy.events(interaction), [name for name in outputs if name not in inputs]
-    facts = pd.DataFrame({name: events.get(was_split(name), 0) for name in inputs}, index=events.index)
+    done = genealogy.selection.rows(genealogy.result.events.with_hidden(interaction)).fillna(0)
+    facts = pd.DataFrame({name: done.get(was_split(name), 0) for name in inputs}, index=events.index)
     for name in newborns:
         parents = genealogy.agents["parent"].reindex(genealogy.rows(events, name)).to_numpy()
         place = np.argmax(events[list(inputs)].to_numpy() == parents[:, None], axis=1)
-        facts[name] = np.where(events.get(was_copied(name), place > 0), place, -1)
+        facts[name] = np.where(done.get(was_copied(name), place > 0), place, -1)
     for values, alike in facts.groupby(list(facts.columns)):
         fact = dict(zip(facts.columns, values, strict=True))
         sources = {name: list(inputs)[fact[name]] for name in newborns if fact[name] >= 0}

@@ -34,6 +34,7 @@ class Paths:
         keys = agent_keys(table)
         order = np.argsort(keys, kind="stable")
         self.table = table.take(order).reset_index(drop=True)
+        self._firings = self.table.pop(AT_FIRING).to_numpy() if AT_FIRING in table.columns else None
         self.keys = keys[order]
         self.times = self.table["time"].to_numpy()
         self.whole = whole  # every jump has its rows
@@ -62,17 +63,17 @@ class Paths:
         at, past = self.search(keys, times, "left"), self.search(keys, times, "right")
         if not self.whole:
             return at, at  # states are taken after the firings at a time
-        if AT_FIRING in self.table.columns:
-            before, after = self._marked_rows(at, past, firings)
-        else:
-            before, after = self._rows_of_last_change(at, past)
+        before, after = (
+            self._rows_of_last_change(at, past) if self._firings is None else self._marked_rows(at, past, firings)
+        )
         return np.where(at < past, before + 1, at), np.where(at < past, after, at)
 
     @cached_property
     def _marks(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows that firings wrote, and those firings."""
-        firings = self.table[AT_FIRING].to_numpy()
-        return np.flatnonzero(firings >= 0), firings[firings >= 0]
+        assert self._firings is not None
+        rows = np.flatnonzero(self._firings >= 0)
+        return rows, self._firings[rows]
 
     def _marked_rows(self, at: np.ndarray, past: np.ndarray, firings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A firing that wrote no row saw the agent as the next firing did, or else as the instant left it."""
@@ -116,7 +117,7 @@ def recorded_paths(result: ResultTables, agent_type: str, selection: Selection, 
     """A type's trajectories, or else its states."""
     for group in (result.trajectories, result.states):
         if agent_type in group and (entry is None or entry in group[agent_type].columns):
-            return Paths(selection.rows(group[agent_type]), whole=group is result.trajectories)
+            return Paths(selection.rows(group.with_hidden(agent_type)), whole=group is result.trajectories)
     raise not_followed(result, agent_type, entry)
 
 
