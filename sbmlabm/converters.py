@@ -13,6 +13,7 @@ from sbmlabm.process import Process, WorkerLost
 T = TypeVar("T")
 OUTSIDE = "__main"  # Antimony's module for the statements that are in no other
 _ALL_SYMBOLS, _SUBMODELS, _UNITS = 0, 19, 22  # of Antimony's `return_type`
+_KNOWN_CRASH = "Antimony does so on some constraints that are not one plain comparison: split those."
 
 
 def apart(function: Callable[..., T], *arguments: Any) -> T:
@@ -21,7 +22,7 @@ def apart(function: Callable[..., T], *arguments: Any) -> T:
     try:
         answer: T = process.call(function, *arguments)
     except WorkerLost as error:
-        raise ModelError(f"The process that read the model was lost: {error}. Is the model too large?") from None
+        raise ModelError(f"Antimony or libsbml crashed on this model ({error}). {_KNOWN_CRASH}") from None
     finally:
         process.kill()
     return answer

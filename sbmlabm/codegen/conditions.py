@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.views import EARLIER, Diffusion
 from sbmlabm.codegen.words import END, T, argument
-from sbmlabm.expressions.functions import COMPARISONS, LOGIC
+from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import greatest, least
-from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, apply, fold, num, substitute, sym, total, walk, where
+from sbmlabm.expressions.margins import loosened, size_of_terms
+from sbmlabm.expressions.remainders import as_passing, has_crossed_zero
+from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, apply, fold, num, substitution, sym, walk, where
 from sbmlabm.native.agent_types import Condition
 from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
@@ -19,33 +21,33 @@ _ROUNDING = 1e-14
 def as_crossing(condition: Expr, motion: Motion) -> Expr:
     """A moving value may pass another between two floats of time. They count as equal at the second."""
 
+    earlier = substitution({name: sym(EARLIER + name) for name in condition.symbols & motion.moving})
+
     def rule(x: Expr) -> Expr | None:
-        if x.op != "eq" or motion.is_steady([x]) or TIME in x.args:
+        if x.op not in COMPARISONS or motion.is_steady([x]):
             return None
+        if (passing := as_passing(x, earlier)) is not None:
+            return passing
         gap = x.args[0] - x.args[1]
-        if not is_smooth(gap, motion.moving):
+        if x.op != "eq" or TIME in x.args or not is_smooth(gap, motion.moving):
             return None
-        earlier = substitute(gap, {name: sym(EARLIER + name) for name in gap.symbols & motion.moving})
-        return x | ((gap < 0) & (earlier > 0)) | ((gap > 0) & (earlier < 0))
+        return x | has_crossed_zero(gap, earlier)
 
     return Rewriter(rule)(write_out(condition))
 
 
-def _size(x: Expr) -> Expr:
-    """What its rounding error is in proportion to."""
-    return total(map(_size, x.args)) if x.op in ("add", "sub", "neg") else abs(x)
-
-
-def _lenient(condition: Expr, motion: Motion, sign: int = 1) -> Expr:
+def _lenient(condition: Expr, motion: Motion) -> Expr:
     """True a little longer, so that rounding errors just after a crossing do not count as a second one."""
-    if condition.op in LOGIC:
-        inner = -sign if condition.op == "not" else sign
-        return apply(condition.op, *(_lenient(arg, motion, inner) for arg in condition.args))
-    solved_or_curved = [name for name in condition.symbols & motion.drift.keys() if name not in motion.clocks]
-    if condition.op not in ("lt", "le") or not solved_or_curved:
-        return condition
-    low, high = condition.args
-    return apply(condition.op, low - sign * _ROUNDING * least(_size(low) + _size(high), num(1e300)), high)
+
+    def shift(x: Expr, looser: bool) -> Expr:
+        solved_or_curved = [name for name in x.symbols & motion.drift.keys() if name not in motion.clocks]
+        if x.op not in ("lt", "le") or not solved_or_curved:
+            return x
+        low, high = x.args
+        margin = _ROUNDING * least(size_of_terms(low, high), num(1e300))
+        return apply(x.op, low - margin if looser else low + margin, high)
+
+    return loosened(condition, shift)
 
 
 def moving_comparisons(conditions: list[Expr], motion: Motion) -> list[Expr]:

@@ -7,6 +7,7 @@ from sbmlabm.codegen.module import put
 from sbmlabm.codegen.views import Diffusion
 from sbmlabm.codegen.words import Pointer, T, argument
 from sbmlabm.dynamics import pending
+from sbmlabm.expressions.tree import ZERO
 from sbmlabm.plan.processes import assigned_by
 from sbmlabm.plan.types import trigger_memory
 from sbmlabm.sbml.equations import Event
@@ -32,6 +33,8 @@ def _define_firing(f: Function, code: TypeCode, name: str, event: Event) -> None
 
 
 def _define_execution(f: Function, code: TypeCode, name: str, event: Event) -> None:
+    if event.failure:
+        f.require(ZERO, ZERO, lambda *_: event.failure)
     view, motion = code.view, code.motion
     sharp = _is_sharp(code, event) and event.delay is None
     now = code.reader.at(T, Diffusion.LINE if sharp else Diffusion.DRAWN)

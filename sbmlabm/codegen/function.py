@@ -9,14 +9,14 @@ from typing import NamedTuple, Protocol
 
 from sbmlabm.codegen.operators import COSTLY, call_address, instruction, is_multiplied_out, literal, power
 from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Word, argument
-from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Operand, is_drawn_whole, num, truth, walk
+from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Operand, draws_in, num, truth, walk
 from sbmlabm.native.memory import Signature
 from sbmlabm.native.runtime import exported
 from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Run
 
 Message = Callable[[float, float], str]  # of a value and a detail
-_MOST_REDRAWS = 10_000_000
+_DEEPEST_BRANCH = 100  # each takes frames of Python's stack; below it, both arms of a choice are worked out
 _TYPES = {float: "double", int: "i64", bool: "i64", None: "void"}
 _HEAD = Place(RUN, 0, Run)
 
@@ -50,6 +50,7 @@ class Function:
                 self._arguments[argument(name)] = Value(f"%float.{name}", integer=f"%arg.{name}")
         self._values = dict(self._arguments)
         self._decided: dict[Expr, bool] = {}
+        self._forks = 0  # that are being written, one inside the other
         self._block, self._open = "body", True
 
     def text(self, name: str, attributes: str) -> str:
@@ -65,8 +66,7 @@ class Function:
     def compute(self, *roots: Expr) -> None:
         """Draws are made first and unconditionally, so that a variate is the same on every branch."""
         if any(root.random for root in roots):
-            drawn = [x for x in walk(*roots, skip=self._values, leaf=is_drawn_whole) if x.op in ("draw", "truncated")]
-            self._evaluate(sorted(drawn, key=lambda x: x.op == "truncated"))
+            self._evaluate(draws_in(*roots, skip=self._values))
         self._evaluate(roots)
 
     def remember(self, x: Expr) -> Expr:
@@ -220,7 +220,7 @@ class Function:
         return self._context.constant(x) is not None
 
     def _branches(self, x: Expr) -> bool:
-        if x.op != "if" or self._is_held(x):
+        if x.op != "if" or self._is_held(x) or self._forks >= _DEEPEST_BRANCH:
             return False
         arms = walk(*x.args[1:], skip=self._values, leaf=self._is_held)
         return x.args[0] in self._decided or any(self._is_costly(y) and not self._is_held(y) for y in arms)
@@ -233,18 +233,20 @@ class Function:
             if self._branches(x):
                 forks[x.args[0]].append(x)
                 return True
-            return x.op == "truncated" or self._is_held(x)
+            return self._is_held(x)
 
         # What is needed on every branch goes first, so that no branch does it again.
         for x in walk(*roots, skip=values, leaf=is_leaf):
             forked = x.op == "if" and x in forks.get(x.args[0], ())
-            if forked or not (self._is_held(x) or x.op == "truncated" or all(arg in values for arg in x.args)):
+            if forked or not (self._is_held(x) or all(arg in values for arg in x.args)):
                 waiting.append((x, forked))
             elif x not in values:
                 values[x] = self._operate(x)
         for x, forked in waiting:
             if x not in values and forked:
+                self._forks += 1
                 self._fork(x.args[0], forks[x.args[0]])
+                self._forks -= 1
             elif x not in values:
                 values[x] = self._operate(x)
 
@@ -288,8 +290,6 @@ class Function:
             arguments = [f"ptr {self._pointer(RUN)}", f"ptr {self._stream()}"]
             arguments += [f"double {self._number(arg)}" for arg in args]
             return Value(self._emit(call_address(exported(f"draw_{x.value[0]}"), arguments)))
-        if op == "truncated":
-            return self._draw_within(*args)
         if op == "if":
             yes, no = self._number(args[1]), self._number(args[2])
             return Value(self._emit(f"select i1 {self._condition(args[0])}, double {yes}, double {no}"))
@@ -306,22 +306,3 @@ class Function:
             whole = self._emit(f"load i64, ptr {address}")
             return Value(self._emit(f"sitofp i64 {whole} to double"), integer=whole)
         return Value(self._emit(f"load double, ptr {address}"))
-
-    def _draw_within(self, variate: Expr, low: Expr, high: Expr) -> Value:
-        self.compute(low, high)
-        label, entered_from, known = self._label(), self._block, len(self._values)
-        self.lines.append(f"br label %{label}")
-        self._begin(label)
-        self.lines.append(f"%{label}.tries = phi i64 [0, %{entered_from}], [%{label}.next, %{label}.again]")
-        outside = (variate < low) | (variate > high)
-        self.compute(variate, outside)
-        value, missed = self._number(variate), self._condition(outside)
-        self.lines.append(f"br label %{label}.again")
-        self._begin(f"{label}.again")
-        self.lines.append(f"%{label}.next = add i64 %{label}.tries, 1")
-        again = self._emit(f"and i1 {missed}, {self._emit(f'icmp slt i64 %{label}.next, {_MOST_REDRAWS}')}")
-        self.lines.append(f"br i1 {again}, label %{label}, label %{label}.done")
-        self._begin(f"{label}.done")
-        while len(self._values) > known:
-            self._values.popitem()
-        return Value(self._emit(f"select i1 {missed}, double {literal(NAN.value)}, double {value}"))

@@ -47,7 +47,7 @@ class Layout:
         self.hidden = [*motion.switches, *(watch.memory for watch in type_plan.watches)]
         self.hidden += dict.fromkeys(firing_count(w.rule.event) for w in type_plan.watches if w.rule.event)
         self.hidden += [*map(bridge_offset, range(len(motion.noise))), *motion.tallies]
-        self.hidden += map(trigger_memory, motion.gates)
+        self.hidden += map(trigger_memory, [*motion.gates, *motion.constraints])
 
         self.values_at = self.form.words if motion.stepper or motion.free_flows else 0
         self.offsets = {name: self.values_at + i for i, name in enumerate(self.solved)}

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sbmlabm.expressions.remainders import modulus
 from sbmlabm.expressions.tree import INF, NAN, ONE, ZERO, Expr, apply, fold, num, product, rebuild, walk, where
 
 
@@ -173,15 +174,6 @@ def _multiplicands(x: Expr) -> list[Expr]:
     return found
 
 
-def _modulus(x: Expr) -> Expr | None:
-    """The `b` of `a - b * floor(a / b)`."""
-    if x.op != "sub":
-        return None
-    a, multiple = x.args
-    b = multiple.args[0] if multiple.op == "mul" else ONE
-    return b if multiple is b * apply("floor", a / b) else None
-
-
 class Encloser:
     """Gives formulas their ranges.
 
@@ -207,8 +199,6 @@ class Encloser:
         args = [self._done[arg] for arg in x.args]
         if x.op == "draw":
             return _DRAWS.get(x.value[0], NONNEGATIVE)
-        if x.op == "truncated":
-            return Range(greatest(args[0].lo, args[1].lo), least(args[0].hi, args[2].hi))
         if x.op == "hazard":
             return NONNEGATIVE
         if x.op == "if":
@@ -225,7 +215,7 @@ class Encloser:
 
     def _moving(self, x: Expr, args: list[Range]) -> Range:
         op, a = x.op, args[0]
-        if (b := _modulus(x)) is not None and self._up(b):
+        if (b := modulus(x)) is not None and self._up(b):
             plain = _monotone(op, args, True)
             return Range(greatest(plain.lo, ZERO), least(plain.hi, self(b).hi))
         if op in _MONOTONE:

@@ -13,6 +13,7 @@ from sbmlabm.expressions.library import FUNCTIONS
 from sbmlabm.expressions.remainders import remainder
 from sbmlabm.expressions.syntax import excerpt, syntax_tree, tokenize
 from sbmlabm.expressions.tree import NAN, Expr, apply, node, num, sym, where
+from sbmlabm.expressions.truncation import INVERSIONS, truncated
 
 _ARITHMETIC: dict[type, Callable[[Expr, Expr], Expr]] = {
     ast.Add: lambda a, b: a + b,
@@ -153,6 +154,13 @@ class _Builder:
                 f"`{name}(...)` draws a random value, which is not allowed here. Draw it once for each agent, as a "
                 "trait, or use `hazard(distribution, x)` for a waiting time with that distribution."
             )
+        count = len(parameter_names(name))
+        if name in INVERSIONS and len(call.args) == count + 2 and not call.keywords:
+            *parameters, low, high = map(self.value, call.args)
+            _variate(name, parameters)
+            if (variate := truncated(name, parameters, low, high)) is NAN:
+                raise ModelError(f"The lower bound of `{name}` must come before the upper one.")
+            return variate
         return _variate(name, self._parameters(name, call))
 
     def _hazard(self, call: ast.Call) -> Expr:

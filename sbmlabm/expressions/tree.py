@@ -16,7 +16,6 @@ class Expr:
 
     - `num`, `sym`: a number; a name.
     - `draw`: a random variate, as `(primitive, serial)`. One node is one variate, wherever it is used.
-    - `truncated`: its first argument, drawn again until it lies between the other two.
     - `hazard`: the named distribution's hazard, with arguments `(x, *parameters)`.
     - `count`, `firings`: of the named type or interaction. `before`: its argument before a firing.
     - `native`, `load`: in generated code, a word or register; a word at a computed index.
@@ -306,6 +305,6 @@ def redraw(root: Expr) -> Expr:
     return Rewriter(lambda x: draw(x.value[0], *x.args) if x.op == "draw" else None)(root)
 
 
-def is_drawn_whole(x: Expr) -> bool:
-    """Whether no variate inside it is drawn by itself."""
-    return not x.random or x.op == "truncated"
+def draws_in(*roots: Expr, skip: Container[Expr] = ()) -> list[Expr]:
+    """Each variate once, after those among its parameters."""
+    return [x for x in walk(*roots, skip=skip, leaf=lambda x: not x.random) if x.op == "draw"]

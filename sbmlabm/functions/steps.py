@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sbmlabm.codegen import rules
 from sbmlabm.codegen.function import Function
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ZERO, Expr, is_drawn_whole, substitution, sym, walk
+from sbmlabm.expressions.tree import ZERO, Expr, draws_in, substitution, sym
 from sbmlabm.functions.calls import Call, Native
 from sbmlabm.native.program import Rule
 from sbmlabm.plan.fates import Fate
@@ -99,7 +99,7 @@ class Steps:
             stores |= {now(_draft(member, name)): now(x) for name, x in changes.items()}
 
         def write(f: Function) -> None:
-            f.compute(*(x for x in walk(*stores.values(), leaf=is_drawn_whole) if x.op in ("draw", "truncated")))
+            f.compute(*draws_in(*stores.values()))
             rules.require_all(f, kernel.checks, now, self.call.where)
             result = f.remember(ZERO if value is None else now(value))
             f.store(stores)

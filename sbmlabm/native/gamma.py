@@ -59,7 +59,7 @@ def gamma_hazard(shape: float, x: float) -> float:
 
 
 @native
-def _cumulative_hazard(shape: float, x: float) -> float:
+def cumulative_hazard(shape: float, x: float) -> float:
     if x <= 0:
         return 0.0
     if x > shape + 1:
@@ -68,15 +68,24 @@ def _cumulative_hazard(shape: float, x: float) -> float:
 
 
 @native
+def log_lower_tail(shape: float, x: float) -> float:
+    if x <= 0:
+        return -math.inf
+    if x > shape + 1:
+        return math.log1p(-math.exp(-cumulative_hazard(shape, x)))
+    return _log_density(shape, x) + math.log(_lower_share(shape, x))
+
+
+@native
 def gamma_outlive(shape: float, start: float, exposure: float) -> float:
     """Where the cumulative hazard has grown by `exposure` since `start`."""
     if not (0 < shape < math.inf and start < math.inf and exposure < math.inf):
         return start + exposure + shape
-    goal = _cumulative_hazard(shape, start) + exposure
+    goal = cumulative_hazard(shape, start) + exposure
     x = max(start, shape)
     # Newton's method on log H against log x, which is nearly a straight line at both ends.
     for _ in range(200):
-        reached = _cumulative_hazard(shape, x)
+        reached = cumulative_hazard(shape, x)
         step = math.log(goal / reached) * reached / (x * gamma_hazard(shape, x)) if reached > 0 else 0.1
         x *= math.exp(step)
         if not abs(step) > 1e-9 / (1 + shape):

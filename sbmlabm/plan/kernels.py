@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import TIME, Expr, apply, is_drawn_whole, substitute, walk
+from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
@@ -227,7 +227,7 @@ class Kernel(InputNames):
             self._computed += changes.values()
             if changes and member.fate is Fate.KEPT:
                 member.fate = Fate.WRITTEN
-        return [x for x in walk(*self._computed, leaf=is_drawn_whole) if x.op in ("draw", "truncated")]
+        return draws_in(*self._computed)
 
 
 def _not_a_number(label: str) -> str:

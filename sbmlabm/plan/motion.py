@@ -1,11 +1,12 @@
 """How a type's agents move: which variables have closed forms, which need a solver, and on which engine."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitute, sym, symbols_of
 from sbmlabm.native.agent_types import Stepper
+from sbmlabm.plan.constraints import constraint_events
 from sbmlabm.plan.flows import find_flows
 from sbmlabm.plan.pools import is_signal
 from sbmlabm.plan.processes import Processes, assigned_by
@@ -14,7 +15,7 @@ from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.switches import gates_in, steps_in, turns_in
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.types import AgentType, State
-from sbmlabm.sbml.equations import Event
+from sbmlabm.sbml.equations import Constraint, Event
 
 
 class Motion:
@@ -51,6 +52,7 @@ class Motion:
         self.bound_to_path = self._bound_to_path()
         self.feeds_solver = self.sources([*self.solved, *symbols_of(self.switches.values())]) | self.switches.keys()
         self.scales = scales_of(agent_type, self.drift, self.solved, self._later_states(given)) if self.solved else {}
+        self.constraints = self._watch_constraints(processes.constraints)
         self.involved = symbols_of(processes.formulas()) | self.bound_to_path | self.moving
         self.free_flows = [name for name in self.flows if name not in self.bound_to_path]
         self.bound_flows = [name for name in self.flows if name in self.bound_to_path]
@@ -96,6 +98,13 @@ class Motion:
         """Each gets an event that only restarts the solver. CVODE finds them as roots by itself."""
         gates = [] if self.on_roadrunner or self.noise else gates_in(self._solver_rates(self.solved), self.moving)
         events = {f"@gate:{i}": Event(gate, True, True, True, None, None, (), {}) for i, gate in enumerate(gates)}
+        self.events = self.events | events
+        return list(events)
+
+    def _watch_constraints(self, constraints: Mapping[str, Constraint]) -> list[str]:
+        solver_error = 100 * self.settings.rtol
+        errors = dict.fromkeys(self.moving, 0.0) | dict.fromkeys([*self.solved, *self.signals], solver_error)
+        events = constraint_events(self.type.name, constraints, errors, self.without_undershoot)
         self.events = self.events | events
         return list(events)
 

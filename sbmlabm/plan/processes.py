@@ -11,7 +11,7 @@ from sbmlabm.plan.pools import Pool
 from sbmlabm.plan.symbols import PARAMETER
 from sbmlabm.plan.types import AgentType, BareNames, rounded_at_random
 from sbmlabm.sbml import directions, stored_value
-from sbmlabm.sbml.equations import Event, event_value
+from sbmlabm.sbml.equations import Constraint, Event, event_value
 
 Changes = dict[str, Expr]
 
@@ -35,11 +35,13 @@ class Processes:
     noise: list[Changes] = field(default_factory=list)  # one for each Wiener process
     jumps: list[Jump] = field(default_factory=list)
     events: dict[str, Event] = field(default_factory=dict)
+    constraints: dict[str, Constraint] = field(default_factory=dict)
 
     def formulas(self) -> Iterator[Expr]:
         for changes in (self.drift, *self.noise, *(jump.changes for jump in self.jumps)):
             yield from changes.values()
         yield from (jump.propensity for jump in self.jumps)
+        yield from (constraint.condition for constraint in self.constraints.values())
         for event in self.events.values():
             yield from (x for x in (event.trigger, event.delay, event.priority, *event.values) if x is not None)
             yield from event.updates.values()
@@ -163,6 +165,9 @@ def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: C
     processes.noise += map(build.stated_noise, agent_type.spec.noise)
     processes.noise = [noise for noise in map(_nonzero, processes.noise) if noise]
     processes.events = {name: build.event(name, event, name in hooked) for name, event in equations.events.items()}
+    processes.constraints = {
+        name: replace(x, condition=truth(build.own(x.condition))) for name, x in equations.constraints.items()
+    }
     return processes
 
 

@@ -26,8 +26,6 @@ def typical_value(parameters: Mapping[str, float], time: Expr = ZERO) -> Rewrite
     def rule(x: Expr) -> Expr | None:
         if x.op == "sym":
             return time if x.value == NOW else num(parameters.get(x.value.removeprefix(PARAMETER), math.nan))
-        if x.op == "truncated":
-            return x.args[0]
         return _TYPICAL[x.value[0]](*x.args) if x.op == "draw" else NAN if x.op == "hazard" else None
 
     return Rewriter(rule)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ZERO, Expr, substitution, sym
+from sbmlabm.expressions.tree import ZERO, Expr, substitution, sym, truth
 from sbmlabm.sbml.algebraic import solve_algebraic_rules
 from sbmlabm.sbml.elements import Elements, inside
 from sbmlabm.sbml.equations import Equations, Event, Reaction, Variable, converted, event_value
@@ -45,6 +45,10 @@ class _Assembler:
         rate_rules = {name: self._continuous(x, f"the rule for {name!r}") for name, x in found.rate_rules.items()}
         reactions = {name: self._reaction(name, reaction) for name, reaction in found.reactions.items()}
         events = {name: self._event(name, event) for name, event in found.events.items()}
+        constraints = {
+            name: replace(x, condition=truth(self._continuous(x.condition, f"constraint {name!r}")))
+            for name, x in found.constraints.items()
+        }
         starts = {}
         for name, formula in found.initial_assignments.items():
             with inside(f"the initial assignment to {name!r}"):
@@ -58,6 +62,7 @@ class _Assembler:
             rate_rules,
             reactions,
             events,
+            constraints=constraints,
             initial_assignments=starts,
             sbml=sbml,
             aliases=aliases,

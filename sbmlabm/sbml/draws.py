@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.distributions import DISTRIBUTIONS, parameter_names
-from sbmlabm.expressions.tree import ZERO, Expr, node
+from sbmlabm.expressions.tree import ZERO, Expr
+from sbmlabm.expressions.truncation import truncated
 
 DISTRIB = (
     *("normal", "uniform", "bernoulli", "binomial", "cauchy", "chisquare"),
@@ -20,17 +21,9 @@ def variate(name: str, arguments: Sequence[Expr]) -> Expr:
     count = len(parameter_names(name))
     if len(arguments) not in (count, count + 2):
         raise ModelError(f"{name} takes {count} arguments, or {count + 2} with bounds, but has {len(arguments)}.")
-    drawn = DISTRIBUTIONS[name](*arguments[:count])
     if len(arguments) == count:
-        return drawn
-    # The parameters ride along until they are written out, since only then is it known whether they draw too.
-    return node("truncating", (drawn, *arguments[count:], *arguments[:count]), name)
-
-
-def truncated(pending: Expr) -> Expr:
-    if any(parameter.random for parameter in pending.args[3:]):
-        raise ModelError(f"A truncated {pending.value} whose parameters are themselves drawn is not supported.")
-    return node("truncated", pending.args[:3])
+        return DISTRIBUTIONS[name](*arguments)
+    return truncated(name, arguments[:count], *arguments[count:])
 
 
 def annotated_distribution(definition: str) -> str:

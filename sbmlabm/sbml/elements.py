@@ -1,6 +1,8 @@
 """The elements of a flat SBML model of any level, as plain data with formulas in `names`."""
 
+import html
 import math
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,11 +13,11 @@ import libsbml
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, num, total, truth
 from sbmlabm.sbml.documents import keeps_concentration
-from sbmlabm.sbml.equations import Event, Reaction, Variable
+from sbmlabm.sbml.equations import Constraint, Event, Reaction, Variable
 from sbmlabm.sbml.mathml import Translator
 from sbmlabm.sbml.names import value_of
 
-_LONGEST_NAME = 60
+_LONGEST_NAME, _LONGEST_TEXT = 60, 500
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Elements:
     reactions: dict[str, Reaction] = field(default_factory=dict)
     events: dict[str, Event] = field(default_factory=dict)  # without `updates`
     event_targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    constraints: dict[str, Constraint] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
 
 
@@ -86,6 +89,10 @@ class _Reader:
         for name, event in named_events(model).items():
             with inside(f"event {name!r}"):
                 self._event(name, event)
+        for name, constraint in named_constraints(model).items():
+            with inside(f"constraint {name!r}"):
+                if (condition := self._math(constraint)) is not None:
+                    self._found.constraints[name] = Constraint(condition, _wording(constraint))
         self._found.names = _names(model)
         return self._found
 
@@ -226,29 +233,44 @@ class _Reader:
         )
 
 
+def _one_line(text: str, longest: int) -> str:
+    line = " ".join("".join(x if x.isprintable() else " " for x in text).split())
+    return line if len(line) <= longest else f"{line[: longest - 3]}..."
+
+
+def _wording(constraint: Any) -> str:
+    formula = _one_line(libsbml.formulaToL3String(constraint.getMath()), _LONGEST_TEXT)
+    message = html.unescape(re.sub(r"<[^>]*>", " ", constraint.getMessageString())).strip()
+    return f'{formula} ("{_one_line(message, _LONGEST_TEXT)}")' if message else formula
+
+
 def _names(model: Any) -> dict[str, str]:
-    """By id, the names that differ from it, each as one short line of printable text."""
+    """By id, the names that differ from it."""
     named = (model.getListOfCompartments(), model.getListOfSpecies(), model.getListOfParameters())
     elements = {x.getId(): x for listing in (*named, model.getListOfReactions()) for x in listing} | named_events(model)
-    names = {}
-    for key, element in elements.items():
-        name = " ".join("".join(x if x.isprintable() else " " for x in element.getName()).split())
-        if name and name != key:
-            names[key] = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
-    return names
+    names = {key: _one_line(element.getName(), _LONGEST_NAME) for key, element in elements.items()}
+    return {key: name for key, name in names.items() if name not in ("", key)}
 
 
 def named_events(model: Any) -> dict[str, Any]:
-    """Events by id. One without an id is `_event1`, `_event2`, ... by its place."""
-    taken = {event.getId() for event in model.getListOfEvents()}
-    events = {}
-    for index, event in enumerate(model.getListOfEvents()):
-        name = event.getId()
+    return _by_id(model.getListOfEvents(), "event")
+
+
+def named_constraints(model: Any) -> dict[str, Any]:
+    return _by_id(model.getListOfConstraints(), "constraint")
+
+
+def _by_id(listing: Any, kind: str) -> dict[str, Any]:
+    """An element without an id is named by its place, as `_event1`, `_event2`, ..."""
+    taken = {element.getIdAttribute() for element in listing}
+    elements = {}
+    for index, element in enumerate(listing):
+        name = element.getIdAttribute()
         if not name:
-            name = f"_event{index + 1}"
+            name = f"_{kind}{index + 1}"
             while name in taken:
                 name += "_"
-        if name in events:
-            raise ModelError(f"The id {name!r} is given to two events. Rename one.")
-        events[name] = event
-    return events
+        if name in elements:
+            raise ModelError(f"The id {name!r} is given to two {kind}s. Rename one.")
+        elements[name] = element
+    return elements

@@ -55,6 +55,13 @@ class Event:
     priority: Expr | None
     values: tuple[Expr, ...]  # the right-hand sides
     updates: Mapping[str, Expr]  # new stored values, in `event_value(i)` and the stored values before execution
+    failure: str = ""  # if it has one, executing it ends the run with this message
+
+
+@dataclass(frozen=True)
+class Constraint:
+    condition: Expr
+    text: str  # its formula, and its message if it has one
 
 
 def event_value(index: int) -> Expr:
@@ -70,6 +77,7 @@ class Equations:
     rate_rules: Mapping[str, Expr] = field(default_factory=dict)  # derivatives of stored values
     reactions: Mapping[str, Reaction] = field(default_factory=dict)
     events: Mapping[str, Event] = field(default_factory=dict)
+    constraints: Mapping[str, Constraint] = field(default_factory=dict)
     # Every stored value of a fresh agent, given values for some names of `readings` that belong to variables.
     # The results are in `TIME`, draws and whatever the given values are in; never in the stored symbols.
     initial: Callable[[Mapping[str, Expr]], dict[str, Expr]] = lambda given: {}

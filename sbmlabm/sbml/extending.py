@@ -140,6 +140,8 @@ def _merge_dynamics(model: Any, extra: Any, written_ids: list[str]) -> None:
     for assignment in extra.getListOfInitialAssignments():
         model.removeInitialAssignment(assignment.getSymbol())
         _append(model.getListOfInitialAssignments(), assignment)
+    for constraint in extra.getListOfConstraints():
+        _append(model.getListOfConstraints(), constraint)
     _check_starts(model, extra)
     taken = {*_quantities(model), *_reactions(model), *named_events(model)}
     for listing, additions in (

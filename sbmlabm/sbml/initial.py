@@ -76,6 +76,7 @@ def read_later(equations: Equations) -> set[str]:
     formulas += [
         x for name, x in equations.readings.items() if name not in equations.variables and _bare(name, equations)
     ]
+    formulas += [constraint.condition for constraint in equations.constraints.values()]
     names = set(equations.rate_rules)
     for reaction in equations.reactions.values():
         formulas += reaction.changes.values()

@@ -1,4 +1,4 @@
-"""Takes reactions and events out of a model."""
+"""Takes reactions, events and constraints out of a model."""
 
 import math
 from collections.abc import Iterable
@@ -7,19 +7,21 @@ from typing import Any
 import libsbml
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.sbml.elements import named_events
+from sbmlabm.sbml.elements import named_constraints, named_events
 
 
 def remove_elements(model: Any, names: Iterable[str]) -> None:
-    events = named_events(model)
-    for name, event in events.items():  # so that no name shifts
-        event.setId(name)
-    known = [reaction.getId() for reaction in model.getListOfReactions()] + list(events)
+    listed = named_events(model) | named_constraints(model)
+    for name, element in listed.items():  # so that no name shifts
+        element.setIdAttribute(name)
+    known = [reaction.getId() for reaction in model.getListOfReactions()] + list(listed)
     for name in dict.fromkeys(names):
         if name not in known:
-            raise ModelError(f"`remove` names {name!r}, which is no reaction or event.{suggestion(name, known)}")
-        if name in events:
-            model.removeEvent(name)
+            raise ModelError(
+                f"`remove` names {name!r}, which is no reaction, event or constraint.{suggestion(name, known)}"
+            )
+        if name in listed:
+            listed[name].removeFromParentAndDelete()
         else:
             _remove_reaction(model, name)
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, Rewriter, total
-from sbmlabm.sbml.draws import truncated
 from sbmlabm.sbml.elements import Elements
 from sbmlabm.sbml.names import RATE, VALUE, mentioned, rate_of, value_of
 
@@ -82,8 +81,6 @@ class Meanings:
         return (flow - value_of(name) * growth) / size if quantity.reads_concentration else flow
 
     def _finish(self, x: Expr) -> Expr | None:
-        if x.op == "truncating":
-            return truncated(x)
         if x.op != "delay":
             return None
         delayed, lag = x.args

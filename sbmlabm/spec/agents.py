@@ -23,7 +23,7 @@ class Agent(Section):
     )
     antimony: Text | None = Field(default=None, description="Antimony text, in place of `model`.")
     extend: Text | None = Field(default=None, description="Antimony text that is added to the model.")
-    remove: Ids = Field(default_factory=list, description="Ids of the reactions and events to leave out.")
+    remove: Ids = Field(default_factory=list, description="Ids of the reactions, events and constraints to leave out.")
     mode: Mode = Field(default="deterministic", description="How the reactions run.")
     reactions: dict[Id, Mode] = Field(default_factory=dict, description="The reactions that run in another mode.")
     bursts: dict[Id, Expression] = Field(

@@ -173,11 +173,6 @@ def test_each_call_of_a_function_draws_anew_but_an_argument_is_drawn_once():
     assert len(draws(state["a"])) == len(draws(state["b"])) == 2
 
 
-def test_truncated_draw():
-    value = read_equations(antimony="x = normal(0, 1, 2, 3)").initial({})["x"]
-    assert (value.op, value.args[1:]) == ("truncated", (num(2), num(3)))
-
-
 @pytest.mark.parametrize(
     ("element", "address", "expected"),
     [
@@ -244,7 +239,6 @@ def test_algebraic_rules(evaluate, rules, expected):
         ("0 = x + y - 1", "'x' or 'y'"),
         ("0 = x + y - 1; 0 = 2 * x + 2 * y", "cannot be solved"),
         ("x' = 1; x = 0; 0 = x - 1", "not valid SBML.*overdetermined"),
-        ("m = normal(0, 1); x = normal(m, 1, 0, 1)", "truncated normal"),
     ],
 )
 def test_refusals(text, words):

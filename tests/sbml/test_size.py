@@ -152,5 +152,5 @@ def test_ctrl_c_ends_a_long_call_of_antimony():
 
 
 def test_a_crash_of_a_library_is_an_error():
-    with pytest.raises(ModelError, match="process that read the model was lost"):
+    with pytest.raises(ModelError, match="crashed on this model"):
         apart(signal.raise_signal, signal.SIGTERM)

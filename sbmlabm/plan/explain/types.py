@@ -58,8 +58,11 @@ def _events(type_plan: TypePlan) -> str:
     agent_type = type_plan.type
     hooks = [(watch.rule.event, watch.rule.name) for watch in type_plan.watches if watch.rule.event]
     own = [name for name in agent_type.equations.events if name not in dict(hooks)]
+    constraints = list(agent_type.equations.constraints)
     replaced = [([event], f"fires the interaction {rule} in place of its assignments") for event, rule in hooks]
-    return grouped([(own, "as the model defines"), *replaced])
+    return grouped(
+        [(own, "as the model defines"), *replaced, (constraints, "a constraint, whose failure ends the run")]
+    )
 
 
 def _treatments(split: Split) -> str:
