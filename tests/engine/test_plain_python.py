@@ -1,0 +1,64 @@
+"""The engine as plain Python, with bounds checks and its invariants verified, against the same engine compiled."""
+
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from engine.tiny import FAILING, MODELS, ON_ROADRUNNER, tables_of
+from sbmlabm.native import pointers
+from sbmlabm.scheduler import indexes, population
+
+
+def assert_same_in_python(monkeypatch, keys, **options):
+    native = tables_of(keys, **options)
+    monkeypatch.setenv("SBMLABM_PLAIN_PYTHON", "1")
+    plain = tables_of(keys, **options)
+    assert list(plain) == list(native)
+    for name, table in native.items():
+        pd.testing.assert_frame_equal(plain[name], table, check_exact=True, obj=name)
+    return native["runs"]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_tables_are_the_same(monkeypatch, name):
+    assert assert_same_in_python(monkeypatch, MODELS[name])["error"].isna().all()
+
+
+@pytest.mark.parametrize("name", ON_ROADRUNNER)
+def test_the_tables_are_the_same_on_roadrunner(monkeypatch, name):
+    assert assert_same_in_python(monkeypatch, ON_ROADRUNNER[name], engine="roadrunner")["error"].isna().all()
+
+
+@pytest.mark.parametrize("name", FAILING)
+def test_the_faults_are_the_same(monkeypatch, name):
+    assert assert_same_in_python(monkeypatch, FAILING[name])["error"].notna().all()
+
+
+def test_an_index_that_misses_a_removal_is_found(monkeypatch):
+    monkeypatch.setenv("SBMLABM_PLAIN_PYTHON", "1")
+    monkeypatch.setattr(indexes, "set_due", lambda *_: None)
+    with pytest.raises(AssertionError, match="the queue is behind"):
+        tables_of(MODELS["pairs"])
+
+
+def test_a_row_that_was_not_made_room_for_is_found(monkeypatch):
+    monkeypatch.setenv("SBMLABM_PLAIN_PYTHON", "1")
+    reserve = population.reserve
+    monkeypatch.setattr(population, "reserve", lambda run, buffer, rows: reserve(run, buffer, 1))
+    with pytest.raises(IndexError, match="outside its block"):
+        tables_of(MODELS["lanes"])
+    pointers.know_only([])
+
+
+def test_numba_works_after_importing_every_module():
+    script = """
+import importlib, pkgutil, sbmlabm
+for module in pkgutil.walk_packages(sbmlabm.__path__, "sbmlabm."):
+    if not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+import numba, numpy
+assert numba.njit(lambda x: (x + 1).sum() + x[0])(numpy.ones(3)) == 7
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,159 @@
+"""Models so small that the engine can run them as plain Python. Between them they reach nearly all of it."""
+
+import sbmlabm
+
+SPLIT = {"rule": "Cell(m) -> Cell(a) + Cell(b)", "do": "a, b = split(m, beta(20, 20), divide=[s])"}
+RING = "; ".join(f"X{i} => X{(i + 1) % 40}; X{i}; X{i} = 1" for i in range(40))
+DENSE = "; ".join(
+    f"x{i}' = 1e4 * (({' + '.join(f'x{j}' for j in range(36))}) / 36 - x{i}) - x{i}^2; x{i} = {i}" for i in range(36)
+)
+
+
+def jumping(antimony, **keys):
+    return {"antimony": antimony, "mode": "gillespie", **keys}
+
+
+def mutate(m, a, b, rng):
+    sbmlabm.split(m, rng.beta(20, 20), into=(a, b), divide=["s"])
+    b.mark = rng.normal()
+
+
+def keys(agents, interactions=None, count=3, until=2.0, record=None, **run):
+    first, *others = agents
+    return {
+        "agents": {name: {"antimony": x} if isinstance(x, str) else x for name, x in agents.items()},
+        "interactions": interactions or {},
+        "initial": [{"type": first, "count": count}, *({"type": name} for name in others)],
+        "record": {"every": 0.5} | (record or {}),
+        "run": {"until": until, "seed": 3} | run,
+    }
+
+
+MODELS = {
+    "bursts": keys(
+        {"Cell": jumping("J: => P; 3 * s; s' = s; s = 1; P = 0", bursts={"J": "geometric(mean=2)"})},
+        {"division": {**SPLIT, "rate": "m.s * hazard(gamma(3, 0.3), m.age)"}},
+        record={"lineage": True, "trajectories": {"Cell": ["P"]}, "events": {"division": ["m.P"]}},
+    ),
+    "lanes": keys({"Cell": jumping("=> P; 5; P => ; P; P = 0")}, count=9, record={"totals": {"Cell": ["P"]}}),
+    "a large network": keys({"Cell": jumping(RING)}, {"death": {"rule": "Cell ->", "rate": "Cell.X0 / 4"}}, until=0.5),
+    "stiff": keys(
+        {"Cell": "x' = y; y' = 300 * (1 - x^2) * y - x + sin(3 * time); x = 2; y = 0"},
+        {"death": {"rule": "Cell ->", "when": "Cell.x < 1.999"}},
+        count=1,
+        record={"states": {"Cell": ["x"]}},
+    ),
+    "dense and stiff": keys({"Cell": DENSE}, count=1, until=0.02, rtol=1e-3),
+    "delays": keys(
+        {
+            "Cell": """
+                s' = s; s = 1; n = 0; m = 0; k = 0
+                at 1.5 after (time > m + 0.1): n = n + 1
+                at time > m + 0.15, priority = 1: m = m + 0.15
+                at time > m + 0.15, priority = 1: k = 2 * k + 1
+                at 0.5 after (time > m + 0.05), persistent = false: k = 0
+            """
+        },
+        {"division": {**SPLIT, "when": "m.s >= 2 and m.n >= 0"}},
+        count=1,
+        until=1.9,
+    ),
+    "diffusion": keys(
+        {"Cell": {"antimony": "s' = s; s = 1", "noise": {"s": "0.1 * s"}}},
+        {"division": {**SPLIT, "when": "m.s >= 1.5"}, "death": {"rule": "Cell ->", "rate": "0.1 * Cell.s"}},
+        count=1,
+        until=1,
+        record={"states": {"Cell": ["s"]}},
+    ),
+    "pairs": keys(
+        {"Cell": jumping("=> P; 3; P => ; P; P = 1; s' = 0.5; s = 1"), "Hunter": {"traits": {"fed": 0}}},
+        {
+            "fight": {"rule": "Cell(a) + Cell(b) -> a", "rate": "0.01 * a.s * b.s * (1 + sin(5 * time))"},
+            "hunt": {"rule": "Cell + Hunter -> Hunter", "rate": "0.1 * Cell.P", "do": "Hunter.fed += 1"},
+            "arrival": {"rule": "-> Cell", "rate": 2, "do": "Cell = new()"},
+            "clash": {"rule": "Cell(a) + Cell(b) ->", "rate": 0.02},
+        },
+        count=6,
+        record={"lineage": True},
+    ),
+    "rare contacts": keys(
+        {"A": {"antimony": "x' = v; x = 0; v = 0", "set": {"x": "uniform(0, 9)", "v": "normal(0, 1)"}}},
+        {"touch": {"rule": "A(a) + A(b) -> a", "rate": "30 * exp(-(a.x - b.x)^2 * 50)"}},
+        count=4,
+        until=1,
+    ),
+    "listings": keys(
+        {"A": {"antimony": "x' = 1; x = 0", "set": {"x": "uniform(1, 9)"}}, "B": jumping("=> P; 1; P = 1")},
+        {
+            "near": {"rule": "A(a) + A(b) -> a", "rate": "0.1 / abs(a.x - b.x)"},
+            "rising": {
+                "rule": "A + B -> B",
+                "rate": "0.02 * A.x * B.P",
+                "sampler": {"bound": "increasing", "lookahead": 1},
+            },
+            "stated": {
+                "rule": "A(a) -> a + A(b)",
+                "rate": "0.5",
+                "do": "b = new(x=uniform(1, 9))",
+                "sampler": {"bound": "1", "lookahead": 1},
+            },
+            "sampled": {"rule": "B -> B", "rate": "1 + sin(time)", "sampler": {"bound": "sampled", "lookahead": 1}},
+        },
+        count=4,
+        until=1.5,
+    ),
+    "instants": keys(
+        {"Cell": {"antimony": "n = 0; beat: at sin(9 * time) > 0.5: n = n + 1", "traits": {"w": "uniform(0, 1)"}}},
+        {
+            "beat": {"rule": "Cell -> Cell", "event": "Cell.beat", "do": "Cell.w *= 0.9"},
+            "meal": {"rule": "Cell(a) + Cell(b) -> a", "at": [0.5, 1], "probability": "b.w / 2"},
+            "arrival": {"rule": "-> Cell", "at": {"every": 0.4}, "do": "Cell = new()"},
+            "old": {"rule": "Cell -> Cell", "when": "Cell.age > 0.7", "probability": 0.5},
+            "pole": {"rule": "Cell -> Cell", "rate": "0.1 / sqrt(Cell.age)"},
+            "tick": {"rule": "Cell -> Cell", "rate": "Cell.w"},
+        },
+        count=9,
+        stop_when="firings(arrival) >= 4",
+    ),
+    "medium": keys(
+        {
+            "Cell": {"antimony": "=> X; s; X -> Xe; X - Xe; X = 0; Xe = 0; s' = s; s = 1", "shares": {"Xe": "Flask.A"}},
+            "Flask": "compartment f = 9; species A in f; A = 1; A => ; A; at time >= 0.4: A = 0",
+        },
+        {"division": {**SPLIT, "rate": "2 * m.s", "do": SPLIT["do"][:-1] + ", species='amounts')"}},
+        count=1,
+        until=0.7,
+        record={"states": {"Flask": ["A"]}},
+        rtol=1e-5,
+    ),
+    "python": keys(
+        {"Cell": {"antimony": "s' = s; s = 1", "traits": {"mark": 0}}},
+        {
+            "division": {"rule": SPLIT["rule"], "rate": "m.s", "do": mutate},
+            "death": {"rule": "Cell ->", "rate": lambda Cell, count: 0.1 * count("Cell")},
+        },
+    ),
+}
+ON_ROADRUNNER = {
+    "watched": keys({"Cell": "s' = s * s / (1 + s); s = 1"}, {"division": {**SPLIT, "when": "m.s >= 2"}}, count=1),
+    "visited": keys({"Cell": "s' = s * s / (1 + s); s = 1"}, count=1, record={"states": {"Cell": ["s"]}}),
+    "jumps": keys({"Cell": jumping("=> P; 5; P = 0")}, {"death": {"rule": "Cell ->", "when": "Cell.P > 6"}}),
+}
+FAILING = {
+    "blowing up": keys({"Cell": "x' = x^2; x = 1"}, count=1, rtol=1e-2),
+    "a negative rate": keys({"Cell": {}}, {"death": {"rule": "Cell -> Cell", "rate": "1 - Cell.age^3"}}),
+    "no partner": keys({"Cell": {}}, {"meal": {"rule": "Cell(a) + Cell(b) -> a", "at": [1]}}, count=1),
+    "a low bound": keys(
+        {"A": {}}, {"x": {"rule": "A -> A", "rate": "time", "sampler": {"bound": "1", "lookahead": 9}}}
+    ),
+    "a bad kernel": keys({"A": {"traits": {"x": 0}}}, {"x": {"rule": "A -> A", "rate": 9, "do": "A.x = ln(-1 - A.x)"}}),
+}
+
+
+def tables_of(model_keys, **options):
+    """The records, also of a run that fails."""
+    try:
+        result = sbmlabm.Model(**model_keys).simulate(workers=1, progress=False, **options)
+    except sbmlabm.SimulationError as error:
+        result = error.result
+    return dict(result.tables)
