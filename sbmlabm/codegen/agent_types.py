@@ -10,8 +10,7 @@ from sbmlabm.codegen.jumps import define_jumps, define_reactions
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.odes import define_ode
 from sbmlabm.codegen.rates import bad_rate, define_intensity, prepared
-from sbmlabm.codegen.views import Diffusion
-from sbmlabm.codegen.words import Place, Pointer, T
+from sbmlabm.codegen.words import Place, Pointer
 from sbmlabm.expressions.tree import INF, ZERO, Expr, num, where
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.state import Agent, Cursor, Note
@@ -65,7 +64,7 @@ def _define_private_triggers(code: TypeCode) -> None:
 
 
 def _define_record(model: ModelCode, code: TypeCode, table: str, keys: int, entries: Iterable[Expr]) -> None:
-    values, record = list(map(code.reader.at(T, Diffusion.KEPT), entries)), getattr(code.struct, table)
+    values, record = list(map(code.reader.at(present=True), entries)), getattr(code.struct, table)
     place = model.tables[f"{table}/{code.name}"] = code.module.workspace.buffer(keys + len(values))
     put(record, table=place)
     with code.module.define(record, "write", cold=True) as f:
@@ -83,7 +82,7 @@ def _define_records(model: ModelCode, code: TypeCode, totals_at: int) -> None:
         _define_record(model, code, "trajectories", keys, plan.trajectories.values())
     if plan.totals:
         with code.module.define(code.struct, "tally") as f:
-            values, sums = map(code.reader.at(T, Diffusion.KEPT), plan.totals.values()), Pointer("sums")
+            values, sums = map(code.reader.at(present=True), plan.totals.values()), Pointer("sums")
             f.store({sums[place]: sums[place] + value for place, value in enumerate(values, totals_at)})
 
 

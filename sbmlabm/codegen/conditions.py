@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sbmlabm.codegen.context import TypeCode
-from sbmlabm.codegen.views import EARLIER, Diffusion
+from sbmlabm.codegen.views import EARLIER
 from sbmlabm.codegen.words import END, T, argument
 from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.hazards import write_out
@@ -69,10 +69,10 @@ def define_search(code: TypeCode, struct: Condition, watched: Mapping[str, Expr]
     gaps = [abs(x.args[0] - x.args[1]) for x in moving_comparisons(list(watched.values()), motion)]
     distance = least(*gaps) if gaps else ONE
     with code.module.define(struct, "margin") as f:
-        f.finish(code.reader.at()(where(changed, greatest(distance, num(1e-300)), -distance)))
+        f.finish(code.reader.without_bridges.at()(where(changed, greatest(distance, num(1e-300)), -distance)))
     if not motion.is_steady(watched.values()):
         with code.module.define(struct, "may_change") as f:
-            f.finish(code.reader.over(T, END, code.plan.signs)(changed).hi)
+            f.finish(code.reader.without_bridges.over(T, END, code.plan.signs)(changed).hi)
 
 
 def define_switches(code: TypeCode) -> None:
@@ -81,7 +81,7 @@ def define_switches(code: TypeCode) -> None:
         return
     define_search(code, code.struct.switches, switches)
     with code.module.define(code.struct.switches, "update") as f:
-        now = code.reader.at(T, Diffusion.DRAWN)
+        now = code.reader.at()
         values = {view.stored(name): now(as_crossing(x, code.motion)) for name, x in switches.items()}
         f.store(view.settled(T, now, set(), always=True) | values)
 
@@ -91,7 +91,7 @@ def define_watches(code: TypeCode) -> None:
     if not watches:
         return
     define_search(code, code.struct.watches, {watch.memory: watch.value for watch in watches.values()})
-    now = code.reader.at()
+    now = code.reader.without_bridges.at()
     values = {index: now(as_crossing(watch.value, code.motion)) for index, watch in watches.items()}
     seen = {index: code.view.stored(watch.memory) for index, watch in watches.items()}
     with code.module.define(code.struct.watches, "notice") as f:

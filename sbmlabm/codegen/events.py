@@ -4,7 +4,6 @@ from sbmlabm.codegen.conditions import as_crossing, define_search
 from sbmlabm.codegen.context import VALUES, TypeCode
 from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.module import put
-from sbmlabm.codegen.views import Diffusion
 from sbmlabm.codegen.words import Pointer, T, argument
 from sbmlabm.dynamics import pending
 from sbmlabm.expressions.tree import ZERO
@@ -13,15 +12,8 @@ from sbmlabm.plan.types import trigger_memory
 from sbmlabm.sbml.equations import Event
 
 
-def _is_sharp(code: TypeCode, event: Event) -> bool:
-    """Where a diffusion's straight line crosses a threshold, that line is the state."""
-    return not code.motion.diffusing.isdisjoint(event.trigger.symbols)
-
-
 def _define_firing(f: Function, code: TypeCode, name: str, event: Event) -> None:
     now = code.reader.at()
-    if code.motion.diffusing and not _is_sharp(code, event):
-        f.store(code.view.settled(T, code.reader.at(T, Diffusion.DRAWN), set(), always=True))
     if event.values_from_trigger_time:
         f.write(VALUES, 0, map(now, event.values))
     if event.delay is None:
@@ -36,8 +28,7 @@ def _define_execution(f: Function, code: TypeCode, name: str, event: Event) -> N
     if event.failure:
         f.require(ZERO, ZERO, lambda *_: event.failure)
     view, motion = code.view, code.motion
-    sharp = _is_sharp(code, event) and event.delay is None
-    now = code.reader.at(T, Diffusion.LINE if sharp else Diffusion.DRAWN)
+    now = code.reader.at()
     updates = event.updates if event.values_from_trigger_time else assigned_by(event)
     values = {x: now(update) for x, update in updates.items()}
     for species, count in values.items():
@@ -64,7 +55,9 @@ def define_events(code: TypeCode) -> None:
     define_search(code, struct.triggers, moving)
     with module.define(struct, "test") as f:
         f.write(
-            Pointer("truths"), 0, map(code.reader.at(), [as_crossing(event.trigger, motion) for _, event in events])
+            Pointer("truths"),
+            0,
+            map(code.reader.without_bridges.at(), [as_crossing(event.trigger, motion) for _, event in events]),
         )
     with module.define(struct, "schedule", cold=True) as f:
         for index in f.switch(argument("event"), range(len(events))):

@@ -10,7 +10,6 @@ from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.lanes import LanesFunction, fits_lanes
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rates import bad_rate, define_intensity, prepared, require_rate
-from sbmlabm.codegen.views import Diffusion
 from sbmlabm.codegen.words import CURSOR, Pointer, T, argument, indexed
 from sbmlabm.dynamics.steppers.jumps import LANE_CHANCE, LANE_SOUND, LANE_WAIT, LANE_WORDS, Jumps
 from sbmlabm.expressions.tree import INF, Expr, apply, draw, fold, num, substitute, sym, total, where
@@ -46,7 +45,7 @@ def _bad_count(code: TypeCode, species: str) -> Callable[[float, float], str]:
 
 
 def _change(f: Function, code: TypeCode, changes: dict[str, Expr], index: Expr, checked: bool) -> None:
-    view, now = code.view, code.reader.at(T, Diffusion.DRAWN)
+    view, now = code.view, code.reader.at()
     values = {name: now(sym(name) + change) for name, change in changes.items()}
     for name, count in values.items():
         if checked and name in code.motion.type.discrete:

@@ -25,7 +25,7 @@ _FORMS = {
     Stepper.JUMPS: CursorForm(Cursor, Cursor.word("stride")),
     Stepper.CLOSED_FORM: CursorForm(Cursor, Cursor.word("step_start")),
     Stepper.ODE: CursorForm(OdeCursor, OdeCursor.words(), 4, ("step_size", "stiffness")),
-    Stepper.DIFFUSION: CursorForm(DiffusionCursor, DiffusionCursor.words(), 1, ("step_size",)),
+    Stepper.DIFFUSION: CursorForm(DiffusionCursor, DiffusionCursor.words(), 2, ("step_size", "ramp")),
     Stepper.ROADRUNNER_ODE: CursorForm(RoadrunnerCursor, RoadrunnerCursor.words(), 5, ("rows_before", "rows_offered")),
     Stepper.ROADRUNNER_JUMPS: CursorForm(
         RoadrunnerCursor, RoadrunnerCursor.words(), 0, ("rows_before", "rows_offered")
@@ -34,8 +34,11 @@ _FORMS = {
 }
 
 
-def bridge_offset(process: int) -> str:
-    return f"@bridge:{process}"
+LONGEST_STEP = "@longest"  # that a diffusion has taken in the agent's life
+
+
+def threshold_words(index: int) -> tuple[str, str]:
+    return f"@finest:{index}", f"@overshoot:{index}"
 
 
 class Layout:
@@ -46,7 +49,9 @@ class Layout:
         # These start at 0 in every newborn.
         self.hidden = [*motion.switches, *(watch.memory for watch in type_plan.watches)]
         self.hidden += dict.fromkeys(firing_count(w.rule.event) for w in type_plan.watches if w.rule.event)
-        self.hidden += [*map(bridge_offset, range(len(motion.noise))), *motion.tallies]
+        self.hidden += motion.tallies
+        if motion.noise:
+            self.hidden += [LONGEST_STEP, *(x for index in range(len(motion.gaps)) for x in threshold_words(index))]
         self.hidden += map(trigger_memory, [*motion.gates, *motion.constraints])
 
         self.values_at = self.form.words if motion.stepper or motion.free_flows else 0

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from sbmlabm.codegen.context import ModelCode, TypeCode
 from sbmlabm.codegen.module import put
-from sbmlabm.codegen.views import Diffusion
-from sbmlabm.codegen.words import Pointer, T
+from sbmlabm.codegen.words import Pointer
 from sbmlabm.expressions.calculus import derivative
 from sbmlabm.expressions.tree import ZERO, Expr, substitute, sym
 from sbmlabm.native import medium as structs
@@ -83,7 +82,7 @@ def define_medium(model: ModelCode) -> None:
             put(code.struct.exchange, role=Role.MEDIUM if own else Role.CELL)
             with module.define(code.struct.exchange, "rebase") as f:
                 now, moving = (
-                    code.reader.at(T, Diffusion.KEPT),
+                    code.reader.at(present=True),
                     [*code.motion.solved, *code.motion.bound_flows],
                 )
                 baselines = {

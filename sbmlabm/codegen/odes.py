@@ -7,11 +7,12 @@ from functools import cache
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.sparse import plan_factorisation, write_factorisation, write_solution
-from sbmlabm.codegen.views import SLOPE, rooted
+from sbmlabm.codegen.views import SLOPE
 from sbmlabm.codegen.words import Pointer
 from sbmlabm.dynamics.runge_kutta.stages import VECTORS
 from sbmlabm.dynamics.runge_kutta.structs import Linearisation, Ode, StiffWork
 from sbmlabm.expressions.calculus import Derivative
+from sbmlabm.expressions.roots import rooted
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, substitution, sym, walk
 from sbmlabm.native.primitives import LANES
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.module import put
-from sbmlabm.codegen.views import Diffusion, View
+from sbmlabm.codegen.views import View
 from sbmlabm.codegen.words import Pointer, T
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, symbols_of
 from sbmlabm.native import program
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.program import Timing
-from sbmlabm.plan.effects import Effect, effects_of, is_sharp, reused_rows
+from sbmlabm.plan.effects import Effect, effects_of, reused_rows
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
@@ -48,11 +48,7 @@ def _rewriting(view: View, member: Member, effect: Effect, values: Mapping[str, 
 
 def kernel_reader(model: ModelCode, rule: Interaction, given: Mapping[str, Expr]) -> Rewriter:
     """Lowers formulas in a rule's inputs as they are when it fires."""
-    if is_sharp(rule, model.plan.type_plans):
-        owner = rule.owner or 0
-        view = model.views_of(rule)[owner]
-        given = {**given, **{of_member(owner, name).value: view.at(name, T) for name in view.motion.diffusing}}
-    return model.reader_of(rule).at(T, Diffusion.KEPT, given)
+    return model.reader_of(rule).at(T, given, present=True)
 
 
 def define_kernel(model: ModelCode, rule: Interaction, struct: program.Rule, given: Mapping[str, Expr]) -> None:
@@ -115,7 +111,7 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
     timing = Timing.RATE if rule.spec.rate is not None else Timing.WHEN if rule.spec.at is None else Timing.AT
     put(struct, index=rule.index, state=model.rule_states[rule.index], timetable=model.timetables[rule.index])
     put(struct, inputs=len(rule.inputs), size=len(rule.members), timing=timing)
-    put(struct, owner=NONE if rule.owner is None else rule.owner, sharp=is_sharp(rule, model.plan.type_plans))
+    put(struct, owner=NONE if rule.owner is None else rule.owner)
     put(struct, repeats=len({member.type for member in rule.inputs}) < len(rule.inputs))
     read = set().union(*rule.variables_read(rule.kernel_formulas()), symbols_of(rule.kernel_formulas()))
     put(struct, reads_levels=bool(model.plan.pools.all) and (rule.has_functions or any(map(is_signal, read))))

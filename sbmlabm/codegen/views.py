@@ -1,39 +1,28 @@
 """An agent's variables as formulas in the words of its cursor: at a time, and over a stretch of one segment."""
 
 from collections.abc import Callable, Mapping
-from enum import Enum
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from sbmlabm.codegen.layout import Layout, bridge_offset
+from sbmlabm.codegen.bridges import Bridges
+from sbmlabm.codegen.layout import Layout
 from sbmlabm.codegen.polynomials import Polynomial
 from sbmlabm.codegen.words import CURSOR, Place, Pointer, T
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import Encloser, Range, Signs, hull
-from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, apply, draw, substitute, sym, total, where
+from sbmlabm.expressions.tree import (
+    ZERO,
+    Expr,
+    Rewriter,
+    substitute,
+    sym,
+    total,
+)
 from sbmlabm.plan.flows import SINCE
 from sbmlabm.plan.symbols import NOW, member_and_variable
 
 SLOPE = "@slope:"  # before a signal: its derivative in time
 EARLIER = "@earlier:"  # before a name: its value one float earlier in time
-
-
-class Diffusion(Enum):
-    """How a diffusion is read inside a step."""
-
-    LINE = "on the straight line, as rates and bounds see it"
-    KEPT = "with the departure from it that was last drawn"
-    DRAWN = "with a departure drawn now"
-
-
-def rooted(guard: Callable[[Expr], Expr]) -> Rewriter:
-    """Puts `guard` on everything that a root is taken of."""
-
-    def rule(y: Expr) -> Expr | None:
-        if y.op == "sqrt" or (y.op == "pow" and not (y.args[1].op == "num" and y.args[1].value % 1 == 0)):
-            return apply(y.op, guard(y.args[0]), *y.args[1:])
-        return None
-
-    return Rewriter(rule)
 
 
 class Signal(NamedTuple):
@@ -47,7 +36,6 @@ class View:
     def __init__(self, layout: Layout, base: Pointer = CURSOR) -> None:
         self.layout, self.motion, self.base = layout, layout.motion, base
         self._places = {name: i for i, name in enumerate(layout.solved)}
-        self._normals = [draw("normal") for _ in self.motion.noise]
 
     def stored(self, name: str) -> Expr:
         return self.base[self.layout.offsets[name]]
@@ -71,32 +59,18 @@ class View:
             starts[other] = self.at(other, since) if on_other_clock else self.stored(other)
         return [substitute(piece, starts) for piece in flows[name].pieces]
 
-    def at(self, name: str, t: Expr, diffusion: Diffusion = Diffusion.LINE) -> Expr:
+    def at(self, name: str, t: Expr) -> Expr:
+        """Of a diffusion, this is the smooth part."""
         if name in self.motion.flows:
             return total(self._pieces(name, t))
         if name not in self._places:
             return self.stored(name)
-        line = self._polynomial(name).at(t)
-        return self._bridged(name, t, line, diffusion) if name in self.motion.diffusing else line
+        return self._polynomial(name).at(t)
 
-    def safe_roots(self, x: Expr) -> Expr:
-        """A diffusion's trial step may overshoot zero, which must not make its noise NaN."""
-        return rooted(lambda base: base if base.symbols.isdisjoint(self.motion.solved) else apply("max", base, 0))(x)
-
-    def _bridged(self, name: str, t: Expr, line: Expr, diffusion: Diffusion) -> Expr:
-        if diffusion is Diffusion.LINE:
-            return line
-        spread = apply("sqrt", apply("max", self._polynomial(name).share(t) * (self.field("step_end") - t), 0))
-        value = line
-        for index, process in enumerate(self.motion.noise):
-            if name in process:
-                size = self.safe_roots(process[name])
-                here = {x: self.at(x, t) for x in size.symbols & self.layout.offsets.keys()} | {NOW: t}
-                kept = self.stored(bridge_offset(index))
-                value += substitute(size, here) * (
-                    kept if diffusion is Diffusion.KEPT else spread * self._normals[index]
-                )
-        return where(line >= 0, apply("max", value, 0), value) if self.motion.stays_positive(name) else value
+    @cached_property
+    def bridges(self) -> Bridges:
+        length = self.field("step_end") - self.field("step_start")
+        return Bridges(self.motion, {x: self._polynomial(x) for x in self._places}, length, self.field("key"))
 
     def over(self, name: str, a: Expr, b: Expr) -> Range:
         if name in self.motion.flows:
@@ -126,18 +100,34 @@ class Reader:
     """Lowers a plan's formulas. `views` are by member of a rule, or under None for bare names."""
 
     def __init__(
-        self, views: Mapping[int | None, View], others: Callable[[str], Expr | None], signals: Mapping[str, Signal]
+        self,
+        views: Mapping[int | None, View],
+        others: Callable[[str], Expr | None],
+        signals: Mapping[str, Signal],
+        bridged: bool = True,
     ) -> None:
-        self._views, self._others, self._signals = views, others, signals
+        self._views, self._others, self._signals, self._bridged = views, others, signals, bridged
 
     def _find(self, name: str) -> tuple[View | None, str]:
         index, variable = member_and_variable(name)
         view = self._views.get(index)
         return view if view and variable in view.layout.offsets else None, variable
 
-    def at(
-        self, t: Expr = T, diffusion: Diffusion = Diffusion.LINE, given: Mapping[str, Expr] | None = None
-    ) -> Rewriter:
+    def _smooth_parts_of(self, view: View) -> "Reader":
+        return Reader({None: view}, self._others, self._signals, bridged=False)
+
+    @property
+    def without_bridges(self) -> "Reader":
+        """Reads the smooth part of each diffusion, on which conditions have the same values and cost less."""
+        return Reader(self._views, self._others, self._signals, bridged=False)
+
+    def at(self, t: Expr = T, given: Mapping[str, Expr] | None = None, present: bool = False) -> Rewriter:
+        """With `present`, shared species are read as kernels and records do."""
+
+        @cache
+        def smooth(view: View, time: Expr) -> Rewriter:
+            return self._smooth_parts_of(view).at(time, view.bridges.at(time))
+
         def rule(x: Expr) -> Expr | None:
             if x.op == "hazard":
                 return write_out(x)
@@ -146,25 +136,31 @@ class Reader:
             name, time = (x.value.removeprefix(EARLIER), _earlier(t)) if x.value.startswith(EARLIER) else (x.value, t)
             view, variable = self._find(name)
             if signal := self._signals.get(variable):
-                return (
-                    signal.present
-                    if diffusion is Diffusion.KEPT and signal.present is not None
-                    else signal.course.at(time)
-                )
-            return time if name == NOW else view.at(variable, time, diffusion) if view else self._others(name)
+                return signal.present if present and signal.present is not None else signal.course.at(time)
+            if view and self._bridged and variable in view.motion.diffusing:
+                return smooth(view, time)(view.bridges.paths[variable])
+            return time if name == NOW else view.at(variable, time) if view else self._others(name)
 
         return Rewriter(rule, {sym(name): value for name, value in (given or {}).items()})
 
-    def over(self, a: Expr, b: Expr, signs: Signs) -> Encloser:
+    def over(self, a: Expr, b: Expr, signs: Signs | None, given: Mapping[str, Range] | None = None) -> Encloser:
+        @cache
+        def smooth(view: View, a: Expr, b: Expr) -> Encloser:
+            return self._smooth_parts_of(view).over(a, b, None, view.bridges.over(a, b))
+
         def known(x: Expr) -> Range | None:
             if x.op != "sym":
                 return Range(x, x) if x.op == "native" else None
+            if given and x.value in given:
+                return given[x.value]
             name, ends = x.value, (a, b)
             if name.startswith(EARLIER):
                 name, ends = name.removeprefix(EARLIER), (_earlier(a), _earlier(b))
             view, variable = self._find(name)
             if signal := self._signals.get(variable):
                 return signal.course.over(*ends)
+            if view and self._bridged and variable in view.motion.diffusing:
+                return smooth(view, *ends)(view.bridges.paths[variable])._replace(doubt=ZERO)
             if name == NOW or view:
                 return view.over(variable, *ends) if view else Range(*ends)
             value = self._others(name)

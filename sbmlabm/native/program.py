@@ -80,7 +80,6 @@ class Rule(Constant):
     reads_levels: int
     timing: int
     owner: int  # the input that a private trigger belongs to
-    sharp: int  # it fires where a diffusion's straight line crosses a threshold, so that line is the state
     weighs_partners: int  # the probability reads other inputs than the owner
     timetable: InWorkspace[Timetable]
     recorded: int

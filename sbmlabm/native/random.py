@@ -45,22 +45,29 @@ def _shifted(word: int, places: int) -> int:
 
 
 @inlined
-def next_word(stream: Stream) -> int:
-    word = stream.counter = wrapping_sum(stream.counter, _GOLDEN_GAMMA)
+def word_at(counter: int, steps: int) -> int:
+    """The word that a stream gives this many steps after the counter."""
+    word = wrapping_sum(counter, wrapping_product(steps, _GOLDEN_GAMMA))
     word = wrapping_product(word ^ _shifted(word, 30), _FIRST_MULTIPLIER)
     word = wrapping_product(word ^ _shifted(word, 27), _SECOND_MULTIPLIER)
     return word ^ _shifted(word, 31)
 
 
 @inlined
-def _unit(word: int) -> float:
+def next_word(stream: Stream) -> int:
+    stream.counter = wrapping_sum(stream.counter, _GOLDEN_GAMMA)
+    return word_at(stream.counter, 0)
+
+
+@inlined
+def unit(word: int) -> float:
     return (_shifted(word, 12) + 0.5) * 2.0**-52
 
 
 @inlined
 def uniform(stream: Stream) -> float:
     """Strictly between 0 and 1."""
-    return _unit(next_word(stream))
+    return unit(next_word(stream))
 
 
 @inlined
@@ -81,7 +88,7 @@ def _ziggurat_edge(stream: Stream, layer: int, x: float) -> float:
 def exponential(stream: Stream) -> float:
     word = next_word(stream)
     layer = word & 255
-    x = _unit(word) * _EDGES[layer]
+    x = unit(word) * _EDGES[layer]
     return x if x < _EDGES[layer + 1] else _ziggurat_edge(stream, layer, x)
 
 

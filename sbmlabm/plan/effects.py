@@ -44,13 +44,3 @@ def reused_rows(rule: Interaction, type_plans: Mapping[str, TypePlan]) -> dict[i
             reused[member.index] = old.index
             free.remove(old)
     return reused
-
-
-def is_sharp(rule: Interaction, type_plans: Mapping[str, TypePlan]) -> bool:
-    """Whether it fires where a diffusion's straight line crosses a threshold."""
-    if rule.owner is None or rule.spec.rate is not None or rule.spec.at is not None:
-        return False
-    motion = type_plans[rule.members[rule.owner].type.name].motion
-    if rule.event:
-        return not motion.diffusing.isdisjoint(motion.events[rule.event].trigger.symbols)
-    return not motion.diffusing.isdisjoint(rule.variables_read(rule.trigger_formulas())[rule.owner])

@@ -14,7 +14,9 @@ from sbmlabm.plan.scales import scales_of
 from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.switches import gates_in, steps_in, turns_in
 from sbmlabm.plan.symbols import NOW
+from sbmlabm.plan.thresholds import gaps_in
 from sbmlabm.plan.types import AgentType, State
+from sbmlabm.plan.walls import find_walls
 from sbmlabm.sbml.equations import Constraint, Event
 
 
@@ -43,6 +45,7 @@ class Motion:
         self.on_roadrunner = self._uses_roadrunner()
         self.switches: dict[str, Expr] = {}
         self._hold_steps()
+        self.walls = find_walls(self.noise, agent_type.noisy, self.moving)
         self.flows = find_flows(self.drift, self.moving, self._closed_form_candidates(watched))
         self.clocks = self._clocks()
         self.solved = [name for name in self.drift if name not in self.flows]
@@ -54,6 +57,8 @@ class Motion:
         self.scales = scales_of(agent_type, self.drift, self.solved, self._later_states(given)) if self.solved else {}
         self.constraints = self._watch_constraints(processes.constraints)
         self.involved = symbols_of(processes.formulas()) | self.bound_to_path | self.moving
+        self.gaps: list[Expr] = []  # of diffusions from their thresholds
+        self.heed_thresholds(event.trigger for event in self.events.values())
         self.free_flows = [name for name in self.flows if name not in self.bound_to_path]
         self.bound_flows = [name for name in self.flows if name in self.bound_to_path]
         self.has_delays = any(event.delay is not None for event in self.events.values())
@@ -108,6 +113,12 @@ class Motion:
         self.events = self.events | events
         return list(events)
 
+    def heed_thresholds(self, conditions: Iterable[Expr]) -> None:
+        """A diffusion's steps are made for the thresholds that conditions set it, so moving one starts a new step."""
+        self.gaps += [gap for gap in gaps_in(conditions, self.diffusing) if gap not in self.gaps]
+        self.feeds_solver |= self.sources(symbols_of(self.gaps))
+        self.involved |= symbols_of(self.gaps)
+
     def sources(self, names: Iterable[str]) -> set[str]:
         """These variables, and all that their continuous change depends on."""
         found, fresh = set(names), list(names)
@@ -145,7 +156,7 @@ class Motion:
 
     def without_undershoot(self, name: str, value: Expr) -> Expr:
         """A solver may take a vanishing variable slightly below zero, which must not make a rate negative."""
-        if (scale := self.scales.get(name)) is None:
+        if name in self.diffusing or (scale := self.scales.get(name)) is None:
             return value
         rtol, atol, atol_is_stated, _ = self.settings
         return apply("snap", value, 10 * rtol * scale.typical + 100 * atol * scale.stated * atol_is_stated)
@@ -154,9 +165,3 @@ class Motion:
         """What `atol` is multiplied by. By default that is the variable's typical size, if that is below 1."""
         scale = self.scales[name]
         return scale.stated if self.settings.atol_is_stated else min(scale.typical, 1)
-
-    def stays_positive(self, name: str) -> bool:
-        """A diffusion whose noise vanishes at zero, or that counts molecules, is kept from crossing it."""
-        noises = [process[name] for process in self.noise if name in process]
-        stated = name in self.type.noisy
-        return bool(noises) and (not stated or all(substitute(x, {name: ZERO}) is ZERO for x in noises))

@@ -62,6 +62,7 @@ def place_trigger(
         if rule.owner is not None and rule.spec.at is None:
             value = sym(firing_count(rule.event or "")) if rule.when is None else truth(as_own(rule.when))
             inputs[rule.owner].watches.append(Watch(rule, value, f"@seen:{rule.name}"))
+            inputs[rule.owner].motion.heed_thresholds([value])
         return []
     if rule.rate is None:
         return [declared_channel(rule, inputs)]

@@ -1,8 +1,7 @@
 """Agents as rows, each with its own clock: finding one and its parts, and bringing it up to the present."""
 
 from sbmlabm.dynamics.path import copy_cursor, cross, follow
-from sbmlabm.dynamics.steppers.diffusion import draw_bridge
-from sbmlabm.native.agent_types import AgentType, Stepper
+from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, as_agent, as_cursor, as_floats, as_ints, defer_fault, exists, next_row, row_at
 from sbmlabm.native.memory import NONE, Array
 from sbmlabm.native.primitives import inlined, native, prefetch, reinterpreter
@@ -139,15 +138,6 @@ def seek(run: Run, agent_type: AgentType, agent: Agent) -> Cursor:
     trail = trail_of(agent_type, agent)
     if agent_type.stepper and trail.end <= run.state.now:
         _catch_up(run, agent_type, agent)
-    return trail
-
-
-@inlined
-def read(run: Run, agent_type: AgentType, agent: Agent) -> Cursor:
-    """As `seek`, for values that are to be kept: a diffusion is drawn from its Brownian bridge."""
-    trail = seek(run, agent_type, agent)
-    if agent_type.stepper == Stepper.DIFFUSION.value:
-        draw_bridge(run, agent_type, trail, run.state.now)
     return trail
 
 

@@ -8,7 +8,7 @@ from sbmlabm.native.program import Rule
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Ending
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, is_traced, read, seek, slot_of, trace_change, trail_of
+from sbmlabm.scheduler.agents import agent_at, is_traced, seek, slot_of, trace_change, trail_of
 from sbmlabm.scheduler.exchange import count_in, count_out, read_levels
 from sbmlabm.scheduler.population import add_rows, apply_write, give_identity, record_life, remove, start_life
 from sbmlabm.scheduler.tuples import blame_rule
@@ -35,10 +35,8 @@ def _assign_rows(run: Run, rule: Rule) -> bool:
 def _sync_input(run: Run, rule: Rule, index: int) -> None:
     """Brings an input up to the present, and ends its trajectory and its exchange there if it may change."""
     member, agent = rule.members[index], run.participants[index].agent
-    if rule.sharp and index == rule.owner:
+    if member.is_read:
         seek(run, member.type, agent)
-    elif member.is_read:
-        read(run, member.type, agent)
     if member.may_change and is_traced(member.type):
         trace_change(run, member.type, agent)
     if member.may_change and member.type.exchange.role and not run.fault:

@@ -11,7 +11,7 @@ from sbmlabm.native.medium import READINGS, SAMPLES, Role
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import exp, log, native, sqrt
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, count_of, read
+from sbmlabm.scheduler.agents import agent_at, count_of, seek
 from sbmlabm.scheduler.exchange import AMOUNT, LEVEL, RECEIVED, credit, medium_state, pool_state, read_levels, surplus
 from sbmlabm.scheduler.forecast import (
     allowed_surplus,
@@ -96,7 +96,7 @@ def _collect(run: Run) -> Floats:
     for index in range(run.program.type_count):
         agent_type = run.program.types[index]
         for slot in range(count_of(run, agent_type) if agent_type.exchange.role and not run.fault else 0):
-            cursor = read(run, agent_type, agent_at(run, agent_type, slot))
+            cursor = seek(run, agent_type, agent_at(run, agent_type, slot))
             if exists(agent_type.exchange.flows):
                 agent_type.exchange.flows(run, cursor, run.state.now, flows)
             agent_type.exchange.rebase(run, cursor, run.state.now, baselines)
@@ -164,7 +164,7 @@ def attend_medium(run: Run) -> None:
         agent_type = run.program.types[index]
         if agent_type.exchange.role == Role.MEDIUM.value and (agent_type.reactions.count or agent_type.events.count):
             medium.due, medium.disturbed = (
-                smaller(medium.due, read(run, agent_type, agent_at(run, agent_type, 0)).end),
+                smaller(medium.due, seek(run, agent_type, agent_at(run, agent_type, 0)).end),
                 1,
             )
 

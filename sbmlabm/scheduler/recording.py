@@ -5,7 +5,7 @@ from sbmlabm.native.basics import NAN, copy, exists, fill, next_row, poll_if_put
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, count_of, is_traced, read, seek, trace
+from sbmlabm.scheduler.agents import agent_at, count_of, is_traced, seek, trace
 from sbmlabm.scheduler.exchange import balance_books, take_back
 from sbmlabm.scheduler.lockstep import advance_together
 from sbmlabm.scheduler.population import record_life
@@ -49,7 +49,7 @@ def _record_agents(run: Run, agent_type: AgentType) -> None:
     table, now = run[agent_type.states.table], run.state.now
     for slot in range(count_of(run, agent_type)):
         agent = agent_at(run, agent_type, slot)
-        cursor = read(run, agent_type, agent)
+        cursor = seek(run, agent_type, agent)
         if exists(agent_type.states.write):
             row = next_row(run, table)
             row[0], row[1], row[2] = run.state.number, now, agent.id
@@ -92,7 +92,7 @@ def _record_final(run: Run, agent_type: AgentType) -> None:
     rows = table.count
     for slot in range(count_of(run, agent_type)):
         agent = agent_at(run, agent_type, slot)
-        cursor = read(run, agent_type, agent)
+        cursor = seek(run, agent_type, agent)
         if exists(agent_type.final.write):
             row = next_row(run, table)
             row[0], row[1] = run.state.number, agent.id

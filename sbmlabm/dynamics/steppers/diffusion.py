@@ -1,39 +1,49 @@
-"""Diffusions. A step's size is chosen before its noise is drawn, so the choice cannot bias the path."""
+"""Diffusions. A step's size is chosen before its noise is drawn, so the choice cannot bias the path.
+
+Within a step a variable is a parabola plus Brownian bridges, which the step's key decides.
+"""
 
 from sbmlabm.dynamics.pieces import holds_still, move_start, shortest_step, start_still
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import larger, smaller, span, spend
+from sbmlabm.native.basics import exists, larger, smaller, spend
 from sbmlabm.native.memory import Address, Constant, generated
 from sbmlabm.native.primitives import inlined, native, reinterpreter
-from sbmlabm.native.random import spawn
-from sbmlabm.native.state import Cursor, Stream
+from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Run
 
-_MOST_GROWTH, _GOOD_ENOUGH = 3.0, 0.8
+_MOST_GROWTH, _MOST_GROWTH_NEAR_THRESHOLDS, _GOOD_ENOUGH = 3.0, 2.0, 0.8
+_LONGEST = 1 / 64  # of the time so far; only the bridge's resolution limits a step that is exact
+_EARLIEST = 1e-7  # of the time scale
 
 
 class Diffusion(Constant):
-    @generated
-    def propose(self, run: Address, cursor: Cursor, t: float, span: float) -> float:
-        """The size of the next step."""
+    """`guess` is a rough time scale for an agent that has no past to take one from."""
 
     @generated
-    def judge(self, run: Address, cursor: Cursor, t: float, h: float) -> float:
-        """By what factor a step of size h could change, for its drift to be accurate."""
+    def propose(self, run: Address, cursor: Cursor, t: float, guess: float) -> float:
+        """The size of the next step, from the rates at its start. It may be infinite."""
 
     @generated
-    def step(self, run: Address, cursor: Cursor, t: float, end: float, span: float) -> None:
-        """Draws the next piece, which ends no later than `end`."""
+    def judge(self, run: Address, cursor: Cursor, t: float, h: float, guess: float) -> float:
+        """By what factor a step of size h could change and be accurate."""
 
     @generated
-    def bridge(self, run: Address, cursor: Cursor, t: float, stream: Stream) -> None:
-        """Draws the departure from the straight line at t."""
+    def set_finest(self, run: Address, cursor: Cursor, t: float, h: float, guess: float) -> None:
+        """Sets the finest step at each threshold that the agent is new to or has just crossed. h is accurate."""
+
+    @generated
+    def clear_step(self, run: Address, cursor: Cursor, t: float, h: float) -> float:
+        """At least h if a step of that size keeps clear of all thresholds, or else a shorter one to try."""
+
+    @generated
+    def step(self, run: Address, cursor: Cursor, t: float, end: float, guess: float) -> None:
+        """Draws the next piece."""
 
 
 class DiffusionCursor(Cursor):
     step_size: float  # to try next; 0 if unknown
-    bridged: float  # the last time at which it was read
-    bridge_stream: Stream
+    ramp: float  # the longest step that is short beside the time in which its variables have spread
+    key: float  # of the step's bridges; 0 if it has none
 
 
 _as_diffusion, _as_diffusion_cursor = reinterpreter(Diffusion), reinterpreter(DiffusionCursor)
@@ -42,24 +52,49 @@ _as_diffusion, _as_diffusion_cursor = reinterpreter(Diffusion), reinterpreter(Di
 @native
 def start(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
     start_still(agent_type, cursor, t)
-    _as_diffusion_cursor(cursor).bridged = t
+    _as_diffusion_cursor(cursor).key = 0.0
+
+
+@inlined
+def _guess(run: Run, t: float) -> float:
+    """The model's time scale may be far too long, so early in a run the time so far stands in for it."""
+    return larger(smaller(t - run.state.start, run.program.time_scale), _EARLIEST * run.program.time_scale)
+
+
+@inlined
+def _accurate_step(run: Run, diffusion: Diffusion, cursor: DiffusionCursor, t: float, room: float) -> float:
+    guess, shortest = _guess(run, t), 8 * shortest_step(run, t)
+    wanted = larger(run.program.time_scale, _LONGEST * (t - run.state.start))
+    wanted = smaller(diffusion.propose(run, cursor, t, guess), wanted)
+    if cursor.step_size > 0:
+        wanted = smaller(wanted, cursor.step_size)
+    factor = diffusion.judge(run, cursor, t, smaller(wanted, room), guess)
+    while not factor > _GOOD_ENOUGH and wanted > shortest:
+        wanted = smaller(wanted, room) * larger(factor, 0.1)
+        factor = diffusion.judge(run, cursor, t, wanted, guess)
+        spend(run, 1)
+    cursor.step_size = larger(wanted, shortest) * smaller(factor, _MOST_GROWTH)
+    return wanted
+
+
+@inlined
+def _step_clear_of_thresholds(run: Run, diffusion: Diffusion, cursor: Cursor, t: float, wanted: float) -> float:
+    diffusion.set_finest(run, cursor, t, wanted, _guess(run, t))
+    tried = smaller(wanted, _MOST_GROWTH_NEAR_THRESHOLDS / cursor.step_inverse)
+    while True:
+        clear = smaller(diffusion.clear_step(run, cursor, t, tried), wanted)
+        if not shortest_step(run, t) < clear < tried:
+            return clear
+        tried = clear
 
 
 @native
 def _take_step(run: Run, diffusion: Diffusion, cursor: DiffusionCursor, t: float, limit: float) -> None:
-    wanted, shortest = run.program.sde_step, 8 * shortest_step(run, t)
-    if not wanted:
-        wanted = diffusion.propose(run, cursor, t, span(run, t))
-        wanted = smaller(wanted, cursor.step_size) if cursor.step_size > 0 else wanted
-        factor = diffusion.judge(run, cursor, t, smaller(wanted, limit - t))
-        while not factor > _GOOD_ENOUGH and wanted > shortest:
-            wanted = smaller(wanted, limit - t) * larger(factor, 0.1)
-            factor = diffusion.judge(run, cursor, t, wanted)
-            spend(run, 1)
-        cursor.step_size = larger(wanted, shortest) * smaller(factor, _MOST_GROWTH)
-    wanted = larger(wanted, shortest)
-    spawn(cursor.bridge_stream, cursor.stream)
-    diffusion.step(run, cursor, t, limit if t + 1.01 * wanted >= limit else t + wanted, span(run, t))
+    wanted = run.program.sde_step or _accurate_step(run, diffusion, cursor, t, limit - t)
+    if exists(diffusion.clear_step):
+        wanted = _step_clear_of_thresholds(run, diffusion, cursor, t, wanted)
+    wanted = larger(wanted, 8 * shortest_step(run, t))
+    diffusion.step(run, cursor, t, limit if t + 1.01 * wanted >= limit else t + wanted, _guess(run, t))
 
 
 @inlined
@@ -69,8 +104,3 @@ def step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float
         if not holds_still(run, cursor, t, limit):
             _take_step(run, _as_diffusion(agent_type.stepper_struct), _as_diffusion_cursor(cursor), t, limit)
     return smaller(cursor.step_end, limit)
-
-
-@inlined
-def draw_bridge(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
-    _as_diffusion(agent_type.stepper_struct).bridge(run, cursor, t, _as_diffusion_cursor(cursor).bridge_stream)

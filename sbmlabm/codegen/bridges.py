@@ -1,0 +1,85 @@
+"""A diffusion within a step: its smooth part, plus a Brownian bridge for each Wiener process."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from sbmlabm.codegen.polynomials import Polynomial
+from sbmlabm.expressions.intervals import Range, greatest, least
+from sbmlabm.expressions.roots import rooted
+from sbmlabm.expressions.tree import INF, ZERO, Expr, apply, fold, substitution, sym, total, where
+from sbmlabm.plan.motion import Motion
+from sbmlabm.plan.walls import Wall
+
+_REACH = 7.2  # standard deviations, which a bridge exceeds at one time in 10^12
+_WHOLE_FROM = 0.25  # a share of the step, from which the range of the whole bridge is about as tight, and is free
+
+
+def with_safe_roots(x: Expr, motion: Motion) -> Expr:
+    """A trial step may overshoot zero, which must not make a formula NaN."""
+    return rooted(lambda base: base if base.symbols.isdisjoint(motion.solved) else apply("max", base, 0))(x)
+
+
+def within_walls(
+    increment: Expr, sizes: Mapping[str, Expr], values: Mapping[str, Expr], holds: Mapping[Wall, Expr], motion: Motion
+) -> Expr:
+    """A Wiener increment, cut off where it could take a variable through a wall that `holds`.
+
+    It is cut alike on both sides and for all variables, which keeps means and conserved totals.
+    """
+    limits = []
+    for wall in (wall for wall in holds if wall.name in sizes):
+        room = greatest(wall.room(values[wall.name]), ZERO) / sum(wall.name in process for process in motion.noise)
+        size = abs(sizes[wall.name])
+        limits.append(where(holds[wall] & (size > 0), room / size, INF))
+    return greatest(least(increment, least(*limits)), -least(*limits)) if limits else increment
+
+
+class Bridges:
+    """Of one cursor's step. `pieces` are the smooth parts, and `length` and `key` are the step's."""
+
+    def __init__(self, motion: Motion, pieces: Mapping[str, Polynomial], length: Expr, key: Expr) -> None:
+        self._motion, self._pieces, self._key = motion, pieces, key
+        self._share, self._scale = pieces[motion.solved[0]].share, apply("sqrt", length)
+        self._names = [f"@bridge:{index}" for index in range(len(motion.noise))]
+
+    def at(self, t: Expr) -> dict[str, Expr]:
+        """By the names that `paths` has for them."""
+        share = self._share(t)
+        return {name: self._scale * apply("brownian_bridge", self._key, i, share) for i, name in enumerate(self._names)}
+
+    def over(self, a: Expr, b: Expr) -> dict[str, Range]:
+        width, ranges = self._share(b) - self._share(a), {}
+        is_part = width < _WHOLE_FROM
+        radius = where(self._key > 0, _REACH * self._scale * where(is_part, apply("sqrt", width / 2), 0.5), 0)
+        for name, value in self.at((a + b) / 2).items():
+            middle = where(is_part, value, 0)
+            ranges[name] = Range(middle - radius, middle + radius)
+        return ranges
+
+    def rounding(self, wall: Wall) -> Expr:
+        """How far from a wall a step that reaches it may seem to end."""
+        return 1e-13 * total(map(abs, self._pieces[wall.name].coefficients[1:])) + 1e-15 * abs(wall.position)
+
+    def _holds(self, wall: Wall) -> Expr:
+        """Whether neither end of the step is beyond it."""
+        terms = self._pieces[wall.name].coefficients
+        return (wall.room(terms[0]) >= 0) & (wall.room(total(terms)) >= -self.rounding(wall))
+
+    @cached_property
+    def paths(self) -> dict[str, Expr]:
+        """Each diffusion as a formula in the bridges and in bare names, which stand for the smooth parts."""
+        motion = self._motion
+        smooth = {name: sym(name) for name in motion.solved if name in motion.diffusing}
+        holds, departures = {wall: self._holds(wall) for wall in motion.walls}, dict.fromkeys(smooth, ZERO)
+        for bridge, process in zip(self._names, motion.noise, strict=True):
+            sizes = {name: with_safe_roots(x, motion) for name, x in process.items()}
+            increment = within_walls(sym(bridge), sizes, smooth, holds, motion)
+            departures |= {name: departures[name] + size * increment for name, size in sizes.items()}
+        # Conditions are searched for on the smooth part. Steps make it rare for a bridge to contradict one, and then
+        # it is left out. So is its mirror image, which keeps the mean.
+        rough = substitution({name: smooth[name] + x for name, x in departures.items()})
+        agrees = fold("and", [abs(rough(gap) - gap) <= abs(gap) for gap in motion.gaps], 1)
+        paths = {name: smooth[name] + where(agrees, x, 0) for name, x in departures.items()}
+        for wall in motion.walls:
+            paths[wall.name] = where(holds[wall], wall.inside(paths[wall.name]), paths[wall.name])
+        return paths

@@ -1,0 +1,25 @@
+"""The thresholds that conditions set for diffusions, near which steps have to be short."""
+
+import math
+from collections.abc import Collection, Iterable
+
+from sbmlabm.expressions.functions import COMPARISONS
+from sbmlabm.expressions.hazards import write_out
+from sbmlabm.expressions.tree import Expr, apply, walk
+
+
+def gaps_in(conditions: Iterable[Expr], diffusing: Collection[str]) -> list[Expr]:
+    """Formulas of the diffusions. No condition changes unless the sign of one of them does."""
+    gaps = []
+    for x in walk(*(write_out(x) for x in conditions if not x.symbols.isdisjoint(diffusing))):
+        if x.op in COMPARISONS:
+            gaps.append(x.args[0] - x.args[1])
+        elif x.op in ("floor", "ceil"):
+            gaps.append(apply("sin", math.pi * x.args[0]))
+    return [gap for gap in dict.fromkeys(gaps) if _varies(gap, diffusing)]
+
+
+def _varies(x: Expr, diffusing: Collection[str]) -> bool:
+    """Whether it follows a diffusion between its steps, which have gaps of their own."""
+    outside_steps = walk(x, leaf=lambda y: y.boolean or y.op in ("floor", "ceil"))
+    return any(y.op == "sym" and y.value in diffusing for y in outside_steps)
