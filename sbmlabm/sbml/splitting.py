@@ -12,6 +12,8 @@ from sbmlabm.sbml.equations import Equations, Reaction
 Pair = tuple[Expr, Expr]
 Powers = dict[Expr, float]
 _DEEPEST = 50  # differences nested deeper than this are not looked for
+# Rules that use each other twice make a short law enormous. What lies beyond these is taken as it stands.
+_MOST_FACTORS, _MOST_STEPS = 200, 2000
 _COUNTS = np.arange(7)  # enough for a term such as `X * (X - 1) * ...`
 
 
@@ -41,9 +43,13 @@ def _net(reaction: Reaction, side: Collection[str], other_side: Collection[str],
 def _powers(formula: Expr) -> tuple[int, Powers]:
     """A product as its sign and the exponent of each factor."""
     sign, powers, stack = 1, Powers(), [(formula, 1.0)]
+    opened = 0
     while stack:
         x, exponent = stack.pop()
-        if x.op in ("mul", "div"):
+        opened += 1
+        if opened > _MOST_FACTORS:
+            powers[x] = powers.get(x, 0) + exponent
+        elif x.op in ("mul", "div"):
             stack += [(x.args[1], exponent if x.op == "mul" else -exponent), (x.args[0], exponent)]
         elif x.op == "pow" and x.args[1].op == "num" and x.args[1].value % 1 == 0:
             stack.append((x.args[0], exponent * x.args[1].value))
@@ -87,6 +93,7 @@ class _Splitter:
         self._made = _net(reaction, reaction.products, reaction.reactants, 1)
         self._used = _net(reaction, reaction.reactants, reaction.products, -1)
         self._zeroings: dict[str, Rewriter] = {}
+        self._steps = 0
 
     def _needs(self, term: Expr, species: str) -> bool:
         """Whether the term is 0 when there is none of the species."""
@@ -157,7 +164,8 @@ class _Splitter:
 
     def split(self, formula: Expr, outer: Expr, depth: int) -> Pair | None:
         """The outermost difference wins: `k * (total - P) * S - r * P` has `r * P` as its backward rate."""
-        if depth > _DEEPEST:
+        self._steps += 1
+        if depth > _DEEPEST or self._steps > _MOST_STEPS:
             return None
         if formula.op == "if":
             return self._branches(formula, outer, depth)
@@ -178,10 +186,11 @@ class _Splitter:
         forward, backward, stack = [], [], [(formula, 1)]
         while stack:
             x, sign = stack.pop()
+            self._steps += 1
             own_sign = 1 if x.op in ("add", "sub") else _powers(x)[0]
             if sign * own_sign < 0 and x is not formula and self._is_backward(x, outer):
                 backward.append(-sign * x if own_sign > 0 else _cancelled(-sign * x))
-            elif x.op in ("add", "sub"):
+            elif x.op in ("add", "sub") and self._steps <= _MOST_STEPS:
                 stack += [(x.args[1], sign if x.op == "add" else -sign), (x.args[0], sign)]
             elif x.op == "neg":
                 stack.append((x.args[0], -sign))

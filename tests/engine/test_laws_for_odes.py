@@ -69,6 +69,14 @@ def test_pairs_that_are_counted_in_other_units_are_no_net_law(size, one):
     assert jump[1] / jump[0] == pytest.approx(3)
 
 
+@pytest.mark.parametrize("arrow", ["=> ", "-> D"])
+@pytest.mark.parametrize("rule", ["{0} + {0}", "{0} * {0}", "{0} - {0} / 2 + {0}"])
+def test_rules_that_use_each_other_twice_are_not_written_out(arrow, rule):
+    rules = "; ".join(f"a{i + 1} := {rule.format(f'a{i}')}" for i in range(40))
+    (jump,) = propensities(jumping(f"X {arrow}; X * a40; X = 5; D = 0; a0 := 1 / (1 + X); {rules}"), [0])[:1]
+    assert jump == [0]
+
+
 def test_a_dimer_in_concentrations_and_in_both_directions(engine):
     """A volume of 2 at 5 molecules a unit holds 10 molecules at concentration 1."""
     text = "compartment V = 2; species X in V, D in V; D -> 2 X; V * (D - 4 * X^2); X = 0.5; D = 0"
