@@ -35,10 +35,7 @@ def _define_execution(f: Function, code: TypeCode, name: str, event: Event) -> N
         if species in motion.type.discrete:
             what = f"Event {name!r} of {code.name} makes the count of {species}"
             f.require(count >= 0, count, lambda count, _, what=what: f"{what} {count:g}.")  # type: ignore[misc]
-    f.store(
-        view.settled(T, now, set(values), always=name in motion.gates)
-        | {view.stored(x): value for x, value in values.items()}
-    )
+    f.store(view.settled(T, now, set(values)) | {view.stored(x): value for x, value in values.items()})
 
 
 def define_events(code: TypeCode) -> None:

@@ -8,12 +8,14 @@ from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.sparse import plan_factorisation, write_factorisation, write_solution
 from sbmlabm.codegen.views import SLOPE
-from sbmlabm.codegen.words import Pointer
+from sbmlabm.codegen.words import END, Pointer, T
 from sbmlabm.dynamics.runge_kutta.stages import VECTORS
 from sbmlabm.dynamics.runge_kutta.structs import Linearisation, Ode, StiffWork
 from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.roots import rooted
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, substitution, sym, walk
+from sbmlabm.expressions.roughness import Roughness
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, substitution, sym, walk
+from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import LANES
 
 _UPDATES_PER_OPERATION = 4  # of a factorisation, that take as long as an operation does in all of a step's derivatives
@@ -21,10 +23,16 @@ _MOST_COMPILED_STEPS = 1200  # beyond this, compiling takes longer than most run
 
 
 def guarded_rates(code: TypeCode) -> list[Expr]:
-    """A root of a variable that the solver has taken just below zero must not be NaN."""
+    """A root of a variable, or of a difference, that the solver has taken just below zero must not be NaN."""
     motion = code.motion
     snap = substitution({name: motion.without_undershoot(name, sym(name)) for name in motion.solved})
-    return list(map(rooted(snap), (motion.drift[name] for name in motion.solved)))
+
+    def guard(base: Expr) -> Expr:
+        if base.op in ("add", "sub") and not base.symbols.isdisjoint(motion.solved):
+            return apply("snap", snap(base), 10 * motion.settings.rtol * abs(base.args[0]))
+        return snap(base)
+
+    return list(map(rooted(guard), (motion.drift[name] for name in motion.solved)))
 
 
 def _linearise(code: TypeCode, rates: list[Expr], at_trial: Callable[[Expr], Expr]) -> int:
@@ -55,11 +63,34 @@ def _linearise(code: TypeCode, rates: list[Expr], at_trial: Callable[[Expr], Exp
     return ctypes.addressof(struct)
 
 
+def _set_tolerances(code: TypeCode, struct: Ode) -> None:
+    module, motion = code.module, code.motion
+    scales = [motion.scales[name] for name in motion.solved]
+    places = {name: i for i, name in enumerate(motion.solved)} | {None: NONE}
+    put(
+        struct, scales=module.array([*map(motion.tolerance_scale, motion.solved), *[1] * (struct.stride - len(scales))])
+    )
+    put(struct, sizes=module.array([(1 / x.typical, x.least * x.fed, x.least * x.depth, x.most) for x in scales]))
+    put(struct, shrinking=not motion.settings.atol_is_stated and any(scale.depth < 1 for scale in scales))
+    put(struct, links=module.array([[places[name] for name in link] for link in motion.feeding], int))
+    put(struct, link_count=len(motion.feeding))
+
+
+def _define_roughness(code: TypeCode, struct: Ode) -> None:
+    motion = code.motion
+    roughness = Roughness(code.reader.over(T, END, code.plan.signs), motion.moving, motion.expected_signs)
+    bounds = [roughness(motion.drift[name]) for name in motion.solved]
+    if any(bound is not ZERO for bound in bounds):
+        with code.module.define(struct, "roughness") as f:
+            f.write(Pointer("bounds"), 0, bounds)
+
+
 def define_ode(code: TypeCode) -> Ode:
     module, struct, solved, rates = code.module, code.module.struct(Ode), code.motion.solved, guarded_rates(code)
     stride = -(-len(solved) // LANES) * LANES
-    scales = [*map(code.motion.tolerance_scale, solved), *[1] * (stride - len(solved))]
-    put(struct, size=len(solved), stride=stride, scales=module.array(scales))
+    put(struct, size=len(solved), stride=stride)
+    _set_tolerances(code, struct)
+    _define_roughness(code, struct)
     put(struct, vectors=module.workspace.floats(VECTORS * stride), stiff_work=module.workspace.struct(StiffWork))
     at_trial = code.reader.at(given={name: Pointer("y")[i] for i, name in enumerate(solved)})
     with module.define(struct, "derivatives") as f:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import Expr, Rewriter, substitution, symbols_of
+from sbmlabm.expressions.tree import NAN, Expr, Rewriter, substitute, substitution, sym, symbols_of
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.exchanges import exchanges, refuse_changing_media
 from sbmlabm.plan.founders import Founders
@@ -16,7 +16,7 @@ from sbmlabm.plan.records import entries, final_entries
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.sharing import shared_values
-from sbmlabm.plan.symbols import BORN, GENERATION, PARAMETER, member_and_variable
+from sbmlabm.plan.symbols import BORN, GENERATION, PARAMETER, member_and_variable, of_member
 from sbmlabm.plan.time_scale import time_scale
 from sbmlabm.plan.triggers import place_trigger
 from sbmlabm.plan.type_plans import TypePlan
@@ -53,7 +53,14 @@ class Plan:
         self.settings = Settings.of(spec, time_scale(self.types, processes, self.founders, self.rules, spec.parameters))
         self.coupled = self._couple(processes)
         self._motions = {
-            n: Motion(agent_type, processes[n], self._watched(agent_type), self._given(agent_type), self.settings)
+            n: Motion(
+                agent_type,
+                processes[n],
+                self._watched(agent_type),
+                self._triggers(agent_type),
+                self._given(agent_type),
+                self.settings,
+            )
             for n, agent_type in self.types.items()
         }
         self.invariants = self._invariants(varied)
@@ -84,14 +91,25 @@ class Plan:
                 watched |= read if member.type is agent_type else set()
         return watched
 
+    def _triggers(self, agent_type: AgentType) -> list[Expr]:
+        """The formulas of the interactions' triggers, with bare names for the variables of this type."""
+        formulas = []
+        for rule in self.rules:
+            own = [member.index for member in rule.inputs if member.type is agent_type]
+            bare = {of_member(index, name).value: sym(name) for index in own for name in agent_type.variables}
+            formulas += [substitute(x, bare) for x in rule.trigger_formulas() if own]
+        return formulas
+
     def _given(self, agent_type: AgentType) -> list[State]:
+        """The values that founders and kernels give to its agents. Those from Python are not known."""
         by_kernels = [
-            values
+            dict.fromkeys(agent_type.variables, NAN) if rule.function else values
             for rule in self.rules
             for m, values in zip(rule.members, rule.values, strict=True)
             if m.type is agent_type
         ]
-        return [*(entry.typical_values() for entry in self.founders if entry.type is agent_type), *by_kernels]
+        founders = [entry for entry in self.founders if entry.type is agent_type]
+        return [*(entry.typical_values() for entry in founders), *(entry.values for entry in founders), *by_kernels]
 
     def share(self, agent_type: str, x: Expr) -> Expr:
         """With the values put in that all agents of the type have."""

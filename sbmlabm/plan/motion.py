@@ -12,22 +12,23 @@ from sbmlabm.plan.pools import is_signal
 from sbmlabm.plan.processes import Processes, assigned_by
 from sbmlabm.plan.scales import scales_of
 from sbmlabm.plan.settings import Settings
-from sbmlabm.plan.switches import gates_in, steps_in, turns_in
+from sbmlabm.plan.switches import steps_in, turns_in
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.thresholds import gaps_in
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.plan.walls import find_walls
-from sbmlabm.sbml.equations import Constraint, Event
+from sbmlabm.sbml.equations import Constraint
 
 
 class Motion:
-    """`watched` are the variables that interactions' triggers read, and `given` the values that agents can be given."""
+    """`watched` are the variables that interactions' `triggers` read, and `given` the values that agents can get."""
 
     def __init__(
         self,
         agent_type: AgentType,
         processes: Processes,
         watched: Collection[str],
+        triggers: Sequence[Expr],
         given: Sequence[State],
         settings: Settings,
     ) -> None:
@@ -50,11 +51,14 @@ class Motion:
         self.clocks = self._clocks()
         self.solved = [name for name in self.drift if name not in self.flows]
         self.velocities = {NOW: ONE} | {name: self.drift[name] for name in self.flows}  # of time and closed forms
-        self._stop_at_turns()
-        self.gates = self._watch_gates()
+        if self.on_roadrunner or self.noise:  # the ODE stepper finds pulses by itself
+            self._stop_at_turns()
         self.bound_to_path = self._bound_to_path()
         self.feeds_solver = self.sources([*self.solved, *symbols_of(self.switches.values())]) | self.switches.keys()
-        self.scales = scales_of(agent_type, self.drift, self.solved, self._later_states(given)) if self.solved else {}
+        readers = [*processes.formulas(), *agent_type.readings.values(), *triggers]
+        self.scales, self.feeding, self.expected_signs = scales_of(
+            agent_type, self.drift if self.solved else {}, self.solved, self.moving, self._later_states(given), readers
+        )
         self.constraints = self._watch_constraints(processes.constraints)
         self.involved = symbols_of(processes.formulas()) | self.bound_to_path | self.moving
         self.gaps: list[Expr] = []  # of diffusions from their thresholds
@@ -98,13 +102,6 @@ class Motion:
         turns = turns_in(self._solver_rates(self.solved), self.velocities, self.moving, self.settings.time_scale)
         steps = dict(self.switches)
         self.switches |= {f"@turn:{i}": substitute(turn, steps) for i, turn in enumerate(turns) if turn.symbols}
-
-    def _watch_gates(self) -> list[str]:
-        """Each gets an event that only restarts the solver. CVODE finds them as roots by itself."""
-        gates = [] if self.on_roadrunner or self.noise else gates_in(self._solver_rates(self.solved), self.moving)
-        events = {f"@gate:{i}": Event(gate, True, True, True, None, None, (), {}) for i, gate in enumerate(gates)}
-        self.events = self.events | events
-        return list(events)
 
     def _watch_constraints(self, constraints: Mapping[str, Constraint]) -> list[str]:
         solver_error = 100 * self.settings.rtol
@@ -162,6 +159,6 @@ class Motion:
         return apply("snap", value, 10 * rtol * scale.typical + 100 * atol * scale.stated * atol_is_stated)
 
     def tolerance_scale(self, name: str) -> float:
-        """What `atol` is multiplied by. By default that is the variable's typical size, if that is below 1."""
+        """What `atol` is multiplied by."""
         scale = self.scales[name]
-        return scale.stated if self.settings.atol_is_stated else min(scale.typical, 1)
+        return scale.stated if self.settings.atol_is_stated else scale.least

@@ -1,13 +1,11 @@
 """The times at which a solver has to stop, so that it steps over no change of its equations in time."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from itertools import pairwise
 
 from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import largest_parts
 from sbmlabm.expressions.functions import COMPARISONS
-from sbmlabm.expressions.tree import Expr, walk
+from sbmlabm.expressions.tree import Expr
 
 _MONOTONE = ("add", "sub", "mul", "div", "neg", "exp", "log", "log10", "sqrt", "tanh", "atan", "min", "max")
 
@@ -43,17 +41,3 @@ def turns_in(
     smooth = [x for x in cores if x.op != "sym" and is_differentiable(x)]
     # The allowance keeps rounding noise in a flat forcing from counting as turns.
     return [slope(x) * (100 * time_scale) > 1e-9 * abs(x) for x in smooth]
-
-
-def gates_in(rates: Iterable[Expr], moving: Collection[str]) -> list[Expr]:
-    """Conditions that hold between two thresholds of one moving quantity, which a long step could pass unseen."""
-    gates = []
-    for rate in rates:
-        thresholds = defaultdict(list)
-        for x in walk(rate, leaf=lambda x: x.symbols.isdisjoint(moving)):
-            sides = [arg for arg in x.args if not arg.symbols.isdisjoint(moving)] if x.op in ("lt", "le") else []
-            if len(sides) == 1:
-                thresholds[sides[0]].append(x if x.args[0] is sides[0] else ~x)
-                gates += [thresholds[sides[0]][-1]] if sides[0].op == "abs" else []
-        gates += [(a & ~b) | (b & ~a) for below in thresholds.values() for a, b in pairwise(below)]
-    return list(dict.fromkeys(gates))

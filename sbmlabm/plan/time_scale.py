@@ -13,7 +13,7 @@ from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, num, product, substi
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.processes import Processes
-from sbmlabm.plan.scales import typical_value
+from sbmlabm.plan.sizes import typical_value
 from sbmlabm.plan.symbols import COUNT, NOW, of_member
 from sbmlabm.plan.types import AgentType
 

@@ -5,8 +5,8 @@ import sys
 
 import pandas as pd
 import pytest
-
 from engine.tiny import FAILING, MODELS, ON_ROADRUNNER, tables_of
+
 from sbmlabm.native import pointers
 from sbmlabm.scheduler import indexes, population
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from engine.tiny import MODELS, tables_of
 
 import sbmlabm
-from engine.tiny import MODELS, tables_of
 from sbmlabm.simulation import Simulation
 
 LARGER = {

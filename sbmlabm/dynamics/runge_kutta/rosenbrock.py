@@ -11,6 +11,7 @@ from sbmlabm.dynamics.runge_kutta.stages import (
     STAGES,
     START,
     TRIAL,
+    find_residual,
     mix,
     norm,
     set_piece,
@@ -18,7 +19,7 @@ from sbmlabm.dynamics.runge_kutta.stages import (
     vector,
 )
 from sbmlabm.dynamics.runge_kutta.structs import Linearisation, Ode, OdeCursor
-from sbmlabm.native.basics import INF, exists, fill, larger, resize, row_at
+from sbmlabm.native.basics import INF, copy, exists, fill, larger, resize, row_at, smaller
 from sbmlabm.native.memory import Floats
 from sbmlabm.native.primitives import LANES, inlined, load, native, reinterpreter, store
 from sbmlabm.native.workspace import Run
@@ -59,7 +60,7 @@ _H2 = (
     *(11.419903575922262, 2.8879645146136994, 72.92137995996029, 80.12511834622643),
     *(-52.072871366152654, -59.78993625266729, -0.15582684282751913, 4.883087185713722),
 )
-_DENSE_ALLOWANCE = 10.0
+_DENSE_ALLOWANCE = 47.0
 _JACOBIAN, _FACTORS = range(2)
 _as_linearisation = reinterpreter(Linearisation)
 
@@ -137,22 +138,16 @@ def _stage(
 
 
 @native
-def _dense_error(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> float:
-    """From the residual at the midpoint. A variable that is slaved to others ends any step well, however long."""
-    stride, y, trial = ode.stride, vector(run, ode, START), vector(run, ode, TRIAL)
-    piece, residual = vector(run, ode, PIECE), vector(run, ode, SPARE)
-    for i in range(0, stride, LANES):
-        store(trial + i, load(y + i) + mix(piece + i, stride, (0.5, 0.25, 0.125, 0.0625)))
-    ode.derivatives(run, cursor, t + h / 2, trial, residual)
-    for i in range(0, stride, LANES):
-        store(residual + i, load(residual + i) - mix(piece + i, stride, (1.0, 1.0, 0.75, 0.5)) * (1 / h))
+def residual_error(run: Run, ode: Ode) -> float:
+    """The error that the residual in SPARE makes over the step, which is less in what relaxes fast."""
+    residual = vector(run, ode, SPARE)
     _solve(run, ode, residual)
-    return norm(run, ode, residual) / _DENSE_ALLOWANCE
+    return norm(run, ode, residual) / _GAMMA
 
 
 @native
 def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> float:
-    """Leaves the step's polynomial in the vectors, and gives its error."""
+    """Gives the step's error. If that is within the tolerance, its polynomial is left in the vectors."""
     stride, stages, piece = ode.stride, vector(run, ode, STAGES), vector(run, ode, PIECE)
     in_time = _slopes_in_time(run, ode)
     _factorise(run, ode, h)
@@ -173,4 +168,22 @@ def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> float:
     for i in range(0, stride, LANES):
         q0, q1, q2 = mix(stages + i, stride, _H0), mix(stages + i, stride, _H1), mix(stages + i, stride, _H2)
         set_piece(piece + i, stride, mix(stages + i, stride, _B), q0, q1, q2)
-    return larger(error, _dense_error(run, ode, cursor, t, h))
+    # A variable that is slaved to others ends any step well, however long, so the middle is tested too.
+    find_residual(run, ode, cursor, t, h, 0.5)
+    return larger(error, residual_error(run, ode) / _DENSE_ALLOWANCE)
+
+
+@native
+def attempt_euler(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> float:
+    """The same for the linearly implicit Euler method, which looks at the equations only where it starts.
+
+    Its error is taken to be its whole change, unless the equations at its end show that it is less.
+    """
+    piece = vector(run, ode, PIECE)
+    _factorise(run, ode, h / _GAMMA)
+    fill(piece, 0.0, 4 * ode.stride)
+    copy(piece, vector(run, ode, SLOPE), ode.size)
+    _solve(run, ode, piece)
+    set_weights(run, ode, cursor, vector(run, ode, START))
+    find_residual(run, ode, cursor, t, h, 1.0)
+    return smaller(_GAMMA * residual_error(run, ode), norm(run, ode, piece))

@@ -7,11 +7,11 @@ from typing import Any
 
 from sbmlabm.dynamics.runge_kutta.structs import Ode, OdeCursor
 from sbmlabm.native.memory import Floats
-from sbmlabm.native.primitives import LANES, inlined, lane, larger_size, load, sqrt, store
+from sbmlabm.native.primitives import LANES, inlined, lane, larger_size, load, native, sqrt, store
 from sbmlabm.native.workspace import Run
 
 # The vectors of `Ode.vectors`. The stages take eight, and a piece four.
-STAGES, START, SLOPE, WEIGHTS, SPARE, TRIAL, PIECE, VECTORS = 0, 8, 9, 10, 11, 12, 13, 17
+STAGES, START, SLOPE, TOLERANCES, WEIGHTS, SPARE, TRIAL, PIECE, VECTORS = 0, 8, 9, 10, 11, 12, 13, 14, 18
 
 
 @inlined
@@ -30,10 +30,10 @@ def mix(stages: Floats, stride: int, weights: tuple[float, ...]) -> Any:
 
 @inlined
 def set_weights(run: Run, ode: Ode, cursor: OdeCursor, new: Floats) -> None:
-    old, weights, scales = vector(run, ode, START), vector(run, ode, WEIGHTS), ode.scales
-    rtol, atol = run.program.rtol, run.program.atol * cursor.shrink
+    old, tolerances, weights = vector(run, ode, START), vector(run, ode, TOLERANCES), vector(run, ode, WEIGHTS)
+    rtol = cursor.rtol
     for i in range(0, ode.stride, LANES):
-        store(weights + i, 1.0 / (atol * load(scales + i) + rtol * larger_size(load(old + i), load(new + i))))
+        store(weights + i, 1.0 / (load(tolerances + i) + rtol * larger_size(load(old + i), load(new + i))))
 
 
 @inlined
@@ -46,6 +46,15 @@ def norm(run: Run, ode: Ode, values: Floats) -> float:
     return sqrt(((lane(total, 0) + lane(total, 1)) + (lane(total, 2) + lane(total, 3))) / ode.size)
 
 
+@native
+def is_finite(ode: Ode, values: Floats) -> bool:
+    """A norm cannot tell, since it overflows where a tolerance is tiny."""
+    total = 0.0
+    for i in range(ode.size):
+        total += 0.0 * values[i]
+    return total == 0
+
+
 @inlined
 def set_piece(piece: Floats, stride: int, change: Any, q0: Any, q1: Any, q2: Any) -> None:
     """The powers of s in `s * change + s (1 - s) (q0 + q1 s + q2 s^2)`."""
@@ -53,3 +62,16 @@ def set_piece(piece: Floats, stride: int, change: Any, q0: Any, q1: Any, q2: Any
     store(piece + stride, q1 - q0)
     store(piece + 2 * stride, q2 - q1)
     store(piece + 3 * stride, 0.0 - q2)
+
+
+@native
+def find_residual(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float, s: float) -> None:
+    """Puts in SPARE by how much the derivatives exceed the piece's slopes, at the share s of the step."""
+    stride, y, trial = ode.stride, vector(run, ode, START), vector(run, ode, TRIAL)
+    piece, residual = vector(run, ode, PIECE), vector(run, ode, SPARE)
+    for i in range(0, stride, LANES):
+        store(trial + i, load(y + i) + mix(piece + i, stride, (s, s * s, s * s * s, s * s * s * s)))
+    ode.derivatives(run, cursor, t + s * h, trial, residual)
+    for i in range(0, stride, LANES):
+        slope = mix(piece + i, stride, (1.0, 2 * s, 3 * s * s, 4 * s * s * s)) * (1 / h)
+        store(residual + i, load(residual + i) - slope)

@@ -1,6 +1,6 @@
 """What the ODE stepper has in the program, in the workspace and in each cursor."""
 
-from sbmlabm.native.memory import Address, Constant, Floats, Ints, InWorkspace, Ref, Struct, generated
+from sbmlabm.native.memory import Address, Array, Constant, Floats, Ints, InWorkspace, Ref, Struct, generated
 from sbmlabm.native.state import Buffer, Cursor
 
 
@@ -40,15 +40,32 @@ class StiffWork(Struct):
     matrices: Buffer  # the Jacobian, and its factors
 
 
+class Size(Constant):
+    """What a variable's absolute tolerance follows. The words are those of `plan.scales.Scale`."""
+
+    inverse: float  # of the typical size
+    fed: float
+    deepest: float
+    most: float
+
+
 class Ode(Constant):
     size: int
     stride: int  # the size, in whole lanes
     scales: Floats  # of the absolute tolerances
+    sizes: Array[Size]
+    shrinking: int  # some of those tolerances shrink with their variables
+    links: Ints  # (fed, feeder or NONE)
+    link_count: int
     vectors: InWorkspace[Floats]
     stiff_work: InWorkspace[StiffWork]
 
     @generated
     def derivatives(self, run: Address, cursor: Cursor, t: float, y: Floats, slopes: Floats) -> None: ...
+
+    @generated
+    def roughness(self, run: Address, cursor: Cursor, t: float, end: float, bounds: Floats) -> None:
+        """Bounds what each derivative can do along the piece unseen by samples. It is missing if that is nothing."""
 
     @generated
     def linearise(self) -> int:
@@ -58,4 +75,6 @@ class Ode(Constant):
 class OdeCursor(Cursor):
     step_size: float  # to try next; 0 if unknown
     stiffness: float  # evidence for changing method; positive while the stiff one is in use
+    setbacks: int  # steps that had to be shortened, since the last that was not vanishingly short
+    rtol: float  # less than the run's for a while after a pole was met
     shrink: float  # of the absolute tolerances, for a state far below the model's own scale
