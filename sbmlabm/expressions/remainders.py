@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, fold, replace_parts, walk, where
 
 Earlier = Callable[[Expr], Expr]  # a formula's value one float earlier in time
+_DECIMALS = 1e9
 
 
 def remainder(a: Expr, b: Expr) -> Expr:
@@ -36,19 +37,38 @@ def as_passing(comparison: Expr, earlier: Earlier) -> Expr | None:
         left, right = (right - left if left.op == "floor" else left - right), ZERO
     if not (is_equality or ZERO in (left, right)):
         return None
-    exact: dict[Expr, Expr] = {}
+    values: dict[Expr, Expr] = {}  # for each moving remainder
+    zeroed: dict[Expr, Expr] = {}  # the same, but 0 at the instant at which it starts anew
     for x in walk(left, right):
         if (b := modulus(x)) is not None and earlier(x) is not x:
-            whole, value = apply("floor", x.args[0] / b), replace_parts(x, exact)
-            wraps = apply("ne", whole, earlier(whole)) & _has_not_stepped(x.args[0] / b, earlier)
-            exact[x] = where(wraps | (value * b < 0), 0, value)
-    if not exact:
+            a = replace_parts(x.args[0], values)
+            whole, values[x] = _divided(a, b, earlier)
+            wraps = apply("ne", whole, earlier(whole)) & _has_not_stepped(a / b, earlier)
+            zeroed[x] = where(wraps, 0, _divided(replace_parts(x.args[0], zeroed), b, earlier)[1])
+    if not values:
         return None
-    sides = replace_parts(left, exact), replace_parts(right, exact)
+    sides = replace_parts(left, zeroed), replace_parts(right, zeroed)
     if not is_equality:
         return apply(comparison.op, *sides)
-    meets = apply("eq", *sides) | (has_crossed_zero(left - right, earlier) & _has_not_stepped(left - right, earlier))
+    gap = replace_parts(left - right, values)
+    meets = apply("eq", *sides) | (has_crossed_zero(gap, earlier) & _has_not_stepped(gap, earlier))
     return meets if comparison.op == "eq" else ~meets
+
+
+def _divided(a: Expr, b: Expr, earlier: Earlier) -> tuple[Expr, Expr]:
+    """The quotient and the remainder, by the multiples of b as they are written in decimals.
+
+    3 * 0.1 lies past 0.3, so a dose that waited for it would miss a record at 0.3, and a window that ends there.
+    """
+    digits = apply("floor", b * _DECIMALS + 0.5)
+    is_decimal = apply("eq", digits / _DECIMALS, b) & (apply("floor", b) < b) if earlier(b) is b else ZERO
+
+    def multiple(count: Expr) -> Expr:
+        return count * where(is_decimal, digits, b) / where(is_decimal, _DECIMALS, 1)
+
+    at_most = apply("floor", a / b + abs(a / b) * 2.0**-50)
+    whole = at_most - where(b > 0, a < multiple(at_most), a > multiple(at_most))
+    return whole, a - multiple(whole)
 
 
 def has_crossed_zero(gap: Expr, earlier: Earlier) -> Expr:

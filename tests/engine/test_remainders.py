@@ -32,6 +32,9 @@ def test_a_remainder_has_the_right_sign(form):
         ("time - floor(time / T) * T == 0", 100),
         ("time / T == floor(time / T)", 100),
         ("time % 0.1 == 0 && time > 5.05", 50),
+        ("time % 0.1 == 0 && time <= 0.3", 3),
+        ("time % T == 0 && time < 5", 49),
+        ("time % (1 / 3) - 0.1 == 0", 30),
         ("(1 / x) % 0.013 == 0", 78),
         ("(3 * floor(time)) % 2 == 0", 5),
     ],
@@ -45,6 +48,13 @@ def test_a_remainder_meets_a_value_once_in_each_period(engine, trigger, doses):
 def test_doses_that_restart_the_solver_in_any_unit_of_time(compiled, unit):
     cell = f"n = 0; x = 1; x' = -x^2 / {unit}; at (time % {0.1 * unit} == 0): n = n + 1, x = x + 1"
     assert compiled.run({"Cell": cell}, until=50.05 * unit).final["Cell"]["n"].tolist() == [500]
+
+
+@pytest.mark.parametrize("interval", [0.1, 0.07, 1.1])
+def test_a_record_at_a_multiple_has_its_dose(compiled, interval):
+    cell, times = f"n = 0; T = {interval}; at (time % T == 0): n = n + 1", np.round(interval * np.arange(300), 2)
+    result = compiled.run({"Cell": cell}, record={"times": times, "states": {"Cell": ["n"]}}, until=times[-1])
+    assert result.states["Cell"]["n"].tolist() == list(range(300))
 
 
 @pytest.mark.parametrize("clock", ["time", "cell.age"])
