@@ -132,7 +132,7 @@ class Model:
             executor: A Dask client or a `concurrent.futures` executor, to make the runs instead.
             scheduler: The address of a Dask scheduler, likewise.
             out: A folder to stream the records to, so that they need not fit in memory.
-            resume: Make only the runs that `out` lacks.
+            resume: Go on with the job in `out`, from its finished runs and checkpoints.
             overwrite: Replace the result that `out` holds.
             progress: Show a bar in a terminal or notebook.
 

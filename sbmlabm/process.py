@@ -51,6 +51,10 @@ class Process:
             raise error
         return value
 
+    def terminate(self) -> None:
+        """Sends SIGTERM. On Windows that ends the process at once."""
+        self._child.terminate()
+
     def kill(self) -> None:
         self._child.kill()
         self._child.wait()

@@ -39,6 +39,9 @@ class Executor:
     def _send(self, task: Task) -> Future[Outcome]:
         return self._executor.submit(remote.work, self._parcel, task)
 
+    def ask_to_stop(self) -> None:
+        """These workers have no disk to save a run to."""
+
     def close(self) -> None:
         for future in self._futures:
             future.cancel()

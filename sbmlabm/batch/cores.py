@@ -52,7 +52,7 @@ class Cores:
 
     def __init__(self, job: Job, workers: int) -> None:
         self._job, self._workers = job, workers
-        self._started = False
+        self._started = self._stopping = False
         self._processes: list[Process] = []
         self._ready: set[Process] = set()
         self._tasks: SimpleQueue[tuple[Future[Outcome], Task] | None] = SimpleQueue()
@@ -66,7 +66,7 @@ class Cores:
         warm = _idle and not self._job.calls_python
         if not self._started and self._workers > 1 and seconds_of_work > (WARM_SECONDS if warm else COLD_SECONDS):
             self._start()
-        while self._troubles:
+        while self._troubles and not self._stopping:
             warnings.warn(f"The job goes on with fewer workers: {self._troubles.pop()}", stacklevel=2)
         while not self._ready and not self._tasks.empty():
             if queued := self._tasks.get():
@@ -80,9 +80,16 @@ class Cores:
         self._tasks.put((future, task))
         return future
 
+    def ask_to_stop(self) -> None:
+        if not self._stopping:
+            self._started = self._stopping = True
+            for process in self._processes:
+                process.terminate()
+
     def close(self) -> None:
         # An idle process would keep an old version of a user's module.
-        reusable = not self._job.calls_python and all(future.done() for future in list(self._unanswered))
+        idle = not self._stopping and all(future.done() for future in list(self._unanswered))
+        reusable = idle and not self._job.calls_python
         for process in self._processes:
             self._tasks.put(None)
             if reusable:
@@ -107,13 +114,22 @@ class Cores:
             self._troubles.append(error)
             return
         self._ready.add(process)
-        for future, task in iter(self._tasks.get, None):
-            try:
-                future.set_result(process.call(remote.work, parcel, task))
-            except WorkerLost as error:
-                self._ready.discard(process)
-                self._troubles.append(error)
-                future.set_exception(error)
-                return
-            except Exception as error:
-                future.set_exception(error)
+        try:
+            for future, task in iter(self._tasks.get, None):
+                self._run(process, parcel, task, future)
+        except WorkerLost as error:
+            self._troubles.append(error)
+            self._ready.discard(process)
+
+    def _run(self, process: Process, parcel: remote.Parcel, task: Task, future: Future[Outcome]) -> None:
+        try:
+            outcome, terminated = process.call(remote.work_until_terminated, parcel, task)
+        except Exception as error:
+            future.set_exception(error)
+            if isinstance(error, WorkerLost):
+                raise
+            return
+        future.set_result(outcome)
+        if terminated:
+            process.kill()
+            raise WorkerLost("one got SIGTERM")

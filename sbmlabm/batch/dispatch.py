@@ -12,7 +12,7 @@ from sbmlabm.batch.interrupts import Interrupts
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.outputs import Output
 from sbmlabm.batch.progress import Meter
-from sbmlabm.batch.task import Abandon, Outcome, Task, perform
+from sbmlabm.batch.task import Outcome, Task, perform
 from sbmlabm.process import WorkerLost
 
 POLL_SECONDS = 0.005
@@ -31,19 +31,17 @@ class Backend(Protocol):
 
     def submit(self, task: Task) -> Future[Outcome]: ...
 
+    def ask_to_stop(self) -> None:
+        """Has local workers save the runs that they are in, and answer at once."""
+
     def close(self) -> None:
         """Stops whatever is still at work."""
 
 
 class Dispatcher:
     def __init__(self, job: Job, simulations: Simulations, backend: Backend, output: Output, meter: Meter) -> None:
-        self._job, self._simulations, self._backend, self._output, self._meter = (
-            job,
-            simulations,
-            backend,
-            output,
-            meter,
-        )
+        self._job, self._simulations, self._backend = job, simulations, backend
+        self._output, self._meter = output, meter
         groups = (group for block in output.missing() for group in job.design.by_signs(block))
         self._backlog = Backlog(groups, job.design.size - output.finished)
         self._sent: dict[Future[Outcome], Task] = {}
@@ -64,6 +62,8 @@ class Dispatcher:
                     self._meter.show(self._output.finished)
                     if self._large and not (self._backlog or self._sent):
                         self._make_room_for_large_runs()
+                if self._backend.local and self._output.disk:
+                    self._wait_for_checkpoints()
             finally:
                 self._backend.close()
                 self._output.commit()
@@ -71,6 +71,12 @@ class Dispatcher:
     @property
     def _stopping(self) -> bool:
         return self._interrupts.asked or self._output.hopeless
+
+    def _wait_for_checkpoints(self) -> None:
+        self._output.commit()  # a cluster's SIGKILL may follow soon
+        while self._sent:
+            sleep(POLL_SECONDS)
+            self._tend(0)
 
     def _workers(self) -> int:
         return int(min(self._backend.workers(), self._most_workers))
@@ -83,7 +89,7 @@ class Dispatcher:
     def _next_task(self) -> Task:
         runs = self._backlog.take(self._workers())
         if self._backend.local:
-            return Task(runs, 1 / self._workers(), self._output.room, self._output.spool)
+            return Task(runs, 1 / self._workers(), self._output.room, self._output.disk)
         return Task(runs, 1, None, None)
 
     def _work_here(self) -> None:
@@ -93,15 +99,16 @@ class Dispatcher:
         if self._stopping:
             return
 
-        def watch(finished: int, time: float, agents: int) -> None:
+        def watch(finished: int, time: float, agents: int) -> bool:
             self._tend(max(self._backlog.pace, (monotonic() - start) / (finished + 1)))
             self._meter.show(self._output.finished + finished, time, agents)
-            if self._stopping:
-                raise Abandon
+            return self._stopping
 
         self._receive(task, perform(self._job, self._simulations, task, watch))
 
     def _tend(self, pace: float) -> None:
+        if self._stopping:
+            self._backend.ask_to_stop()  # they save their runs while this process saves its own
         for future in [future for future in self._sent if future.done()]:
             task = self._sent.pop(future)
             try:

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.batch import resuming
+from sbmlabm.batch.checkpoints import Checkpoints
 from sbmlabm.batch.job import Job
 from sbmlabm.batch.records import Records, memory_for_records, too_many_records
+from sbmlabm.batch.task import Disk
 from sbmlabm.errors import Error
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage import layout, reading, writing
@@ -30,7 +32,7 @@ def _failed(runs: Columns) -> list[int]:
 
 class Output(ABC):
     folder: Path | None = None  # where the runs are stored
-    spool: Path | None = None  # where records may wait on this machine's disk
+    disk: Disk | None = None
     room: int | None = None  # how many more bytes of records it can take
     hopeless = False  # whether more runs are not worth making
 
@@ -108,14 +110,18 @@ class InFolder(Output):
     """`folder` is `out`, or else the place of a result that is to replace the one in `out`."""
 
     folder: Path
-    spool: Path
+    disk: Disk
 
     def __init__(self, manifest: Manifest, job: Job, out: Path, folder: Path, parts: list[StoredPart]) -> None:
         super().__init__(manifest, job)
-        self._out, self.folder, self.spool = out, folder, out.absolute() / layout.PENDING
+        self._out, self.folder = out, folder
+        checkpoints = Checkpoints(folder.absolute() / layout.CHECKPOINTS, str(manifest.checksum))
+        self.disk = Disk(out.absolute() / layout.PENDING, checkpoints)
         self._stored = np.sort(joined([part.runs["run"] for part in parts], "int64"))
         self.finished, self.failed = len(self._stored), {run for part in parts for run in _failed(part.runs)}
+        checkpoints.remove(self._stored)
         self._part: NewPart | None = None
+        self._runs_in_part: list[np.ndarray] = []
         self._start = self._committed = monotonic()
 
     def missing(self) -> Iterator[np.ndarray]:
@@ -127,15 +133,18 @@ class InFolder(Output):
         # While a part is being changed it is not ours to commit, so that a failure leaves no half of a run.
         part, self._part = self._part, None
         for table, columns in self._rows(records):
-            part = part or NewPart(self.folder, self.manifest, self.spool)
+            part = part or NewPart(self.folder, self.manifest, self.disk.pending)
             part.add(table, columns)
         self._part = part
+        self._runs_in_part.append(records.finished)
         self.finished += len(records.finished)
 
     def commit(self) -> None:
         part, self._part = self._part, None
+        runs, self._runs_in_part = self._runs_in_part, []
         if part:
             part.commit()
+            self.disk.checkpoints.remove(joined(runs, "int64"))
             self._committed = monotonic()
 
     def commit_if_due(self) -> None:

@@ -1,12 +1,11 @@
 """The rows that some runs have recorded, on their way from a simulation to a result."""
 
-import pickle
-import uuid
+import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
+from sbmlabm.batch.spools import Chunk, Spool
 from sbmlabm.errors import SimulationError
 from sbmlabm.machine import total_memory
 from sbmlabm.results.storage.columns import Columns, size_of
@@ -27,14 +26,13 @@ def too_many_records() -> SimulationError:
 
 
 class Records:
-    """Holds rows in memory, up to `room` bytes, or moves them to a file in `spool` as they pile up."""
+    """Holds rows in memory, up to `room` bytes, or moves them to a spool as they pile up."""
 
-    def __init__(self, room: int | None = None, spool: Path | None = None) -> None:
-        self._room = memory_for_records() if room is None else room
-        self._file = None if spool is None else spool / f"{uuid.uuid4().hex}.rows"
-        self._spooled = 0
-        self._held: list[tuple[str, Columns]] = []
+    def __init__(self, first_run: int, room: int | None = None, spool: Spool | None = None) -> None:
+        self._first_run, self._room, self._spool = first_run, memory_for_records() if room is None else room, spool
+        self._held: list[Chunk] = []
         self._bytes = 0
+        self._finished_chunks = 0  # any later ones are of the unfinished run alone
         self.finished = np.empty(0, np.int64)
 
     def add(self, table: str, columns: Columns) -> None:
@@ -42,25 +40,26 @@ class Records:
         self._bytes += size_of(columns)
         if table == "runs":
             self.finished = np.concatenate([self.finished, columns["run"]])
-        if self._file is not None and self._bytes > SPOOL_BYTES:
-            with self._file.open("ab") as file:
-                pickle.dump(self._held, file, protocol=5)
-            self._spooled, self._held, self._bytes = self._spooled + 1, [], 0
+            self._finished_chunks = len(self._held) + (self._spool.chunks if self._spool else 0)
+        if self._spool and self._bytes > SPOOL_BYTES:
+            self.spooled()
         if self._bytes > self._room:
             raise too_many_records()
 
-    def drain(self) -> Iterator[tuple[str, Columns]]:
-        """The rows of the finished runs, in the order in which they came. Any other run will be made again."""
+    def spooled(self) -> Spool:
+        """The spool, with every row so far in it."""
+        assert self._spool
+        self._spool.append(self._held)
+        self._held, self._bytes = [], 0
+        return self._spool
+
+    def drain(self) -> Iterator[Chunk]:
+        """The rows of the finished runs, in the order in which they came."""
         last = self.finished.max(initial=-1)  # runs are made in rising order
-        for table, columns in self._all():
-            keep = columns["run"] <= last
+        spooled = self._spool.read(min(self._spool.chunks, self._finished_chunks)) if self._spool else ()
+        for table, columns in itertools.chain(spooled, self._held):
+            keep = (self._first_run <= columns["run"]) & (columns["run"] <= last)
             if keep.any():
                 yield table, columns if keep.all() else {name: column[keep] for name, column in columns.items()}
-
-    def _all(self) -> Iterator[tuple[str, Columns]]:
-        if self._file is not None and self._spooled:
-            with self._file.open("rb") as file:
-                for _ in range(self._spooled):
-                    yield from pickle.load(file)
-            self._file.unlink()
-        yield from self._held
+        if self._spool:
+            self._spool.discard()

@@ -1,6 +1,7 @@
 """A job as it travels to a worker, which shares neither memory nor disk with the sender."""
 
 import pickle
+import signal
 import uuid
 from collections.abc import Callable
 from functools import lru_cache
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.source import Source
-from sbmlabm.batch.task import Abandon, Outcome, Task, perform
+from sbmlabm.batch.task import Outcome, Task, perform
 from sbmlabm.errors import Error
 from sbmlabm.version import VERSION
 
@@ -42,8 +43,15 @@ def prepare(parcel: Parcel) -> None:
 
 
 def work(parcel: Parcel, task: Task, unwanted: Callable[[], bool] = lambda: False) -> Outcome:
-    def watch(finished: int, time: float, agents: int) -> None:
-        if unwanted():
-            raise Abandon
+    return perform(_unpack(parcel), _simulations, task, lambda *_: unwanted())
 
-    return perform(_unpack(parcel), _simulations, task, watch)
+
+def work_until_terminated(parcel: Parcel, task: Task) -> tuple[Outcome, bool]:
+    """In a process of our own, which on SIGTERM saves the run that it is in, and answers. Tells whether one came."""
+    _simulations.get(_unpack(parcel), task.runs[0])  # so far there is nothing to save
+    signals: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
+    try:
+        return work(parcel, task, lambda: bool(signals)), bool(signals)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN if signals else signal.SIG_DFL)

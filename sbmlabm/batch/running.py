@@ -16,6 +16,7 @@ from sbmlabm.batch.request import with_tables
 from sbmlabm.errors import Error, ModelError, SimulationError
 from sbmlabm.results import Result
 from sbmlabm.results.manifest import Manifest
+from sbmlabm.results.selection import counted
 
 
 class Interrupted(KeyboardInterrupt):
@@ -91,12 +92,13 @@ def _stopped(
     error_class: type[Interrupted | SimulationError], cause: str, output: Output, out: Path | None
 ) -> BaseException:
     result = Result(output.tables(), output.manifest)
-    kept = (
-        "in model.partial_result"
-        if out is None
-        else f"{_place(output, out)}. Complete the job with --resume (resume=True)"
-    )
-    error = error_class(f"{cause}. {len(result.runs):,} of {output.manifest.runs_planned:,} runs are {kept}.")
+    message = f"{cause}. {len(result.runs):,} of {output.manifest.runs_planned:,} runs are"
+    if out is None or output.disk is None:
+        error = error_class(f"{message} in model.partial_result.")
+    else:
+        saved = len(output.disk.checkpoints.runs())
+        going_on = f" It takes up {counted(saved, 'more run')} in mid-course." if saved else ""
+        error = error_class(f"{message} {_place(output, out)}. Complete the job with --resume (resume=True).{going_on}")
     error.result = result
     return error
 

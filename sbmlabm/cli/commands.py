@@ -68,7 +68,9 @@ def run(
     engine: Engine = None,
     workers: Annotated[int | None, Option(metavar="N", help="The most processes; by default one a core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Make only the runs that the folder lacks.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with the job in the folder, from where it stopped.")
+    ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the result in the folder.")] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress and no summary.")] = False,
 ) -> None:

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any
 
 from sbmlabm.codegen.function import Function
@@ -16,7 +17,7 @@ from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.symbols import of_member
 
 Native = Callable[[], float]
-WORK_OF_A_CALL = 10  # in the scheduler's units, by which it decides when to report progress
+_WORK_OF_A_SECOND = 2e6  # in the scheduler's units, by which it decides when to look for Ctrl-C
 
 
 class RunFailed(BaseException):
@@ -37,14 +38,15 @@ class Call:
     def __init__(self, model: CompiledModel, rule: Interaction, *path: str) -> None:
         self.model, self.module = model, model.module
         self.rule, self.path, self.where = rule, path, rule.where(*path)
-        self.time = 0.0
+        self.time = self._entered = 0.0
         self.arguments: tuple[Any, ...] = ()  # of native code; there are none between calls
 
     def enter(self, run: int, party: int, t: float, stream: int = 0, entries: int = 0) -> None:
         self.run, self.time, self.arguments = Run.from_address(run), t, (run, party, t, stream, entries)
-        self.run.work -= WORK_OF_A_CALL
+        self._entered = perf_counter()
 
     def leave(self) -> None:
+        self.run.work -= 1 + int((perf_counter() - self._entered) * _WORK_OF_A_SECOND)
         self.arguments = ()
 
     def live_run(self) -> Run:

@@ -38,13 +38,18 @@ def _cache_folder() -> Path:
 
 
 @cache
-def fingerprint() -> str:
-    digest = hashlib.sha256(f"{llvmlite.__version__} {llvm.get_process_triple()} {llvm.get_host_cpu_name()}".encode())
-    digest.update(llvm.get_host_cpu_features().flatten().encode())
+def source_fingerprint() -> str:
+    digest = hashlib.sha256()
     for folder in ("native", "dynamics", "scheduler"):
         for path in sorted((_PACKAGE / folder).rglob("*.py")):
             digest.update(path.read_bytes())
-    return digest.hexdigest()[:24]
+    return digest.hexdigest()
+
+
+def fingerprint() -> str:
+    """Of all that the engine's machine code depends on."""
+    host = (llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+    return hashlib.sha256(repr((source_fingerprint(), llvmlite.__version__, host)).encode()).hexdigest()[:24]
 
 
 def _build(path: Path) -> None:

@@ -13,9 +13,13 @@ from sbmlabm.errors import Error
 from sbmlabm.native import pointers
 from sbmlabm.native.heap import floats_at, realloc, release
 from sbmlabm.native.memory import WORD
-from sbmlabm.native.runtime import exported, fingerprint
+from sbmlabm.native.runtime import exported, source_fingerprint
 from sbmlabm.native.state import Buffer, State
 from sbmlabm.native.workspace import Run
+
+
+class ForeignState(Error):
+    """A saved state that this engine cannot load."""
 
 
 def _allocate(block: Block) -> tuple[np.ndarray, list[Buffer]]:
@@ -56,10 +60,10 @@ class RunMemory:
         _free(self._state_buffers + self._workspace_buffers)
 
     def _identity(self) -> bytes:
-        """Of the engine and of the layout, which raw memory depends on."""
+        """Of the engine and of the layout, which raw memory depends on. A job may go on with another processor."""
         sizes = [size for _, size in self._model.module.state.regions]
         rows = [(code.layout.width, code.layout.offsets) for code in self._model.types.values()]
-        return hashlib.sha256(repr((fingerprint(), sizes, rows)).encode()).digest()
+        return hashlib.sha256(repr((source_fingerprint(), sizes, rows)).encode()).digest()
 
     def save(self, file: BinaryIO) -> None:
         """Writes the state, with no address in it."""
@@ -74,7 +78,9 @@ class RunMemory:
         """Reads a state that `save` wrote for the same model. The caller has checked the file for damage."""
         identity = self._identity()
         if file.read(len(identity)) != identity:
-            raise Error("The run was saved by another engine or for another model, so it cannot go on from there.")
+            raise ForeignState(
+                "The run was saved by another engine or for another model, so it cannot go on from there."
+            )
         self.free_state()
         self._state_words[:] = np.frombuffer(file.read(self._state_words.nbytes))
         for buffer in self._state_buffers:

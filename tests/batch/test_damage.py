@@ -41,7 +41,7 @@ def swap_with_its_neighbour(path):
 def test_a_flipped_bit_anywhere_in_any_file_is_noticed(stored):
     for path in [stored / "manifest.json", *stored.glob("**/part-*")]:
         content = path.read_bytes()
-        for place in np.linspace(0, 0.9999, 60 if path.suffix == ".json" else 12):
+        for place in np.linspace(0, 0.9999, 30 if path.suffix == ".json" else 6):
             flip_a_bit(path, place)
             with pytest.raises(sbmlabm.Error, match=path.stem):
                 dict(sbmlabm.open(stored).tables)

@@ -7,7 +7,7 @@ from batch.jobs import assert_same
 
 import sbmlabm
 from sbmlabm import machine
-from sbmlabm.batch import cores, dispatch, task
+from sbmlabm.batch import cores, dispatch, records, task
 
 GROWTH = {
     "agents": {"Cell": {}},
@@ -66,3 +66,19 @@ def test_the_limit_of_a_clusters_job_is_found(tmp_path, line, folder, name):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
     assert list(machine._cgroup_limits(tmp_path)) == [123]
+
+
+@pytest.mark.parametrize("interactions", [{}, {"look": {"rule": "Cell(c) -> c", "at": [0.9], "do": "c.P += 1"}}])
+@pytest.mark.parametrize("cells", [1, 500])
+def test_trajectories_stream_between_few_recording_times(cells, interactions, tmp_path, monkeypatch):
+    model = sbmlabm.Model(
+        agents={"Cell": {"antimony": f"=> P; {3e5 / cells}; P = 0", "mode": "gillespie"}},
+        interactions=interactions,
+        initial=[{"type": "Cell", "count": cells}],
+        record={"times": [1], "trajectories": {"Cell": ["P"]}},
+    )
+    sizes, add = [], records.Records.add
+    monkeypatch.setattr("sbmlabm.simulation.batches._CHUNK_WORDS", 1000)
+    monkeypatch.setattr(records.Records, "add", lambda *given: sizes.append(len(given[2]["run"])) or add(*given))
+    model.simulate(until=1, seed=1, out=tmp_path, workers=1)
+    assert max(sizes) < sum(sizes) / 8

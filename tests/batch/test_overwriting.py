@@ -123,10 +123,10 @@ def test_a_death_at_any_step_leaves_one_whole_result(colony, tmp_path, monkeypat
     old, new = colony.simulate(**small), colony.simulate(**small, seed=2)
 
     def mortal(method):
-        def step(*given):
+        def step(*given, **keys):
             if next(steps) == fatal:
                 raise Death
-            return method(*given)
+            return method(*given, **keys)
 
         return step
 

@@ -17,6 +17,7 @@ PARTS = "part-[0-9][0-9][0-9][0-9][0-9][0-9]"
 WORK = Path(".sbmlabm")
 LOCK = WORK / "lock"
 PENDING = WORK / "pending"  # files that are being written
+CHECKPOINTS = WORK / "checkpoints"
 REPLACEMENT = WORK / "replacement"  # a result that takes this one's place once it is whole
 REPLACED = WORK / "replaced"  # the manifest of a result whose files are being removed
 

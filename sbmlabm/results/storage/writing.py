@@ -49,7 +49,8 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[bool]:
         others = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
         if others and not overwrite and not (layout.latest_result(folder) / layout.MANIFEST).exists():
             raise Error(f"{folder} is not empty: it holds {others[0]!r}. Choose a new folder for the result.")
-        _check_folders(folder, [folder / layout.PENDING])
+        work = (layout.PENDING, layout.CHECKPOINTS, layout.REPLACED, layout.REPLACEMENT / layout.CHECKPOINTS)
+        _check_folders(folder, [folder / path for path in work])
         (folder / layout.WORK).mkdir(exist_ok=True)
         with FileLock(folder / layout.LOCK, timeout=0):
             shutil.rmtree(folder / layout.PENDING, ignore_errors=True)
@@ -72,6 +73,7 @@ def begin(folder: Path, manifest: Manifest, target: Path) -> Manifest:
     draft = folder / layout.PENDING / layout.MANIFEST
     manifest = write_manifest(manifest, draft)
     shutil.rmtree(folder / layout.REPLACEMENT, ignore_errors=True)
+    shutil.rmtree(target / layout.CHECKPOINTS, ignore_errors=True)
     files.move(draft, target / layout.MANIFEST)
     return manifest
 
@@ -137,6 +139,7 @@ def _remove_result(folder: Path, tables: Mapping[str, object]) -> None:
     folders = layout.table_folders(folder, tables).values()
     _check_folders(folder, [folder / layout.CHECKSUMS, *folders])
     keep_only(folder, tables, ())
+    shutil.rmtree(folder / layout.CHECKPOINTS, ignore_errors=True)
     for table_folder in folders:
         with suppress(OSError):  # it holds other files
             os.removedirs(table_folder)
