@@ -88,7 +88,7 @@ def _define_records(model: ModelCode, code: TypeCode, totals_at: int) -> None:
 
 def define_agent_type(model: ModelCode, code: TypeCode, totals_at: int) -> None:
     _define_rows(code)
-    put(code.struct, stepper=code.motion.stepper)
+    put(code.struct, stepper=code.motion.stepper, has_streams=code.plan.has_streams)
     if define_stepper := _STEPPERS.get(code.motion.stepper):
         put(code.struct, stepper_struct=define_stepper(code))
     define_reactions(code)

@@ -70,4 +70,6 @@ class Layout:
     def _agent_head(self) -> int:
         if self.type_plan.thinned or self.type_plan.watches:
             return Agent.words()
-        return Agent.word("watch_due" if self.type_plan.inverted else "clock_due")
+        if self.type_plan.inverted:
+            return Agent.word("watch_due")
+        return Agent.word("clock_due" if self.type_plan.has_streams else "stream")

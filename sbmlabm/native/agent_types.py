@@ -169,6 +169,7 @@ class AgentType(Constant):
     cursor_width: int
     scout: InWorkspace[Cursor]  # room for a passing copy of a cursor
 
+    has_streams: int  # something is drawn for its agents alone
     stepper: int
     stepper_struct: Address  # each stepper knows the layout of its own
     solved: Solved

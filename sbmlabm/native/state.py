@@ -93,6 +93,7 @@ class Population(Struct):
 
     count: int
     rows: Buffer
+    has_handles: int  # from when something first refers to its agents, since keeping them up costs time
     slots: Buffer  # by handle: which row it has
     notes: Buffer  # by handle
     pending: Buffer  # lists of delayed events

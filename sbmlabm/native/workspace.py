@@ -46,8 +46,7 @@ class Participant(Struct):
 
     slot: int
     agent: Ref[Agent]
-    handle: int
-    id: float
+    id: float  # only if the firing is recorded
 
 
 class Batch(Struct):

@@ -63,6 +63,8 @@ def place_trigger(
             value = sym(firing_count(rule.event or "")) if rule.when is None else truth(as_own(rule.when))
             inputs[rule.owner].watches.append(Watch(rule, value, f"@seen:{rule.name}"))
             inputs[rule.owner].motion.heed_thresholds([value])
+        elif rule.owner is not None:
+            inputs[rule.owner].scheduled = True
         return []
     if rule.rate is None:
         return [declared_channel(rule, inputs)]

@@ -51,6 +51,7 @@ class TypePlan:
     columns: list[Column] = field(default_factory=list)
     always_tracked: bool = False
     each_segment: bool = False
+    scheduled: bool = False  # an `at` fires for its agents
     read_ahead: bool = False  # a declared bound looks at its future
 
     @property
@@ -66,6 +67,11 @@ class TypePlan:
         if column not in self.columns:
             self.columns.append(column)
         return self.columns.index(column)
+
+    @property
+    def has_streams(self) -> bool:
+        """Whether anything is drawn for one of its agents alone."""
+        return bool(self.motion.stepper or self.inverted or self.thinned or self.watches or self.scheduled)
 
     @property
     def has_lead(self) -> bool:

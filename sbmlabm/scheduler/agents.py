@@ -2,7 +2,18 @@
 
 from sbmlabm.dynamics.path import copy_cursor, cross, follow
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, as_agent, as_cursor, as_floats, as_ints, defer_fault, exists, next_row, row_at
+from sbmlabm.native.basics import (
+    INF,
+    as_agent,
+    as_cursor,
+    as_floats,
+    as_ints,
+    defer_fault,
+    exists,
+    next_row,
+    reserve,
+    row_at,
+)
 from sbmlabm.native.memory import NONE, Array
 from sbmlabm.native.primitives import inlined, native, prefetch, reinterpreter
 from sbmlabm.native.random import uniform
@@ -23,6 +34,25 @@ def count_of(run: Run, agent_type: AgentType) -> int:
 def agent_at(run: Run, agent_type: AgentType, slot: int) -> Agent:
     """It holds only until an agent of the type is born or removed."""
     return as_agent(run[agent_type.population].rows.rows + slot * agent_type.width)
+
+
+@native
+def give_handles(run: Run, agent_type: AgentType, first: int) -> None:
+    """To the rows from `first` on, which have none. From now on the population keeps its handles up."""
+    population = run[agent_type.population]
+    rows = population.rows.count
+    if reserve(run, population.slots, rows) and reserve(run, population.notes, rows):
+        for slot in range(first, rows):
+            agent_at(run, agent_type, slot).handle = as_ints(population.slots.rows)[slot] = slot
+        population.has_handles, population.slots.count, population.notes.count = 1, rows, rows
+
+
+@inlined
+def require_handles(run: Run, agent_type: AgentType) -> bool:
+    """Has to come before anything refers to an agent of the type. Says whether there was memory for them."""
+    if not run[agent_type.population].has_handles:
+        give_handles(run, agent_type, 0)
+    return run[agent_type.population].has_handles != 0
 
 
 @inlined

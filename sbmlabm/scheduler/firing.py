@@ -8,7 +8,7 @@ from sbmlabm.native.program import Rule
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Ending
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, is_traced, seek, slot_of, trace_change, trail_of
+from sbmlabm.scheduler.agents import agent_at, is_traced, seek, trace_change, trail_of
 from sbmlabm.scheduler.exchange import count_in, count_out, read_levels
 from sbmlabm.scheduler.population import add_rows, apply_write, give_identity, record_life, remove, start_life
 from sbmlabm.scheduler.tuples import blame_rule
@@ -46,8 +46,7 @@ def _sync_input(run: Run, rule: Rule, index: int) -> None:
 @inlined
 def _sync_inputs(run: Run, rule: Rule) -> None:
     for index in range(rule.inputs):
-        agent_type, participant = rule.members[index].type, run.participants[index]
-        participant.id, participant.handle = participant.agent.id, participant.agent.handle
+        agent_type = rule.members[index].type
         if agent_type.stepper or agent_type.exchange.role or is_traced(agent_type):
             _sync_input(run, rule, index)
     if rule.reads_levels:
@@ -61,9 +60,10 @@ def _run_kernel(run: Run, rule: Rule) -> None:
         entries = next_row(run, run[rule.table]) + (3 + rule.size)
         for index in range(rule.inputs):
             member = rule.members[index]
+            run.participants[index].id = run.participants[index].agent.id
             if member.removed and run.program.has_lineage:  # now, since the kernel may overwrite its row
                 record_life(run, member.type, run.participants[index].agent, run.state.now, rule.index)
-    spawn(run.firing_stream, run.participants[max(rule.owner, 0)].agent.stream if rule.inputs else run.state.stream)
+    spawn(run.firing_stream, run.state.stream if rule.owner == NONE else run.participants[rule.owner].agent.stream)
     run.effects = rule.effects
     if exists(rule.kernel):
         rule.kernel(run, run.party, run.state.now, run.firing_stream, entries)
@@ -105,13 +105,24 @@ def _start_outputs(run: Run, rule: Rule) -> None:
             count_in(run, member.type, trail_of(member.type, agent))
 
 
+@native
+def _follow_move(run: Run, rule: Rule, removed: int) -> None:
+    """A later input may be the agent that has moved into the gap."""
+    agent_type = rule.members[removed].type
+    for index in range(removed + 1, rule.inputs):
+        was_last = run.participants[index].slot == run[agent_type.population].count
+        if was_last and rule.members[index].type.index == agent_type.index:
+            run.participants[index].slot = run.participants[removed].slot
+
+
 @inlined
 def _remove_inputs(run: Run, rule: Rule) -> None:
     for index in range(rule.inputs):
         member, participant = rule.members[index], run.participants[index]
         if member.removed and not member.replaced:
-            slot = slot_of(run, member.type, participant.handle) if rule.repeats else participant.slot
-            remove(run, member.type, participant.handle, slot)
+            remove(run, member.type, participant.slot)
+            if rule.repeats:
+                _follow_move(run, rule, index)
 
 
 @inlined

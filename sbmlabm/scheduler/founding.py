@@ -6,7 +6,7 @@ from sbmlabm.native.basics import INF, copy, exists, fail, spend
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import native
 from sbmlabm.native.program import Founders
-from sbmlabm.native.random import seed, uniform
+from sbmlabm.native.random import seed, spawn, uniform
 from sbmlabm.native.state import Ending
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, count_of, trail_of
@@ -25,7 +25,7 @@ def _empty_population(run: Run, agent_type: AgentType) -> None:
     population.count = population.rows.count = population.slots.count = population.notes.count = 0
     population.queued, population.tracked, population.listed = agent_type.watched, 0, 0
     population.horizon, population.reach, population.pick = INF, FIRST_REACH, uniform(run.state.stream)
-    population.pending.count = 0
+    population.has_handles, population.pending.count = agent_type.watched | agent_type.events.delayed, 0
     open_list(run, agent_type, COMMON_LIST)
     clear_queue(run, population.queue)
     clear_bounds(run, population.bounds, agent_type.features.columns)
@@ -60,9 +60,10 @@ def _add_founders(run: Run, founders: Founders) -> None:
         return
     for i in range(int(count)):
         agent = agent_at(run, agent_type, population.count)
-        give_identity(run, agent_type, agent, state.stream, NONE, NONE)
+        spawn(run.firing_stream, state.stream)
+        give_identity(run, agent_type, agent, run.firing_stream, NONE, NONE)
         founders.create(
-            run, trail_of(agent_type, agent), state.now, agent.stream, founders.data + i * founders.data_width
+            run, trail_of(agent_type, agent), state.now, run.firing_stream, founders.data + i * founders.data_width
         )
         spend(run, 1)
         if run.fault:

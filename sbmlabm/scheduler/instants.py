@@ -15,6 +15,7 @@ from sbmlabm.scheduler.agents import (
     fetch_row,
     forget_lead,
     note_of,
+    require_handles,
     seek,
     slot_if_living,
     slot_of,
@@ -49,11 +50,12 @@ def _goes_on(run: Run) -> bool:
 
 @native
 def _fire_private(run: Run, agent_type: AgentType, slot: int, rule: Rule) -> None:
+    handle = agent_at(run, agent_type, slot).handle
     set_owner(run, rule, slot)
     draw_partners(run, rule)
     fire(run, rule)
     if not (run.fault or rule.members[rule.owner].removed or run.effects[rule.owner].written):
-        agent = agent_at(run, agent_type, slot_of(run, agent_type, run.participants[rule.owner].handle))
+        agent = agent_at(run, agent_type, slot_of(run, agent_type, handle))
         look_ahead(run, agent_type, agent)
         requeue(run, agent_type, agent)
 
@@ -132,6 +134,9 @@ def _choose_for_at(run: Run, rule: Rule) -> None:
     """Lists by id the agents that an `at` is to fire for, with the partners that its probability has read."""
     agent_type, chosen, kept = rule.members[0].type, run.chosen, 0
     chosen.count = 0
+    for member in range(rule.inputs if rule.weighs_partners else 1):
+        if not require_handles(run, rule.members[member].type):
+            return
     for slot in range(count_of(run, agent_type)):
         _refer_to(next_row(run, chosen), agent_at(run, agent_type, slot))
         chosen.count += 1

@@ -9,8 +9,8 @@ from sbmlabm.native.primitives import inlined, native, reinterpreter
 from sbmlabm.native.program import Effect
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Agent, Ancestry, Stream
-from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, blame, is_traced, lead_of, trace_change, trail_of
+from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.scheduler.agents import agent_at, blame, give_handles, is_traced, lead_of, trace_change, trail_of
 from sbmlabm.scheduler.indexes import drop_from_indexes, is_indexed, update_indexes
 from sbmlabm.scheduler.lookahead import discard_lead, spend_clock, start_looking
 
@@ -24,15 +24,14 @@ def ancestry_of(agent_type: AgentType, agent: Agent) -> Ancestry:
 
 @native
 def add_rows(run: Run, agent_type: AgentType, rows: int) -> bool:
-    """Makes sure of this many rows, each with a handle. Says whether there was memory for them."""
+    """Makes sure of this many rows. Says whether there was memory for them."""
     population = run[agent_type.population]
-    for buffer in (population.rows, population.slots, population.notes):
-        if not reserve(run, buffer, rows):
-            return False
-    for slot in range(population.rows.count, rows):
-        agent_at(run, agent_type, slot).handle = as_ints(population.slots.rows)[slot] = slot
-    population.rows.count = population.slots.count = population.notes.count = max(rows, population.rows.count)
-    return True
+    first = population.rows.count
+    if rows > first and reserve(run, population.rows, rows):
+        population.rows.count = rows
+        if population.has_handles:
+            give_handles(run, agent_type, first)
+    return run.fault != Fault.NO_MEMORY.value
 
 
 @native
@@ -50,7 +49,8 @@ def give_identity(run: Run, agent_type: AgentType, agent: Agent, stream: Stream,
     """Gives a newborn its id, its ancestry, a stream from this one, and no delayed events."""
     agent.id = run.state.next_id
     run.state.next_id += 1
-    spawn(agent.stream, stream)
+    if agent_type.has_streams:
+        spawn(agent.stream, stream)
     if agent_type.ancestry_at != NONE:
         ancestry = ancestry_of(agent_type, agent)
         ancestry.parent, ancestry.born, ancestry.born_by = parent, run.state.now, rule
@@ -124,15 +124,18 @@ def apply_write(run: Run, agent_type: AgentType, agent: Agent, effect: Effect) -
 
 
 @inlined
-def remove(run: Run, agent_type: AgentType, handle: int, slot: int) -> None:
+def remove(run: Run, agent_type: AgentType, slot: int) -> None:
     """The last agent moves into the gap, and the row that it leaves keeps the free handle."""
     population = run[agent_type.population]
     population.count -= 1
-    slots, last = as_ints(population.slots.rows), agent_at(run, agent_type, population.count)
-    copy(as_floats(agent_at(run, agent_type, slot)), as_floats(last), agent_type.width)
-    slots[last.handle] = slot
-    last.handle, slots[handle] = handle, population.count
-    drop_from_indexes(run, agent_type, handle)
+    gap, last = agent_at(run, agent_type, slot), agent_at(run, agent_type, population.count)
+    handle = gap.handle if population.has_handles else NONE
+    copy(as_floats(gap), as_floats(last), agent_type.width)
+    if handle != NONE:
+        slots = as_ints(population.slots.rows)
+        slots[last.handle] = slot
+        last.handle, slots[handle] = handle, population.count
+        drop_from_indexes(run, agent_type, handle)
 
 
 @native

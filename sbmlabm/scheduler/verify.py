@@ -15,8 +15,9 @@ from sbmlabm.scheduler.trees import due_at, empty_node, first_due, leaf, node
 
 def _verify_rows(run: Run, agent_type: AgentType, population: Population) -> None:
     agents = [agent_at(run, agent_type, slot) for slot in range(population.rows.count)]
-    slots = [slot_of(run, agent_type, agent.handle) for agent in agents]
-    assert slots == list(range(len(agents))), "handles and rows do not match"
+    if population.has_handles:
+        slots = [slot_of(run, agent_type, agent.handle) for agent in agents]
+        assert slots == list(range(len(agents))), "handles and rows do not match"
     ids = [agent.id for agent in agents[: population.count]]
     assert len(set(ids)) == len(ids) and max(ids, default=-1) < run.state.next_id, "an id is not its agent's alone"
     if agent_type.stepper:

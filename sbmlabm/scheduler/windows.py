@@ -7,7 +7,7 @@ from sbmlabm.native.memory import Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, note_of, seek, trail_of
+from sbmlabm.scheduler.agents import agent_at, note_of, require_handles, seek, trail_of
 from sbmlabm.scheduler.queues import has_windows, requeue
 from sbmlabm.scheduler.trees import empty_node, leaf, make_leaf, node, propagate
 
@@ -134,6 +134,8 @@ def tighten(run: Run, agent_type: AgentType, agent: Agent) -> None:
 def track(run: Run, agent_type: AgentType) -> None:
     """Gives up the bounds for all time, and bounds each agent by itself."""
     population = run[agent_type.population]
+    if not require_handles(run, agent_type):
+        return
     population.tracked, population.window = 1, INF
     population.queued = int(agent_type.watched != 0 or has_windows(run, agent_type))
     for slot in range(population.count):

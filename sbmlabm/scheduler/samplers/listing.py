@@ -11,7 +11,7 @@ from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Bound, Channel, Sampler
 from sbmlabm.native.random import uniform
 from sbmlabm.native.workspace import Fault, Run
-from sbmlabm.scheduler.agents import agent_at, count_of, note_of, slot_of
+from sbmlabm.scheduler.agents import agent_at, count_of, note_of, require_handles, slot_of
 from sbmlabm.scheduler.samplers.tuple_bounds import survey_agent, survey_all, tuple_bound
 from sbmlabm.scheduler.tuples import has_enough, input_agent, is_taken, rate_now
 from sbmlabm.scheduler.windows import COARSEST_FOR_SIGN, SHORTEST_FOR_SIGN, end_of_window
@@ -49,7 +49,7 @@ def start(run: Run, channel: Channel) -> None:
     for index in range(channel.rule.inputs):
         agent_type = channel.rule.members[index].type
         population = run[agent_type.population]
-        if not population.listed:
+        if not population.listed and require_handles(run, agent_type):
             population.listed = 1
             for slot in range(population.count):
                 note_of(run, agent_type, agent_at(run, agent_type, slot).handle).stamp = 0
