@@ -1,171 +1,205 @@
-"""Random models, each written out both as the keys of a model file and for the reference simulator.
+"""Populations, each written out both as the keys of a model file and for the reference simulator.
 
-Every agent has a switch `G`, a relaxing `v`, a logistic `s` and a trait `w`. All lie between 0 and 1, and so does every
-factor of a rate, which gives the reference its ceilings.
+Every cell has a switch `G`, a relaxing `v`, a logistic `s`, a trait `w` and a store `u`, all between 0 and 1, and a
+`d` that may diffuse. `X` is the level `L` of the medium, if there is one.
 """
 
-import copy
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 
-from hypothesis import strategies as st
-from reference import simulator
+from generated.variants import UNTIL
+from reference.simulator import Agent, Rule, Simulation
 
-UNTIL, MOST_OF_A_TYPE = 2, 4
-VARIABLES = ("G", "v", "s", "w")
+VARIABLES = ("G", "v", "s", "w", "u", "d")
+EXCHANGE, FLASK, NOISE = 2, 3, 0.7
+RIPE, RESET = "x.v > 0.57", "x.s > 0.63"  # the triggers of the SBML events
 
-OF_ONE = (
-    *("{0}.G", "(1 - {0}.G)", "{0}.v", "{0}.s", "{0}.s**2", "{0}.w", "({0}.s > 0.5)", "{0}.v / (0.2 + {0}.v)"),
-    *("exp(-{0}.age)", "0.5**{0}.age", "{0}.age / (1 + {0}.age)", "1 / (1 + {0}.s)", "4 * ({0}.s - 0.5)**2"),
-    *("cos({0}.v + 2 * time)**2", "exp(-{0}.s * count(A) / 2)"),
-)
-OF_TWO = (
-    *("abs({0}.s - {1}.v)", "exp(-4 * ({0}.v - {1}.s)**2)", "({0}.w > {1}.w)", "({0}.G == {1}.G)"),
-    *("(1 - {0}.G * {1}.s)", "({0}.v + {1}.s) / 2", "{0}.s / ({0}.s + {1}.s)", "({0}.age <= {1}.age)"),
-)
-OF_NONE = (
-    "sin(3 * time)**2",
-    "(time > 0.7)",
-    "2 / (2 + count(A))",
-    "count(B) / (1 + count(B))",
-    "exp(-time * count(A) / 4)",
-)
-WRITES = (
-    *("{0}.G = 1 - {0}.G", "{0}.G = {1}.G", "{0}.s = uniform(0.1, 0.9)", "{0}.s = {0}.s / 2"),
-    *("{0}.v = 1 - {1}.v", "{0}.w = {1}.s", "{0}.age = 0"),
-)
+# What formulas can name. A distribution is its hazard here, and the shape of each is 2.
+NAMES = {"A": "A", "B": "B", "s": "s", "exp": math.exp, "sin": math.sin, "cos": math.cos}
+NAMES["hazard"] = lambda distribution, x: distribution(x)
+NAMES["gamma"] = lambda shape, scale: lambda x: x / scale / (scale + x)
+NAMES["weibull"] = lambda shape, scale: lambda x: 2 * x / scale**2
+
+
+def formula(text, inputs="x"):
+    function = eval(f"lambda time, count, {', '.join(inputs)}: {text}", NAMES)
+    return lambda agents, time, population: function(
+        time, lambda type_: sum(agent.type == type_ for agent in population), *agents
+    )
+
+
+def kernel(text, inputs="x", outputs="x", new=None):
+    code = compile(text, "kernel", "exec")
+
+    def fire(agents, random):
+        def split(source, share, divide, species):
+            """The source itself becomes the first share."""
+            child = source.offspring()
+            child.s, child.u, child.G = (1 - share) * source.s, (1 - share) * source.u, source.G * (random.random() > share)
+            source.s, source.u, source.G = source.s - child.s, source.u - child.u, source.G - child.G
+            return source, child
+
+        scope = NAMES | {"uniform": random.uniform, "copy": Agent.offspring, "split": split, "new": new}
+        scope.update(zip(inputs, agents, strict=True))
+        exec(code, scope)
+        return [scope[name] for name in outputs]
+
+    return fire
+
+
+def in_unit(text, unit):
+    """A formula that has the same value when times are multiplied by `unit`."""
+    return text if unit == 1 else re.sub(r"\btime\b|\w\.age", rf"(\g<0> / {unit})", text)
 
 
 @dataclass(frozen=True)
-class Kind:
-    switching: float
-    driven: bool  # whether the switch's rate reads `s`
-    relaxation: float
-    growth: float
+class CellType:
+    switching: float = 0
+    driven: bool = False  # whether the switch's rate reads `s`
+    relaxation: float = 0
+    growth: float = 0
+    reset: float | None = None  # the delay of an event that sets `v` to 0
+    diffusing: bool = False
 
-    def keys(self):
-        lines = ["G = 0; v = 0.3; s = 0.2"]
+    def keys(self, medium, unit):
+        lines = ["species G = 0, u = 0.5, X = 0; v = 0.3; s = 0.2; d = 0; q = 0", f"ripe: at {RIPE[2:]}: q = 1"]
+        keys = {"mode": "gillespie", "traits": {"w": "uniform(0, 1)"}}
         if self.switching:
-            lines += [f"=> G; {self.switching} * (1 - G) * {'s' if self.driven else 1}", f"G => ; {self.switching} * G"]
-        lines += [f"v' = {self.relaxation} * (G - v)"] * bool(self.relaxation)
-        lines += [f"s' = {self.growth} * s * (1 - s)"] * bool(self.growth)
-        return {"antimony": "\n".join(lines), "mode": "gillespie", "traits": {"w": "uniform(0, 1)"}}
+            rate = self.switching / unit
+            lines += [f"=> G; {rate} * (1 - G) * {'s' if self.driven else 1}", f"G => ; {rate} * G"]
+        lines += [f"v' = {self.relaxation / unit} * (G - v)"] * bool(self.relaxation)
+        lines += [f"s' = {self.growth / unit} * s * (1 - s)"] * bool(self.growth)
+        if self.reset is not None:
+            lines.append(f"at {f'{self.reset * unit} after' if self.reset else ''} ({RESET[2:]}): v = 0")
+        if self.diffusing:
+            lines.append(f"d' = -d / {unit}")
+            keys["noise"] = {"d": NOISE / math.sqrt(unit)}
+        if medium == "jumps":
+            lines.append(f"X => G; (1 - G) * X / (1 + X) / {unit}")
+        if medium == "flow":
+            lines.append(f"exchange: X -> u; {EXCHANGE / unit} * (X - u)")
+        else:
+            lines.append(f"exchange: u => ; u / {unit}")
+        keys |= {"shares": {"X": "M.L"}} if medium else {}
+        return keys | {"antimony": "; ".join(lines), "reactions": {"exchange": "deterministic"}}
 
-    def flow(self, agent, duration):
-        agent.age += duration
-        agent.v = agent.G + (agent.v - agent.G) * math.exp(-self.relaxation * duration)
-        agent.s = 1 / (1 + (1 / agent.s - 1) * math.exp(-self.growth * duration))
-
-    def reactions(self, name):
-        def rate(agents, time, population):
-            return self.switching * (agents[0].s if self.driven and not agents[0].G else 1)
-
-        def flip(agents, random):
-            agents[0].G = 1 - agents[0].G
-            return list(agents)
-
-        return [simulator.Rule("flip", (name,), self.switching, rate, flip)] if self.switching else []
+    def rules(self, name, medium):
+        rules = []
+        if self.switching:
+            rate = formula(f"{self.switching} * (x.s if {self.driven} and not x.G else 1)")
+            rules.append(Rule("flip", (name,), kernel("x.G = 1 - x.G"), rate, self.switching))
+        if self.reset is not None:
+            rules.append(Rule("reset", (name,), kernel("x.v = 0"), when=formula(RESET), delay=self.reset, inherited=True))
+        if medium == "jumps":
+            rules.append(Rule("take", (name,), kernel("x.G = 1; x.medium.L -= 1"), formula("(1 - x.G) * x.X / (1 + x.X)"), 1))
+        return rules
 
 
-class Agent:
-    def __init__(self, kind, random):
-        self.type, self.age, self.G, self.v, self.s, self.w = kind, 0.0, 0, 0.3, 0.2, random.random()
+class Cell(Agent):
+    def __init__(self, name, type_, medium, random):
+        super().__init__(name)
+        self.constants, self.medium = type_, medium
+        self.G, self.v, self.s, self.w, self.u, self.d = 0, 0.3, 0.2, random.random(), 0.5, 0
 
+    @property
+    def X(self):
+        return self.medium.L
 
-def offspring(agent):
-    child = copy.copy(agent)
-    child.age = 0.0
-    return child
+    def flow(self, duration):
+        self.age += duration
+        self.v = self.G + (self.v - self.G) * math.exp(-self.constants.relaxation * duration)
+        self.s = 1 / (1 + (1 / self.s - 1) * math.exp(-self.constants.growth * duration))
 
 
 @dataclass(frozen=True)
 class Interaction:
     inputs: dict[str, str]  # types by name
     outputs: dict[str, str]
-    rate: str
-    ceiling: float
-    kernel: tuple[str, ...]
-    method: str
+    trigger: dict  # keys of a model file
+    kernel: str = ""
+    ceiling: float = 0
 
-    def keys(self):
-        sides = (" + ".join(f"{kind}({name})" for name, kind in side.items()) for side in (self.inputs, self.outputs))
-        kernel = "\n".join(self.kernel) or None
-        return {"rule": " -> ".join(sides), "rate": self.rate, "do": kernel, "sampler": {"method": self.method}}
+    def keys(self, unit):
+        sides = (" + ".join(f"{type_}({name})" for name, type_ in side.items()) for side in (self.inputs, self.outputs))
+        keys = {key: in_unit(value, unit) if isinstance(value, str) else value for key, value in self.trigger.items()}
+        if "rate" in keys and unit != 1:
+            keys["rate"] = f"({keys['rate']}) / {unit}"
+        if "at" in keys:
+            keys["at"] = [time * unit for time in keys["at"]]
+        if bound := keys.get("sampler", {}).get("bound"):
+            bound = self.ceiling / unit if bound == "ceiling" else bound
+            keys["sampler"] = keys["sampler"] | {"bound": bound, "lookahead": 0.3 * unit}
+        return keys | {"rule": " -> ".join(sides), "do": self.kernel or None}
 
-    def rule(self, name):
-        names = {"A": "A", "B": "B", "exp": math.exp, "sin": math.sin, "cos": math.cos}
-        formula = eval(f"lambda time, count, {', '.join(self.inputs)}: {self.rate}", names)
-        kernel = compile("\n".join(self.kernel), name, "exec")
-
-        def rate(agents, time, population):
-            return formula(time, lambda kind: sum(agent.type == kind for agent in population), *agents)
-
-        def fire(agents, random):
-            scope = {"uniform": random.uniform, "copy": offspring, "new": lambda: Agent(self.outputs["n"], random)}
-            scope.update(zip(self.inputs, agents, strict=True))
-            exec(kernel, scope)
-            return [scope[name] for name in self.outputs]
-
-        return simulator.Rule(name, tuple(self.inputs.values()), self.ceiling, rate, fire)
+    def rule(self, name, new):
+        fire = kernel(self.kernel, self.inputs, self.outputs, lambda: new(self.outputs["n"]))
+        texts = self.trigger | ({"when": RIPE} if "event" in self.trigger else {})
+        formulas = {key: formula(texts[key], self.inputs) for key in ("rate", "when", "probability") if key in texts}
+        options = {"ceiling": self.ceiling, "at": texts.get("at", ()), "inherited": "event" in texts}
+        return Rule(name, tuple(self.inputs.values()), fire, **formulas, **options)
 
 
 @dataclass(frozen=True)
-class RandomModel:
-    kinds: dict[str, Kind]
+class Population:
+    types: dict[str, CellType]
     founders: dict[str, int]
-    interactions: dict[str, Interaction]
+    interactions: dict[str, Interaction] = field(default_factory=dict)
+    medium: str = ""  # or "jumps" or "flow"
 
-    def keys(self):
+    def units(self, variant):
+        return dict.fromkeys(VARIABLES, 1)
+
+    def replicates(self, variant):
+        return 80 if variant.engine == "roadrunner" else 1_000
+
+    def keys(self, variant):
+        unit = variant.time
+        agents = {name: type_.keys(self.medium, unit) for name, type_ in self.types.items()}
+        if self.medium == "jumps":
+            text = f"L = 0; => L; 2 / (1 + L) / {unit}; L => ; L / (1 + L) / {unit}"
+            agents["M"] = {"antimony": text, "mode": "gillespie"}
+        if self.medium == "flow":
+            agents["M"] = {"antimony": f"compartment flask = {FLASK}; species L in flask = 0"}
         return {
-            "agents": {name: kind.keys() for name, kind in self.kinds.items()},
-            "interactions": {name: interaction.keys() for name, interaction in self.interactions.items()},
-            "initial": [{"type": name, "count": count} for name, count in self.founders.items()],
-            "record": {
-                "times": [UNTIL],
-                "totals": {name: list(VARIABLES) for name in self.kinds},
-                "events": {name: [] for name in self.interactions},
-                "final": False,
-            },
-            "run": {"until": UNTIL},
+            "agents": agents,
+            "interactions": {name: interaction.keys(unit) for name, interaction in self.interactions.items()},
+            "initial": [{"type": name, "count": self.founders.get(name, 1)} for name in agents],
+            "record": {"states": {name: list(VARIABLES) for name in self.types}},
         }
 
     def reference_runs(self, replicates, random):
-        rules = [interaction.rule(name) for name, interaction in self.interactions.items()]
-        rules += [rule for name, kind in self.kinds.items() for rule in kind.reactions(name)]
+        medium = Agent("M")
+
+        def new(name):
+            return Cell(name, self.types[name], medium, random)
+
+        rules = [rule for name, type_ in self.types.items() for rule in type_.rules(name, self.medium)]
+        rules += [interaction.rule(name, new) for name, interaction in self.interactions.items()]
+        if self.medium == "jumps":
+            rules.append(Rule("make", ("M",), kernel("x.L += 1"), formula("2 / (1 + x.L)"), 2))
+            rules.append(Rule("lose", ("M",), kernel("x.L -= 1"), formula("x.L / (1 + x.L)"), 1))
         for _ in range(replicates):
-            founders = [Agent(name, random) for name, count in self.founders.items() for _ in range(count)]
-            yield simulator.simulate(rules, lambda x, dt: self.kinds[x.type].flow(x, dt), founders, UNTIL, random)
+            medium.L = 0
+            founders = [new(name) for name, count in self.founders.items() for _ in range(count)]
+            simulation = Simulation(rules, self.move, [medium, *founders], random)
+            simulation.run(UNTIL)
+            yield simulation
 
-
-def _factor(choose, names):
-    family = choose.choice([OF_NONE, *[OF_ONE] * 3 * bool(names), *[OF_TWO] * 2 * (len(names) > 1)])
-    return choose.choice(family).format(*choose.sample(names, len(names)))
-
-
-def _interaction(choose):
-    inputs = {name: choose.choice("AAB") for name in "xyz"[: choose.choice([0, 1, 1, 1, 2, 2, 2, 2, 3, 3])]}
-    names = list(inputs)
-    weights = [choose.choice([1, 2]) / (1, 1, 2, 4)[len(names)] for _ in range(choose.choice([1, 1, 2]))]
-    products = [" * ".join(_factor(choose, names) for _ in range(choose.randint(1, 3))) for _ in weights]
-    rate = " + ".join(f"{weight} * {product}" for weight, product in zip(weights, products, strict=True))
-    outputs = {name: kind for name, kind in inputs.items() if choose.random() < 0.75}
-    kernel = [choose.choice(WRITES).format(name, choose.choice(names)) for name in outputs if choose.random() < 0.6]
-    if not names or choose.random() < 0.4:
-        source = choose.choice([None, *names])
-        outputs["n"] = inputs[source] if source else choose.choice("AB")
-        kernel.append(f"n = copy({source})" if source else "n = new()")
-        if list(outputs.values()).count(outputs["n"]) > list(inputs.values()).count(outputs["n"]):
-            rate = f"({rate}) * (count({outputs['n']}) < {MOST_OF_A_TYPE})"
-    method = choose.choice(["auto", "auto", "auto", "extrande", "first_interaction"])
-    return Interaction(inputs, outputs, rate, sum(weights), tuple(kernel), method)
-
-
-def _model(choose):
-    options = ([0, 1.5, 1.5], [False, False, True], [0, 2], [0, 1.5])
-    kinds = {name: Kind(*map(choose.choice, options)) for name in "AB"}
-    interactions = {f"i{i}": _interaction(choose) for i in range(choose.randint(2, 4))}
-    return RandomModel(kinds, {"A": 3, "B": choose.randint(1, 2)}, interactions)
-
-
-# Each model costs too much for hypothesis to start with its many simplest ones, so it draws only their seeds.
-random_models = st.randoms(use_true_random=True).map(_model)
+    def move(self, population, duration, random):
+        medium, *cells = population
+        fading = math.exp(-duration)
+        for cell in cells:
+            cell.flow(duration)
+            if cell.constants.diffusing:
+                cell.d = random.gauss(cell.d * fading, NOISE * math.sqrt((1 - fading**2) / 2))
+            if self.medium != "flow":
+                cell.u *= fading
+        if self.medium == "flow" and cells:
+            # The cells near their mean, and that nears the level that the whole amount would have everywhere.
+            mean, share = sum(cell.u for cell in cells) / len(cells), len(cells) / FLASK
+            level = (medium.L + share * mean) / (1 + share)
+            left = math.exp(-EXCHANGE * (1 + share) * duration)
+            medium.L = level + (medium.L - level) * left
+            for cell in cells:
+                cell.u = level + (mean - level) * left + (cell.u - mean) * math.exp(-EXCHANGE * duration)

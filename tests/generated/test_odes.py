@@ -1,0 +1,48 @@
+"""Random ODE models against SciPy, alone and with a species in a medium."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from generated.ode_oracle import decided_solution
+from generated.odes import random_odes
+from generated.variants import TIMES, check_variants, draw_decided, random_variant
+from scipy import linalg
+
+# At the default `rtol`, 1,000 times the error of one step, and 100 times that of one window of a medium.
+TOLERANCES = {False: 1e-4, True: 1e-3}
+
+
+def draw(seed, shared):
+    return draw_decided(seed, partial(random_odes, shared=shared), partial(decided_solution, tolerance=TOLERANCES[shared]))
+
+
+def check(network, solution, tables, variant):
+    names, (expected, allowed) = list(network.start), solution
+    found = tables["Cell"][names].to_numpy().reshape(len(TIMES), network.cells, len(names))
+    for row, _, column in np.argwhere(abs(found - expected[:, None]) > allowed[:, None] + 1e-25):
+        pytest.fail(f"{names[column]} at {TIMES[row]} is {found[row, 0, column]:.8g}, not {expected[row, column]:.8g}")
+    species = [name for name in names if name.isupper()]
+    assert (tables["Cell"][species].to_numpy() >= 0).all(), "a species is below zero"
+    if not network.growth:
+        assert_conserved(network, species, tables["Cell"][species].to_numpy())
+
+
+def assert_conserved(network, species, found):
+    changes = [reaction.change(species) for reaction in network.reactions]
+    changes += [[name == event.target for name in species] for event in network.events]
+    totals, start = linalg.null_space(np.array(changes, float)), np.array([network.start[name] for name in species])
+    drift = abs((found - start) @ totals)
+    assert (drift <= 1e-8 * max(found.max(), start.max())).all(), "a conserved total drifts"
+
+
+@pytest.mark.models(20)
+def test_odes(seed):
+    network, solution, stream = draw(seed, shared=False)
+    check_variants(network, partial(check, network, solution), random_variant(stream))
+
+
+@pytest.mark.models(8)
+def test_odes_in_a_medium(seed):
+    network, solution, stream = draw(f"medium {seed}", shared=True)
+    check_variants(network, partial(check, network, solution), random_variant(stream))
