@@ -34,7 +34,9 @@ class Diffusion(Network):
         name = f"Cell.{next(iter(self.start))}"
         if self.killing != "0":
             interactions["killing"] = {"rule": "Cell ->", "rate": substitute(self.killing, numbers | {"x": name})}
-        exits = [f"{name} {op} {bound * size}" for op, bound in zip("<>", self.bounds, strict=True) if abs(bound) < np.inf]
+        exits = [
+            f"{name} {op} {bound * size}" for op, bound in zip("<>", self.bounds, strict=True) if abs(bound) < np.inf
+        ]
         if exits:
             interactions["leaving"] = {"rule": "Cell ->", "when": " or ".join(exits)}
         return keys
@@ -54,7 +56,10 @@ def random_diffusion(stream):
         model.noise = k(0.2, 0.7, 1, -0.5)
     elif kind == "scaled":
         model.rules["x"] = stream.choice([relaxing, f"{rate} * x * (1 - x / {level})"])
-        model.noise, model.lowest = stream.choice([f"{k(0.1, 0.5, 0, -0.5)} * x", f"{k(0.1, 0.6, 0.5, -0.5)} * sqrt(x)"]), 0
+        model.noise, model.lowest = (
+            stream.choice([f"{k(0.1, 0.5, 0, -0.5)} * x", f"{k(0.1, 0.6, 0.5, -0.5)} * sqrt(x)"]),
+            0,
+        )
     else:
         model.start, model.molecules, model.lowest = {"X": 1}, stream.choice([20, 50]), 0
         decay = stream.choice([f"{rate} * X", f"{rate} * X^2 / {level}"])

@@ -19,7 +19,7 @@ def decided_solution(network, tolerance):
     of the tolerance, as chaos or a grazed threshold does, no solver can be held to it.
     """
     values, peaks = solve(network)
-    allowed = tolerance * (abs(values) + peaks / 100)
+    allowed = tolerance * (abs(values) + peaks / 100) + 1e-25  # above the solver's own `atol`
     for nudge in (tolerance / 100, -tolerance / 100):
         if (abs(solve(network, nudge, atol=1e-40)[0] - values) > allowed / 2).any():
             raise Undecided("it is ill-conditioned")

@@ -3,7 +3,6 @@
 from functools import partial
 from itertools import combinations
 
-import numpy as np
 import pytest
 from generated.jumps import MOST_MOLECULES, master_equation, random_jumps
 from generated.variants import TIMES, assert_expectation, check_variants, draw_decided, random_variant

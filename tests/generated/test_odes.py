@@ -13,15 +13,17 @@ from scipy import linalg
 TOLERANCES = {False: 1e-4, True: 1e-3}
 
 
-def draw(seed, shared):
-    return draw_decided(seed, partial(random_odes, shared=shared), partial(decided_solution, tolerance=TOLERANCES[shared]))
+def draw(seed, shared=False):
+    solve = partial(decided_solution, tolerance=TOLERANCES[shared])
+    return draw_decided(f"medium {seed}" if shared else seed, partial(random_odes, shared=shared), solve)
 
 
 def check(network, solution, tables, variant):
     names, (expected, allowed) = list(network.start), solution
     found = tables["Cell"][names].to_numpy().reshape(len(TIMES), network.cells, len(names))
-    for row, _, column in np.argwhere(abs(found - expected[:, None]) > allowed[:, None] + 1e-25):
-        pytest.fail(f"{names[column]} at {TIMES[row]} is {found[row, 0, column]:.8g}, not {expected[row, column]:.8g}")
+    wrong = np.argwhere(abs(found - expected[:, None]) > allowed[:, None])
+    faults = [f"{names[x]} at {TIMES[t]}: {found[t, cell, x]:.8g}, not {expected[t, x]:.8g}" for t, cell, x in wrong]
+    assert not faults, faults[0]
     species = [name for name in names if name.isupper()]
     assert (tables["Cell"][species].to_numpy() >= 0).all(), "a species is below zero"
     if not network.growth:
@@ -38,11 +40,11 @@ def assert_conserved(network, species, found):
 
 @pytest.mark.models(20)
 def test_odes(seed):
-    network, solution, stream = draw(seed, shared=False)
+    network, solution, stream = draw(seed)
     check_variants(network, partial(check, network, solution), random_variant(stream))
 
 
 @pytest.mark.models(8)
 def test_odes_in_a_medium(seed):
-    network, solution, stream = draw(f"medium {seed}", shared=True)
+    network, solution, stream = draw(seed, shared=True)
     check_variants(network, partial(check, network, solution), random_variant(stream))

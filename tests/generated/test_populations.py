@@ -58,7 +58,7 @@ def check(model, expected, tables, variant):
             ours, theirs = x[:runs].mean(), x[runs:].mean()
             rare = 4 * np.ptp(x) * inverse  # where few runs differ from the rest, the normal law is too narrow
             allowed = 5 * x.std() * math.sqrt(inverse) + rare + 1e-4
-            assert abs(ours - theirs) <= allowed, f"{name}, {view}: {ours:.5g}, and {theirs:.5g} in the reference"
+            assert abs(ours - theirs) <= allowed, f"{name}, {view}: {ours:.5g}, not {theirs:.5g} +- {allowed:.2g}"
 
 
 def variant_for(model, stream):

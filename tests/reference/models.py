@@ -36,7 +36,11 @@ def kernel(text, inputs="x", outputs="x", new=None):
         def split(source, share, divide, species):
             """The source itself becomes the first share."""
             child = source.offspring()
-            child.s, child.u, child.G = (1 - share) * source.s, (1 - share) * source.u, source.G * (random.random() > share)
+            child.s, child.u, child.G = (
+                (1 - share) * source.s,
+                (1 - share) * source.u,
+                source.G * (random.random() > share),
+            )
             source.s, source.u, source.G = source.s - child.s, source.u - child.u, source.G - child.G
             return source, child
 
@@ -90,9 +94,13 @@ class CellType:
             rate = formula(f"{self.switching} * (x.s if {self.driven} and not x.G else 1)")
             rules.append(Rule("flip", (name,), kernel("x.G = 1 - x.G"), rate, self.switching))
         if self.reset is not None:
-            rules.append(Rule("reset", (name,), kernel("x.v = 0"), when=formula(RESET), delay=self.reset, inherited=True))
+            rules.append(
+                Rule("reset", (name,), kernel("x.v = 0"), when=formula(RESET), delay=self.reset, inherited=True)
+            )
         if medium == "jumps":
-            rules.append(Rule("take", (name,), kernel("x.G = 1; x.medium.L -= 1"), formula("(1 - x.G) * x.X / (1 + x.X)"), 1))
+            rules.append(
+                Rule("take", (name,), kernel("x.G = 1; x.medium.L -= 1"), formula("(1 - x.G) * x.X / (1 + x.X)"), 1)
+            )
         return rules
 
 
