@@ -12,7 +12,7 @@ TICK = 0.01  # all of TIMES are multiples of it
 
 @dataclass
 class Diffusion(Network):
-    """Its variable starts at 1. Its `noise` is an Ito term, or else that of its reactions with `molecules` in one unit."""
+    """It starts at 1. It has the Ito term `noise`, or else the noise of reactions with `molecules` in one unit."""
 
     noise: str = ""
     molecules: float = 0

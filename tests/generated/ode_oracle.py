@@ -61,8 +61,9 @@ def solve(network, nudge=0.0, atol=1e-30):
     conditions = function(switches.conditions)
 
     time, y = 0.0, np.array(list(nudged(network.start).values()))
-    were_true, pending, rows, steps = [True] * len(delays), [], {}, [y]
+    were_true, pending, rows, steps = [True] * len(delays), [], {}, []
     for _ in range(MOST_SWITCHES):
+        steps.append(y)
         held = conditions(time, y)
         are_true = triggers(time, y, held)
         for index, event in enumerate(network.events):
@@ -94,18 +95,31 @@ def _derivative(network, name):
 def _advance(rates, conditions, time, y, end, atol, steps):
     """Solves to `end`, or to the first time at which a condition changes. Adds each step's values to `steps`."""
     held = conditions(time, y)
+
+    def rising(t, x):
+        return [rate > 0 for rate in rates(t, x, held)]
+
     options = {"rtol": 1e-10, "atol": atol, "first_step": min(1e-12, end - time), "max_step": UNTIL / 200}
-    solver = LSODA(lambda t, x: rates(t, x, held), time, y, end, **options)
-    with warnings.catch_warnings(action="ignore"):  # LSODA warns before it fails
-        while solver.status == "running" and conditions(solver.t, solver.y) == held:
+    solver, rises = LSODA(lambda t, x: rates(t, x, held), time, y, end, **options), rising(time, y)
+    while solver.status == "running":
+        with warnings.catch_warnings(action="ignore"):  # LSODA warns before it fails
             solver.step()
-            steps.append(solver.y)
-            if solver.status == "failed" or len(steps) > MOST_STEPS or not abs(solver.y).max() < 1e15:
-                raise Undecided("it blows up, or is too hard")
-    if conditions(solver.t, solver.y) == held:
-        return end, solver.y
-    path, before, after = solver.dense_output(), solver.t_old, solver.t
-    while before < (middle := (before + after) / 2) < after:
-        before, after = (middle, after) if conditions(middle, path(middle)) == held else (before, middle)
-    steps[-1] = path(after)
+        if solver.status == "failed" or len(steps) > MOST_STEPS or not abs(solver.y).max() < 1e15:
+            raise Undecided("it blows up, or is too hard")
+        rose, rises, looks = rises, rising(solver.t, solver.y), [(solver.t, solver.y)]
+        if rises != rose:  # a variable can cross a threshold and return within the step, so look where it turns
+            looks.insert(0, _first_change(rising, rose, solver, solver.t, halvings=10))
+        for t, x in looks:
+            if conditions(t, x) != held:
+                return _first_change(conditions, held, solver, t, halvings=60)
+        steps.append(solver.y)
+    return end, solver.y
+
+
+def _first_change(function, value, solver, after, halvings):
+    """The time and values at which `function` leaves `value`, in the solver's last step."""
+    path, before = solver.dense_output(), solver.t_old
+    for _ in range(halvings):
+        middle = (before + after) / 2
+        before, after = (middle, after) if function(middle, path(middle)) == value else (before, middle)
     return after, path(after)
