@@ -16,58 +16,47 @@ class Diffusion(Network):
 
     noise: str = ""
     molecules: float = 0
-    killing: str = "0"
     bounds: tuple[float, float] = (-np.inf, np.inf)  # outside them an agent is removed
     lowest: float = -7  # where the oracle's grid starts
 
     def keys(self, variant):
-        keys, size = super().keys(variant), variant.concentration
-        numbers = {
-            name: repr(value * size**concentration * variant.time**time)
-            for name, (value, concentration, time) in self.constants.items()
-        }
-        cell, interactions = keys["agents"]["Cell"], keys["interactions"]
+        keys = super().keys(variant)
         if self.molecules:
-            cell |= {"mode": "langevin", "system_size": self.molecules / variant.substance}
+            keys["agents"]["Cell"] |= {"mode": "langevin", "system_size": self.molecules / variant.substance}
         else:
-            cell["noise"] = {"x": substitute(self.noise, numbers)}
-        name = f"Cell.{next(iter(self.start))}"
-        if self.killing != "0":
-            interactions["killing"] = {"rule": "Cell ->", "rate": substitute(self.killing, numbers | {"x": name})}
-        exits = [
-            f"{name} {op} {bound * size}" for op, bound in zip("<>", self.bounds, strict=True) if abs(bound) < np.inf
-        ]
-        if exits:
-            interactions["leaving"] = {"rule": "Cell ->", "when": " or ".join(exits)}
+            keys["agents"]["Cell"]["noise"] = {"X": substitute(self.noise, self.numbers(variant))}
         return keys
 
 
 def random_diffusion(stream):
-    model = Diffusion({"x": 1}, 10_000, inline=stream.random() < 0.4)
+    model = Diffusion({"X": 1}, 10_000, inline=stream.random() < 0.4)
 
     def k(low, high, concentration, time):
         return model.constant(stream.uniform(low, high), concentration, time)
 
     rate, level, kind = k(0.2, 3, 0, -1), k(0.5, 2, 1, 0), stream.choice(["added", "added", "scaled", "reactions"])
-    relaxing = f"{rate} * ({level} - x)"
+    relaxing = f"{rate} * ({level} - X)"
     if kind == "added":
-        well = f"{rate} * x * (1 - (x / {level})^2) / 4"
-        model.rules["x"] = stream.choice(["0", k(0.1, 0.5, 1, -1), relaxing, well])
+        well = f"{rate} * X * (1 - (X / {level})^2) / 4"
+        model.rules["X"] = stream.choice(["0", k(0.1, 0.5, 1, -1), relaxing, well])
         model.noise = k(0.2, 0.7, 1, -0.5)
     elif kind == "scaled":
-        model.rules["x"] = stream.choice([relaxing, f"{rate} * x * (1 - x / {level})"])
+        model.rules["X"] = stream.choice([relaxing, f"{rate} * X * (1 - X / {level})"])
         model.noise, model.lowest = (
-            stream.choice([f"{k(0.1, 0.5, 0, -0.5)} * x", f"{k(0.1, 0.6, 0.5, -0.5)} * sqrt(x)"]),
+            stream.choice([f"{k(0.1, 0.5, 0, -0.5)} * X", f"{k(0.1, 0.6, 0.5, -0.5)} * sqrt(X)"]),
             0,
         )
     else:
-        model.start, model.molecules, model.lowest = {"X": 1}, stream.choice([20, 50]), 0
+        model.molecules, model.lowest = stream.choice([20, 50]), 0
         decay = stream.choice([f"{rate} * X", f"{rate} * X^2 / {level}"])
         model.reactions = [Reaction("", "X", f"{rate} * {level}"), Reaction("X", "", decay)]
-    peak = f"{k(1, 8, 0, -1)} * exp(-((x - {level}) / {k(0.05, 0.3, 1, 0)})^2)"
-    step = f"{k(0.3, 3, 0, -1)} * (x > {model.constant(stream.choice([0.8, 1, 1.4]), 1)})"
-    model.killing = stream.choice(["0", "0", f"{k(0.1, 0.7, -2, -1)} * x^2", peak, step])
+    peak = f"{k(1, 8, 0, -1)} * exp(-((X - {level}) / {k(0.05, 0.3, 1, 0)})^2)"
+    step = f"{k(0.3, 3, 0, -1)} * (X > {model.constant(stream.choice([0.8, 1, 1.4]), 1)})"
+    if killing := stream.choice(["", "", f"{k(0.1, 0.7, -2, -1)} * X^2", peak, step]):
+        model.interactions["killing"] = {"rule": "Cell ->", "rate": killing}
     model.bounds = (stream.choice([-np.inf, -np.inf, 0.4, 0.8]), stream.choice([np.inf, np.inf, 1.2, 1.6, 2.4]))
+    if exits := [f"X {op} {k(at, at, 1, 0)}" for op, at in zip("<>", model.bounds, strict=True) if abs(at) < np.inf]:
+        model.interactions["leaving"] = {"rule": "Cell ->", "when": " or ".join(exits)}
     return model
 
 
@@ -87,16 +76,17 @@ def density(model, spacing):
     x = np.linspace(low, high, round((high - low) / spacing) + 1)
 
     def values(formula, x=x):
-        scope = {"exp": np.exp, "sqrt": np.sqrt, "x": x, "X": x} | model.values()
+        scope = {"exp": np.exp, "sqrt": np.sqrt, "X": x} | model.values()
         return eval(as_python(formula), scope) + 0 * x
 
     if model.molecules:
         birth, death = (values(reaction.law) for reaction in model.reactions)
         drift, variance = birth - death, (birth + death) / model.molecules
     else:
-        drift, variance = values(model.rules["x"]), values(model.noise) ** 2
+        drift, variance = values(model.rules["X"]), values(model.noise) ** 2
     up, down = ((variance / spacing + sign * drift) / (2 * spacing) for sign in (1, -1))
-    killing = (values(model.killing, x - 1e-9) + values(model.killing, x + 1e-9)) / 2  # half, at a threshold
+    rate = model.interactions.get("killing", {"rate": "0"})["rate"]
+    killing = (values(rate, x - 1e-9) + values(rate, x + 1e-9)) / 2  # half, at a threshold
     generator = np.diag(up[:-1], -1) + np.diag(down[1:], 1)
     generator -= np.diag(generator.sum(axis=0) + killing)
     inside = (x > model.bounds[0]) & (x < model.bounds[1])

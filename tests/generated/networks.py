@@ -61,6 +61,7 @@ class Network:
     reactions: list[Reaction] = field(default_factory=list)
     rules: dict[str, str] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
+    interactions: dict[str, dict[str, str]] = field(default_factory=dict)  # in the cell's ids and constants
     landmarks: list[str] = field(default_factory=list)  # conditions at which an oracle stops, to see narrow features
     growth: str = ""  # the relative rate of the compartment
     shared: bool = False  # whether `A` lives in a medium that is as large as all cells together
@@ -73,6 +74,13 @@ class Network:
 
     def values(self):
         return {name: value for name, (value, _, _) in self.constants.items()}
+
+    def numbers(self, variant):
+        """The constants as text, in a variant's units."""
+        return {
+            name: f"{value * variant.concentration**concentration * variant.time**time:.15g}"
+            for name, (value, concentration, time) in self.constants.items()
+        }
 
     def units(self, variant):
         return dict.fromkeys(self.start, variant.concentration)
@@ -93,19 +101,20 @@ class Network:
             agents["Medium"] = {"antimony": self._antimony("flask", self.cells, ["A"], lines, variant)}
             agents["Cell"]["shares"] = {"A": "Medium.A"}
             initial.append({"type": "Medium"})
+        names = self.numbers(variant) | {name: f"Cell.{name}" for name in self.start}
+        interactions = {
+            name: {key: substitute(text, names) for key, text in keys.items()}
+            for name, keys in self.interactions.items()
+        }
         record = {"states": {"Cell": list(self.start)}}
-        return {"agents": agents, "interactions": {}, "initial": initial, "record": record}
+        return {"agents": agents, "interactions": interactions, "initial": initial, "record": record}
 
     def _antimony(self, compartment, size, variables, lines, variant):
         head = [f"compartment {compartment} = {size * variant.volume}"]
         head += [f"species {name} in {compartment}" for name in variables if name.isupper()]
         head += [f"{name} = {self.start[name] * variant.concentration:.15g}" for name in variables]
         text = "; ".join(head + lines)
-        numbers = {
-            name: f"{value * variant.concentration**concentration * variant.time**time:.15g}"
-            for name, (value, concentration, time) in self.constants.items()
-            if name in ids_in(text)
-        }
+        numbers = {name: number for name, number in self.numbers(variant).items() if name in ids_in(text)}
         if self.inline:
             return substitute(text, numbers)
         return "; ".join([text, *(f"{name} = {number}" for name, number in numbers.items())])

@@ -15,13 +15,13 @@ def draw(seed):
 
 
 def check(model, density, tables, variant):
-    (name,), (points, chances) = model.start, density
-    assert model.lowest < 0 or (tables["Cell"][name] >= 0).all(), "a value is below zero"
+    points, chances = density
+    assert model.lowest < 0 or (tables["Cell"]["X"] >= 0).all(), "a value is below zero"
     for time, chance in zip(TIMES, chances, strict=True):
-        alive = tables["Cell"].query(f"time == {time}")[name].to_numpy()
+        alive = tables["Cell"].query(f"time == {time}")["X"].to_numpy()
         for power in (0, 1, 2):  # a removed agent counts as 0
             sample = np.pad((alive - 1) ** power, (0, model.cells - len(alive)))
-            assert_expectation(f"({name} - 1)^{power} at {time}", sample, (points - 1) ** power, chance, BIAS)
+            assert_expectation(f"(X - 1)^{power} at {time}", sample, (points - 1) ** power, chance, BIAS)
 
 
 @pytest.mark.models(6)

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from generated.networks import ids_in
 from generated.ode_oracle import decided_solution
 from generated.odes import random_odes
 from generated.variants import TIMES, check_variants, draw_decided, random_variant
@@ -11,11 +12,23 @@ from scipy import linalg
 
 # At the default `rtol`, 1,000 times the error of one step, and 100 times that of one window of a medium.
 TOLERANCES = {False: 1e-4, True: 1e-3}
+SIGNALS = 1_000
 
 
 def draw(seed, shared=False):
     solve = partial(decided_solution, tolerance=TOLERANCES[shared])
-    return draw_decided(f"medium {seed}" if shared else seed, partial(random_odes, shared=shared), solve)
+    generate = partial(random_odes, shared=shared)
+    network, solution, stream = draw_decided(f"medium {seed}" if shared else seed, generate, solve)
+    if not shared and "y" in network.rules and "y" not in ids_in(network.rules["y"]):
+        add_signal(network, solution[0][-1, list(network.start).index("y")] - network.start["y"])
+    return network, solution, stream
+
+
+def add_signal(network, gain):
+    """Where `y` only integrates a rate, an interaction fires at that rate, scaled to SIGNALS firings in all."""
+    if gain > 1e-6:
+        factor = network.constant(SIGNALS / network.cells / gain, -1)
+        network.interactions["signal"] = {"rule": "Cell -> Cell", "rate": f"{factor} * {network.rules['y']}"}
 
 
 def check(network, solution, tables, variant):
@@ -24,6 +37,10 @@ def check(network, solution, tables, variant):
     wrong = np.argwhere(abs(found - expected[:, None]) > allowed[:, None])
     faults = [f"{names[x]} at {TIMES[t]}: {found[t, cell, x]:.8g}, not {expected[t, x]:.8g}" for t, cell, x in wrong]
     assert not faults, faults[0]
+    if network.interactions:
+        assert abs(len(tables["signal"]) - SIGNALS) < 5 * SIGNALS**0.5, (
+            f"{len(tables['signal'])} signals, not {SIGNALS}"
+        )
     species = [name for name in names if name.isupper()]
     assert (tables["Cell"][species].to_numpy() >= 0).all(), "a species is below zero"
     if not network.growth:

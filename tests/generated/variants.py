@@ -152,7 +152,7 @@ def _run(model, variant):
 
 def assert_expectation(what, sample, values, chances, bias=1e-5):
     """Compares a sample's mean with that of a law, to five standard errors and a share `bias` of its size."""
-    mean, square = chances @ values, chances @ values**2
+    mean, square = chances @ values, abs(chances @ values**2)
     error = np.sqrt(max(square - mean**2, 0) / len(sample))
     rare = 8 * np.ptp(np.append(sample, mean)) / len(sample)  # where few values differ, the normal law is too narrow
     allowed = 5 * error + rare + bias * np.sqrt(square) + 1e-6
