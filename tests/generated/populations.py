@@ -30,7 +30,7 @@ def random_population(stream):
     types = {name: CellType(*map(stream.choice, options)) for name in "AB"}
     factors = STEPWISE + INCREASING + DECREASING + SMOOTH + ABRUPT
     factors += 5 * OF_A_DIFFUSION * diffusing + 4 * OF_A_MEDIUM * bool(medium)
-    interactions = {f"i{i}": _by_chance(stream, factors) for i in range(stream.randint(1, 3))}
+    interactions = {f"i{i}": _by_chance(stream, factors, declaring=not diffusing) for i in range(stream.randint(1, 3))}
     for trigger in stream.sample(["when", "event", "at"], stream.randint(0, 2)):
         interactions[f"by_{trigger}"] = _triggered(stream, trigger, medium)
     if medium and stream.random() < 0.5:
@@ -43,19 +43,18 @@ def _filled(stream, templates, names):
     return stream.choice(fitting or ["1"]).format(*stream.sample(names, len(names)))
 
 
-def _by_chance(stream, factors):
+def _by_chance(stream, factors, declaring):
+    """With `declaring`, it may declare its bound. Those are slow on a diffusion, whose every step tries them."""
     inputs = {name: stream.choice("AAB") for name in "xyz"[: stream.choice([0, 1, 1, 1, 2, 2, 2, 2, 3])]}
     method = stream.choice(["extrande", "first_interaction"])
-    sampler, factors = stream.choice(
-        [
-            *[({}, factors)] * 8,
-            ({"method": method}, factors),
+    samplers = [*[({}, factors)] * 7, ({"method": method}, factors), ({"method": "gillespie"}, STEPWISE)]
+    if declaring:
+        samplers += [
             ({"method": method, "bound": "ceiling"}, factors),
-            ({"method": "gillespie"}, STEPWISE),
             ({"method": method, "bound": "increasing"}, INCREASING + STILL),
             ({"method": method, "bound": "decreasing"}, DECREASING + STILL),
         ]
-    )
+    sampler, factors = stream.choice(samplers)
     weights = [stream.choice([0.5, 1]) / (1, 1, 2, 4)[len(inputs)] for _ in range(stream.choice([1, 1, 2]))]
     products = ([_filled(stream, factors, list(inputs)) for _ in range(stream.randint(1, 2))] for _ in weights)
     rate = " + ".join(f"{weight} * {' * '.join(product)}" for weight, product in zip(weights, products, strict=True))

@@ -62,7 +62,7 @@ def check(model, expected, tables, variant):
 
 
 def variant_for(model, stream):
-    engine = {"engine": "compiled"} if model.types["A"].diffusing else {}
+    engine = {"engine": "compiled"} if model.diffusing else {}
     return random_variant(stream, substance=1, volume=1, copied=False, **engine)  # a copy would meet `when` anew
 
 

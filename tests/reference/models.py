@@ -159,7 +159,13 @@ class Population:
         return dict.fromkeys(VARIABLES, 1)
 
     def replicates(self, variant):
-        return 80 if variant.engine == "roadrunner" else 1_000
+        if variant.engine == "roadrunner":
+            return 20 if self.medium == "flow" else 80
+        return 200 if self.diffusing else 1_000
+
+    @property
+    def diffusing(self):
+        return any(type_.diffusing for type_ in self.types.values())
 
     def keys(self, variant):
         unit = variant.time
