@@ -87,7 +87,7 @@ def test_every_variable_is_listed_with_what_division_does_to_it():
 def test_a_medium_is_described():
     cell = {"antimony": "species X = 5, Xe = 0; out: X => Xe; X", "shares": {"Xe": "Medium.A"}}
     keys = {"others": {"Medium": {"antimony": "species A = 0"}}, "initial": [{"type": "Cell"}, {"type": "Medium"}]}
-    assert "over short windows" in check(cell, **keys)
+    assert "in exchange steps" in check(cell, **keys)
     text = check(cell | {"mode": "gillespie"}, **keys)
     assert "Xe: the same pool as Medium.A" in text and "Exchange Cell: reaction 'out'" in text
 

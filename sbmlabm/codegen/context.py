@@ -9,7 +9,7 @@ from sbmlabm.codegen.views import SLOPE, Reader, Signal, View
 from sbmlabm.codegen.words import Place, Pointer
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.medium import PoolState
+from sbmlabm.native.coupling import PoolState, SignalState
 from sbmlabm.native.program import Rule, Timetable
 from sbmlabm.native.state import Population, RuleState
 from sbmlabm.plan.interactions import Interaction
@@ -42,14 +42,17 @@ class ModelCode:
         self.rules = module.structs(Rule, len(plan.rules))
         self.rule_states = [module.state.struct(RuleState) for _ in plan.rules]
         self.timetables = [module.workspace.struct(Timetable) for _ in plan.rules]
-        self.pool_states = [module.state.struct(PoolState) for _ in plan.pools.all]
+        self.signal_states = {signal: module.state.struct(SignalState) for signal in plan.pools.signals}
+        self.pool_states = {pool: module.state.struct(PoolState) for pool in plan.pools.all}
         self.tables: dict[str, Place] = {}  # the buffers of records, by the names of their tables
         self.at_setup: dict[Expr, Expr] = {}
         self._words = {FIRINGS + rule.name: self.rule_states[rule.index].field("firings") for rule in plan.rules}
         self._signals: dict[str, Signal] = {}
-        for pool, state in zip(plan.pools.all, self.pool_states, strict=True):
-            self._words |= {pool.name(what): state.field(what) for what in ("response", "reference", "weight")}
-            self._add_signal(pool.level, state.part("level"), state.field("present"))
+        for signal, state in self.signal_states.items():
+            self._words[signal.weight] = state.field("weight")
+            self._add_signal(signal.name, state.part("course"), state.field("present"))
+        for pool, state in self.pool_states.items():
+            self._words |= {pool.name(what): state.field(what) for what in ("response", "reference")}
             self._add_signal(pool.supply, state.part("supply"), None)
         self.types: dict[str, TypeCode] = {}
         for (name, type_plan), struct in zip(plan.type_plans.items(), self.type_structs, strict=True):

@@ -3,8 +3,8 @@
 from sbmlabm.codegen.agent_types import define_agent_type
 from sbmlabm.codegen.channels import define_channels
 from sbmlabm.codegen.context import ModelCode
+from sbmlabm.codegen.coupling import define_coupling
 from sbmlabm.codegen.features import Features
-from sbmlabm.codegen.medium import define_medium
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rules import define_founders, define_rule
 from sbmlabm.native.program import Founders
@@ -29,7 +29,7 @@ class CompiledModel(ModelCode):
         for rule in plan.rules:
             define_rule(self, rule)
         self.channels = define_channels(self, features)
-        define_medium(self)
+        define_coupling(self)
         founders = module.structs(Founders, len(plan.founders))
         for entry, struct in zip(plan.founders, founders, strict=True):
             define_founders(self, entry, struct)

@@ -16,7 +16,7 @@ from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Member
-from sbmlabm.plan.pools import is_signal
+from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import Check, members_in, of_member
 from sbmlabm.plan.types import nearest_whole
 
@@ -114,7 +114,9 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
     put(struct, owner=NONE if rule.owner is None else rule.owner)
     put(struct, repeats=len({member.type for member in rule.inputs}) < len(rule.inputs))
     read = set().union(*rule.variables_read(rule.kernel_formulas()), symbols_of(rule.kernel_formulas()))
-    put(struct, reads_levels=bool(model.plan.pools.all) and (rule.has_functions or any(map(is_signal, read))))
+    put(struct, reads_signals=bool(model.plan.pools.all) and (rule.has_functions or any(map(is_signal, read))))
+    written = {member.type.name for member in rule.inputs if member.fate is Fate.WRITTEN or rule.function}
+    put(struct, writes_source=any(signal.source in written for signal in model.plan.coupling.followed))
     if rule.recorded and (record.lineage or rule.name in record.events):
         table = model.tables[f"events/{rule.name}"] = workspace.buffer(3 + len(rule.members) + len(rule.entries))
         put(struct, recorded=True, table=table)

@@ -14,7 +14,7 @@ from sbmlabm.functions.arguments import Arguments
 from sbmlabm.functions.calls import Call, Native
 from sbmlabm.native.program import Channel
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.pools import is_signal
+from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.triggers import without_undershoot
 
 

@@ -5,7 +5,7 @@ In a generated method, `run` is the `Run`, and `t` a time within the cursor's se
 
 from enum import IntEnum
 
-from sbmlabm.native.medium import Exchange
+from sbmlabm.native.coupling import Coupled
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, generated
 from sbmlabm.native.state import Agent, Buffer, Cursor, Population, Stream
 
@@ -182,7 +182,7 @@ class AgentType(Constant):
     thinned_rules: Ints
     watches: Watches
     features: Features
-    exchange: Exchange
+    coupled: Coupled
 
     states: Record
     final: Record

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.medium import Medium
+from sbmlabm.native.coupling import Coupling
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
 from sbmlabm.native.state import Buffer, ChannelState, Cursor, RuleState, Stream
 
@@ -77,7 +77,8 @@ class Rule(Constant):
     growth: int
     recounts: int
     repeats: int  # two inputs have one type
-    reads_levels: int
+    reads_signals: int
+    writes_source: int  # of a signal that agents follow
     timing: int
     owner: int  # the input that a private trigger belongs to
     weighs_partners: int  # the probability reads other inputs than the owner
@@ -166,7 +167,7 @@ class Program(Constant):
     channel_count: int
     founders: Array[Founders]
     founder_count: int
-    medium: Medium
+    coupling: Coupling
     weights: InState[Floats]  # the running sums of the channels' bounds
     parameters: InState[Floats]
     parameter_count: int

@@ -84,7 +84,7 @@ class Run(Struct):
     recording: int  # a table is in the middle of one time's rows
     put_off: int  # a poll came while it was
     in_firing: int
-    without_jumps: int  # a medium is being foreseen
+    without_jumps: int  # a signal is being foreseen
 
     until: float  # it says where to stop, and must have no effect on what happens before
     next_at: float

@@ -8,7 +8,7 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import Expr, substitute, where
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.kernels import Kernel, Member
+from sbmlabm.plan.kernels import InputNames, Kernel, Member
 from sbmlabm.plan.processes import Jump, exchange_jumps
 from sbmlabm.plan.symbols import Check
 from sbmlabm.plan.types import AgentType
@@ -20,7 +20,7 @@ class Exchange(Interaction):
     def __init__(self, index: int, agent_type: AgentType, jump: Jump, types: Mapping[str, AgentType]) -> None:
         self._type, self._jump = agent_type, jump
         touched = {*jump.propensity.symbols, *jump.changes, *(x for c in jump.changes.values() for x in c.symbols)}
-        self._pools = [p for p in dict.fromkeys(agent_type.shared.values()) if {p.level, p.name("sent")} & touched]
+        self._pools = [p for p in dict.fromkeys(agent_type.shared.values()) if {p.level.name, p.name("sent")} & touched]
         side = " + ".join([agent_type.name, *dict.fromkeys(pool.medium for pool in self._pools)])
         written = spec.Interaction(rule=f"{side} -> {side}", rate="0")
         super().__init__(index, f"{agent_type.name}: {jump.label}", types, agent_type.scope, written)
@@ -36,9 +36,8 @@ class Exchange(Interaction):
         return next(member for member in self.members if member.name == name)
 
     def _in_members(self, x: Expr) -> Expr:
-        media = {pool: self._medium(pool.medium) for pool in self._pools}
-        levels = {pool.level: medium.type.read(medium.before, pool.reading) for pool, medium in media.items()}
-        return substitute(x, self.members[0].before | levels)
+        cell, names = self.members[0], InputNames(self.members)
+        return substitute(x, cell.before | names.signals_from_members(cell, before=True))
 
     def _kernel(self) -> Kernel:
         kernel, cell = Kernel(self.members, self.scope), self.members[0]

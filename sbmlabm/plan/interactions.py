@@ -10,7 +10,7 @@ from sbmlabm.expressions.tree import ONE, Expr, Rewriter, num, symbols_of
 from sbmlabm.lineage_columns import was_copied, was_split
 from sbmlabm.plan.constants import own_flag
 from sbmlabm.plan.fates import Fate
-from sbmlabm.plan.kernels import InputNames, Kernel, members_of
+from sbmlabm.plan.kernels import InputNames, Kernel, WatchedNames, members_of
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import Check, member_and_variable, members_in
 from sbmlabm.plan.types import AgentType, State
@@ -60,7 +60,7 @@ class Interaction:
         if not isinstance(text, str):
             return None
         with self.blame(*path):
-            return self.scope.resolve(text, InputNames(self.members), allow)
+            return self.scope.resolve(text, (WatchedNames if "when" in path else InputNames)(self.members), allow)
 
     def _owner(self) -> int | None:
         """The input that a `when`, `event` or `at` belongs to."""

@@ -54,7 +54,7 @@ def members_of(rule_text: str, types: Mapping[str, AgentType]) -> list[Member]:
         agent_type, persists = types[type_name], any(output.name == name for output in rule.outputs)
         before = {
             variable: of_member(index, variable)
-            for variable in (*agent_type.variables, *(p.level for p in agent_type.shared.values()))
+            for variable in (*agent_type.variables, *(signal.name for signal in agent_type.pools.read_by(type_name)))
         }
         members.append(Member(index, name, agent_type, Fate.KEPT if persists else Fate.REMOVED, before, dict(before)))
     for output in rule.outputs:
@@ -81,7 +81,18 @@ class InputNames:
             return None
         if inner not in member.type.readings:
             raise ModelError(f"{member.type.name} has no {inner!r}.{suggestion(inner, member.type.readings)}")
-        return substitute(member.type.mention(inner), self._state(member, name.startswith(BEFORE)))
+        before = name.startswith(BEFORE)
+        state = self._state(member, before) | self.signals_from_members(member, before)
+        return substitute(member.type.mention(inner), state)
+
+    def signals_from_members(self, reader: Member, before: bool) -> State:
+        """A signal whose source is in the rule is read from there, so it follows what the kernel has assigned."""
+        return {
+            signal.name: substitute(source.type.signals[signal], self._state(source, before))
+            for signal in reader.type.pools.read_by(reader.type.name)
+            for source in self.members.values()
+            if source.type.name == signal.source and not source.born
+        }
 
     def known(self) -> Iterable[str]:
         return ()
@@ -95,6 +106,13 @@ class InputNames:
             return f" It is an agent; read one of its values, as in `{name}.age`."
         owner = next((member for member in self.members.values() if name in member.type.readings), None)
         return f" Say whose it is, as in `{owner.name}.{name}`." if owner else ""
+
+
+class WatchedNames(InputNames):
+    """For `when`, which watches one input, and so sees signals as that agent does."""
+
+    def signals_from_members(self, reader: Member, before: bool) -> State:
+        return {}
 
 
 class Kernel(InputNames):

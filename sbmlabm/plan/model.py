@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import NAN, Expr, Rewriter, substitute, substitution, sym, symbols_of
 from sbmlabm.plan.channels import Channel
+from sbmlabm.plan.coupling import Coupling
 from sbmlabm.plan.exchanges import exchanges, refuse_changing_media
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.invariants import Invariants
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.pools import Pools
-from sbmlabm.plan.processes import Processes, add_supply, processes_of
+from sbmlabm.plan.processes import Processes, processes_of
 from sbmlabm.plan.records import entries, final_entries
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.settings import Settings
@@ -51,7 +52,8 @@ class Plan:
             rule.rewrite(self._sharing_in(rule))
         processes = {name: self._processes(agent_type) for name, agent_type in self.types.items()}
         self.settings = Settings.of(spec, time_scale(self.types, processes, self.founders, self.rules, spec.parameters))
-        self.coupled = self._couple(processes)
+        watched = {name: self._watched(agent_type) for name, agent_type in self.types.items()}
+        self.coupling = Coupling(self.pools, self.types, processes, watched, self.share)
         self._motions = {
             n: Motion(
                 agent_type,
@@ -115,24 +117,6 @@ class Plan:
         """With the values put in that all agents of the type have."""
         return self._share[agent_type](x)
 
-    def _couple(self, processes: Mapping[str, Processes]) -> set[str]:
-        """The types that need windows: cells that move a pool continuously or watch it, and their media."""
-        coupled, seen, moved = set(), set(), set()
-        for name, agent_type in self.types.items():
-            read = {*symbols_of(processes[name].formulas()), *self._watched(agent_type)} if agent_type.shared else set()
-            for pool in agent_type.shared.values():
-                moved |= {pool} if pool.name("sent") in processes[name].drift else set()
-                if pool.level in read or pool.name("sent") in processes[name].drift:
-                    coupled |= {name, pool.medium}
-                    seen.add(pool)
-        for pool in filter(seen.__contains__, self.pools.all):
-            medium = self.types[pool.medium]
-            with medium.blame():
-                add_supply(
-                    processes[pool.medium], pool, self.share(pool.medium, medium.readings[pool.reading]), pool in moved
-                )
-        return coupled
-
     def _processes(self, agent_type: AgentType) -> Processes:
         hooked = {rule.event for rule in self.rules if rule.event and rule.members[rule.owner or 0].type is agent_type}
         with agent_type.blame():
@@ -171,7 +155,7 @@ class Plan:
             signs = self.invariants.signs([member.type.name for member in rule.members])
             channels += place_trigger(rule, self.type_plans, signs, changing)
         for name, type_plan in self.type_plans.items():
-            type_plan.read_ahead |= name in self.coupled
+            type_plan.read_ahead |= name in self.coupling.types
             type_plan.choose_stepper()
         return channels
 

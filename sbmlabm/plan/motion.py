@@ -8,10 +8,10 @@ from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitut
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.constraints import constraint_events
 from sbmlabm.plan.flows import find_flows
-from sbmlabm.plan.pools import is_signal
 from sbmlabm.plan.processes import Processes, assigned_by
 from sbmlabm.plan.scales import scales_of
 from sbmlabm.plan.settings import Settings
+from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.switches import steps_in, turns_in
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.thresholds import gaps_in

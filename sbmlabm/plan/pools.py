@@ -4,17 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import Expr, apply, sym
+from sbmlabm.expressions.calculus import Derivative
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, sym, symbols_of, total
+from sbmlabm.plan.signals import SUPPLY, Signal
+from sbmlabm.plan.symbols import NOW
 from sbmlabm.sbml import Equations
-from sbmlabm.sbml.unbinding import unbound
+from sbmlabm.sbml.unbinding import unbound, with_outside_rates
 from sbmlabm.spec import ModelSpec
-
-LEVEL, SUPPLY = "@level:", "@supply:"
 
 
 @dataclass(frozen=True)
 class Pool:
-    """A species of a medium, as cells read it. Over a window, they see its level as a given polynomial in time."""
+    """A species of a medium, in the unit in which cells read it."""
 
     index: int
     medium: str
@@ -22,29 +23,37 @@ class Pool:
     unit: str
 
     @property
-    def reading(self) -> str:
-        return f"{self.species}.{self.unit}"
+    def level(self) -> Signal:
+        return Signal(self.medium, f"{self.species}.{self.unit}")
 
     @property
-    def level(self) -> str:
-        return f"{LEVEL}{self.index}"
+    def rate(self) -> Signal:
+        return Signal(self.medium, self.level.reading, is_rate=True)
 
     @property
     def seen(self) -> Expr:
-        return apply("max", sym(self.level), 0)
+        return apply("max", sym(self.level.name), 0)
 
     @property
     def supply(self) -> str:
-        """The flow into it that is foreseen at the level that it started the window with."""
+        """The flow into it that is foreseen at the level that it started the exchange step with."""
         return f"{SUPPLY}{self.index}"
 
+    def inflow(self, level: Expr) -> Expr:
+        """The flow into it that is foreseen at this level."""
+        return sym(self.supply) + sym(self.name("response")) * (level - sym(self.name("reference")))
+
     def name(self, what: str) -> str:
-        """A cell has `sent`. The medium has `received` and `exposure`, and reads the others from its struct."""
+        """A cell has `sent`, and the medium `received`. The medium reads the others from the pool's struct."""
         return f"@{what}:{self.index}"
 
 
-def is_signal(name: str) -> bool:
-    return name.startswith((LEVEL, SUPPLY))
+def _symbols(equations: Equations) -> frozenset[str]:
+    """All that a model's formulas read. The reactions' rates are among its readings."""
+    events = [
+        x for e in equations.events.values() for x in (e.trigger, e.delay, e.priority, *e.values) if x is not None
+    ]
+    return symbols_of([*equations.readings.values(), *equations.rate_rules.values(), *events])
 
 
 def _species(equations: Equations, owner: str, name: str) -> None:
@@ -70,6 +79,52 @@ class Pools:
                     self.shared[agent_type][name] = self._pool(spec, agent_type, name, *target.split("."))
             if agent.shares:  # a boundary species is one that the modeller left the medium of unmodelled
                 self.equations[agent_type] = unbound(equations[agent_type], agent.shares)
+        self._inflows = {pool.medium: self._inflows_of(spec, pool.medium) for pool in self.all}
+        self.signals = [pool.level for pool in self.all]
+        for agent_type in spec.agents:
+            with spec.blame("agents", agent_type):
+                self._share_rates(spec, agent_type)
+
+    def _inflows_of(self, spec: ModelSpec, medium: str) -> dict[str, Expr]:
+        """By species, what cells add to its amount in a unit of time. Their jumps are only named, to be refused."""
+        inflows: dict[str, Expr] = {}
+        flowing, jumping = self.movers(spec, medium, jumps=False), self.movers(spec, medium, jumps=True)
+        for pool in (pool for pool in self.all if pool.medium == medium):
+            terms = [pool.inflow(self.equations[medium].readings[pool.level.reading])] * (pool.species in flowing)
+            terms += [sym(pool.name("jumps"))] * (pool.species in jumping)
+            inflows[pool.species] = total([inflows.get(pool.species, ZERO), *terms])
+        return inflows
+
+    def _share_rates(self, spec: ModelSpec, agent_type: str) -> None:
+        """Makes `rateOf` of a shared species the rate of change in the medium, to which all cells add."""
+        rates = {name: sym(pool.rate.name) for name, pool in self.shared[agent_type].items()}
+        equations = with_outside_rates(self.equations[agent_type], rates, self._inflows.get(agent_type, {}))
+        self.equations[agent_type], read = equations, _symbols(equations) if self.all else frozenset()
+        for pool in self.all:
+            if read.isdisjoint((pool.rate.name, pool.supply, pool.name("jumps"))):
+                continue
+            if any(name.startswith("@jumps:") for name in self.formula(pool.rate).symbols):
+                raise ModelError(
+                    f"rateOf of the shared species {pool.species!r} has no value, since cells move it in jumps."
+                )
+            self.signals += [pool.rate] * (pool.rate not in self.signals)
+
+    def formula(self, signal: Signal) -> Expr:
+        """A signal's true value, in the stored values of its source's equations."""
+        equations = self.equations[signal.source]
+        if not signal.is_rate:
+            return equations.readings[signal.reading]
+        rates = {NOW: ONE, **equations.rate_rules}
+        for name, inflow in self._inflows[signal.source].items():
+            rates[name] = rates.get(name, ZERO) + inflow
+        for reaction in equations.reactions.values():
+            rates |= {x: rates.get(x, ZERO) + change * reaction.rate for x, change in reaction.changes.items()}
+        return Derivative(rates)(equations.readings[signal.reading])
+
+    def read_by(self, agent_type: str) -> list[Signal]:
+        """The signals that a type's formulas can read."""
+        own = self.shared[agent_type].values()
+        return [signal for signal in self.signals if any(signal in (pool.level, pool.rate) for pool in own)]
 
     def _pool(self, spec: ModelSpec, agent_type: str, name: str, medium: str, species: str) -> Pool:
         if medium not in spec.agents:

@@ -178,17 +178,6 @@ def exchange_jumps(agent_type: AgentType) -> list[Jump]:
     return [jump for name in names for jump in build.jumps(name)]
 
 
-def add_supply(processes: Processes, pool: Pool, level: Expr, moved: bool) -> None:
-    """Makes a medium's processes those that it has over a window."""
-    if processes.noise:
-        raise ModelError("A medium that cells read continuously cannot have `noise` or `langevin` reactions.")
-    processes.drift[pool.name("exposure")] = level * sym(pool.name("weight"))
-    if moved:
-        supply = sym(pool.supply) + sym(pool.name("response")) * (level - sym(pool.name("reference")))
-        processes.drift[pool.name("received")] = supply
-        processes.drift[pool.species] = processes.drift.get(pool.species, ZERO) + supply
-
-
 def consumed(jump: Jump, discrete: Collection[str]) -> dict[str, int] | None:
     """How many molecules of each species a jump takes, if its propensity is 0 whenever there are too few."""
     needs = {}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import Expr
-from sbmlabm.plan.pools import is_signal
+from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.types import AgentType, BareNames
 
@@ -32,7 +32,7 @@ def final_entries(agent_type: AgentType, varying: Collection[str], share: Callab
             not spelling
             and name not in agent_type.shared
             and name not in equations.reactions
-            and (always or not changes.isdisjoint(reading.symbols))
+            and (always or any(x in changes or is_signal(x) for x in reading.symbols))
         ):
             columns[f"({name})" if name in ("run", "agent") else name] = share(reading)
     built_in = [

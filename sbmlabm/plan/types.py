@@ -13,12 +13,12 @@ from sbmlabm.expressions.tree import (
     TIME,
     ZERO,
     Expr,
+    Rewriter,
     apply,
     draw,
     num,
     redraw,
     substitute,
-    substitution,
     sym,
     truth,
     where,
@@ -61,7 +61,8 @@ class AgentType:
         self.noisy = self._noisy_variables()
         self.discrete = self._discrete_species()
         counted = self.discrete if self.size is not ONE else ()
-        self.in_counts = substitution({name: sym(name) / self.size for name in counted} | self._in_medium())
+        self.in_counts = self._rewriter({name: sym(name) / self.size for name in counted})
+        self.signals = {s: self.in_counts(pools.formula(s)) for s in pools.signals if s.source == name}
         self.readings = {name: self.in_counts(value) for name, value in equations.readings.items()}
         for name, pool in self.shared.items():  # the other of the two would be taken in the wrong volume
             self.readings.pop(f"{name}.{'concentration' if pool.unit == 'amount' else 'amount'}", None)
@@ -81,9 +82,13 @@ class AgentType:
     def blame(self, *path: str | int) -> AbstractContextManager[None]:
         return self.scope.spec.blame("agents", self.name, *path)
 
-    def _in_medium(self) -> dict[str, Expr]:
-        """Stored values for the shared species, with which the model's formulas read the medium's level."""
-        return {name: stored_value(self.equations, name, pool.seen, {})[1] for name, pool in self.shared.items()}
+    def _rewriter(self, stored: dict[str, Expr]) -> Rewriter:
+        """Puts in these stored values, and the medium's level for each shared species."""
+        levels = {name: stored_value(self.equations, name, pool.seen, {})[1] for name, pool in self.shared.items()}
+        # A concentration is replaced whole: multiplying by the volume and dividing again would round it.
+        whole = {self.equations.readings[name]: pool.seen for name, pool in self.shared.items()}
+        values = stored | levels
+        return Rewriter(lambda x: values.get(x.value) if x.op == "sym" else None, whole)
 
     def _reaction_modes(self) -> dict[str, str]:
         reactions = self.equations.reactions

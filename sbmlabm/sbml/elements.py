@@ -32,6 +32,9 @@ class Elements:
     reactions: dict[str, Reaction] = field(default_factory=dict)
     events: dict[str, Event] = field(default_factory=dict)  # without `updates`
     event_targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # For `rateOf` of species that other models move: its whole value, or what they add to the amount in a unit of time.
+    outside_rates: Mapping[str, Expr] = field(default_factory=dict)
+    inflows: Mapping[str, Expr] = field(default_factory=dict)
     constraints: dict[str, Constraint] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
 

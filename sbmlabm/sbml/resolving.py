@@ -69,6 +69,8 @@ class Meanings:
 
     def _rate(self, name: str) -> Expr:
         found = self._elements
+        if name in found.outside_rates:
+            return found.outside_rates[name]
         if name in found.rate_rules:
             return found.rate_rules[name]
         quantity = found.quantities[name]
@@ -78,6 +80,7 @@ class Meanings:
         if quantity.stores_concentration:
             return ZERO if quantity.reads_concentration else value_of(name) / size * growth
         flow = total(r.changes[name] * r.rate for r in found.reactions.values() if name in r.changes)
+        flow += found.inflows.get(name, ZERO)
         return (flow - value_of(name) * growth) / size if quantity.reads_concentration else flow
 
     def _finish(self, x: Expr) -> Expr | None:

@@ -9,8 +9,10 @@ from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Ending
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, is_traced, seek, trace_change, trail_of
-from sbmlabm.scheduler.exchange import count_in, count_out, read_levels
+from sbmlabm.scheduler.coupling import after_writing_sources, before_writing_sources
+from sbmlabm.scheduler.exchange import count_in, count_out
 from sbmlabm.scheduler.population import add_rows, apply_write, give_identity, record_life, remove, start_life
+from sbmlabm.scheduler.sources import read_signals
 from sbmlabm.scheduler.tuples import blame_rule
 
 
@@ -39,7 +41,7 @@ def _sync_input(run: Run, rule: Rule, index: int) -> None:
         seek(run, member.type, agent)
     if member.may_change and is_traced(member.type):
         trace_change(run, member.type, agent)
-    if member.may_change and member.type.exchange.role and not run.fault:
+    if member.may_change and member.type.coupled.role and not run.fault:
         count_out(run, rule, member, trail_of(member.type, agent))
 
 
@@ -47,10 +49,10 @@ def _sync_input(run: Run, rule: Rule, index: int) -> None:
 def _sync_inputs(run: Run, rule: Rule) -> None:
     for index in range(rule.inputs):
         agent_type = rule.members[index].type
-        if agent_type.stepper or agent_type.exchange.role or is_traced(agent_type):
+        if agent_type.stepper or agent_type.coupled.role or is_traced(agent_type):
             _sync_input(run, rule, index)
-    if rule.reads_levels:
-        read_levels(run)
+    if rule.reads_signals:
+        read_signals(run)
 
 
 @inlined
@@ -101,7 +103,7 @@ def _start_outputs(run: Run, rule: Rule) -> None:
             start_life(run, member.type, agent)
         elif run.effects[index].written:
             apply_write(run, member.type, agent, run.effects[index])
-        if member.type.exchange.role and member.may_change and not (member.removed | run.fault):
+        if member.type.coupled.role and member.may_change and not (member.removed | run.fault):
             count_in(run, member.type, trail_of(member.type, agent))
 
 
@@ -136,6 +138,8 @@ def check_ending(run: Run) -> None:
 @native
 def fire(run: Run, rule: Rule) -> None:
     """Fires the rule for the inputs in `run.participants`: runs its kernel, and updates the population to match."""
+    if rule.writes_source:
+        before_writing_sources(run, rule)
     if not _assign_rows(run, rule):
         return
     run.in_firing = 1
@@ -156,4 +160,6 @@ def fire(run: Run, rule: Rule) -> None:
     if rule.recounts:
         _remove_inputs(run, rule)
         state.stale, state.recounted = 1, 1
+    if rule.writes_source and not run.fault:
+        after_writing_sources(run, rule)
     check_ending(run)

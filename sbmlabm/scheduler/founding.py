@@ -11,9 +11,9 @@ from sbmlabm.native.state import Ending
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, count_of, trail_of
 from sbmlabm.scheduler.channels import start_channels
+from sbmlabm.scheduler.coupling import find_first_supply, reset_coupling, show_first_values
 from sbmlabm.scheduler.firing import check_ending
 from sbmlabm.scheduler.lookahead import FIRST_REACH
-from sbmlabm.scheduler.medium import reset_medium, show_levels
 from sbmlabm.scheduler.population import add_rows, give_identity, start_life
 from sbmlabm.scheduler.trees import clear_bounds, clear_queue, node
 from sbmlabm.scheduler.windows import track
@@ -47,7 +47,7 @@ def empty_state(run: Run, number: int, start: float, run_seed: int, parameters: 
         _empty_population(run, program.types[index])
     for index in range(program.rule_count):
         run[program.rules[index].state].firings, run[program.rules[index].state].last_at = 0, -INF
-    reset_medium(run)
+    reset_coupling(run)
 
 
 @native
@@ -96,15 +96,17 @@ def start_agents(run: Run) -> None:
     """Starts every path and index. All agents exist by now, since a private rate may read a count."""
     program = run.program
     for index in range(program.type_count):
-        agent_type = program.types[index]
-        if exists(agent_type.exchange.levels):
-            if count_of(run, agent_type) != 1:
-                fail(run, Fault.NOT_ONE_MEDIUM.value, count_of(run, agent_type), index)
-            _start_lives(run, agent_type)
+        if exists(program.types[index].coupled.signals) and count_of(run, program.types[index]) != 1:
+            fail(run, Fault.NOT_ONE_MEDIUM.value, count_of(run, program.types[index]), index)
     if not run.fault:
-        show_levels(run)
+        find_first_supply(run)
     for index in range(program.type_count):
-        if not exists(program.types[index].exchange.levels):
+        if exists(program.types[index].coupled.signals):
+            _start_lives(run, program.types[index])
+    if not run.fault:
+        show_first_values(run)
+    for index in range(program.type_count):
+        if not exists(program.types[index].coupled.signals):
             _start_lives(run, program.types[index])
     if not run.fault:
         start_channels(run)

@@ -1,7 +1,7 @@
 """Agents coming due, and the order of what is due at one instant: by interaction, then by agent id."""
 
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, exists, next_row, row_at, smaller, spend
+from sbmlabm.native.basics import INF, exists, larger, next_row, row_at, smaller, spend
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Rule, Timing
@@ -21,9 +21,11 @@ from sbmlabm.scheduler.agents import (
     slot_of,
     trail_of,
 )
+from sbmlabm.scheduler.coupling import attend_coupling, next_step
 from sbmlabm.scheduler.firing import fire
 from sbmlabm.scheduler.lookahead import look_ahead, look_further, spend_clock
 from sbmlabm.scheduler.queues import is_searched, requeue
+from sbmlabm.scheduler.signals import coupling_state
 from sbmlabm.scheduler.sorting import sort_rows
 from sbmlabm.scheduler.trees import fetch_runner_up, first_due, first_handle
 from sbmlabm.scheduler.tuples import blame_rule, draw_partners, find_partners, gather, input_agent, set_owner
@@ -75,6 +77,8 @@ def attend(run: Run, agent_type: AgentType) -> None:
     if not (is_searched(agent_type) and agent.watch_due <= now):
         note = note_of(run, agent_type, agent.handle)
         renew(run, agent_type, agent, 2 * note.window, note.doubts)
+    elif agent.watch_rule == CHANGE and exists(agent_type.coupled.volumes) and coupling_state(run).step_start < now:
+        next_step(run)  # a credit after the firing could take a medium back over the threshold
     elif agent.watch_rule == CHANGE:
         entry = next_row(run, run.due)
         _refer_to(entry, agent)
@@ -213,7 +217,9 @@ def _look_past_changes(run: Run) -> None:
 def run_instant(run: Run) -> None:
     """One round of the interactions in file order. What it makes due for an earlier one comes back by the queues."""
     for index in range(run.program.rule_count):
-        rule = run.program.rules[index]
+        rule, coupling = run.program.rules[index], coupling_state(run)
+        if larger(coupling.step_end, coupling.due) <= run.state.now and _goes_on(run):  # a write has ended the step
+            attend_coupling(run)
         if rule.timing == Timing.WHEN.value:
             _attend_all_due(run)
             _run_when(run, rule)

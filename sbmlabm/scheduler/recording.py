@@ -70,13 +70,13 @@ def record(run: Run) -> None:
     program, tallies = run.program, run.tallies
     fill(tallies, 0.0, run.counts.width)
     tallies[0], tallies[1], run.recording = run.state.number, run.state.now, 1
-    if program.medium.is_recorded:
+    if program.coupling.is_recorded:
         balance_books(run)
     for index in range(program.type_count):
         tallies[2 + index] = count_of(run, program.types[index])
         if _is_recorded(program.types[index]) and not run.fault:
             _record_agents(run, program.types[index])
-    if program.medium.is_recorded:
+    if program.coupling.is_recorded:
         take_back(run)
     run.recording = 0
     if not run.fault:
@@ -110,12 +110,12 @@ def _record_final(run: Run, agent_type: AgentType) -> None:
 def record_final(run: Run) -> None:
     """Records the living, who have all caught up, as the run leaves them."""
     program, run.recording = run.program, 1
-    if program.medium.count:
+    if program.coupling.signal_count:
         balance_books(run)
     for index in range(program.type_count):
         if (exists(program.types[index].final.write) or is_traced(program.types[index])) and not run.fault:
             _record_final(run, program.types[index])
-    if program.medium.count:
+    if program.coupling.signal_count:
         take_back(run)
     run.recording = 0
 

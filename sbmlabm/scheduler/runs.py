@@ -4,8 +4,8 @@ from sbmlabm.native.basics import INF, fail, smaller, spend
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.channels import expire_channels, refresh_candidate, try_candidate
+from sbmlabm.scheduler.coupling import attend_coupling
 from sbmlabm.scheduler.instants import attend, find_next_at, run_instant
-from sbmlabm.scheduler.medium import attend_medium
 from sbmlabm.scheduler.recording import catch_up_recorded, record
 from sbmlabm.scheduler.trees import first_due
 from sbmlabm.scheduler.verify import verify
@@ -43,7 +43,7 @@ def _record_before(run: Run, t: float) -> None:
 @native
 def advance(run: Run) -> None:
     """Does all that happens up to and at `run.until`, unless the model ends the run, or it fails or is paused."""
-    state, program, medium = run.state, run.program, run[run.program.medium.state]
+    state, program, coupling = run.state, run.program, run[run.program.coupling.state]
     _find_place_in_timetables(run)
     stuck_at, stuck_for, crowd = state.now, 0, 0
     while not (run.fault | state.ending | run.paused):
@@ -54,7 +54,7 @@ def advance(run: Run) -> None:
             for index in range(program.type_count):
                 if first_due(run[program.types[index].population].queue) < due:
                     first_type, due = index, first_due(run[program.types[index].population].queue)
-        t = smaller(smaller(state.candidate, due), smaller(smaller(run.next_at, state.next_expiry), medium.due))
+        t = smaller(smaller(state.candidate, due), smaller(smaller(run.next_at, state.next_expiry), coupling.due))
         if _next_recording(run) < t:
             _record_before(run, t)
         if run.fault | run.paused:
@@ -65,8 +65,8 @@ def advance(run: Run) -> None:
         if t - stuck_at > shortest_window(run):
             stuck_at, stuck_for, crowd = t, 0, 0
         state.now, firings, crowd = t, state.firings, max(crowd, state.living)
-        if t == medium.due:
-            attend_medium(run)
+        if t == coupling.due:
+            attend_coupling(run)
         elif t == state.next_expiry:
             expire_channels(run)
         elif t == due or t == run.next_at:

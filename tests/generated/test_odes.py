@@ -10,7 +10,7 @@ from generated.odes import random_odes
 from generated.variants import TIMES, check_variants, draw_decided, random_variant
 from scipy import linalg
 
-# At the default `rtol`, 1,000 times the error of one step, and 100 times that of one window of a medium.
+# At the default `rtol`, 1,000 times the error of one step, and 100 times that of one exchange step.
 TOLERANCES = {False: 1e-4, True: 1e-3}
 SIGNALS = 1_000
 

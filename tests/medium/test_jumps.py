@@ -18,7 +18,7 @@ DIVISION = {
 }
 
 
-def quorum(shared, transport=0.05, runs=3000, engine="compiled"):
+def quorum(shared, transport=0.05, runs=6000, engine="compiled"):
     cell, interactions = {"antimony": QUORUM, "mode": "gillespie"}, {"division": DIVISION}
     if shared:
         cell["antimony"] += f"export: x => y; {transport} * x; intake: y => x; {transport} * y; y = 0"
@@ -37,10 +37,11 @@ def quorum(shared, transport=0.05, runs=3000, engine="compiled"):
 
 
 def test_quorum_sensing_has_the_same_law_with_shares_as_with_interactions():
-    by_interactions = quorum(shared=False)
-    assert stats.ks_2samp(quorum(shared=True), by_interactions).pvalue > 1e-3
+    by_interactions, by_shares = quorum(shared=False), quorum(shared=True)
+    assert stats.ks_2samp(by_shares, by_interactions).pvalue > 1e-3
+    assert stats.ttest_ind(by_shares, by_interactions).pvalue > 1e-3
     assert stats.ks_2samp(quorum(shared=True, engine="roadrunner", runs=60), by_interactions).pvalue > 1e-3
-    assert stats.ks_2samp(quorum(shared=True, transport=0.07), by_interactions).pvalue < 1e-3
+    assert stats.ttest_ind(quorum(shared=True, transport=0.07), by_interactions).pvalue < 1e-3
 
 
 @pytest.mark.parametrize("medium_size", [None, 10, 30])

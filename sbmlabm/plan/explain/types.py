@@ -31,8 +31,8 @@ def _solver(plan: Plan, type_plan: TypePlan) -> str:
         steady = motion.is_steady(jump.propensity for jump in motion.jumps)
         how = "Gillespie's direct method" if steady else "thinning, since their rates change between jumps"
         parts.append(f"{'sbmlabm samples the' if motion.on_roadrunner else 'exact'} jumps by {how}")
-    if type_plan.name in plan.coupled:
-        parts.append("cells and medium advance together over short windows of time")
+    if type_plan.name in plan.coupling.types:
+        parts.append("cells and medium advance together in exchange steps")
     return "; ".join(parts) or "none is needed: nothing changes it but events and interactions"
 
 

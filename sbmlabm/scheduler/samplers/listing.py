@@ -108,7 +108,7 @@ def _list_all(run: Run, channel: Channel) -> None:
     coarser = smaller(_COARSENING * own.resolution, COARSEST_FOR_SIGN)
     own.resolution, own.unresolved = coarser if own.unresolved else SHORTEST_FOR_SIGN, 0
     while True:
-        state.window_end = end_of_window(run, state.window, run[run.program.medium.state].horizon)
+        state.window_end = end_of_window(run, state.window, run[run.program.coupling.state].horizon)
         own.tuples.count, own.total, own.suspect_at = 0, 0.0, INF
         survey_all(run, channel)
         if run.fault or _list_tuples(run, channel, NONE, NONE):

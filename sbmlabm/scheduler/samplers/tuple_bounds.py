@@ -27,7 +27,7 @@ _ALL_SEGMENTS = 1 << 60
 
 @inlined
 def _sample_time(run: Run, channel: Channel, sample: int) -> float:
-    end = smaller(run[channel.state].window_end, before(run[run.program.medium.state].horizon))
+    end = smaller(run[channel.state].window_end, before(run[run.program.coupling.state].horizon))
     return end - (end - run.state.now) * (channel.listing.samples - 1 - sample) / channel.listing.samples
 
 

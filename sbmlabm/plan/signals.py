@@ -1,0 +1,52 @@
+"""Signals: values that agents read and others change, and the names by which formulas refer to them."""
+
+from dataclasses import dataclass
+
+from sbmlabm.expressions.tree import ZERO, Expr, apply
+
+SIGNAL, SUPPLY = "@signal:", "@supply:"
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A reading of the one agent of the type `source`, or that reading's derivative in time."""
+
+    source: str
+    reading: str
+    is_rate: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"rateOf({self.source}.{self.reading})" if self.is_rate else f"{self.source}.{self.reading}"
+
+    @property
+    def name(self) -> str:
+        return SIGNAL + self.label
+
+    @property
+    def mean(self) -> str:
+        """The source's variable that becomes the signal's mean over an exchange step."""
+        return f"@mean:{self.label}"
+
+    @property
+    def weight(self) -> str:
+        """One over the length of that step."""
+        return f"@weight:{self.label}"
+
+    def floor(self, formula: Expr) -> Expr:
+        """The size that its tolerance is a share of when it is near zero. A rate is a difference of larger terms."""
+        return _gross(formula) if self.is_rate else ZERO
+
+
+def _gross(x: Expr) -> Expr:
+    """What a formula would come to if none of its terms cancelled."""
+    if x.op in ("add", "sub", "mul"):
+        return apply("mul" if x.op == "mul" else "add", *map(_gross, x.args))
+    if x.op == "div":
+        return _gross(x.args[0]) / abs(x.args[1])
+    return _gross(x.args[0]) if x.op == "neg" else abs(x)
+
+
+def is_signal(name: str) -> bool:
+    """Whether the scheduler gives this as a polynomial in time, as it also does the supply of a pool."""
+    return name.startswith((SIGNAL, SUPPLY))
