@@ -222,8 +222,19 @@ class Function:
     def _branches(self, x: Expr) -> bool:
         if x.op != "if" or self._is_held(x) or self._forks >= _DEEPEST_BRANCH:
             return False
-        arms = walk(*x.args[1:], skip=self._values, leaf=self._is_held)
-        return x.args[0] in self._decided or any(self._is_costly(y) and not self._is_held(y) for y in arms)
+        return x.args[0] in self._decided or self._needs_costly_work(x.args[1:])
+
+    def _needs_costly_work(self, roots: Sequence[Expr]) -> bool:
+        """Breadth first, since a chain of choices would otherwise be walked to its end from every link."""
+        parts, seen = list(roots), set(roots)
+        for x in parts:
+            if x in self._values or self._is_held(x):
+                continue
+            if self._is_costly(x):
+                return True
+            parts += [arg for arg in x.args if arg not in seen]
+            seen.update(x.args)
+        return False
 
     def _evaluate(self, roots: Sequence[Expr]) -> None:
         values, waiting = self._values, []
