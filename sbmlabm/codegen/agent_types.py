@@ -1,17 +1,18 @@
 """Fills in a type's struct: its layout, its dynamics, its private triggers and its records."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from sbmlabm.codegen.conditions import define_switches, define_watches
 from sbmlabm.codegen.context import ModelCode, TypeCode
 from sbmlabm.codegen.diffusions import define_diffusion
 from sbmlabm.codegen.events import define_events
+from sbmlabm.codegen.finite import require_still_finite, unsolved
 from sbmlabm.codegen.jumps import define_jumps, define_reactions
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.odes import define_ode
 from sbmlabm.codegen.rates import bad_rate, define_intensity, prepared
 from sbmlabm.codegen.words import Place, Pointer
-from sbmlabm.expressions.tree import INF, ZERO, Expr, num, where
+from sbmlabm.expressions.tree import INF, ZERO, Expr, num, symbols_of, where
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.state import Agent, Cursor, Note
 from sbmlabm.plan.interactions import Interaction
@@ -63,12 +64,13 @@ def _define_private_triggers(code: TypeCode) -> None:
     define_watches(code)
 
 
-def _define_record(model: ModelCode, code: TypeCode, table: str, keys: int, entries: Iterable[Expr]) -> None:
-    values, record = list(map(code.reader.at(present=True), entries)), getattr(code.struct, table)
-    place = model.tables[f"{table}/{code.name}"] = code.module.workspace.buffer(keys + len(values))
+def _define_record(model: ModelCode, code: TypeCode, table: str, keys: int, entries: Collection[Expr]) -> None:
+    now, record = code.reader.at(present=True), getattr(code.struct, table)
+    place = model.tables[f"{table}/{code.name}"] = code.module.workspace.buffer(keys + len(entries))
     put(record, table=place)
     with code.module.define(record, "write", cold=True) as f:
-        f.write(Pointer("entries"), 0, values)
+        f.write(Pointer("entries"), 0, map(now, entries))
+        require_still_finite(f, code.view, symbols_of(entries), now)
 
 
 def _define_records(model: ModelCode, code: TypeCode, totals_at: int) -> None:
@@ -82,8 +84,13 @@ def _define_records(model: ModelCode, code: TypeCode, totals_at: int) -> None:
         _define_record(model, code, "trajectories", keys, plan.trajectories.values())
     if plan.totals:
         with code.module.define(code.struct, "tally") as f:
-            values, sums = map(code.reader.at(present=True), plan.totals.values()), Pointer("sums")
+            now, sums = code.reader.at(present=True), Pointer("sums")
+            require_still_finite(f, code.view, symbols_of(plan.totals.values()), now)
+            values = map(now, plan.totals.values())
             f.store({sums[place]: sums[place] + value for place, value in enumerate(values, totals_at)})
+    if plan.final is None and (names := unsolved(code.view, plan.type.changing)):
+        with code.module.define(code.struct, "check_values", cold=True) as f:
+            require_still_finite(f, code.view, names, code.reader.at(present=True))
 
 
 def define_agent_type(model: ModelCode, code: TypeCode, totals_at: int) -> None:

@@ -2,6 +2,7 @@
 
 from sbmlabm.codegen.conditions import as_crossing, define_search
 from sbmlabm.codegen.context import VALUES, TypeCode
+from sbmlabm.codegen.finite import require_finite
 from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.words import Pointer, T, argument
@@ -35,6 +36,7 @@ def _define_execution(f: Function, code: TypeCode, name: str, event: Event) -> N
         if species in motion.type.discrete:
             what = f"Event {name!r} of {code.name} makes the count of {species}"
             f.require(count >= 0, count, lambda count, _, what=what: f"{what} {count:g}.")  # type: ignore[misc]
+    require_finite(f, view, values)
     f.store(view.settled(T, now, set(values)) | {view.stored(x): value for x, value in values.items()})
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sbmlabm.codegen.context import ModelCode
+from sbmlabm.codegen.finite import require_finite, unsolved
 from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.views import View
@@ -51,6 +52,15 @@ def kernel_reader(model: ModelCode, rule: Interaction, given: Mapping[str, Expr]
     return model.reader_of(rule).at(T, given, present=True)
 
 
+def _used_values(rule: Interaction, views: Sequence[View]) -> list[dict[str, Expr]]:
+    """By input, the unsolved variables that a firing reads, overwrites or removes."""
+    used = []
+    for member, view, read in zip(rule.inputs, views, rule.variables_read(rule.kernel_formulas()), strict=False):
+        names = member.type.changing if member.fate is Fate.REMOVED else {*read, *rule.values[member.index]}
+        used.append({name: of_member(member.index, name) for name in unsolved(view, names)})
+    return used
+
+
 def define_kernel(model: ModelCode, rule: Interaction, struct: program.Rule, given: Mapping[str, Expr]) -> None:
     """Gives the struct its `kernel` and `effects`."""
     views, now, effects = (
@@ -65,10 +75,15 @@ def define_kernel(model: ModelCode, rule: Interaction, struct: program.Rule, giv
         elif effect.written:
             stores |= _rewriting(view, member, effect, values, now)
     put(struct, effects=_effect_structs(model, effects))
-    if stores or rule.entries or rule.checks:
+    used = _used_values(rule, views)
+    if stores or rule.entries or rule.checks or any(used):
         with model.module.define(struct, "kernel", cold=True) as f:
             f.compute(*map(now, rule.draws))
+            for view, values in zip(views, used, strict=False):
+                require_finite(f, view, {name: now(x) for name, x in values.items()})
             require_all(f, rule.checks, now, rule.where("do"))
+            for view, values in zip(views, rule.values, strict=True):
+                require_finite(f, view, {name: now(x) for name, x in values.items()})
             f.compute(*stores.values())
             f.write(Pointer("entries"), 0, map(now, rule.entries.values()))
             f.store(stores)
@@ -143,4 +158,5 @@ def define_founders(model: ModelCode, entry: Founders, struct: program.Founders)
         stores = _birth(code.view, entry.values, now)
         f.compute(*stores.values())
         require_all(f, entry.checks, now, entry.where)
+        require_finite(f, code.view, {name: now(x) for name, x in entry.values.items()})
         f.store(stores)

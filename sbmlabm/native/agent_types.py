@@ -195,3 +195,7 @@ class AgentType(Constant):
     @generated
     def tally(self, run: Address, cursor: Cursor, t: float, sums: Floats) -> None:
         """Adds the agent to the totals in a row of counts."""
+
+    @generated
+    def check_values(self, run: Address, cursor: Cursor, t: float) -> None:
+        """Fails if a variable is NaN or infinite. It is missing if the final record does that."""

@@ -98,6 +98,8 @@ def _record_final(run: Run, agent_type: AgentType) -> None:
             row[0], row[1] = run.state.number, agent.id
             agent_type.final.write(run, cursor, now, row + 2)
             table.count += 1
+        if exists(agent_type.check_values):
+            agent_type.check_values(run, cursor, now)
         if is_traced(agent_type) and run.state.recorded != now:
             trace(run, agent_type, agent, now)
         spend(run, 1)
@@ -113,8 +115,10 @@ def record_final(run: Run) -> None:
     if program.coupling.signal_count:
         balance_books(run)
     for index in range(program.type_count):
-        if (exists(program.types[index].final.write) or is_traced(program.types[index])) and not run.fault:
-            _record_final(run, program.types[index])
+        agent_type = program.types[index]
+        is_read = exists(agent_type.final.write) or exists(agent_type.check_values) or is_traced(agent_type)
+        if is_read and not run.fault:
+            _record_final(run, agent_type)
     if program.coupling.signal_count:
         take_back(run)
     run.recording = 0

@@ -43,6 +43,19 @@ MODELS = {
         count=1,
         record={"states": {"Cell": ["x"]}},
     ),
+    "zeros, windows and poles": keys(
+        {
+            "Cell": """
+                S => P; 10 * S / (1e-20 + S); S = 5; P = 0
+                w' = exp(-((P - 2) / 0.01)^2); w = 0
+                x' = 2 * (1 - x) / (1e-6 + 1 - x) - 1; x = 0.2
+                y' = sqrt(1 - time) - 2; y = 1
+            """
+        },
+        count=1,
+        until=1,
+        rtol=1e-4,
+    ),
     "dense and stiff": keys({"Cell": DENSE}, count=1, until=0.02, rtol=1e-3),
     "delays": keys(
         {
