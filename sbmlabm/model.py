@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from sbmlabm.batch.continuing.sources import open_source, with_kept_source, without_the_sources_own
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.request import check_sweep, make_job
 from sbmlabm.batch.resuming import stored_seed
@@ -29,7 +30,11 @@ def load(path: str | PathLike[str]) -> Model:
     path = Path(path).expanduser()
     if path.is_dir():
         manifest = read_manifest(path)
-        return Model._of(Source.restore(manifest), manifest.parameters)
+        source, parameters = Source.restore(manifest), manifest.parameters
+        if manifest.continuation:
+            source = Source(with_kept_source(source.spec, path, manifest), source.equations)
+            parameters = {name: parameters[name] for name in manifest.continuation.given}
+        return Model._of(source, parameters)
     return Model._of(Source.read(read_model(path), path.absolute().parent), {})
 
 
@@ -98,6 +103,7 @@ class Model:
         self,
         *,
         until: float | None = None,
+        continue_from: Result | str | PathLike[str] | None = None,
         seed: int | None = None,
         replicates: int | None = None,
         paired: bool | None = None,
@@ -123,6 +129,7 @@ class Model:
         """Runs the model. Each option overrides the model's own key of that name.
 
         Args:
+            continue_from: A result or its folder. Each of its runs goes on from its end, at every point of `sweep`.
             parameters: Values by top-level parameter or `Type.id`. A name given here leaves the sweep.
             sweep: Lists of values by such names, of which every combination gets all the replicates. Or a DataFrame,
                 CSV or Parquet file with a column for each name and a row for each point.
@@ -141,7 +148,7 @@ class Model:
         """
         options = Options(workers, executor, scheduler, _folder(out), resume, overwrite, progress)
         run = _given(until=until, seed=seed, replicates=replicates, paired=paired, start=start, stop_when=stop_when)
-        run |= _given(max_agents=max_agents, rtol=rtol, atol=atol, sde_step=sde_step)
+        run |= _given(max_agents=max_agents, rtol=rtol, atol=atol, sde_step=sde_step, continue_from=continue_from)
         changes = _given(run=run or None, sweep=sweep, record=record, initial=initial, engine=engine)
         spare_seed = stored_seed(options.out) if resume and options.out else None
         job, manifest = self._job(changes, parameters, spare_seed)
@@ -153,7 +160,12 @@ class Model:
             raise
 
     def check(
-        self, *, parameters: Mapping[str, float] | None = None, engine: str | None = None, variables: bool = False
+        self,
+        *,
+        parameters: Mapping[str, float] | None = None,
+        engine: str | None = None,
+        variables: bool = False,
+        continue_from: Result | str | PathLike[str] | None = None,
     ) -> Explanation:
         """Finds every fault that shows without running, and explains how each part will be simulated.
 
@@ -161,7 +173,8 @@ class Model:
         """
         from sbmlabm.plan.explain import explain
 
-        job, _ = self._job(_given(engine=engine), parameters, None)
+        run = _given(continue_from=continue_from)
+        job, _ = self._job(_given(engine=engine, run=run or None), parameters, None)
         parts = [explain(self._simulations.get(job).plan, variables), job.design.explain()]
         return Explanation("\n\n".join(filter(None, parts)))
 
@@ -173,8 +186,15 @@ class Model:
         if "initial" in changes:
             spec = with_tables_read(spec)
             source = Source(spec, source.equations)
+        given = {} if parameters is None else parameters
         stored = {name: value for name, value in self._parameters.items() if name not in spec.sweep}
-        return make_job(source, spec, stored if parameters is None else {**stored, **parameters}, seed)
+        if spec.run.continue_from is None:
+            return make_job(source, spec, {**stored, **given}, seed)
+        from sbmlabm.batch.continuing.request import make_continuation
+
+        earlier, options = open_source(spec), {*changes, *changes.get("run", ())}
+        spec, stored = without_the_sources_own(earlier, spec, stored, self.spec, options)
+        return make_continuation(source, spec, {**stored, **given}, seed, earlier, options)
 
     def __repr__(self) -> str:
         return f"<Model with types {list(self.spec.agents)} and interactions {list(self.spec.interactions)}>"

@@ -88,9 +88,10 @@ class Dispatcher:
 
     def _next_task(self) -> Task:
         runs = self._backlog.take(self._workers())
+        starts = self._job.starts and self._job.starts.for_runs(runs)
         if self._backend.local:
-            return Task(runs, 1 / self._workers(), self._output.room, self._output.disk)
-        return Task(runs, 1, None, None)
+            return Task(runs, 1 / self._workers(), self._output.room, self._output.disk, starts)
+        return Task(runs, 1, None, None, starts)
 
     def _work_here(self) -> None:
         task, start = self._next_task(), monotonic()

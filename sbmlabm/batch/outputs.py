@@ -38,6 +38,7 @@ class Output(ABC):
 
     def __init__(self, manifest: Manifest, job: Job) -> None:
         self.manifest, self._design, self._model_file = manifest, job.design, job.spec.file
+        self._source_tables = job.source_tables
         self.finished = 0
         self.failed: set[int] = set()
 
@@ -98,7 +99,11 @@ class InMemory(Output):
         types = self.manifest.tables
         chunks = {table: [columns for name, columns in self._chunks if name == table] for table in types}
 
+        source_tables = self._source_tables
+
         def make(table: str) -> pd.DataFrame:
+            if table in source_tables:
+                return source_tables[table]
             frame = to_frame(chunks[table], types[table])
             del chunks[table]
             return frame
@@ -120,6 +125,8 @@ class InFolder(Output):
         self._stored = np.sort(joined([part.runs["run"] for part in parts], "int64"))
         self.finished, self.failed = len(self._stored), {run for part in parts for run in _failed(part.runs)}
         checkpoints.remove(self._stored)
+        if self._source_tables and any(any(part.chunks(f"{layout.SOURCE}runs")) for part in parts):
+            self._source_tables = {}
         self._part: NewPart | None = None
         self._runs_in_part: list[np.ndarray] = []
         self._start = self._committed = monotonic()
@@ -143,7 +150,10 @@ class InFolder(Output):
         part, self._part = self._part, None
         runs, self._runs_in_part = self._runs_in_part, []
         if part:
+            for table, frame in self._source_tables.items():
+                part.add(table, {name: frame[name].values for name in frame})
             part.commit()
+            self._source_tables = {}
             self.disk.checkpoints.remove(joined(runs, "int64"))
             self._committed = monotonic()
 

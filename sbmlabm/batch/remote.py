@@ -27,7 +27,7 @@ def pack(job: Job) -> Parcel:
     # A function may have changed since the last job, so a worker must not reuse the simulation that holds it.
     plan_key = uuid.uuid4().hex if job.calls_python else job.plan_key
     source = Source(job.spec, job.equations)
-    return Parcel(VERSION, cloudpickle.dumps((source, job.design, plan_key, job.calls_python)))
+    return Parcel(VERSION, cloudpickle.dumps((source, job.design, plan_key, job.calls_python, job.handover)))
 
 
 @lru_cache(maxsize=2)

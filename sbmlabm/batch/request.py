@@ -52,9 +52,11 @@ def make_job(
 
 def with_tables(manifest: Manifest, columns: Mapping[str, Mapping[str, Any]]) -> Manifest:
     tables = {table: {name: column_type(dtype) for name, dtype in own.items()} for table, own in columns.items()}
-    swept = dict.fromkeys(manifest.model["sweep"], "float64")
+    swept = dict.fromkeys(manifest.swept, "float64")
+    if manifest.continuation:
+        swept = {"source_run": "int64", **swept, "start_time": "float64"}
     tables["runs"] = {name: tables["runs"][name] for name in ("run", "seed")} | swept | tables["runs"]
-    return manifest.model_copy(update={"tables": tables})
+    return manifest.model_copy(update={"tables": tables | manifest.tables})
 
 
 def check_sweep(source: Source, spec: ModelSpec) -> None:

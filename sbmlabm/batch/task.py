@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.records import Records
 from sbmlabm.batch.spools import Spool
 from sbmlabm.machine import total_memory, used_memory
+
+if TYPE_CHECKING:
+    from sbmlabm.simulation.starts import Starts
 
 # Is told the finished runs, and the time and agents of the current one. Says whether the task is to stop.
 Watch = Callable[[int, float, int], bool]
@@ -41,6 +44,7 @@ class Task:
     memory_share: float  # of the machine; a run that needs more is handed back, to go on among fewer workers
     room: int | None  # bytes of records; None for the default share of the worker's memory
     disk: Disk | None
+    starts: "Starts | None" = None  # what its runs go on from
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ class _Performance:
     def __init__(
         self, job: Job, simulations: Simulations, task: Task, watch: Watch, runs: np.ndarray, spool: Spool | None
     ) -> None:
-        self._job, self._watch, self._runs = job, watch, runs
+        self._job, self._watch, self._runs, self._starts = job, watch, runs, task.starts
         self._simulation = simulations.get(job, runs[0])
         self._records = Records(runs[0], task.room, spool)
         self._checkpoints = task.disk.checkpoints if task.disk and self._simulation.can_be_saved else None
@@ -109,6 +113,7 @@ class _Performance:
                 self._progress,
                 checkpoints=self if self._checkpoints else None,
                 saved=state,
+                starts=self._starts,
             )
         return Outcome(self._records, monotonic() - self._start, self._needs_memory)
 

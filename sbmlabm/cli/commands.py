@@ -23,6 +23,7 @@ app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file, or the folder of a result to run again.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Set a parameter or Type.id.")]
 Engine = Annotated[str | None, Option(metavar="NAME", help="auto, compiled or roadrunner, for all types.")]
+ContinueFrom = Annotated[Path | None, Option(metavar="FOLDER", help="Go on from the end of each run of this result.")]
 
 
 @contextmanager
@@ -62,6 +63,7 @@ def run(
         list[str] | None, Option(metavar="NAME=V1,V2|FILE", help="Add a name to the sweep, or replace it by a table.")
     ] = None,
     until: Annotated[float | None, Option(metavar="T", help="The time at which runs end.")] = None,
+    continue_from: ContinueFrom = None,
     seed: Annotated[int | None, Option(metavar="N", help="The root seed.")] = None,
     replicates: Annotated[int | None, Option(metavar="N", help="Runs for each point of the sweep.")] = None,
     paired: Annotated[bool | None, Option(help="Give a replicate the same seed at every point.")] = None,
@@ -77,13 +79,15 @@ def run(
     """Run a model and store the result."""
     parameters, (table, swept) = _parameters(settings), _table_and_lists(sweep or [])
     start, model = monotonic(), sbmlabm.load(path)
+    own = model.spec.sweep if continue_from is None or model.spec.run.continue_from else {}
     result = model.simulate(
         until=until,
+        continue_from=continue_from,
         seed=seed,
         replicates=replicates,
         parameters=parameters,
         paired=paired,
-        sweep=(model.spec.changed(sweep=table) if table else model.spec).sweep | swept if sweep else None,
+        sweep=(model.spec.changed(sweep=table).sweep if table else own) | swept if sweep else None,
         engine=engine,
         workers=workers,
         scheduler=scheduler,
@@ -102,10 +106,12 @@ def check(
     path: ModelFile,
     settings: Settings = None,
     engine: Engine = None,
+    continue_from: ContinueFrom = None,
     variables: Annotated[bool, Option("--variables", help="List every variable and what division does to it.")] = False,
 ) -> None:
     """Validate a model, and explain how it will be simulated."""
-    typer.echo(sbmlabm.load(path).check(parameters=_parameters(settings), engine=engine, variables=variables))
+    model, parameters = sbmlabm.load(path), _parameters(settings)
+    typer.echo(model.check(parameters=parameters, engine=engine, variables=variables, continue_from=continue_from))
 
 
 @app.command()

@@ -3,6 +3,7 @@
 from sbmlabm.codegen.agent_types import define_agent_type
 from sbmlabm.codegen.channels import define_channels
 from sbmlabm.codegen.context import ModelCode
+from sbmlabm.codegen.continuing import define_continuity
 from sbmlabm.codegen.coupling import define_coupling
 from sbmlabm.codegen.features import Features
 from sbmlabm.codegen.module import put
@@ -10,6 +11,7 @@ from sbmlabm.codegen.rules import define_founders, define_rule
 from sbmlabm.native.program import Founders
 from sbmlabm.native.workspace import Participant
 from sbmlabm.plan.model import Plan
+from sbmlabm.plan.survivors import Survivors
 
 LINEAGE_WIDTH, RUNS_WIDTH = 9, 3
 _BINOMIAL_CACHE_WORDS = 32
@@ -30,9 +32,11 @@ class CompiledModel(ModelCode):
             define_rule(self, rule)
         self.channels = define_channels(self, features)
         define_coupling(self)
-        founders = module.structs(Founders, len(plan.founders))
-        for entry, struct in zip(plan.founders, founders, strict=True):
+        entries = [entry for entry in plan.founders if not isinstance(entry, Survivors)]
+        founders = module.structs(Founders, len(entries))
+        for entry, struct in zip(entries, founders, strict=True):
             define_founders(self, entry, struct)
+        define_continuity(self)
         if plan.stop_when is not None:
             with module.define(program, "should_stop") as f:
                 f.finish(self.reader_of().at()(plan.stop_when))

@@ -10,7 +10,7 @@ from sbmlabm.codegen.views import View
 from sbmlabm.codegen.words import Pointer, T
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, symbols_of
 from sbmlabm.native import program
-from sbmlabm.native.memory import NONE
+from sbmlabm.native.memory import NONE, Struct
 from sbmlabm.native.program import Timing
 from sbmlabm.plan.effects import Effect, effects_of, reused_rows
 from sbmlabm.plan.fates import Fate
@@ -33,7 +33,7 @@ def _birth(view: View, values: Mapping[str, Expr], now: Lower, source: View | No
     """A copy's stepper goes on from what its source's had learnt."""
     layout = view.layout
     stores = {view.stored(name): now(values[name]) for name in layout.type_plan.variables}
-    stores |= {view.stored(name): ZERO for name in layout.hidden}
+    stores |= {view.stored(name): now(values.get(name, ZERO)) for name in layout.hidden}
     stores |= {view.field("origin"): T} if view.motion.free_flows else {}
     return stores | {view.field(name): source.field(name) if source else ZERO for name in layout.form.learnt}
 
@@ -153,6 +153,11 @@ def define_founders(model: ModelCode, entry: Founders, struct: program.Founders)
             holds, count, lambda n, _: f"{entry.where}: the count is {n:.12g}, which is not a whole number of agents."
         )
         f.finish(whole)
+    define_creation(model, entry, struct)
+
+
+def define_creation(model: ModelCode, entry: Founders, struct: Struct) -> None:
+    code = model.types[entry.type.name]
     with model.module.define(struct, "create", cold=True) as f:
         now = code.reader.at()
         stores = _birth(code.view, entry.values, now)

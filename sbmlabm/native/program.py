@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.continuing import Continuity
 from sbmlabm.native.coupling import Coupling
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
 from sbmlabm.native.state import Buffer, ChannelState, Cursor, RuleState, Stream
@@ -167,6 +168,7 @@ class Program(Constant):
     channel_count: int
     founders: Array[Founders]
     founder_count: int
+    continuity: Continuity
     coupling: Coupling
     weights: InState[Floats]  # the running sums of the channels' bounds
     parameters: InState[Floats]

@@ -150,6 +150,7 @@ class State(Struct):
     next_id: float
     firings: int
     last_rule: int
+    waiting_rule: int  # the `at` whose round was cut short by the end of the run that this one continues
     recorded: float  # the last time that was
     candidate: float  # the channels' next
     total: float  # of their bounds

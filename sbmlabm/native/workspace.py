@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import TYPE_CHECKING, TypeVar
 
+from sbmlabm.native.continuing import Starts
 from sbmlabm.native.memory import Address, Array, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
 from sbmlabm.native.program import Effect, Party, Program, Timetable
 from sbmlabm.native.state import Agent, Buffer, State, Stream
@@ -58,6 +59,8 @@ class Batch(Struct):
     seeds: Ints
     parameters: Floats  # a row for each run
     start: float
+    starts: Starts
+    records_start: int  # whether or not it is one of the recording times, since continued runs each have their own
     resuming: int  # the state is that of the next run, part of the way through
     max_agents: int
     memory_limit: int  # on agents
@@ -88,6 +91,7 @@ class Run(Struct):
 
     until: float  # it says where to stop, and must have no effect on what happens before
     next_at: float
+    next_recording: float
     recordings: Timetable
     batch: Batch
 

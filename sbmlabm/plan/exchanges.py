@@ -5,7 +5,8 @@ from typing import Any
 
 from sbmlabm import spec
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import Expr, substitute, where
+from sbmlabm.expressions.orders import as_propensity
+from sbmlabm.expressions.tree import ONE, Expr, substitute, where
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import InputNames, Kernel, Member
@@ -24,7 +25,7 @@ class Exchange(Interaction):
         side = " + ".join([agent_type.name, *dict.fromkeys(pool.medium for pool in self._pools)])
         written = spec.Interaction(rule=f"{side} -> {side}", rate="0")
         super().__init__(index, f"{agent_type.name}: {jump.label}", types, agent_type.scope, written)
-        self.rate = self._in_members(jump.propensity)
+        self.rate = self._counting_molecules(self._in_members(jump.propensity))
 
     def path(self, *path: str | int) -> tuple[Any, ...]:
         return "agents", self._type.name
@@ -38,6 +39,15 @@ class Exchange(Interaction):
     def _in_members(self, x: Expr) -> Expr:
         cell, names = self.members[0], InputNames(self.members)
         return substitute(x, cell.before | names.signals_from_members(cell, before=True))
+
+    def _counting_molecules(self, law: Expr) -> Expr:
+        """`X^n` stands for `X (X - 1) ...` in the medium's molecules too."""
+        for pool, taken in self._jump.takes.items():
+            if pool.name("sent") in self._jump.changes:
+                medium = self._medium(pool.medium)
+                molecule = medium.type.to_stored(pool.species, ONE) / self._type.size
+                law = as_propensity(law, medium.before[pool.species].value, molecule, *taken)
+        return law
 
     def _kernel(self) -> Kernel:
         kernel, cell = Kernel(self.members, self.scope), self.members[0]

@@ -23,7 +23,7 @@ class Founders:
         self.data = np.empty((0, 0))
         given = self.type.resolve_set(entry.set, "initial", index, "set")
         with scope.spec.blame("initial", index):
-            self.count = scope.resolve(entry.count, allow={"draw"})
+            self.count = scope.resolve_start(entry.count, allow={"draw"})
             if entry.table is not None:
                 given = self._from_table(read_table(entry.table))
             self.values = self.type.fresh(given)

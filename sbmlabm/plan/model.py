@@ -11,12 +11,14 @@ from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.invariants import Invariants
 from sbmlabm.plan.motion import Motion
+from sbmlabm.plan.overrides import refuse_shadowed
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.processes import Processes, processes_of
 from sbmlabm.plan.records import entries, final_entries
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.sharing import shared_values
+from sbmlabm.plan.survivors import Handover, with_survivors
 from sbmlabm.plan.symbols import BORN, GENERATION, PARAMETER, member_and_variable, of_member
 from sbmlabm.plan.time_scale import time_scale
 from sbmlabm.plan.triggers import place_trigger
@@ -29,7 +31,13 @@ from sbmlabm.spec import ModelSpec
 class Plan:
     """`varied` gives every value that each overridden or swept name will take."""
 
-    def __init__(self, spec: ModelSpec, equations: Mapping[str, Equations], varied: Mapping[str, Sequence[float]]):
+    def __init__(
+        self,
+        spec: ModelSpec,
+        equations: Mapping[str, Equations],
+        varied: Mapping[str, Sequence[float]],
+        handover: Handover | None = None,
+    ):
         self.spec, self.scope = spec, Scope(spec)
         self.parameters = list(dict.fromkeys([*varied, *spec.parameters]))
         self.pools = Pools(spec, equations)
@@ -39,6 +47,8 @@ class Plan:
         self.rules = [Interaction(index, name, self.types, self.scope, rule) for index, (name, rule) in written]
         self.rules += exchanges(self.types, len(self.rules))
         refuse_changing_media(self.rules, {pool.medium for pool in self.pools.all})
+        if handover:
+            self.founders = with_survivors(self.founders, handover, self.types, self.rules)
         self.stop_when = self._stop_when()
         self.shared = {
             name: shared_values(agent_type, self.founders, self.rules) for name, agent_type in self.types.items()
@@ -71,7 +81,9 @@ class Plan:
         }
         self.channels = self._place_triggers()
         self._drop_unread_bookkeeping()
-        self._refuse_unused_parameters(varied)
+        given = handover.changed if handover else list(varied)
+        self._refuse_unused_parameters(given)
+        refuse_shadowed(given, self.scope, self.types, self.founders, self.rules, self.shared)
 
     def _stop_when(self) -> Expr | None:
         if self.spec.run.stop_when is None:
@@ -185,7 +197,7 @@ class Plan:
         changes = (*recorded, *motion.noise, *(jump.changes for jump in motion.jumps))
         return set(symbols_of(x for formulas in changes for x in formulas.values()))
 
-    def _refuse_unused_parameters(self, varied: Mapping[str, Sequence[float]]) -> None:
+    def _refuse_unused_parameters(self, varied: Sequence[str]) -> None:
         """A top-level parameter reaches a model only through `set`, which is easy to forget."""
         for name in self.spec.parameters:
             owner = next(

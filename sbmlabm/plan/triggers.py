@@ -12,6 +12,11 @@ from sbmlabm.plan.symbols import as_own, count_of, counts_in, member_and_variabl
 from sbmlabm.plan.type_plans import TypePlan, Watch
 
 
+def seen_by(interaction: str) -> str:
+    """The variable in which an agent remembers a `when` or `event` trigger."""
+    return f"@seen:{interaction}"
+
+
 def ways_to_draw(rule: Interaction, taken: Collection[int]) -> Expr:
     """In how many ways the other inputs can be filled, once these are."""
     ways, before = [], [rule.inputs[index].type for index in taken]
@@ -61,7 +66,7 @@ def place_trigger(
     if rule.spec.rate is None:
         if rule.owner is not None and rule.spec.at is None:
             value = sym(firing_count(rule.event or "")) if rule.when is None else truth(as_own(rule.when))
-            inputs[rule.owner].watches.append(Watch(rule, value, f"@seen:{rule.name}"))
+            inputs[rule.owner].watches.append(Watch(rule, value, seen_by(rule.name)))
             inputs[rule.owner].motion.heed_thresholds([value])
         elif rule.owner is not None:
             inputs[rule.owner].scheduled = True

@@ -49,7 +49,7 @@ def _errors(result: ResultTables) -> list[str]:
 def _last_counts(result: ResultTables) -> tuple[str, pd.DataFrame]:
     """A caption, and each type's count at the ends of the finished runs, in a row for each point of a sweep."""
     runs = _finished(result)
-    swept = list(result.manifest.model.get("sweep") or ())
+    swept = result.manifest.swept
     last = result.counts.drop_duplicates("run", keep="last").set_index("run")[result.types].reindex(runs["run"])
     points = last.groupby([runs[name].to_numpy() for name in swept] or [0] * len(last) or last.index)
     shown = points.size().index[:_ROWS_SHOWN]

@@ -8,6 +8,25 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 FORMAT_VERSION: Final = 2
 
 
+class Continuation(BaseModel):
+    """Where the runs of a result went on from."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, ser_json_inf_nan="strings")
+
+    part: int
+    """How many parts of each run came before this one."""
+    origin: float
+    """The time at which the first part started."""
+    given: list[str]
+    """The `parameters` that the job gave itself. The others came from the source."""
+    swept: list[str]
+    """The columns of the table of runs that hold what earlier parts swept."""
+    digest: str
+    """Of the states that the runs went on from."""
+    source: "Manifest | None"
+    """The source's manifest. What is kept of its tables has names that start with `source/`."""
+
+
 class Manifest(BaseModel):
     """The origin of a result of sbmlabm, stored beside its tables as manifest.json."""
 
@@ -35,8 +54,15 @@ class Manifest(BaseModel):
     """The columns of each initial table, by its position in the model's `initial`."""
     functions: dict[str, str] = Field(default_factory=dict)
     """A digest of each Python function in the model, by its place. The functions themselves are not stored."""
+    continuation: Continuation | None = None
+    """What the runs went on from, if the job had `continue_from`."""
     tables: dict[str, dict[str, str | list[str]]] = Field(default_factory=dict)
     """Each table's columns, with the name of a column's NumPy type or, for text, its possible values."""
+
+    @property
+    def swept(self) -> list[str]:
+        """The columns of the table of runs that tell the points of the design apart."""
+        return [*(self.continuation.swept if self.continuation else ()), *(self.model.get("sweep") or ())]
 
     @model_validator(mode="after")
     def _has_what_every_result_has(self) -> Self:

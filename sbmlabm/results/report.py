@@ -42,7 +42,7 @@ img { width: 100% }
 
 
 def _counts(result: ResultTables) -> Plots:
-    if 1 < len(result.types) <= 6 and not result.manifest.model.get("sweep"):
+    if 1 < len(result.types) <= 6 and not result.manifest.swept:
         yield "All types", Plotter(result).counts
     counts = result.counts
     for column in [name for name in entries(counts) if counts[name].nunique() > 1] or result.types[:1]:

@@ -8,11 +8,15 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sbmlabm.errors import Error
+import pandas as pd
+
 from sbmlabm.results import display
+from sbmlabm.results.continued import is_record
 from sbmlabm.results.extras import require
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Runs, one_run, select_runs, shortfall, warn
+from sbmlabm.results.storage.columns import LazyTables
+from sbmlabm.results.storage.layout import SOURCE
 
 if TYPE_CHECKING:
     import roadrunner
@@ -34,7 +38,7 @@ class Result(ResultTables):
         """Ancestors, histories, cell cycles, samples and the interaction graph."""
         from sbmlabm.results.lineage.queries import Lineage
 
-        return Lineage(self)
+        return Lineage(self.whole)
 
     @cached_property
     def plot(self) -> Plotter:
@@ -43,17 +47,15 @@ class Result(ResultTables):
 
         return Plotter(self)
 
-    def population(self, run: int | None = None) -> list[dict[str, Any]]:
-        """A run's final agents, as the `initial` of another simulation."""
-        selection = one_run(self, run)
-        tables = {agent_type: selection.rows(self.final[agent_type]) for agent_type in self.types}
-        if selection.number in self.failed["run"].to_numpy():
-            raise Error(f"Run {selection.number} failed, so it has no final population.")
-        return [
-            {"type": agent_type, "table": table.reset_index(drop=True)}
-            for agent_type, table in tables.items()
-            if len(table)
-        ]
+    def select(self, run: int | Iterable[int]) -> Result:
+        """The result with only these runs, which keep their numbers."""
+        selection = select_runs(self, run)
+
+        def rows(table: str) -> pd.DataFrame:
+            whole = self.tables[table]
+            return whole if table.startswith(SOURCE) else selection.rows(whole).reset_index(drop=True)
+
+        return Result(LazyTables(self.tables, rows), self.manifest)
 
     def to_roadrunner(self, agent: int, time: float | None = None, *, run: int | None = None) -> roadrunner.RoadRunner:
         """The agent's SBML model in its state at a time, by default its last, with the clock at that time.
@@ -62,7 +64,7 @@ class Result(ResultTables):
         """
         from sbmlabm.results.exports.agent import to_roadrunner
 
-        return to_roadrunner(self, one_run(self, run), agent, time)
+        return to_roadrunner(self.whole, one_run(self, run), agent, time)
 
     def to_anndata(self, type: str, time: float | Iterable[float] | None = None, *, run: Runs = None) -> Any:
         """The agents alive at one or more times, by default each run's end, as an `anndata.AnnData`."""
@@ -96,7 +98,8 @@ class Result(ResultTables):
 
         if not self.complete:
             warn(f"Incomplete: {shortfall(self)}. The files hold the rows of failed runs too; runs.csv tells which.")
-        tables = dict(self.tables) | ({"agents": self.agents} if self.has_lineage else {})
+        tables = {name: self.tables[name] for name in self.tables if is_record(name)}
+        tables |= {"agents": self.agents} if self.has_lineage else {}
         return write_csv(tables, Path(folder).expanduser(), overwrite)
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:

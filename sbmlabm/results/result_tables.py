@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sbmlabm.results.continued import Joined
 from sbmlabm.results.manifest import Manifest
+from sbmlabm.results.storage.layout import SOURCE
 from sbmlabm.results.tables import NotRecordedError, TableGroup, agent_keys
 
 
@@ -33,6 +35,18 @@ class ResultTables:
         """The number of agents of each type, and the recorded totals, at each recording time."""
         return self.tables["counts"]
 
+    @cached_property
+    def _joined(self) -> "ResultTables | None":
+        if not (self.has_lineage and f"{SOURCE}agents" in self.tables):
+            return None
+        joined = Joined(self.tables, self.manifest)
+        return ResultTables(joined.tables, joined.manifest)
+
+    @property
+    def whole(self) -> "ResultTables":
+        """These tables, joined to those of the runs that they continue if both parts have kept the lineage."""
+        return self._joined or self
+
     @property
     def has_lineage(self) -> bool:
         return "agents" in self.tables
@@ -44,7 +58,7 @@ class ResultTables:
             raise NotRecordedError(
                 "The lineage was not recorded. Add `lineage: true` to the model's `record` and simulate again."
             )
-        agents = self.tables["agents"]
+        agents = self.whole.tables["agents"]
         return agents.take(np.argsort(agent_keys(agents))).reset_index(drop=True)
 
     @property

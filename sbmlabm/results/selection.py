@@ -92,7 +92,7 @@ def _named_runs(result: ResultTables, run: int | Iterable[int]) -> pd.DataFrame:
 def select_runs(result: ResultTables, run: Runs = None) -> Selection:
     """The named runs, or else those that did not fail. It warns if runs are left out or failed ones are used."""
     runs = _default_runs(result) if run is None else _named_runs(result, run)
-    selection = Selection(runs, list(result.manifest.model.get("sweep") or ()))
+    selection = Selection(runs, result.manifest.swept)
     failed = int((runs["stopped"] == "failed").sum())
     if failed:
         return selection.noting(f"Incomplete: includes {counted(failed, 'failed run')}, up to the failure.")

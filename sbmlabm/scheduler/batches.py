@@ -5,6 +5,8 @@ from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import native
 from sbmlabm.native.state import Ending
 from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.scheduler.continuing import is_continued, keep_waiting, restore, start_time
+from sbmlabm.scheduler.ends import record_end_state
 from sbmlabm.scheduler.founding import add_founders, empty_state, start_agents
 from sbmlabm.scheduler.recording import catch_up_all, record, record_final, record_living
 from sbmlabm.scheduler.runs import advance
@@ -20,8 +22,10 @@ def _begin(run: Run) -> None:
         run.program.setup(run)
         return
     parameters = batch.parameters + position * run.program.parameter_count
-    empty_state(run, batch.numbers[position], batch.start, batch.seeds[position], parameters)
+    empty_state(run, batch.numbers[position], start_time(run), batch.seeds[position], parameters)
     run.program.setup(run)
+    if is_continued(run):
+        restore(run)
     add_founders(run)
     start_agents(run)
 
@@ -37,6 +41,9 @@ def _record_end(run: Run) -> None:
                 listing.audit(run, program.channels[index])
     if not run.fault:
         record_final(run)
+    if program.continuity.is_recorded and not run.fault:
+        keep_waiting(run)
+        record_end_state(run)
     if state.ending == Ending.MAX_AGENTS.value and run.batch.max_agents == run.batch.memory_limit:
         fail(run, Fault.TOO_MANY_AGENTS.value, state.living, 0.0)
 

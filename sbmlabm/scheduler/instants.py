@@ -21,7 +21,9 @@ from sbmlabm.scheduler.agents import (
     slot_of,
     trail_of,
 )
+from sbmlabm.scheduler.continuing import choose_waiting
 from sbmlabm.scheduler.coupling import attend_coupling, next_step
+from sbmlabm.scheduler.ends import record_waiting
 from sbmlabm.scheduler.firing import fire
 from sbmlabm.scheduler.lookahead import look_ahead, look_further, spend_clock
 from sbmlabm.scheduler.queues import is_searched, requeue
@@ -161,14 +163,19 @@ def _run_at(run: Run, rule: Rule) -> None:
         if _happens(run, rule):
             fire(run, rule)
         return
-    _choose_for_at(run, rule)
+    if run.state.waiting_rule == rule.index:
+        choose_waiting(run)
+    else:
+        _choose_for_at(run, rule)
     for index in range(run.chosen.count):
         set_owner(run, rule, NONE)
         all_there = True
         for member in range(rule.inputs if rule.weighs_partners else 1):
             slot = _look_up(run, rule.members[member].type, row_at(run.chosen, index) + 2 * member)
             run.participants[member].slot, all_there = slot, all_there and slot != NONE
-        if all_there and _goes_on(run) and find_partners(run, rule):
+        if all_there and run.state.ending:
+            record_waiting(run, rule, row_at(run.chosen, index))
+        elif all_there and not run.fault and find_partners(run, rule):
             fire(run, rule)
         spend(run, 2)
 

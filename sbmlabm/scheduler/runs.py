@@ -15,15 +15,18 @@ MOST_AT_ONE_INSTANT = 1_000_000
 
 
 @inlined
-def _next_recording(run: Run) -> float:
-    return run.recordings.times[run.recordings.next]
+def _find_next_recording(run: Run) -> None:
+    recordings, state = run.recordings, run.state
+    while recordings.times[recordings.next] <= state.recorded:
+        recordings.next += 1
+    lacks_start = run.batch.records_start and state.recorded < state.start
+    run.next_recording = state.start if lacks_start else recordings.times[recordings.next]
 
 
 @native
 def _find_place_in_timetables(run: Run) -> None:
     run.recordings.next = 0
-    while _next_recording(run) <= run.state.recorded:
-        run.recordings.next += 1
+    _find_next_recording(run)
     for index in range(run.program.rule_count):
         run[run.program.rules[index].timetable].next = 0
     find_next_at(run)
@@ -31,12 +34,12 @@ def _find_place_in_timetables(run: Run) -> None:
 
 @native
 def _record_before(run: Run, t: float) -> None:
-    while _next_recording(run) < t and not (run.fault | run.paused):
-        run.state.now = _next_recording(run)
+    while run.next_recording < t and not (run.fault | run.paused):
+        run.state.now = run.next_recording
         catch_up_recorded(run)
         if not (run.fault | run.paused):
             record(run)
-            run.recordings.next += 1
+            _find_next_recording(run)
             run.paused = run.pause_wanted
 
 
@@ -55,7 +58,7 @@ def advance(run: Run) -> None:
                 if first_due(run[program.types[index].population].queue) < due:
                     first_type, due = index, first_due(run[program.types[index].population].queue)
         t = smaller(smaller(state.candidate, due), smaller(smaller(run.next_at, state.next_expiry), coupling.due))
-        if _next_recording(run) < t:
+        if run.next_recording < t:
             _record_before(run, t)
         if run.fault | run.paused:
             return

@@ -20,8 +20,10 @@ from sbmlabm.native.memory import WORD
 from sbmlabm.native.program import Timetable
 from sbmlabm.native.runtime import address_of, exported
 from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.simulation.continuing import lay_out, seeds_of_part
 from sbmlabm.simulation.faults import describe
 from sbmlabm.simulation.memory import RunMemory
+from sbmlabm.simulation.starts import Starts
 from sbmlabm.simulation.tables import ENDINGS, FLOAT, INT, Columns, Outlet
 from sbmlabm.spec import ModelSpec
 
@@ -60,13 +62,21 @@ class Batch:
         self._kept: list[Any] = []  # what the workspace points to
 
     def make(
-        self, spec: ModelSpec, runs: np.ndarray, seeds: np.ndarray, parameters: np.ndarray, saved: BinaryIO | None
+        self,
+        spec: ModelSpec,
+        runs: np.ndarray,
+        seeds: np.ndarray,
+        parameters: np.ndarray,
+        saved: BinaryIO | None,
+        starts: Starts | None,
     ) -> None:
         self._numbers, self._seeds = np.ascontiguousarray(runs, INT), np.ascontiguousarray(seeds, np.uint64)
         self._kept.append(np.ascontiguousarray(parameters, FLOAT))
         put(self._run.batch, count=len(runs), numbers=self._numbers, seeds=self._seeds, parameters=self._kept[-1])
         try:
             self._configure(spec)
+            if starts is not None:
+                self._start_from(starts, spec)
             if saved is not None:
                 self._memory.load(saved)
                 self._run.batch.resuming = 1
@@ -105,10 +115,16 @@ class Batch:
         self._set_times(run.recordings, spec.recording_times())
         for rule, place in zip(self._model.plan.rules, self._model.timetables, strict=True):
             if rule.spec.at is not None:
-                self._set_times(place.struct_in(run), rule.spec.at_times(spec.run.start, until))
+                self._set_times(place.struct_in(run), rule.spec.at_times(spec.run.start, until, spec.origin))
         for name, function in (("poll", self._poll), ("report_fault", self._report_fault)):
             self._kept.append(callback(Run.layout[name], function))
             setattr(run, name, address_of(self._kept[-1]))
+
+    def _start_from(self, starts: Starts, spec: ModelSpec) -> None:
+        heads, rows = lay_out(self._model, starts, self._numbers, self._run.chosen.width)
+        self._kept += [heads, rows, seeds_of_part(self._seeds, starts)]
+        put(self._run.batch, seeds=self._kept[-1], records_start=spec.record.times is None)
+        put(self._run.batch.starts, heads=heads, head_width=heads.shape[1], rows=rows)
 
     def _set_times(self, timetable: Timetable, times: Sequence[float]) -> None:
         self._kept.append(np.array([*times, math.inf]))

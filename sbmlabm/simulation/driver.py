@@ -7,9 +7,12 @@ import numpy as np
 
 from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.plan.model import Plan
+from sbmlabm.plan.survivors import Handover
 from sbmlabm.roadrunner_engine import attach_roadrunner
 from sbmlabm.sbml import Equations
 from sbmlabm.simulation.batches import Batch, Checkpoints, Progress, Sink
+from sbmlabm.simulation.continuing import end_outlets
+from sbmlabm.simulation.starts import Starts
 from sbmlabm.simulation.tables import RUN_COLUMNS, Columns, outlets
 from sbmlabm.spec import ModelSpec
 
@@ -17,8 +20,14 @@ from sbmlabm.spec import ModelSpec
 class Simulation:
     """`varied` gives every value that each overridden or swept name will take."""
 
-    def __init__(self, spec: ModelSpec, equations: Mapping[str, Equations], varied: Mapping[str, Sequence[float]]):
-        self.plan = Plan(spec, equations, varied)
+    def __init__(
+        self,
+        spec: ModelSpec,
+        equations: Mapping[str, Equations],
+        varied: Mapping[str, Sequence[float]],
+        handover: Handover | None = None,
+    ):
+        self.plan = Plan(spec, equations, varied, handover)
         self.model = CompiledModel(self.plan)
         self._engines = attach_roadrunner(self.model)
         if self.plan.has_functions:
@@ -26,7 +35,7 @@ class Simulation:
 
             attach_functions(self.model)
         self.model.finish()
-        self._outlets = list(outlets(self.model))
+        self._outlets = [*outlets(self.model), *end_outlets(self.model)]
         self.columns: dict[str, Columns] = {"runs": RUN_COLUMNS} | {x.name: x.columns for x in self._outlets}
 
     @property
@@ -44,6 +53,7 @@ class Simulation:
         progress: Progress,
         checkpoints: Checkpoints | None = None,
         saved: BinaryIO | None = None,
+        starts: Starts | None = None,
     ) -> None:
         """Rows go to `sink` in chunks, a run's row of "runs" last. A run that fails does not stop the rest.
 
@@ -53,7 +63,7 @@ class Simulation:
         parameters = np.hstack([values, np.broadcast_to(np.array(fixed, float), (len(runs), len(fixed)))])
         batch = Batch(self.model, self._outlets, sink, progress, checkpoints if self.can_be_saved else None)
         try:
-            batch.make(spec, runs, seeds, parameters, saved)
+            batch.make(spec, runs, seeds, parameters, saved, starts)
         finally:
             for engine in self._engines:
                 engine.forget()

@@ -70,11 +70,18 @@ class Repeat(Section):
         if self.start is not None and self.end is not None and self.end < self.start:
             raise Fault(f"`end` ({self.end:g}) is before `start` ({self.start:g}).", "end")
 
-    def within(self, start: float, until: float) -> tuple[Fraction, Fraction, float, float]:
+    def within(
+        self, start: float, until: float, origin: float | None = None
+    ) -> tuple[Fraction, Fraction, float, float]:
         """The arguments of `times.grid` for a run, if they are within the limit."""
         step = times.decimal(self.every)
-        origin = times.decimal(start) + step if self.start is None else times.decimal(self.start)
-        span = origin, step, start, until if self.end is None else min(until, self.end)
+        begun = times.decimal(start if origin is None else origin)
+        span = (
+            begun + step if self.start is None else times.decimal(self.start),
+            step,
+            start,
+            until if self.end is None else min(until, self.end),
+        )
         steps = times.steps(*span)
         limits.AT_TIMES.check(steps.stop - steps.start)
         return span
@@ -122,10 +129,10 @@ class Interaction(Section):
     )
     sampler: Sampler = Field(default_factory=Sampler, description="How the firings of a `rate` are found.")
 
-    def at_times(self, start: float, until: float) -> list[float]:
-        """The times of `at` in a run, in order."""
+    def at_times(self, start: float, until: float, origin: float | None = None) -> list[float]:
+        """The times of `at` in a run, in order. `origin` is the start of its first part, if it is continued."""
         if isinstance(self.at, Repeat):
-            return times.grid(*self.at.within(start, until))
+            return times.grid(*self.at.within(start, until, origin))
         return sorted(time for time in self.at or () if start <= time <= until)
 
     def _check(self) -> None:

@@ -48,6 +48,7 @@ class ModelSpec(Section):
         "or a CSV or Parquet file with a column for each name and a row for each point.",
     )
     _source: Source = PrivateAttr(default_factory=Source)
+    _origin: float | None = PrivateAttr(default=None)
 
     @classmethod
     def from_keys(cls, keys: Any, source: Source) -> Self:
@@ -97,6 +98,20 @@ class ModelSpec(Section):
             change = {"every": None, "times": None, **change}
         return {key: value for key, value in {**old.given(), **change}.items() if value is not None}
 
+    @property
+    def origin(self) -> float:
+        """The time from which every `every` counts: the start of the run, or of the first part of a continued one."""
+        return self.run.start if self._origin is None else self._origin
+
+    def continuing(self, start: float, origin: float) -> Self:
+        """A copy for runs that began at `origin` and go on from `start`."""
+        spec = self.model_copy(update={"run": self.run.model_copy(update={"start": start})})
+        spec._origin = origin
+        if spec.run.until is not None:
+            with spec.blame():
+                spec._check_time_counts(start, spec.run.until)
+        return spec
+
     def recording_times(self) -> list[float]:
         start, until = self.run.start, self.run.until
         if until is None:
@@ -106,7 +121,8 @@ class ModelSpec(Section):
             return sorted({time for time in self.record.times if start <= time <= until})
         if until == start:
             return [start]
-        return sorted({start, *times.grid(times.decimal(start), self._interval(until), start, until), until})
+        origin = times.decimal(start if self.record.every is None else self.origin)
+        return sorted({start, *times.grid(origin, self._interval(until), start, until), until})
 
     def check_recording_times(self) -> None:
         """Not part of validation, since a later option may move the run's end."""
@@ -124,7 +140,7 @@ class ModelSpec(Section):
             raise Fault("A model needs at least one type of agent, such as `Cell: {}`.", "agents")
         check_references(self)
         self._check_sweep_size()
-        if self.run.until is not None:
+        if self.run.until is not None and self.run.continue_from is None:  # or else the start is not known yet
             self._check_time_counts(self.run.start, self.run.until)
 
     def _check_sweep_size(self) -> None:

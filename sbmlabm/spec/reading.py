@@ -42,6 +42,8 @@ def _anchored(keys: Any, folder: Path) -> Any:
     if not isinstance(keys, dict):
         return keys
     keys = dict(entry(keys, "sweep"))
+    if "run" in keys:
+        keys["run"] = entry(keys["run"], "continue_from")
     if isinstance(agents := keys.get("agents"), dict):
         keys["agents"] = {name: entry(agent, "model") for name, agent in agents.items()}
     if initial := keys.get("initial"):

@@ -5,7 +5,7 @@ from pydantic import ConfigDict, Field
 from sbmlabm import limits
 from sbmlabm.spec.faults import Fault, at_path
 from sbmlabm.spec.section import Section
-from sbmlabm.spec.values import Count, Entries, Formula, Name, Positive, RecordingTimes, Seed, Time
+from sbmlabm.spec.values import Count, Entries, FileOrObject, Formula, Name, Positive, RecordingTimes, Seed, Time
 
 
 class Record(Section):
@@ -44,6 +44,10 @@ class Run(Section):
 
     until: Time | None = Field(default=None, description="The time at which a run ends.")
     start: Time = Field(default=0.0, description="The time at which a run starts.")
+    continue_from: FileOrObject | None = Field(
+        default=None,
+        description="The folder of a result. Each of its runs goes on from its end, in place of `initial`.",
+    )
     seed: Seed | None = Field(default=None, description="The random seed. Default: one is drawn and stored.")
     replicates: Count = Field(default=1, description="The number of runs, for each point of the sweep.")
     paired: bool = Field(

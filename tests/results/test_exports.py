@@ -54,7 +54,7 @@ def test_anndata(simulate, tmp_path, time):
 
 
 def test_csv_keeps_every_digit(expression, tmp_path):
-    assert len(expression.to_csv(tmp_path)) == len(expression.tables)
+    assert len(expression.to_csv(tmp_path)) == len(set(expression.tables) - {"counters"})
     read = np.loadtxt(tmp_path / "states_Cell.csv", delimiter=",", skiprows=1)
     assert np.array_equal(read, expression.states["Cell"])
     assert pd.read_csv(tmp_path / "agents.csv")["type"].tolist() == expression.agents["type"].tolist()

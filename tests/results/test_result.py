@@ -22,7 +22,6 @@ def bare(simulate):
         (lambda result: result.trajectories["Cell"], "trajectories: {Cell: [...]}"),
         (lambda result: result.events["division"], "events: {division: [...]}"),
         (lambda result: result.final["Cell"], "final: true"),
-        (lambda result: result.population(), "final: true"),
         (lambda result: result.agents, "lineage: true"),
         (lambda result: result.lineage.cycles("Cell"), "lineage: true"),
         (lambda result: result.lineage.snapshot("Cell"), "states: {Cell: [...]}"),
@@ -69,8 +68,6 @@ def test_samples_leave_out_failed_runs_and_warn(partly_failed):
         assert set(partly_failed.lineage.snapshot("Cell", 0.5)["run"]) == {2, 3}
     with pytest.warns(IncompleteWarning, match="up to the failure"):
         assert set(partly_failed.lineage.cycles("Cell", run=0)["run"]) == {0}
-    with pytest.warns(IncompleteWarning), pytest.raises(sbmlabm.Error, match="no final population"):
-        partly_failed.population(run=0)
 
 
 def test_missing_runs(expression, tmp_path):
@@ -89,7 +86,9 @@ def test_a_stored_result_answers_alike(budding, tmp_path):
 
 def test_a_final_population_starts_the_next_run(simulate):
     first = simulate("budding", until=1.5)
-    second = simulate("budding", initial=first.population(), start=1.5)
+    second = simulate(
+        "budding", initial=[{"type": name, "table": first.final[name]} for name in first.types], start=1.5
+    )
     assert np.sort(second.final["Yeast"]["s"]) == pytest.approx([1.5, 1.5, 2.5, 2.5, 2.5])
     assert np.sort(second.final["Yeast"]["age"]) == pytest.approx([0.5, 0.5, 1.5, 2.5, 3.5])
     assert second.final["Env"]["buds"].item() == 4

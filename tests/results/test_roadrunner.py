@@ -80,7 +80,9 @@ def test_values_that_rules_determine_follow_from_the_rest(simulate):
     """
     result = simulate(model, until=1)
     assert result.to_roadrunner(0, 0.5)["area"] == pytest.approx(2.718282)
-    assert simulate(model, initial=result.population(), until=1).final["Cell"]["area"].item() == pytest.approx(54.59815)
+    assert simulate(model, initial=[{"type": "Cell", "table": result.final["Cell"]}], until=1).final["Cell"][
+        "area"
+    ].item() == pytest.approx(54.59815)
 
 
 def test_a_type_without_a_model(budding):

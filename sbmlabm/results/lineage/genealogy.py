@@ -33,7 +33,7 @@ class Genealogy:
     """An agent whose parent is of an excluded type counts as a founder."""
 
     def __init__(self, result: ResultTables, selection: Selection, exclude: Names = ()) -> None:
-        self.result, self.selection = result, selection
+        self.result, self.selection = result.whole, selection
         agents = selection.rows(result.agents)
         excluded = checked_names(exclude, result.types, "agent type")
         self.agents = agents[~agents["type"].isin(excluded)].reset_index(drop=True)

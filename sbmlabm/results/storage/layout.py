@@ -12,6 +12,7 @@ MANIFEST = "manifest.json"
 REPORT = "report.html"
 REPORT_MARK = '<meta name="generator" content="sbmlabm">'  # tells our report from a user's own page
 CHECKSUMS = "checksums"
+SOURCE = "source/"  # begins the names of the tables that a continuation keeps of its source, in one of its parts
 PARTS = "part-[0-9][0-9][0-9][0-9][0-9][0-9]"
 
 WORK = Path(".sbmlabm")

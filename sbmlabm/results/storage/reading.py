@@ -21,13 +21,13 @@ def load(folder: Path, runs: int | Iterable[int] | None = None) -> tuple[Mapping
     manifest, written = read_manifest(folder), _written(folder)
     parts = stored_parts(folder, manifest)
     selected = None if runs is None else _selection(folder, parts, runs)
-    if selected is not None:
-        parts = [part for part in parts if np.isin(part.runs["run"], selected).any()]
+    holding = [part for part in parts if selected is None or np.isin(part.runs["run"], selected).any()]
 
     def read(table: str) -> pd.DataFrame:
         if _written(folder) != written:
             raise Error(f"{folder} has been moved or overwritten since it was opened. Open it again.")
-        return to_frame([chunk for part in parts for chunk in part.chunks(table, selected)], manifest.tables[table])
+        among, rows = (parts, None) if table.startswith(layout.SOURCE) else (holding, selected)
+        return to_frame([chunk for part in among for chunk in part.chunks(table, rows)], manifest.tables[table])
 
     return LazyTables(manifest.tables, read), manifest
 

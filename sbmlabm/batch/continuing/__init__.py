@@ -1,0 +1,1 @@
+"""Jobs that go on from the ends of an earlier result's runs."""

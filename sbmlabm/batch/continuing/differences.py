@@ -1,0 +1,65 @@
+"""How a continuation's model may differ from that of its source."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sbmlabm.batch.provenance import as_json
+from sbmlabm.errors import ModelError
+from sbmlabm.results.manifest import Manifest
+from sbmlabm.spec import ModelSpec
+from sbmlabm.spec.interactions import Repeat
+
+_CELL_MODEL = ("model", "antimony", "extend", "remove")
+_FREE = ("engine", "inputs")
+_ALLOWED = "A continuation may change parameters, interactions and `record`, and add types."
+
+
+def refuse_other_types(spec: ModelSpec, sbml: Mapping[str, str], source: Manifest) -> None:
+    for name, old in source.model["agents"].items():
+        if name not in spec.agents:
+            with spec.blame("agents"):
+                raise ModelError(f"The source has the type {name!r}, and this model has not. {_ALLOWED}")
+        new = as_json(spec.agents[name], {})
+        with spec.blame("agents", name):
+            # Another release may write the same Antimony as other SBML.
+            same_text = "antimony" in old and all(old.get(key) == new.get(key) for key in _CELL_MODEL)
+            if sbml.get(name) != source.sbml.get(name) and not (same_text and "counters" not in source.tables):
+                raise ModelError(f"The model of {name} is not the one that the source ran. {_ALLOWED}")
+            for key in new:
+                if key not in (*_CELL_MODEL, *_FREE) and (new[key] or None) != (old.get(key) or None):
+                    raise ModelError(f"`{key}` of {name} was {old.get(key)!r} in the source. {_ALLOWED}")
+
+
+def refuse_other_founders(spec: ModelSpec, source: Manifest, in_any_case: bool) -> None:
+    """`initial` acts only on added types. For the others it may stay as it was."""
+    for name in source.model["agents"]:
+        new = [as_json(entry, {}) for entry in spec.initial if entry.type == name]
+        old = [entry for entry in source.model["initial"] if entry["type"] == name]
+        if new and (in_any_case or (old and new != old)):
+            with spec.blame("initial"):
+                raise ModelError(
+                    f"The agents of type {name} come from the source, so `initial` would have no effect on them. "
+                    f"To add some, use an interaction such as `{{rule: -> {name}, at: [...]}}`."
+                )
+
+
+def has_same_trigger(spec: ModelSpec, name: str, source: Manifest) -> bool:
+    """Whether the source had this `when` or `event` for the same inputs."""
+
+    def trigger(keys: Mapping[str, Any]) -> list[str]:
+        texts = keys.get("when", ""), keys.get("event", ""), keys.get("rule", "").partition("->")[0]
+        return ["".join(text.split()) for text in texts]
+
+    new = trigger(as_json(spec.interactions[name], {}))
+    return any(new[:2]) and new == trigger(source.model["interactions"].get(name, {}))
+
+
+def refuse_past_schedules(spec: ModelSpec, source: Manifest) -> None:
+    for name, rule in spec.interactions.items():
+        last = rule.at.end if isinstance(rule.at, Repeat) else max(rule.at or (), default=None)
+        if name not in source.model["interactions"] and last is not None and last < spec.run.start:
+            with spec.blame("interactions", name, "at"):
+                raise ModelError(
+                    f"The source ended at time {spec.run.start:g}, after all these times, so {name} would never fire. "
+                    "The clock goes on, and does not start again."
+                )

@@ -1,0 +1,119 @@
+"""Turns a job into one that goes on from the end of each of a source's runs."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+import pandas as pd
+
+from sbmlabm import limits
+from sbmlabm.batch.continuing import differences
+from sbmlabm.batch.continuing.branches import Branches
+from sbmlabm.batch.continuing.ends import Ends
+from sbmlabm.batch.continuing.sources import parts_before
+from sbmlabm.batch.continuing.values import Values
+from sbmlabm.batch.digests import digest
+from sbmlabm.batch.job import Job
+from sbmlabm.batch.provenance import STORED
+from sbmlabm.batch.request import make_job
+from sbmlabm.batch.source import Source
+from sbmlabm.errors import Error, ModelError
+from sbmlabm.plan.survivors import Handover
+from sbmlabm.results import continued
+from sbmlabm.results.manifest import Continuation, Manifest
+from sbmlabm.results.result_tables import ResultTables
+from sbmlabm.results.selection import counted, warn
+from sbmlabm.results.storage.columns import column_type
+from sbmlabm.spec import ModelSpec
+
+
+def make_continuation(
+    model: Source,
+    spec: ModelSpec,
+    parameters: Mapping[str, Any],
+    spare_seed: int | None,
+    source: ResultTables,
+    options: Collection[str],
+) -> tuple[Job, Manifest]:
+    """As `make_job`. `options` names those that the call gave."""
+    runs, before = _finished_runs(source), source.manifest
+    origin = before.continuation.origin if before.continuation else before.model["run"]["start"]
+    differences.refuse_other_types(spec, model.sbml, before)
+    if "initial" in options or "continue_from" not in options:
+        differences.refuse_other_founders(spec, before, in_any_case="initial" in options)
+    _check_times(spec, runs, options, model.spec)
+    run = spec.run.model_copy(update={"continue_from": STORED})
+    spec = spec.model_copy(update={"run": run}).continuing(float(runs["end_time"].min()), origin)
+    differences.refuse_past_schedules(spec, before)
+
+    job, manifest = make_job(model, spec, parameters, spare_seed)
+    design = job.design
+    given = {name: [value] for name, value in design.fixed.items()} | dict(design.sweep)
+    values = Values(before, runs, given, spec.parameters, model.settable)
+    if taken := {"source_run", "start_time"} & {*design.sweep, *values.labels, *values.by_run}:
+        raise ModelError(f"{min(taken)!r} is a fixed column of a continuation's runs. Give the parameter another name.")
+    columns = {"source_run": runs["run"].to_numpy(), "start_time": runs["end_time"].to_numpy(), **values.labels}
+    own = {field.name: getattr(design, field.name) for field in fields(design)}
+    own["fixed"] = values.fixed | own["fixed"]
+    branches = Branches(**own, inherited=values.by_run, columns=columns, changed=values.changed)
+    limits.RUNS.check(branches.size)
+
+    ends = Ends(source, runs, spec, model.equations)
+    handover = Handover(
+        ends.counts,
+        ends.columns,
+        ends.has_hidden,
+        values.varied,
+        values.changed,
+        assigned=[name for name in given if "." in name],
+        same_triggers=[name for name in spec.interactions if differences.has_same_trigger(spec, name, before)],
+    )
+    starts = ends.starts(parts_before(source) + 1, design.size)
+    tables = continued.tables_to_keep(source.tables, spec.record.lineage)
+    continuation = Continuation(
+        part=starts.part,
+        origin=origin,
+        given=list(design.fixed),
+        swept=list(values.labels),
+        digest=digest(b"".join(digest(array.tobytes()).encode() for array in starts.arrays())),
+        source=_to_keep(before),
+    )
+    changes = {"runs_planned": branches.size, "parameters": dict(sorted(branches.fixed.items()))}
+    types = {name: {column: column_type(table[column].dtype) for column in table} for name, table in tables.items()}
+    plan_key = digest(json.dumps([job.plan_key, asdict(handover)]).encode())
+    return (
+        replace(job, design=branches, plan_key=plan_key, handover=handover, starts=starts, source_tables=tables),
+        manifest.model_copy(update=changes | {"continuation": continuation, "tables": types}),
+    )
+
+
+def _finished_runs(source: ResultTables) -> pd.DataFrame:
+    if not source.final:
+        raise Error("The source has no final population to go on from. Set `final: true` in its `record`.")
+    runs = source.runs[source.runs["stopped"] != "failed"]
+    if runs.empty:
+        raise Error("No run of the source has finished, so there is nothing to continue.")
+    if len(source.failed):
+        warn(f"Incomplete: {counted(len(source.failed), 'failed run')} of the source cannot be continued, left out.")
+    return runs
+
+
+def _check_times(spec: ModelSpec, runs: pd.DataFrame, options: Collection[str], written: ModelSpec) -> None:
+    if "start" in options or (written.run.continue_from is not None and "start" in written.run.given()):
+        with spec.blame("run", "start"):
+            raise ModelError("A continuation starts where its source ended, so it takes no `start`.")
+    until, latest = spec.run.until, runs.loc[runs["end_time"].idxmax()]
+    idle = until == runs["end_time"].min() and "until" not in options
+    if until is not None and (until < latest["end_time"] or idle):
+        with spec.blame("run", "until"):
+            raise ModelError(
+                f"Run {latest['run']} of the source ended at time {latest['end_time']:g}, and `until` is {until:g}. "
+                "The clock goes on, so give a later `until`."
+            )
+
+
+def _to_keep(source: Manifest) -> Manifest:
+    """Without what only a rerun of the source would need, or what depends on whether it was stored."""
+    nested = source.continuation and source.continuation.model_copy(update={"source": None})
+    return source.model_copy(update={"checksum": None, "initial_tables": {}, "continuation": nested})

@@ -1,0 +1,101 @@
+"""Starts a run from the tables in which another ended. Every path begins anew, since the process is Markov."""
+
+from sbmlabm.dynamics.pending import entry_of, list_of, make_room
+from sbmlabm.native import continuing
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import before, copy, exists, fail, next_row, row_at, spend
+from sbmlabm.native.continuing import TypeContinuity
+from sbmlabm.native.memory import NONE, Floats
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.state import Agent
+from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.scheduler.agents import agent_at, blame, trail_of
+from sbmlabm.scheduler.ends import record_waiting
+from sbmlabm.scheduler.population import add_rows, give_identity
+
+
+@inlined
+def _head(run: Run) -> Floats:
+    return run.batch.starts.heads + run.batch.finished * run.batch.starts.head_width
+
+
+@inlined
+def is_continued(run: Run) -> bool:
+    return exists(run.batch.starts.heads)
+
+
+@inlined
+def start_time(run: Run) -> float:
+    return _head(run)[continuing.TIME] if is_continued(run) else run.batch.start
+
+
+@native
+def _add_pending(run: Run, agent_type: AgentType, agent: Agent, entries: Floats, count: int) -> None:
+    trail, width = trail_of(agent_type, agent), agent_type.events.entry_width
+    for index in range(count):
+        if not make_room(run, agent_type, trail):
+            return
+        pending = list_of(run, agent_type, trail)
+        copy(entry_of(agent_type, pending, index), entries + index * width, width)
+        pending[0] += 1
+
+
+@native
+def _add_survivors(run: Run, agent_type: AgentType, own: TypeContinuity, places: Floats) -> None:
+    state, population, count = run.state, run[agent_type.population], int(places[0])
+    population.has_handles |= int(state.waiting_rule != NONE)  # the waiting firings refer to agents by their places
+    row, entries = run.batch.starts.rows + int(places[1]), run.batch.starts.rows + int(places[2])
+    if state.living + count > run.batch.memory_limit:
+        fail(run, Fault.TOO_MANY_AGENTS.value, state.living + count, 0.0)
+    if run.fault or not add_rows(run, agent_type, count):
+        return
+    for slot in range(count):
+        agent, state.next_id = agent_at(run, agent_type, slot), row[continuing.ID]
+        give_identity(run, agent_type, agent, state.stream, NONE, NONE)
+        own.create(run, trail_of(agent_type, agent), state.now, agent.stream, row + continuing.COLUMNS_AT)
+        _add_pending(run, agent_type, agent, entries, int(row[continuing.PENDING_COUNT]))
+        entries = entries + int(row[continuing.PENDING_COUNT]) * agent_type.events.entry_width
+        row = row + continuing.COLUMNS_AT + own.columns
+        spend(run, 1)
+        if run.fault:
+            blame(run, agent_type, agent, state.now)
+            return
+        population.count += 1
+        state.living += 1
+
+
+@native
+def restore(run: Run) -> None:
+    """Gives an empty state the source's agents and counters."""
+    state, program, head = run.state, run.program, _head(run)
+    state.waiting_rule, state.recorded = int(head[continuing.WAITING_RULE]), before(state.now)
+    rest = head + continuing.HEAD_WORDS
+    for index in range(program.continuity.interactions):
+        rule_state = run[program.rules[index].state]
+        rule_state.firings, rule_state.last_at = int(rest[0]), rest[1]
+        rest = rest + 2
+    for index in range(program.type_count):
+        _add_survivors(run, program.types[index], program.continuity.types[index], rest + 3 * index)
+    state.next_id, state.firings = head[continuing.NEXT_ID], int(head[continuing.FIRINGS])
+
+
+@native
+def choose_waiting(run: Run) -> None:
+    """Takes up the round of an `at` that the source ended in, in place of choosing anew."""
+    head, chosen = _head(run), run.chosen
+    references = run.batch.starts.rows + int(head[continuing.WAITING_AT])
+    chosen.count, run.state.waiting_rule = 0, NONE
+    for index in range(int(head[continuing.WAITING_COUNT])):
+        copy(next_row(run, chosen), references + index * chosen.width, chosen.width)
+        chosen.count += 1
+
+
+@native
+def keep_waiting(run: Run) -> None:
+    """Records that round again, if this run has ended before it could take it up."""
+    if run.state.waiting_rule == NONE:
+        return
+    rule = run.program.rules[run.state.waiting_rule]
+    choose_waiting(run)
+    for index in range(run.chosen.count):
+        record_waiting(run, rule, row_at(run.chosen, index))
