@@ -42,16 +42,17 @@ class Bridges:
         self._share, self._scale = pieces[motion.solved[0]].share, apply("sqrt", length)
         self._names = [f"@bridge:{index}" for index in range(len(motion.noise))]
 
-    def at(self, t: Expr) -> dict[str, Expr]:
+    def at(self, t: Expr, resolution: Expr = ZERO) -> dict[str, Expr]:
         """By the names that `paths` has for them."""
-        share = self._share(t)
-        return {name: self._scale * apply("brownian_bridge", self._key, i, share) for i, name in enumerate(self._names)}
+        key, share, names = self._key, self._share(t), enumerate(self._names)
+        return {name: self._scale * apply("brownian_bridge", key, index, share, resolution) for index, name in names}
 
     def over(self, a: Expr, b: Expr) -> dict[str, Range]:
         width, ranges = self._share(b) - self._share(a), {}
-        is_part = width < _WHOLE_FROM
-        radius = where(self._key > 0, _REACH * self._scale * where(is_part, apply("sqrt", width / 2), 0.5), 0)
-        for name, value in self.at((a + b) / 2).items():
+        is_part, resolution = width < _WHOLE_FROM, width / 8
+        deviation = where(is_part, apply("sqrt", (width + resolution) / 2), 0.5)
+        radius = where(self._key > 0, _REACH * self._scale * deviation, 0)
+        for name, value in self.at((a + b) / 2, resolution).items():
             middle = where(is_part, value, 0)
             ranges[name] = Range(middle - radius, middle + radius)
         return ranges
@@ -79,7 +80,7 @@ class Bridges:
         # it is left out. So is its mirror image, which keeps the mean.
         rough = substitution({name: smooth[name] + x for name, x in departures.items()})
         agrees = fold("and", [abs(rough(gap) - gap) <= abs(gap) for gap in motion.gaps], 1)
-        paths = {name: smooth[name] + where(agrees, x, 0) for name, x in departures.items()}
+        paths = {name: smooth[name] + agrees * x for name, x in departures.items()}
         for wall in motion.walls:
-            paths[wall.name] = where(holds[wall], wall.inside(paths[wall.name]), paths[wall.name])
+            paths[wall.name] = wall.inside(paths[wall.name], holds[wall])
         return paths

@@ -61,15 +61,18 @@ def _normal(word: int) -> float:
 
 
 @native
-def brownian_bridge(key: float, process: float, share: float) -> float:
-    """The standard bridge at this share of its length. Each key has one for each process, and the key 0 has none."""
+def brownian_bridge(key: float, process: float, share: float, resolution: float) -> float:
+    """The standard bridge at this share of its length. Each key has one for each process, and the key 0 has none.
+
+    With a `resolution`, it is less work, and is off by a normal error with a variance of half of that or less.
+    """
     if not (key > 0 and 0 < share < 1):
         return 0.0
     root, level, size, value = word_at(bits(key), int(process)), 0, 1.0, 0.0
     while True:
         node = int(share)
         within, variate = share - node, _normal(word_at(root, (node << _LEVEL_BITS) + level))
-        if node >= _LEAVES:  # one variate stands for all finer levels, and has their variance
+        if node >= _LEAVES or size * size <= resolution:  # one variate stands for all finer levels, with their variance
             return value + size * math.sqrt(within * (1 - within)) * variate
         value += size * (0.5 - abs(within - 0.5)) * variate
         share, level, size = 2 * share, level + 1, size * math.sqrt(0.5)

@@ -7,7 +7,7 @@ from sbmlabm.expressions.calculus import derivative, is_differentiable
 from sbmlabm.expressions.factors import factors
 from sbmlabm.expressions.intervals import greatest, least
 from sbmlabm.expressions.roots import is_root
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, substitute, where
+from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, substitute, where
 from sbmlabm.plan.flows import is_smooth
 
 
@@ -19,8 +19,10 @@ class Wall(NamedTuple):
     def room(self, value: Expr) -> Expr:
         return self.side * (value - self.position)
 
-    def inside(self, value: Expr) -> Expr:
-        return where(self.side > 0, greatest(value, self.position), least(value, self.position))
+    def inside(self, value: Expr, holds: Expr) -> Expr:
+        """The nearest value on the right side, if the wall holds."""
+        lowest = where(holds & (self.side > 0), self.position, -INF)
+        return least(greatest(value, lowest), where(holds & (self.side < 0), self.position, INF))
 
 
 def _walls_under_roots(name: str, size: Expr, moving: Collection[str]) -> Iterator[Wall]:

@@ -193,3 +193,8 @@ def test_langevin_with_no_net_drift(compiled):
 def test_a_diffusion_that_is_no_number_is_an_error(compiled, antimony, noise):
     with pytest.raises(sbmlabm.SimulationError, match=r"'x' of A is no longer a finite number"):
         final(compiled, noisy(antimony, x=noise), 20, until=5)
+
+
+@pytest.mark.parametrize("step", [None, 0.03])
+def test_equations_that_end_with_the_run(compiled, step):
+    assert_moments(final(compiled, noisy("x = 0", x="sqrt(1 - time)"), 5000, sde_step=step)["x"], 0, 0.5, BIAS)

@@ -56,7 +56,7 @@ class Equations:
             box[name] = Range(self.start[name] - radius, self.start[name] + radius)
         for wall in (wall for wall in self.motion.walls if wall.name in names):
             within = wall.room(self.start[wall.name]) >= 0
-            box[wall.name] = Range(*(where(within, wall.inside(end), end) for end in box[wall.name][:2]))
+            box[wall.name] = Range(*(wall.inside(end, within) for end in box[wall.name][:2]))
         return self.code.reader.over(T, T, self.code.plan.signs, given=box)
 
     def over_step(self, h: Expr) -> Encloser:

@@ -56,6 +56,11 @@ def start(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
 
 
 @inlined
+def _shortest(run: Run, t: float) -> float:
+    return 8 * shortest_step(run, t)
+
+
+@inlined
 def _guess(run: Run, t: float) -> float:
     """The model's time scale may be far too long, so early in a run the time so far stands in for it."""
     return larger(smaller(t - run.state.start, run.program.time_scale), _EARLIEST * run.program.time_scale)
@@ -63,17 +68,30 @@ def _guess(run: Run, t: float) -> float:
 
 @inlined
 def _accurate_step(run: Run, diffusion: Diffusion, cursor: DiffusionCursor, t: float, room: float) -> float:
-    guess, shortest = _guess(run, t), 8 * shortest_step(run, t)
+    """0 if the equations are no numbers however short the step."""
+    guess, shortest = _guess(run, t), _shortest(run, t)
     wanted = larger(run.program.time_scale, _LONGEST * (t - run.state.start))
     wanted = smaller(diffusion.propose(run, cursor, t, guess), wanted)
     if cursor.step_size > 0:
         wanted = smaller(wanted, cursor.step_size)
+    wanted = larger(wanted, shortest)
     factor = diffusion.judge(run, cursor, t, smaller(wanted, room), guess)
     while not factor > _GOOD_ENOUGH and wanted > shortest:
-        wanted = smaller(wanted, room) * larger(factor, 0.1)
+        wanted = larger(smaller(wanted, room) * larger(factor, 0.1), shortest)
         factor = diffusion.judge(run, cursor, t, wanted, guess)
         spend(run, 1)
-    cursor.step_size = larger(wanted, shortest) * smaller(factor, _MOST_GROWTH)
+    cursor.step_size = wanted * smaller(factor, _MOST_GROWTH)
+    return wanted if factor > 0 else 0.0
+
+
+@inlined
+def _stated_step(run: Run, diffusion: Diffusion, cursor: Cursor, t: float, room: float) -> float:
+    """It is cut short only where the equations end, and to 0 at that very time."""
+    wanted, shortest = smaller(run.program.sde_step, room), _shortest(run, t)
+    while not diffusion.judge(run, cursor, t, wanted, _guess(run, t)) > 0:
+        if wanted <= shortest:
+            return 0.0
+        wanted = larger(wanted / 2, shortest)
     return wanted
 
 
@@ -83,17 +101,24 @@ def _step_clear_of_thresholds(run: Run, diffusion: Diffusion, cursor: Cursor, t:
     tried = smaller(wanted, _MOST_GROWTH_NEAR_THRESHOLDS / cursor.step_inverse)
     while True:
         clear = smaller(diffusion.clear_step(run, cursor, t, tried), wanted)
-        if not shortest_step(run, t) < clear < tried:
+        if not _shortest(run, t) < clear < tried:
             return clear
         tried = clear
 
 
 @native
 def _take_step(run: Run, diffusion: Diffusion, cursor: DiffusionCursor, t: float, limit: float) -> None:
-    wanted = run.program.sde_step or _accurate_step(run, diffusion, cursor, t, limit - t)
+    if run.program.sde_step:
+        wanted = _stated_step(run, diffusion, cursor, t, limit - t)
+    else:
+        wanted = _accurate_step(run, diffusion, cursor, t, limit - t)
+    if wanted == 0 and cursor.step_inverse:
+        # The equations end here, and so may the run. If it goes on, the next step raises the fault.
+        cursor.step_end, cursor.step_inverse = smaller(t + _shortest(run, t), limit), 0.0
+        return
     if exists(diffusion.clear_step):
         wanted = _step_clear_of_thresholds(run, diffusion, cursor, t, wanted)
-    wanted = larger(wanted, 8 * shortest_step(run, t))
+    wanted = larger(wanted, _shortest(run, t))
     diffusion.step(run, cursor, t, limit if t + 1.01 * wanted >= limit else t + wanted, _guess(run, t))
 
 
