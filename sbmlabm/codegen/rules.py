@@ -109,7 +109,8 @@ def _define_members(model: ModelCode, rule: Interaction) -> None:
             put(struct, is_watched=code.motion.follows_path(watched[index]) or rule.has_functions)
             put(struct, is_read=may_change or code.motion.follows_path(read[index]))
     changes = [rule.growth(agent_type) for agent_type in model.plan.types.values()]
-    put(model.rules[rule.index], members=members, growth=sum(changes), recounts=any(changes))
+    frees_rows = sum(member.fate is Fate.REMOVED for member in rule.inputs) > len(reused)
+    put(model.rules[rule.index], members=members, growth=sum(changes), recounts=any(changes) or frees_rows)
 
 
 def _define_probability(model: ModelCode, rule: Interaction, probability: Expr) -> None:

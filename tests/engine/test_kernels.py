@@ -221,3 +221,9 @@ def test_hundreds_of_pending_events(engine):
     assert (done[::2] == done[1::2]).all()
     assert_law(done[::2], stats.poisson(150))
     assert len(result.states["A"]) == 300 * 6 and len(result.counts) == 300 * 4
+
+
+def test_an_agent_with_a_delayed_event_is_replaced(compiled):
+    renewal = {"renewal": {"rule": "A(old) -> A(new)", "rate": 5, "do": "new = copy(old)"}}
+    result = compiled.run({"A": {"antimony": "x = 0; at 0.5 after time > 0.1: x = 1"}}, renewal, {"A": 7})
+    assert list(result.final["A"]["x"]) == [1] * 7
