@@ -109,3 +109,14 @@ def test_a_fractional_count_is_rounded_at_random(engine):
         assert_mean(1000 * agents["E"], 0.4)
         assert_mean(1000 * agents["S"], 2.3)
     assert set(np.round(1000 * final["S"], 9)) == {2, 3} and np.allclose(final["W"], 0.007)
+
+
+@pytest.mark.parametrize("size", [None, 10])
+def test_a_square_counts_pairs_of_a_mediums_molecules(compiled, size):
+    unit = size or 1
+    cell = jumping(f"2 Xe => D; {unit} * Xe * Xe; Xe = 0; D = 0", shares={"Xe": "Flask.A"}, system_size=size)
+    flask = jumping(f"compartment f = 2; species A in f; A = {1.5 / unit}", system_size=size)
+    result = compiled.run({"Cell": cell, "Flask": flask}, replicates=compiled.size(4000))
+    molecules = (result.final["Flask"]["A"] * 2 * unit).round()
+    assert molecules.min() == 1
+    assert_mean(molecules == 3, np.exp(-1.5))

@@ -55,7 +55,7 @@ def random_variant(stream, **fixed):
     changes = [
         *({unit: stream.choice([1e-6, 1e6])} for unit in ("time", "substance", "volume")),
         {"bystander": 10.0 ** stream.choice([-200, -30, -12, 12, 30, 100])},
-        *({flag: True} for flag in ("renamed", "copied", "recorded")),
+        *({flag: True} for flag in ("renamed", "copied", "recorded", "paused")),
         {"stopped": True, "until": UNTIL * 10 ** stream.choice([3, 6, 9])},
         {"engine": "roadrunner"},
     ]
