@@ -52,7 +52,7 @@ class Layout:
         self.hidden += motion.tallies
         if motion.noise:
             self.hidden += [LONGEST_STEP, *(x for index in range(len(motion.gaps)) for x in threshold_words(index))]
-        self.hidden += map(trigger_memory, motion.constraints)
+        self.hidden += [trigger_memory(name) for name in motion.events if name[0] == "@"]
 
         self.values_at = self.form.words if motion.stepper or motion.free_flows else 0
         self.offsets = {name: self.values_at + i for i, name in enumerate(self.solved)}

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection, Mapping
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ZERO, Expr, sym, symbols_of
+from sbmlabm.expressions.functions import COMPARISONS
+from sbmlabm.expressions.tree import ZERO, Expr, sym, symbols_of, walk
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.processes import Processes
 from sbmlabm.plan.signals import Signal, is_signal
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.types import AgentType
+from sbmlabm.sbml.equations import Event
 
 
 class Coupling:
@@ -39,7 +41,9 @@ class Coupling:
         for signal in filter(self.followed.__contains__, pools.signals):
             source = types[signal.source]
             with source.blame():
-                _add_mean(processes[source.name], signal, share(source.name, source.signals[signal]))
+                formula = share(source.name, source.signals[signal])
+                _add_mean(processes[source.name], signal, formula)
+                _stop_at_steps(processes[source.name], signal, formula)
 
 
 def _add_mean(processes: Processes, signal: Signal, formula: Expr) -> None:
@@ -48,3 +52,10 @@ def _add_mean(processes: Processes, signal: Signal, formula: Expr) -> None:
         raise ModelError("A medium that cells read continuously cannot have `noise` or `langevin` reactions.")
     if any(name == NOW or name in processes.drift or is_signal(name) for name in formula.symbols):
         processes.drift[signal.mean] = formula * sym(signal.weight)
+
+
+def _stop_at_steps(processes: Processes, signal: Signal, formula: Expr) -> None:
+    """A solver would pass over a step that is too small to matter to it. An event that does nothing stops it there."""
+    steps = [x for x in walk(formula) if x.op in COMPARISONS and not x.symbols.isdisjoint(processes.drift)]
+    for index, trigger in enumerate(side for step in steps for side in (step, ~step)):
+        processes.events[f"@step:{signal.label}:{index}"] = Event(trigger, False, True, True, None, None, (), {})
