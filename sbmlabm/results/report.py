@@ -8,6 +8,7 @@ from functools import partial
 from html import escape
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from ruamel.yaml import YAML
@@ -16,13 +17,14 @@ from sbmlabm.results.display import as_html, html_table
 from sbmlabm.results.extras import require
 from sbmlabm.results.lineage.genealogy import genealogy_of, members
 from sbmlabm.results.plots.axes import tidy
+from sbmlabm.results.plots.panels import fit_to_panels, varied_names
 from sbmlabm.results.plots.plotter import Plotter
 from sbmlabm.results.result_tables import ResultTables
-from sbmlabm.results.selection import IncompleteWarning, first_run
+from sbmlabm.results.selection import IncompleteWarning, first_run, select_runs
 from sbmlabm.results.storage.layout import REPORT_MARK
 from sbmlabm.results.tables import entries
 
-Plots = Iterator[tuple[str, Callable[..., object]]]  # a caption, and a call that takes `ax`
+Plots = Iterator[tuple[str, Callable[..., Any]]]  # a caption, and a call that takes `ax`
 
 _PLOTS_PER_SECTION = 12
 _FIGURE_SIZE = (4.6, 3.1)
@@ -47,6 +49,21 @@ def _counts(result: ResultTables) -> Plots:
     counts = result.counts
     for column in [name for name in entries(counts) if counts[name].nunique() > 1] or result.types[:1]:
         yield column, partial(Plotter(result).counts, column)
+
+
+def _responses(result: ResultTables) -> Plots:
+    if not result.manifest.swept:
+        return
+    counts, ends = result.counts, ["end_time"] * (result.runs["end_time"].nunique() > 1)
+    for name in varied_names(select_runs(result))[:1]:
+        for value in [column for column in entries(counts) if counts[column].nunique() > 1] + ends:
+            yield f"{value} against {name}", partial(Plotter(result).sweep, value, name)
+
+
+def _means(result: ResultTables) -> Plots:
+    for agent_type, states in result.states.items():
+        for name in entries(states):
+            yield f"{agent_type}.{name}", partial(Plotter(result).mean, agent_type, name)
 
 
 def _states(result: ResultTables) -> Plots:
@@ -96,6 +113,8 @@ def _lineage(result: ResultTables) -> Plots:
 
 _SECTIONS = {
     "Counts and totals": _counts,
+    "Across the sweep": _responses,
+    "Means over agents": _means,
     "States at the end": _states,
     "Values at firings": _events,
     "Paths": _paths,
@@ -103,9 +122,9 @@ _SECTIONS = {
 }
 
 
-def _figure(caption: str, plot: Callable[..., object]) -> str:
+def _figure(caption: str, plot: Callable[..., Any]) -> str:
     figure, picture = require("matplotlib.figure").Figure(figsize=_FIGURE_SIZE, layout="constrained"), io.BytesIO()
-    plot(ax=tidy(figure.add_subplot()))
+    fit_to_panels(plot(ax=tidy(figure.add_subplot())))
     figure.savefig(picture, format="png", dpi=170)
     image = f'<img alt="{escape(caption)}" src="data:image/png;base64,{b64encode(picture.getvalue()).decode()}">'
     return f"<figure><figcaption>{escape(caption)}</figcaption>{image}</figure>"

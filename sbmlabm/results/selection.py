@@ -51,17 +51,6 @@ class Selection:
         chosen = table["run"].isin(self.runs["run"])
         return table if chosen.all() else table[chosen]
 
-    def by_parameters(self) -> dict[str, Selection]:
-        """The replicates of each point of a sweep, under a label. Different points are never pooled."""
-        varied = [name for name in self.swept if self.runs[name].nunique() > 1]
-        if not varied:
-            return {"": self}
-        groups = {}
-        for values, runs in self.runs.groupby(varied):
-            label = ", ".join(f"{name} = {value:.12g}" for name, value in zip(varied, values, strict=True))
-            groups[label] = Selection(runs, self.swept)
-        return groups
-
     def points(self, table: pd.DataFrame) -> np.ndarray:
         """For each row, a number that stands for its run's point of the sweep."""
         numbers = self.runs.groupby(self.swept).ngroup().to_numpy() if self.swept else 0

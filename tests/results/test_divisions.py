@@ -67,8 +67,10 @@ def test_a_mother_machine_that_halves_by_hand_has_to_be_named():
 
 def test_a_mother_that_a_bud_leaves_unchanged_has_the_state_after_her_jump():
     bud = {"rule": "Cell(m) -> m + Cell(b)", "when": "m.P >= 20", "do": "b = copy(m, P=0)"}
-    cycles = simulate(COUNTING, {"bud": bud}, "P").lineage.cycles("Cell")
-    assert cycles["P_division"].dropna().tolist() == cycles.query("cycle == 1")["P_birth"].tolist() == [20, 20]
+    result = simulate(COUNTING, {"bud": bud}, "P")
+    cycles, buds = result.lineage.cycles("Cell"), len(result.events["bud"])
+    assert buds > 1
+    assert cycles["P_division"].dropna().tolist() == cycles.query("cycle == 1")["P_birth"].tolist() == [20] * buds
 
 
 def test_each_of_several_firings_at_one_instant_has_its_own_values():

@@ -15,6 +15,10 @@ PLOTS = [
     ("counts", ("Cell.P",)),
     ("states", ("Cell", "P")),
     ("events", ("division", "mother.P")),
+    ("mean", ("Cell", "P")),
+    ("survival", ("Cell",)),
+    ("scatter", ("Cell", "s", "P")),
+    ("scatter", ("division", "a.P", "b.P")),
     ("trajectories", ("Cell", "P")),
     ("tree", ()),
     ("tree", ("P",)),
@@ -115,7 +119,7 @@ def test_a_large_trees_colours_are_means_of_its_values(simulate):
 
 def test_users_text_is_not_mathematics(sizer):
     ax = pyplot.gca()
-    label(ax, r"$\nonsense$", r"$\nonsense$", first_run(sizer, 0))
+    label(ax, r"$\nonsense$", r"$\nonsense$", "")
     legend(ax, {r"_$\nonsense$": ax.plot([0, 1])[0]})
     ax.figure.canvas.draw()
     assert [text.get_text() for text in ax.get_legend().get_texts()] == [r"_$\nonsense$"]

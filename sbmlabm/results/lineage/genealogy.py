@@ -32,9 +32,12 @@ def members(result: ResultTables, interaction: str) -> tuple[dict[str, str], dic
 class Genealogy:
     """An agent whose parent is of an excluded type counts as a founder."""
 
-    def __init__(self, result: ResultTables, selection: Selection, exclude: Names = ()) -> None:
+    def __init__(
+        self, result: ResultTables, selection: Selection, exclude: Names = (), agents: pd.DataFrame | None = None
+    ) -> None:
+        """`agents` are some rows of `result.agents`, by default all of these runs."""
         self.result, self.selection = result.whole, selection
-        agents = selection.rows(result.agents)
+        agents = selection.rows(result.agents) if agents is None else agents
         excluded = checked_names(exclude, result.types, "agent type")
         self.agents = agents[~agents["type"].isin(excluded)].reset_index(drop=True)
         self.keys = pd.Index(agent_keys(self.agents))
@@ -72,6 +75,12 @@ class Genealogy:
         """Whether an agent was born as its parent ended, rather than from a parent that lived on."""
         at_once = (self.parent >= 0) & (self.agents["ended"].to_numpy()[self.parent] == self.born)
         return at_once & (self.end_firing[self.parent] == self.birth_firing)
+
+    def of_survivors(self, types: Names) -> "Genealogy":
+        """Only the living agents of these types and their ancestors."""
+        chosen = self.agents["type"].isin(checked_names(types, self.result.types, "agent type")).to_numpy()
+        kept = self.forest.subtree_sums((self.living & chosen).astype(int)) > 0
+        return Genealogy(self.result, self.selection, agents=self.agents[kept])
 
     def unrelated_types(self) -> list[str]:
         """The types that are in no family, such as an environment, unless all are so."""

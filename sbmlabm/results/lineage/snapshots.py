@@ -62,7 +62,11 @@ def _alive(result: ResultTables, agent_type: str, selection: Selection) -> pd.Da
 
 
 def snapshot(
-    result: ResultTables, agent_type: str, selection: Selection, smooth_noise: bool = False, only: str | None = None
+    result: ResultTables,
+    agent_type: str,
+    selection: Selection,
+    smooth_noise: bool = False,
+    only: list[str] | None = None,
 ) -> pd.DataFrame:
     """`selection` comes from `reaching`. `only` limits what is read from the trajectories."""
     check_name(agent_type, result.types, "agent type")
@@ -71,7 +75,7 @@ def snapshot(
         table = table.merge(other[[*ROW_LABELS, *other.columns.difference(table.columns, sort=False)]], how="left")
     table = table[[*ROW_LABELS, *entries(table)]].sort_values(["run", "agent"], ignore_index=True)
     followed = entries(result.trajectories[agent_type]) if agent_type in result.trajectories else []
-    if lacking := [name for name in followed if name not in table.columns and only in (None, name)]:
+    if lacking := [name for name in followed if name not in table.columns and (only is None or name in only)]:
         paths = recorded_paths(result, agent_type, selection)
         values, between = values_at(result, agent_type, paths, table, lacking, smooth_noise)
         table = with_column(pd.concat([table, pd.DataFrame(values)], axis=1), "interpolated", between)

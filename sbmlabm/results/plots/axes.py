@@ -30,12 +30,12 @@ def axes(ax: Axes | None) -> Axes:
     return tidy(require("matplotlib.pyplot").figure(figsize=SIZE, layout="constrained").add_subplot())
 
 
-def label(ax: Axes, x: str, y: str, selection: Selection, note: str = "") -> Axes:
+def label(ax: Axes, x: str, y: str, caveat: str, note: str = "") -> Axes:
     """Names the axes, and says above them what they show and which runs they lack."""
     ax.set_xlabel(x, parse_math=False)
     ax.set_ylabel(y, parse_math=False)
-    if heading := "\n".join(filter(None, (selection.caveat, note))):
-        ax.set_title(heading, loc="left", fontsize="small", color="#b2182b" if selection.caveat else "0.35")
+    if heading := "\n".join(filter(None, (caveat, note))):
+        ax.set_title(heading, loc="left", fontsize="small", color="#b2182b" if caveat else "0.35")
     return ax
 
 
@@ -44,13 +44,39 @@ def run_note(selection: Selection, runs: int) -> str:
 
 
 def legend(ax: Axes, handles: Mapping[str, Any], outside: bool = False) -> None:
-    """A long list is thinned evenly, which suits the ordered colours of a sweep."""
-    names = list(handles)
-    names = [names[i] for i in np.unique(np.linspace(0, len(names) - 1, _LEGEND_ROWS).round().astype(int))]
+    """A list that is too long is thinned evenly, which suits the ordered colours of a sweep, and its title says so."""
+    names, title = list(handles), None
+    if len(names) > 2 * _LEGEND_ROWS:
+        title = f"{_LEGEND_ROWS} of {len(names):,} entries"
+        names = [names[i] for i in np.linspace(0, len(names) - 1, _LEGEND_ROWS).round().astype(int)]
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if outside or len(names) > 4 else {}
-    box = ax.legend([handles[name] for name in names], ["-"] * len(names), frameon=False, fontsize="small", **place)
+    style = {"frameon": False, "fontsize": "small", "title_fontsize": "small", "ncols": 1 + (len(names) > _LEGEND_ROWS)}
+    box = ax.legend([handles[name] for name in names], ["-"] * len(names), title=title, **style, **place)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, parse_math=False)  # set afterwards: matplotlib hides labels that start with _
+
+
+def color_bar(ax: Axes, painted: Any, name: str, **options: Any) -> None:
+    bar = ax.figure.colorbar(painted, ax=ax, shrink=0.7, aspect=25, pad=0.03, **options)
+    bar.set_label(name, parse_math=False)
+    bar.outline.set_visible(False)
+
+
+def distinct_colors(count: int) -> list[Any]:
+    """Those of the user's style, if it has enough."""
+    matplotlib = require("matplotlib")
+    cycle = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", [])
+    return cycle[:count] if count <= len(cycle) else list(matplotlib.colormaps["turbo"](np.linspace(0, 1, count)))
+
+
+def dashes(place: int) -> Any:
+    """A pattern of its own for each place: after the usual four, a dash with ever more dots."""
+    return ("-", "--", ":", "-.")[place] if place < 4 else (0, (6, 1.5) + (1, 1.5) * (place - 2))
+
+
+def key_line(**style: Any) -> Any:
+    """A line that is only in a legend."""
+    return require("matplotlib.lines").Line2D([], [], **style)
 
 
 def ordered_colors(count: int) -> list[Any]:

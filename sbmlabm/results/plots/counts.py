@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error, suggestion
-from sbmlabm.results.plots.axes import axes, label, legend, ordered_colors, with_gaps
+from sbmlabm.results.plots.axes import dashes, distinct_colors, key_line, with_gaps
+from sbmlabm.results.plots.bands import check_band, draw_band, mean_and_band, runs_each
+from sbmlabm.results.plots.panels import Panels
 from sbmlabm.results.result_tables import ResultTables
-from sbmlabm.results.selection import Selection, counted
+from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import NotRecordedError, entries, how_to_record
 
 if TYPE_CHECKING:
@@ -18,11 +20,10 @@ if TYPE_CHECKING:
 
 Stopped = Literal["show", "hold", "drop"]
 RUNS_SHOWN = 100
-_DASHES = ("-", "--", ":", "-.")
 _STOPPED_NOTES = {"hold": "; stopped runs keep their last value", "drop": "; only those still going at each time"}
 
 
-def _checked_columns(result: ResultTables, columns: list[str]) -> list[str]:
+def checked_columns(result: ResultTables, columns: list[str]) -> list[str]:
     for column in columns:
         if column not in result.counts.columns:
             agent_type, _, entry = column.partition(".")
@@ -50,23 +51,21 @@ def _each_run(ax: Axes, counts: pd.DataFrame, column: str, style: dict[str, Any]
     return ax.plot(*with_gaps(*(shown[name].to_numpy() for name in ("time", column, "run"))), **style)[0]
 
 
-def _mean_and_band(ax: Axes, counts: pd.DataFrame, column: str, band: float, style: dict[str, Any]) -> Any:
-    by_time = counts.groupby("time")[column]
-    mean = by_time.mean().where(by_time.count() == by_time.size())  # one undefined total leaves the mean undefined
-    line = ax.plot(mean.index, mean, **style)[0]
-    low, high = by_time.quantile((1 - band) / 2), by_time.quantile((1 + band) / 2)
-    ax.fill_between(mean.index, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-    return line
-
-
 def _note(sizes: list[int], averaged: bool, band: float) -> str:
     if max(sizes) == 1:
         return ""
-    runs = counted(sizes[0], "run") if len(set(sizes)) == 1 else f"{min(sizes):,} to {max(sizes):,} runs"
-    runs += " each" * (len(sizes) > 1)
+    runs = runs_each(sizes)
     if averaged:
         return f"Mean and central {100 * band:g}% of {runs}"
     return f"The first {RUNS_SHOWN} of " * (max(sizes) > RUNS_SHOWN) + f"{runs}, which end at different times"
+
+
+def _styles(columns: list[str], by_dashes: bool) -> list[dict[str, Any]]:
+    if len(columns) == 1:
+        return [{}]
+    return [
+        {"linestyle": dashes(i)} if by_dashes else {"color": c} for i, c in enumerate(distinct_colors(len(columns)))
+    ]
 
 
 def plot_counts(
@@ -76,36 +75,36 @@ def plot_counts(
     band: float,
     stopped: Stopped,
     log: bool,
+    by: str | None,
     ax: Axes | None,
 ) -> Axes:
-    if not 0 <= band <= 1:
-        raise Error(f"`band` is the share of runs inside the band, from 0 to 1, but it is {band!r}.")
+    check_band(band)
     if stopped not in get_args(Stopped):
         raise Error(f"`stopped` is 'show', 'hold' or 'drop', but it is {stopped!r}.")
-    columns = _checked_columns(result, columns or result.types)
-    groups = selection.by_parameters()
-    ragged = any(group.runs["end_time"].nunique() > 1 for group in groups.values())
+    columns = checked_columns(result, columns or result.types)
+    panels, handles = Panels(selection, ax, by), {}
+    groups, styles = list(panels), _styles(columns, by_dashes=panels.is_colored)
+    ragged = any(group.selection.runs["end_time"].nunique() > 1 for group in groups)
     averaged = stopped != "show" or not ragged
-    ax, handles = axes(ax), {}
-    for (point, group), color in zip(groups.items(), ordered_colors(len(groups)), strict=True):
-        counts = group.rows(result.counts)
-        counts = _on_common_times(counts, group.runs, stopped) if ragged and averaged else counts
-        for place, column in enumerate(columns):
-            style = {"color": color, "linestyle": _DASHES[place % len(_DASHES)]} if point else {}
-            name = ", ".join(filter(None, (column if len(columns) > 1 else "", point)))
-            if averaged and len(group.runs) > 1:
-                handles[name] = _mean_and_band(ax, counts, column, band, style)
+    for group in groups:
+        counts, runs = group.selection.rows(result.counts), group.selection.runs
+        counts = _on_common_times(counts, runs, stopped) if ragged and averaged else counts
+        for column, style in zip(columns, styles, strict=True):
+            if averaged and len(runs) > 1:
+                line = draw_band(group.ax, mean_and_band(counts["time"], counts[column], band), group.style | style)
             else:
-                handles[name] = _each_run(ax, counts, column, style)
-    if len(handles) > 1:
-        legend(ax, handles)
-    _scale(ax, log, whole=set(columns) <= set(result.types))
-    note = _note([len(group.runs) for group in groups.values()], averaged, band)
-    return label(ax, "Time", _quantity(result, columns), selection, note + _STOPPED_NOTES.get(stopped, "") * ragged)
+                line = _each_run(group.ax, counts, column, group.style | style)
+            handles.setdefault(group.name, line)
+            if len(columns) > 1:
+                handles[column] = key_line(color="0.3", **style) if panels.is_colored else line
+    for panel in panels.axes:
+        panel.margins(x=0)
+        scale_counts(panel, log, whole=set(columns) <= set(result.types))
+    note = _note([len(group.selection.runs) for group in groups], averaged, band)
+    return panels.finish("Time", quantity(result, columns), note + _STOPPED_NOTES.get(stopped, "") * ragged, handles)
 
 
-def _scale(ax: Axes, log: bool, whole: bool) -> None:
-    ax.margins(x=0)
+def scale_counts(ax: Axes, log: bool, whole: bool) -> None:
     if log:
         ax.set_yscale("log")
     elif whole:
@@ -113,7 +112,7 @@ def _scale(ax: Axes, log: bool, whole: bool) -> None:
         ax.locator_params(axis="y", integer=True)
 
 
-def _quantity(result: ResultTables, columns: list[str]) -> str:
+def quantity(result: ResultTables, columns: list[str]) -> str:
     if set(columns) <= set(result.types):
         return f"{columns[0]} count" if len(columns) == 1 else "Count"
     return f"Total {columns[0]}" if len(columns) == 1 else "Total"

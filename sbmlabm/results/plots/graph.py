@@ -45,4 +45,4 @@ def plot_graph(genealogy: Genealogy, skip: Names, ax: Axes | None) -> Axes:
     if handles:
         legend(ax, handles, outside=True)
     lanes.frame(ax, genealogy)
-    return label(ax, "Time", "", genealogy.selection, run_note(genealogy.selection, len(genealogy.result.runs)))
+    return label(ax, "Time", "", genealogy.selection.caveat, run_note(genealogy.selection, len(genealogy.result.runs)))

@@ -1,4 +1,4 @@
-"""Distributions of recorded values, one for each point of a sweep."""
+"""Distributions of recorded values, one for each point of a sweep and each time."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sbmlabm.results.plots.axes import axes, label, legend, ordered_colors
-from sbmlabm.results.selection import Selection, counted
+from sbmlabm.errors import Error
+from sbmlabm.results.plots.panels import Panels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,11 +17,18 @@ if TYPE_CHECKING:
 _MOST_BINS = 60
 
 
-def _edges(values: np.ndarray, groups: int) -> np.ndarray:
+def _bin_count(values: np.ndarray, groups: int) -> int:
+    return int(np.clip(2 * np.cbrt(len(values) / groups), 8, _MOST_BINS))
+
+
+def _are_whole(values: np.ndarray) -> bool:
     """Whole numbers get bins of a whole width, since any other width shows false ripples."""
+    return bool((values == np.round(values)).all() and np.abs(values).max() < 2**52)
+
+
+def _edges(values: np.ndarray, count: int) -> np.ndarray:
     low, high = values.min(), values.max()
-    count = int(np.clip(2 * np.cbrt(len(values) / groups), 8, _MOST_BINS))
-    if (values == np.round(values)).all() and max(-low, high) < 2**52:
+    if _are_whole(values):
         width = 1 if high - low < _MOST_BINS / 2 else np.ceil((high - low + 1) / count)
         return low - 0.5 + width * np.arange((high - low) // width + 2)
     if high - low <= 1e-9 * abs(high):  # equal but for rounding
@@ -29,27 +36,50 @@ def _edges(values: np.ndarray, groups: int) -> np.ndarray:
     return np.linspace(low, high, count + 1)
 
 
+def _log_edges(values: np.ndarray, count: int) -> np.ndarray:
+    low, high = values.min(), values.max()
+    if _are_whole(values):
+        return np.unique(np.geomspace(low, high + 1, count + 1).round()) - 0.5
+    return _edges(values, count) if high - low <= 1e-9 * high else np.geomspace(low, high, count + 1)
+
+
+def _chosen_edges(values: np.ndarray, groups: int, bins: ArrayLike | None, log: bool) -> np.ndarray:
+    if bins is None:
+        return (_log_edges if log else _edges)(values, _bin_count(values, groups))
+    if log and not np.ndim(bins):
+        edges = 10 ** np.histogram_bin_edges(np.log10(values), bins)
+        edges[0], edges[-1] = min(edges[0], values.min()), max(edges[-1], values.max())  # against rounding
+        return edges
+    edges = np.histogram_bin_edges(values, bins)
+    if log and edges[0] <= 0:
+        raise Error(f"On a log axis the edges of `bins` must be above 0, but the first is {edges[0]:g}.")
+    return edges
+
+
 def plot_histogram(
-    sample: pd.DataFrame, name: str, noun: str, when: str, selection: Selection, bins: ArrayLike | None, ax: Axes | None
+    sample: pd.DataFrame, name: str, note: str, panels: Panels, bins: ArrayLike | None, log: bool
 ) -> Axes:
-    """`sample` has the columns `run`, `value` and `weight`."""
-    ax, groups = axes(ax), selection.by_parameters()
+    """`sample` has the columns `run`, `value` and `weight`, and `time` if the groups differ in it."""
+    groups, handles = list(panels), {}
     finite = sample[np.isfinite(sample["value"])]
-    note = counted(len(sample), noun) + when + f", from {len(selection.runs):,} runs" * (len(selection.runs) > 1)
+    values = finite["value"].to_numpy(float)
+    values = values[values > 0] if log else values
     note += f"; {len(sample) - len(finite):,} not finite, left out" * (len(finite) < len(sample))
-    if len(finite):
-        values = finite["value"].to_numpy(float)
-        edges = _edges(values, len(groups)) if bins is None else np.histogram_bin_edges(values, bins)
-        handles = {}
-        for (point, group), color in zip(groups.items(), ordered_colors(len(groups)), strict=True):
-            rows = group.rows(finite)
+    note += f"; {len(finite) - len(values):,} at or below 0, off the axis" * (len(values) < len(finite))
+    if len(values):
+        edges = _chosen_edges(values, len(groups), bins, log)
+        for group in groups:
+            rows = group.selection.rows(finite)
+            if "time" in rows.columns:
+                rows = rows[rows["time"] == group.selection.runs["time"].iloc[0]]
             shares = np.histogram(rows["value"], edges, weights=rows["weight"] / rows["weight"].sum())[0]
-            density = shares / np.diff(edges)  # not numpy's density, which would forget values outside the bins
-            handles[point] = ax.stairs(density, edges, linewidth=1.4, **({"color": color} if point else {}))
-            if not point:
-                ax.stairs(density, edges, fill=True, alpha=0.25, color=handles[point].get_edgecolor())
-        if (edges % 1 == 0.5).all():
-            ax.locator_params(axis="x", integer=True)
-        if len(handles) > 1:
-            legend(ax, handles)
-    return label(ax, name, "Probability density", selection, note)
+            # Not numpy's density, which would forget values outside the bins.
+            density = shares / np.diff(np.log10(edges) if log else edges)
+            steps = handles[group.name] = group.ax.stairs(density, edges, linewidth=1.4, **group.style)
+            if not group.name:
+                group.ax.stairs(density, edges, fill=True, alpha=0.25, color=steps.get_edgecolor())
+        if log:
+            panels.axes[0].set_xscale("log")
+        elif (edges % 1 == 0.5).all():
+            panels.axes[0].locator_params(axis="x", integer=True)
+    return panels.finish(name, "Probability per decade" if log else "Probability density", note, handles)

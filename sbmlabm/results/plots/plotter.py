@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from sbmlabm.errors import Error
 from sbmlabm.results.lineage import snapshots
 from sbmlabm.results.lineage.cycles import Cycles
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, genealogy_of
 from sbmlabm.results.plots.counts import Stopped, plot_counts
 from sbmlabm.results.plots.graph import plot_graph
 from sbmlabm.results.plots.histograms import plot_histogram
+from sbmlabm.results.plots.means import plot_mean
+from sbmlabm.results.plots.panels import Panels
+from sbmlabm.results.plots.responses import plot_sweep
+from sbmlabm.results.plots.samples import agents_at, at_time, firings, from_runs, real_numbers
+from sbmlabm.results.plots.scatter import LogAxes, checked_log_axes, plot_scatter
+from sbmlabm.results.plots.survival import Since, plot_survival
 from sbmlabm.results.plots.trajectories import plot_trajectories
 from sbmlabm.results.plots.tree import plot_tree
 from sbmlabm.results.result_tables import ResultTables
-from sbmlabm.results.selection import Runs, first_run, select_runs
-from sbmlabm.results.tables import check_entry, check_name
+from sbmlabm.results.selection import Runs, Selection, counted, first_run, select_runs
+from sbmlabm.results.tables import check_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +35,9 @@ class Plotter:
     """Each plot draws on `ax`, or on new axes, and returns them.
 
     `run` chooses runs: by default all that did not fail, or the first of them for a plot of one run. Points of a sweep
-    are never pooled. A plot that lacks runs says so above its axes, and warns.
+    are never pooled: colour tells the values of the swept name `by` apart, and panels those of the others. The axes
+    that are returned are then the first panel, whose scales all share. A plot that lacks runs says so above its axes,
+    and warns.
     """
 
     def __init__(self, result: ResultTables) -> None:
@@ -40,6 +50,7 @@ class Plotter:
         band: float = 0.9,
         stopped: Stopped = "show",
         log: bool = False,
+        by: str | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Counts (by default of every type) or totals over time: the mean, and a band that holds that share of runs.
@@ -47,44 +58,145 @@ class Plotter:
         If runs end at different times, `stopped="show"` draws each, `"hold"` averages with every run kept at its last
         value, and `"drop"` averages over those still going.
         """
-        return plot_counts(self._result, list(columns), select_runs(self._result, run), band, stopped, log, ax)
+        return plot_counts(self._result, list(columns), select_runs(self._result, run), band, stopped, log, by, ax)
+
+    def sweep(
+        self,
+        value: str | pd.Series,
+        against: str | None = None,
+        *,
+        time: float | None = None,
+        run: Runs = None,
+        band: float = 0.9,
+        log: bool = False,
+        by: str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """A value at the end, or at a time, against a swept parameter: by default the one with most values.
+
+        `value` is a count (`"Cell"`), a total (`"Cell.P"`), `"mean(Cell.P)"`, `"end_time"` or a Series by run.
+        """
+        return plot_sweep(self._result, value, against, select_runs(self._result, run), time, band, log, by, ax)
+
+    def mean(
+        self,
+        type: str,
+        entry: str,
+        *,
+        run: Runs = None,
+        band: float = 0.9,
+        log: bool = False,
+        by: str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """An entry of the states over time: its mean over agents, and a band that holds that share of them."""
+        return plot_mean(self._result, type, entry, select_runs(self._result, run), band, log, by, ax)
+
+    def survival(
+        self,
+        type: str,
+        *others: str,
+        deaths: Names | None = None,
+        since: Since = None,
+        run: Runs = None,
+        log: bool = False,
+        by: str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """The chance that an agent of these types, followed through its divisions, has not died (Kaplan-Meier).
+
+        `deaths` names interactions: by default those that remove such an agent and create none. The clock runs from
+        the start, from the time `since`, or with `since="birth"` from each agent's own birth.
+        """
+        selection = select_runs(self._result, run)
+        return plot_survival(self._result, [type, *others], deaths, since, selection, log, by, ax)
 
     def states(
         self,
         type: str,
         entry: str,
-        time: float | None = None,
+        time: float | Iterable[float] | None = None,
         *,
         run: Runs = None,
         forward: bool = False,
         divisions: Names | None = None,
         bins: ArrayLike | None = None,
+        log: bool = False,
+        by: str | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """The distribution of a value among the agents alive at a time, by default each run's end.
+        """The distribution of a value among the agents alive at one or more times, by default each run's end.
 
         With `forward`, agents have the weights of `result.lineage.forward`.
         """
-        result = self._result
-        selection = snapshots.reaching(result, select_runs(result, run), time)
-        table = snapshots.snapshot(result, type, selection, only=entry)
-        check_entry(table, entry, "states", type)
-        sample = pd.DataFrame({"run": table["run"], "value": table[entry], "weight": 1.0})
+        times: list[Any] = list(dict.fromkeys(time)) if isinstance(time, Iterable) else [time]
+        if not times or (len(times) > 1 and None in times):
+            raise Error(f"`time` takes one or more times, as in time=[1, 2], but got {times!r}.")
+        chosen = select_runs(self._result, run)
+        moments = [snapshots.reaching(self._result, chosen, time) for time in times]
+        samples = [self._sample(type, entry, moment, forward, divisions) for moment in moments]
+        sample, selection, when = pd.concat(samples), moments[0], at_time(times[0])
+        if len(times) == 1:
+            sample = sample.drop(columns="time")
+        else:
+            runs, last = pd.concat(moment.runs for moment in moments), moments[times.index(max(times))]
+            selection, by, when = Selection(runs, ["time", *chosen.swept], last.caveat), by or "time", " in all"
+        note = counted(len(sample), "agent") + when + " with forward weights" * forward + from_runs(selection)
+        return plot_histogram(sample, f"{type}.{entry}", note, Panels(selection, ax, by), bins, log)
+
+    def _sample(self, type: str, entry: str, moment: Selection, forward: bool, divisions: Names | None) -> pd.DataFrame:
+        table = agents_at(self._result, type, moment, [entry])
+        weights = real_numbers(self._result, table)
         if forward:
-            logs = pd.Series(Cycles(genealogy_of(result, selection), divisions).log2_weights_in(table))
-            sample["weight"] = 2 ** (logs - logs.groupby(selection.points(table)).transform("max"))
-        when = (" at the end" if time is None else f" at time {time:g}") + " with forward weights" * forward
-        return plot_histogram(sample, f"{type}.{entry}", "agent", when, selection, bins, ax)
+            logs = pd.Series(Cycles(genealogy_of(self._result, moment), divisions).log2_weights_in(table))
+            weights = 2 ** (logs - logs.groupby(moment.points(table)).transform("max"))
+        return table[["run", "time"]].assign(value=table[entry], weight=1.0 if weights is None else weights)
 
     def events(
-        self, interaction: str, entry: str, *, run: Runs = None, bins: ArrayLike | None = None, ax: Axes | None = None
+        self,
+        interaction: str,
+        entry: str,
+        *,
+        run: Runs = None,
+        bins: ArrayLike | None = None,
+        log: bool = False,
+        by: str | None = None,
+        ax: Axes | None = None,
     ) -> Axes:
         """The distribution of a value over the firings of an interaction."""
-        check_entry(self._result.events[interaction], entry, "events", interaction)
         selection = select_runs(self._result, run)
-        events = selection.rows(self._result.events[interaction])
-        sample = pd.DataFrame({"run": events["run"], "value": events[entry], "weight": 1.0})
-        return plot_histogram(sample, f"{entry} at {interaction}", "firing", "", selection, bins, ax)
+        events = firings(self._result, interaction, selection, [entry])
+        weights = real_numbers(self._result, events)
+        sample = events[["run"]].assign(value=events[entry], weight=1.0 if weights is None else weights)
+        note = counted(len(sample), "firing") + from_runs(selection)
+        return plot_histogram(sample, f"{entry} at {interaction}", note, Panels(selection, ax, by), bins, log)
+
+    def scatter(
+        self,
+        of: str,
+        x: str,
+        y: str,
+        time: float | None = None,
+        *,
+        run: Runs = None,
+        log: bool | LogAxes = False,
+        by: str | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """One value against another, over an interaction's firings or a type's agents, by default at each run's end."""
+        result, selection, log_axes = self._result, select_runs(self._result, run), checked_log_axes(log)
+        check_name(of, [*result.types, *result.interactions], "agent type or interaction")
+        if of in result.types:
+            selection = snapshots.reaching(result, selection, time)
+            table, prefix = agents_at(result, of, selection, [x, y]), f"{of}."
+            note = counted(len(table), "agent") + at_time(time)
+        elif time is None:
+            table, prefix = firings(result, of, selection, [x, y]), ""
+            note = f"{counted(len(table), 'firing')} of {of}"
+        else:
+            raise Error(f"{of!r} is an interaction, whose firings are all drawn, so it takes no `time`.")
+        panels, weights = Panels(selection, ax, by), real_numbers(result, table)
+        return plot_scatter(table, weights, x, y, prefix, note + from_runs(selection), panels, log_axes)
 
     def trajectories(
         self,
@@ -106,15 +218,18 @@ class Plotter:
         *,
         run: int | None = None,
         exclude: Names | None = None,
+        survivors: bool | Names = False,
         cmap: Any = "viridis",
         norm: Any = None,
         ax: Axes | None = None,
     ) -> Axes:
         """The lineage tree, coloured by an entry of the trajectories or states, `generation`, `lifetime` or else type.
 
-        By default it leaves out types that have no parents and no offspring. `cmap` and `norm` are matplotlib's.
+        By default it leaves out types that have no parents and no offspring. `survivors` keeps only the agents alive
+        at the end, or those of the types that it names, and their ancestors. `cmap` and `norm` are matplotlib's.
         """
-        return plot_tree(self._result, color, first_run(self._result, run), exclude, {"cmap": cmap, "norm": norm}, ax)
+        style = {"cmap": cmap, "norm": norm}
+        return plot_tree(self._result, color, first_run(self._result, run), exclude, survivors, style, ax)
 
     def graph(self, *, run: int | None = None, exclude: Names = (), skip: Names = (), ax: Axes | None = None) -> Axes:
         """The interaction graph, with the options of `result.lineage.graph`."""

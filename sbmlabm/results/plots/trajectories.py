@@ -63,4 +63,4 @@ def plot_trajectories(
             ax.plot(firsts["time"], firsts[entry], "o", color=drawn.get_color(), markersize=3.5, mfc="white", zorder=4)
         legend(ax, {f"Agent {agent} {name}".strip(): drawn})
     ax.margins(x=0)
-    return label(ax, "Time", f"{agent_type}.{entry}", selection, "; ".join(filter(None, notes)))
+    return label(ax, "Time", f"{agent_type}.{entry}", selection.caveat, "; ".join(filter(None, notes)))

@@ -10,7 +10,17 @@ import pandas as pd
 from sbmlabm.results.extras import require
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, genealogy_of
 from sbmlabm.results.lineage.paths import Paths, not_followed, recorded_paths
-from sbmlabm.results.plots.axes import GREY, RASTER_POINTS, axes, label, legend, run_note, strokes
+from sbmlabm.results.plots.axes import (
+    GREY,
+    RASTER_POINTS,
+    axes,
+    color_bar,
+    distinct_colors,
+    label,
+    legend,
+    run_note,
+    strokes,
+)
 from sbmlabm.results.plots.lanes import Lanes
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection, counted
@@ -97,9 +107,7 @@ def _color_by_value(ax: Axes, genealogy: Genealogy, lanes: Lanes, entry: str, ra
     span = genealogy.born.min(), genealogy.last_seen.max()
     if span[0] < span[1] and len(ramps := _on_grid(ramps, span)):
         painted = (_as_lines if lanes.count <= _ROWS else _as_image)(ax, ramps, lanes, span, style)
-        bar = ax.figure.colorbar(painted, ax=ax, shrink=0.7, aspect=25, pad=0.03)
-        bar.set_label(entry, parse_math=False)
-        bar.outline.set_visible(False)
+        color_bar(ax, painted, entry)
 
 
 def draw_lives(ax: Axes, genealogy: Genealogy, lanes: Lanes, chosen: np.ndarray, **style: Any) -> Any:
@@ -108,10 +116,19 @@ def draw_lives(ax: Axes, genealogy: Genealogy, lanes: Lanes, chosen: np.ndarray,
 
 
 def plot_tree(
-    result: ResultTables, color: str | None, selection: Selection, exclude: Names | None, style: dict, ax: Axes | None
+    result: ResultTables,
+    color: str | None,
+    selection: Selection,
+    exclude: Names | None,
+    survivors: bool | Names,
+    style: dict,
+    ax: Axes | None,
 ) -> Axes:
     exclude = genealogy_of(result, selection).unrelated_types() if exclude is None else exclude
     genealogy = Genealogy(result, selection, exclude)
+    everyone = counted(len(genealogy), "agent")
+    if survivors:
+        genealogy = genealogy.of_survivors(result.types if survivors is True else survivors)
     ramps = _ramps(genealogy, color) if color and len(genealogy) else None
     ax, lanes = axes(ax), Lanes(genealogy)
     children = np.flatnonzero(genealogy.parent >= 0)
@@ -122,8 +139,8 @@ def plot_tree(
     if color is None and len(agent_types) > 1:
         chosen = {agent_type: (genealogy.agents["type"] == agent_type).to_numpy() for agent_type in agent_types}
         lives = {
-            agent_type: draw_lives(ax, genealogy, lanes, rows, linewidth=lanes.width(2))
-            for agent_type, rows in chosen.items()
+            agent_type: draw_lives(ax, genealogy, lanes, rows, linewidth=lanes.width(2), color=shade)
+            for (agent_type, rows), shade in zip(chosen.items(), distinct_colors(len(chosen)), strict=True)
         }
         legend(ax, lives, outside=True)
     else:
@@ -131,6 +148,9 @@ def plot_tree(
     if ramps is not None:
         _color_by_value(ax, genealogy, lanes, str(color), ramps, style)
     lanes.frame(ax, genealogy)
-    notes = [run_note(selection, len(result.runs)), counted(len(genealogy), "agent")]
+    notes = [
+        run_note(selection, len(result.runs)),
+        f"Survivors and their ancestors: {len(genealogy):,} of " * bool(survivors) + everyone,
+    ]
     notes.append("colours are means over neighbouring lines" * (ramps is not None and lanes.count > _ROWS))
-    return label(ax, "Time", "", selection, "; ".join(filter(None, notes)))
+    return label(ax, "Time", "", selection.caveat, "; ".join(filter(None, notes)))
