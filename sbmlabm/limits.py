@@ -36,6 +36,7 @@ TABLE_BYTES = Limit(
     1_000_000_000, "bytes in an initial table's file, unpacked", "Draw the values with `count` and `set`."
 )
 TABLE_VALUES = Limit(100_000_000, "values in an initial table", "Draw the values with `count` and `set`.")
+CURVE_POINTS = Limit(10_000_000, "points in a curve", "Average or thin the measurements.")
 
 MODEL_BYTES = Limit(100_000_000, "bytes of SBML, unpacked and with submodels written out", "Use a smaller model.")
 ARCHIVE_BYTES = Limit(1_000_000_000, "bytes in an archive, unpacked", "Unpack it, and give the model's own file.")

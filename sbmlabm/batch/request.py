@@ -44,6 +44,7 @@ def make_job(
         sweep_is_table=isinstance(sweep, SweepTable),
         sbml=source.sbml,
         initial_tables=source.tables,
+        curve_tables=source.curve_tables,
         functions=functions,
         tables={},
     )

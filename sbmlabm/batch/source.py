@@ -25,7 +25,7 @@ from sbmlabm.spec.tables import read_table
 
 @dataclass(frozen=True)
 class Source:
-    spec: ModelSpec  # with its initial tables as DataFrames
+    spec: ModelSpec  # with its initial tables and curves as DataFrames
     equations: Mapping[str, Equations]
 
     @classmethod
@@ -49,6 +49,9 @@ class Source:
         for index, entry in enumerate(model.get("initial") or ()):
             if index in manifest.initial_tables:
                 entry["table"] = pd.DataFrame(manifest.initial_tables[index])
+        for name, curve in (model.get("curves") or {}).items():
+            if name in manifest.curve_tables:
+                curve["table"] = pd.DataFrame(manifest.curve_tables[name])
         if manifest.sweep_is_table:
             model["sweep"] = pd.DataFrame(model["sweep"])
         spec = build_model(model)
@@ -73,9 +76,14 @@ class Source:
         return {index: frame.to_dict("list") for index, frame in frames.items()}
 
     @cached_property
+    def curve_tables(self) -> dict[str, dict[str, list[float]]]:
+        return {name: {x: curve.table[x].tolist() for x in "xy"} for name, curve in self.spec.curves.items()}
+
+    @cached_property
     def fingerprint(self) -> str:
         """Of what the spec itself does not spell out."""
-        return digest(repr((self.sbml, self.tables)).encode())
+        curves = [digest(curve.table.to_numpy().tobytes()) for curve in self.spec.curves.values()]
+        return digest(repr((self.sbml, self.tables, curves)).encode())
 
     @cached_property
     def settable(self) -> frozenset[str]:
@@ -105,7 +113,11 @@ def with_tables_read(spec: ModelSpec) -> ModelSpec:
         if entry.table is not None:
             with spec.blame("initial", index, "table"):
                 initial[index] = entry.model_copy(update={"table": pd.DataFrame(read_table(entry.table))})
-    return spec.model_copy(update={"initial": initial})
+    curves = {}
+    for name, curve in spec.curves.items():
+        with spec.blame("curves", name, "table"):
+            curves[name] = curve.read()
+    return spec.model_copy(update={"initial": initial, "curves": curves})
 
 
 def _from_sbml(text: str) -> Equations:

@@ -10,7 +10,7 @@ from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import greatest, least
 from sbmlabm.expressions.margins import loosened, size_of_terms
 from sbmlabm.expressions.remainders import as_passing, has_crossed_zero
-from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, apply, fold, num, substitution, sym, walk, where
+from sbmlabm.expressions.tree import INF, ONE, TIME, Expr, Rewriter, apply, fold, num, substitution, sym, walk, where
 from sbmlabm.native.agent_types import Condition
 from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
@@ -59,14 +59,18 @@ def define_search(code: TypeCode, struct: Condition, watched: Mapping[str, Expr]
     if not watched:
         return
     motion, changes = code.motion, []
+    gaps = [abs(x.args[0] - x.args[1]) for x in moving_comparisons(list(watched.values()), motion)]
     for memory, value in watched.items():
         if value.boolean:
             now = as_crossing(value, motion)
             changes.append(where(sym(memory), ~_lenient(now, motion), now))
+        elif value.op == "piece":  # its edges are known, so they need no search among the points
+            x, low, high = value.args[0], value.value.edge(sym(memory)), value.value.edge(sym(memory) + 1)
+            changes.append((x < low) | ((x >= high) & (high < INF)))
+            gaps.append(least(where(x < low, low - x, abs(x - high)), num(1e300)))
         else:
             changes.append((value < sym(memory)) | (value > sym(memory)))
     changed = fold("or", changes, 0)
-    gaps = [abs(x.args[0] - x.args[1]) for x in moving_comparisons(list(watched.values()), motion)]
     distance = least(*gaps) if gaps else ONE
     with code.module.define(struct, "margin") as f:
         f.finish(code.reader.without_bridges.at()(where(changed, greatest(distance, num(1e-300)), -distance)))

@@ -7,8 +7,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from sbmlabm.codegen.curves import SEARCHES, search_call, written_out
 from sbmlabm.codegen.operators import COSTLY, call_address, instruction, is_multiplied_out, literal, power
 from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Word, argument
+from sbmlabm.expressions.functions import LOOKUPS
 from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Operand, draws_in, num, truth, walk
 from sbmlabm.native.memory import Signature
 from sbmlabm.native.runtime import exported
@@ -214,6 +216,8 @@ class Function:
         return name if boolean else self._emit(f"fcmp une double {name}, 0.0")
 
     def _is_costly(self, x: Expr) -> bool:
+        if x.op in SEARCHES:
+            return True
         return x.op in COSTLY and not (x.op == "pow" and x.args[1].op == "num" and is_multiplied_out(x.args[1].value))
 
     def _is_held(self, x: Expr) -> bool:
@@ -297,6 +301,11 @@ class Function:
         if op == "load":
             offset = self._emit(f"add i64 {self._integer(args[0])}, {x.value[1]}")
             return Value(self._emit(f"load double, ptr {self._address(x.value[0], offset)}"))
+        if op in SEARCHES:
+            return Value(self._emit(search_call(x, [self._number(arg) for arg in args])))
+        if op in LOOKUPS:
+            self._evaluate([formula := written_out(x)])
+            return self._values[formula]
         if op == "draw":
             arguments = [f"ptr {self._pointer(RUN)}", f"ptr {self._stream()}"]
             arguments += [f"double {self._number(arg)}" for arg in args]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.functions import LOOKUPS, STAIRS
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, walk, where
 
 _SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
@@ -26,17 +27,19 @@ _SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
     "asinh": lambda x, y: 1 / apply("sqrt", x * x + 1),
     "acosh": lambda x, y: 1 / apply("sqrt", x * x - 1),
     "atanh": lambda x, y: 1 / (1 - x * x),
+    "curve": lambda x, y: y.value.slope(y.value.piece(x)),
+    "line": lambda x, y: y.value.slope(y.args[1]),
     "tgamma": lambda x, y: (apply("tgamma", x + 1e-6) - apply("tgamma", x - 1e-6)) / 2e-6,
 }
 _BINARY = ("add", "sub", "mul", "div", "pow", "min", "max", "snap")
 
 
 def is_differentiable(x: Expr) -> bool:
-    return all(not y.args or y.boolean or y.op in (*_SLOPES, *_BINARY, "if", "floor", "ceil") for y in walk(x))
+    return all(not y.args or y.boolean or y.op in (*_SLOPES, *_BINARY, "if", *STAIRS, *LOOKUPS) for y in walk(x))
 
 
 def _chain(y: Expr, slopes: list[Expr]) -> Expr:
-    if y.boolean or y.op in ("floor", "ceil") or all(slope is ZERO for slope in slopes):
+    if y.boolean or y.op in STAIRS or all(slope is ZERO for slope in slopes):
         return ZERO
     if y.op in _SLOPES:
         return _SLOPES[y.op](y.args[0], y) * slopes[0]

@@ -8,6 +8,8 @@ import numpy as np
 
 COMPARISONS = frozenset({"lt", "le", "eq", "ne"})
 LOGIC = frozenset({"and", "or", "not"})
+STAIRS = frozenset({"floor", "ceil", "piece"})  # they rise in whole steps
+LOOKUPS = frozenset({"piece", "curve", "line", "item", "least"})  # see `curves`
 
 
 def _ieee(exact: Callable[..., float], fallback: Callable[..., float]) -> Callable[..., float]:

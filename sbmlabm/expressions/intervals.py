@@ -163,6 +163,25 @@ def _power(base: Range, exponent: Range, base_up: bool) -> Range:
     return _unless((n < 0) & (base.lo < 0) & (base.hi >= 0), whole)
 
 
+def _looked_up(x: Expr, args: list[Range]) -> Range:
+    table, (lo, hi, _) = x.value, args[0]
+    if x.op == "piece":
+        return Range(table.piece(lo), table.piece(hi))
+    if x.op == "item":
+        return Range(table.least(lo, hi), table.greatest(lo, hi))
+    if x.op == "line":
+        i = args[1]
+        if i.fixed:
+            return hull(table.line(lo, i.lo), table.line(hi, i.lo))
+        return Range(table.level.least(i.lo, i.hi + 1), table.level.greatest(i.lo, i.hi + 1))
+    first, last = table.piece(lo), table.piece(hi)
+    ends, passes = hull(table.line(lo, first), table.line(hi, last)), first < last
+    return Range(
+        where(passes, least(ends.lo, table.level.least(first + 1, last)), ends.lo),
+        where(passes, greatest(ends.hi, table.level.greatest(first + 1, last)), ends.hi),
+    )
+
+
 def _multiplicands(x: Expr) -> list[Expr]:
     found, stack = [], [x]
     while stack:
@@ -239,6 +258,8 @@ class Encloser:
                 return Range(~p.hi, ~p.lo)
             case "snap":
                 return Range(apply(op, a.lo, args[1].lo), apply(op, a.hi, args[1].hi))
+            case "piece" | "item" | "line" | "curve":
+                return _looked_up(x, args)
             case "abs":
                 return _absolute(a)
             case "cosh":

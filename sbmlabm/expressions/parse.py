@@ -1,7 +1,7 @@
 """Users' expressions as trees. Names are left unresolved, because a model's ids win over built-in ones."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from inspect import signature
 from itertools import islice, pairwise
@@ -29,6 +29,7 @@ _SPECIAL = ("count", "firings", "before", "hazard")
 _ORIGINS = ("new", "copy", "split")
 _WITH_MOMENTS = ("gamma", "lognormal")
 _AT_LEAST_TWO = ("min", "max", "piecewise", "categorical", *_RELATIONS.values())
+BUILT_IN_FUNCTIONS = (*FUNCTIONS, *DISTRIBUTIONS, *_SPECIAL, *_ORIGINS)
 
 
 def parse(text: str, draws: bool = True) -> Expr:
@@ -40,6 +41,10 @@ def parse(text: str, draws: bool = True) -> Expr:
 
 def build(tree: ast.expr, draws: bool = True) -> Expr:
     return _Builder(draws).value(tree)
+
+
+def unknown_function(name: str, curves: Iterable[str] = ()) -> ModelError:
+    return ModelError(f"There is no function {name!r}.{suggestion(name, [*curves, *BUILT_IN_FUNCTIONS])}")
 
 
 @contextmanager
@@ -115,8 +120,9 @@ class _Builder:
             return self._function(name, call)
         if name in _ORIGINS:
             raise ModelError(f"`{name}` must be the whole right side of a statement in `do`, as in `a = {name}(...)`.")
-        known = [*FUNCTIONS, *DISTRIBUTIONS, *_SPECIAL, *_ORIGINS]
-        raise ModelError(f"There is no function {name!r}.{suggestion(name, known)}")
+        if call.keywords or any(isinstance(getattr(arg, "value", None), str) for arg in call.args):
+            raise unknown_function(name)
+        return node("call", tuple(map(self.value, call.args)), name)
 
     def _function(self, name: str, call: ast.Call) -> Expr:
         args = self._positional(name, call)

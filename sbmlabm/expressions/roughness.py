@@ -6,13 +6,14 @@ stays within a range over which a few samples show its shape. Otherwise all of i
 
 from collections.abc import Collection
 
+from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.intervals import Encloser, Range, Signs, greatest
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, fold, walk, where
 
 _WIDEST = 3  # range of an exponent or an angle that is resolved
 _STEEPEST = 4  # power that is always resolved
 _NEGLIGIBLE = 1e-12  # share of an argument
-_ALWAYS_RESOLVED = ("sqrt", "log", "log10", "log1p", "asin", "acos", "asinh", "acosh", "atanh", "snap")
+_ALWAYS_RESOLVED = ("sqrt", "log", "log10", "log1p", "asin", "acos", "asinh", "acosh", "atanh", "snap", "line", "item")
 
 
 def _width(x: Range) -> Expr:
@@ -57,7 +58,7 @@ class Roughness:
             return self._times_size(args[0], inverse) + self._times_size(self(inverse), x.args[0])
         if x.op in ("eq", "ne") and all(arg is ZERO for arg in args):  # smooth things are equal only for an instant
             return ZERO
-        if x.boolean or x.op in ("floor", "ceil"):
+        if x.boolean or x.op in STAIRS:
             return _width(self._enclose(x))
         if x.op == "if":
             sure = self._enclose(x.args[0]).lo
@@ -83,6 +84,8 @@ class Roughness:
         a = self._enclose(first)
         if x.op == "abs":
             return (a.lo < 0) & (a.hi > 0)
+        if x.op == "curve":
+            return x.value.piece(a.lo) < x.value.piece(a.hi)
         if x.op in ("min", "max"):
             return (a.lo < self._enclose(last).hi) & (self._enclose(last).lo < a.hi)
         if x.op == "atan":

@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from typing import Any
 from weakref import WeakValueDictionary
 
-from sbmlabm.expressions.functions import COMPARISONS, LOGIC, OPERATORS
+from sbmlabm.expressions.functions import COMPARISONS, LOGIC, LOOKUPS, OPERATORS
 
 
 class Expr:
@@ -18,6 +18,7 @@ class Expr:
     - `draw`: a random variate, as `(primitive, serial)`. One node is one variate, wherever it is used.
     - `hazard`: the named distribution's hazard, with arguments `(x, *parameters)`.
     - `count`, `firings`: of the named type or interaction. `before`: its argument before a firing.
+    - `call`: of the named curve, as parsed. The `LOOKUPS`: in a curve, or in one of its columns.
     - `native`, `load`: in generated code, a word or register; a word at a computed index.
     """
 
@@ -151,6 +152,14 @@ def apply(op: str, *operands: Operand) -> Expr:
     return node(op, args) if simpler is None else simpler
 
 
+def look_up(op: str, table: Any, *operands: Operand) -> Expr:
+    """One of the `LOOKUPS`, with numbers folded."""
+    args = tuple(map(num, operands))
+    if all(arg.op == "num" for arg in args):
+        return num(table.evaluate(op, *(arg.value for arg in args)))
+    return node(op, args, table)
+
+
 def truth(x: Expr) -> Expr:
     return x if x.boolean else apply("ne", x, ZERO)
 
@@ -256,7 +265,9 @@ def rebuild(old: Expr, args: Sequence[Expr]) -> Expr:
     args = tuple(args)
     if args == old.args:
         return old
-    return apply(old.op, *args) if old.op in OPERATORS else node(old.op, args, old.value)
+    if old.op in OPERATORS:
+        return apply(old.op, *args)
+    return look_up(old.op, old.value, *args) if old.op in LOOKUPS else node(old.op, args, old.value)
 
 
 class Rewriter:

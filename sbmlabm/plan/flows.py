@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sbmlabm.expressions.calculus import derivative, is_differentiable
+from sbmlabm.expressions.curves import straightened
+from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, apply, substitute, sym, total, walk, where
 from sbmlabm.plan.symbols import NOW
 
@@ -22,7 +24,7 @@ def is_smooth(x: Expr, moving: Collection[str]) -> bool:
     """Whether it has no steps as the moving symbols change."""
 
     def is_step(y: Expr) -> bool:
-        return y.boolean or y.op in ("floor", "ceil") or (y.op == "if" and not y.args[0].symbols.isdisjoint(moving))
+        return y.boolean or y.op in STAIRS or (y.op == "if" and not y.args[0].symbols.isdisjoint(moving))
 
     return not any(is_step(y) and not y.symbols.isdisjoint(moving) for y in walk(x))
 
@@ -34,7 +36,7 @@ def _linear(x: Expr, moving: Collection[str]) -> tuple[dict[str, Expr], Expr] | 
     slopes = {name: derivative(x, name) for name in names}
     if any(not slope.symbols.isdisjoint(moving) for slope in slopes.values()):
         return None
-    return slopes, substitute(x, dict.fromkeys(names, ZERO))
+    return slopes, substitute(straightened(x), dict.fromkeys(names, ZERO))
 
 
 def _integral(a: Expr, times: int) -> Expr:

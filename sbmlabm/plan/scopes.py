@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Protocol
 
 from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.expressions.curves import Curve, called
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import TIME, Expr, Rewriter, num, redraw, substitute, sym, walk
 from sbmlabm.plan.symbols import FIRINGS, PARAMETER, count_of, is_parameter, parameter
@@ -51,6 +52,10 @@ class Scope:
 
     def __init__(self, spec: ModelSpec) -> None:
         self.spec = spec
+        self.curves = {
+            name: Curve(name, curve.table["x"], curve.table["y"], curve.between == "steps")
+            for name, curve in spec.curves.items()
+        }
         self.used: set[str] = set()
         self.read_while_running: set[str] = set()  # by anything but a starting value
 
@@ -72,6 +77,8 @@ class Scope:
         def rule(x: Expr) -> Expr | None:
             if x.op == "sym":
                 return self._name(x.value, names, timed)
+            if x.op == "call":
+                return called(x, self.curves)
             if x.op == "count":
                 return count_of(_one_of(x.value, self.spec.agents, "type"))
             if x.op == "firings":
@@ -91,6 +98,8 @@ class Scope:
             return TIME
         if name in _BUILT_IN:
             return num(_BUILT_IN[name])
+        if name in self.curves:
+            raise ModelError(f"{name!r} is a curve, so it needs an argument, as in `{name}(time)`.")
         if name == "time":
             raise ModelError("`time` cannot be used here.")
         near = names.hint(name) or suggestion(name, [*names.known(), *self.spec.parameters, *["time"] * timed])

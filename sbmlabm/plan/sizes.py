@@ -92,6 +92,8 @@ class Magnitudes:
     def _evaluate(self, x: Expr, args: list[float]) -> float:
         if not x.args:
             return x.value if x.op == "num" else self._values.get(x.value, 1.0)
+        if x.op in ("item", "curve", "line"):
+            return (x.value if x.op == "item" else x.value.level).magnitude
         if x.boolean or x.op not in OPERATORS:
             return 1.0
         if x.op == "if":

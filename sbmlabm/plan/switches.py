@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 
 from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import largest_parts
-from sbmlabm.expressions.functions import COMPARISONS
-from sbmlabm.expressions.tree import Expr
+from sbmlabm.expressions.functions import COMPARISONS, STAIRS
+from sbmlabm.expressions.tree import Expr, Rewriter, replace_parts, sym, walk
 
-_MONOTONE = ("add", "sub", "mul", "div", "neg", "exp", "log", "log10", "sqrt", "tanh", "atan", "min", "max")
+_MONOTONE = ("add", "sub", "mul", "div", "neg", "exp", "log", "log10", "sqrt", "tanh", "atan", "min", "max", "line")
 
 
 def _driven_by(x: Expr, drivers: Collection[str], moving: Collection[str]) -> bool:
@@ -17,9 +17,20 @@ def _driven_by(x: Expr, drivers: Collection[str], moving: Collection[str]) -> bo
 
 def steps_in(rates: Iterable[Expr], clocks: Collection[str], moving: Collection[str]) -> list[Expr]:
     """The comparisons and roundings that time alone changes. Each is held in a variable between its changes."""
-    return largest_parts(
-        rates, lambda x: (x.op in COMPARISONS or x.op in ("floor", "ceil")) and _driven_by(x, clocks, moving)
-    )
+    return largest_parts(rates, lambda x: (x.op in COMPARISONS or x.op in STAIRS) and _driven_by(x, clocks, moving))
+
+
+def hold_steps(
+    rates: Collection[Expr], clocks: Collection[str], moving: Collection[str]
+) -> tuple[dict[str, Expr], Rewriter]:
+    """The switches by name, and what puts them into rates. A curve's straight lines have one for the present piece."""
+    switches = {f"@switch:{i}": step for i, step in enumerate(steps_in(rates, clocks, moving))}
+    held = {step: sym(name) for name, step in switches.items()}
+    for x in walk(*rates, skip=set(held)):
+        if x.op == "curve" and _driven_by(x, clocks, moving):
+            switches[name := f"@switch:{len(switches)}"] = x.value.piece(x.args[0])
+            held[x] = x.value.line(replace_parts(x.args[0], held), sym(name))
+    return switches, Rewriter(lambda x: None, held)
 
 
 def _core(x: Expr, moving: Collection[str]) -> Expr:

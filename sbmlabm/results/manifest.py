@@ -45,13 +45,15 @@ class Manifest(BaseModel):
     versions: dict[str, str] = Field(default_factory=dict)
     """The versions of Python, sbmlabm and the libraries that affect its numbers."""
     model: dict[str, Any]
-    """The model as in a model file, with the job's options applied. Its files are in `sbml` and `initial_tables`."""
+    """The model as in a model file, with the job's options applied. Its files are in `sbml` and the tables below."""
     sweep_is_table: bool = False
     """Whether the lists in the model's `sweep` are the columns of a table, and not values to combine."""
     sbml: dict[str, str] = Field(default_factory=dict)
     """Each type's SBML document, after flattening, `extend` and `remove`."""
     initial_tables: dict[int, dict[str, list[float]]] = Field(default_factory=dict)
     """The columns of each initial table, by its position in the model's `initial`."""
+    curve_tables: dict[str, dict[Literal["x", "y"], list[float]]] = Field(default_factory=dict)
+    """The points of each curve, by its name."""
     functions: dict[str, str] = Field(default_factory=dict)
     """A digest of each Python function in the model, by its place. The functions themselves are not stored."""
     continuation: Continuation | None = None

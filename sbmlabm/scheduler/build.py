@@ -12,13 +12,15 @@ from sbmlabm.native.runtime import PREFIX, target_machine
 
 def _exports() -> list[Any]:
     compiler.take_over()
-    from sbmlabm.native import bridge, gamma, random, truncated
+    from sbmlabm.native import bridge, curves, gamma, random, truncated
     from sbmlabm.scheduler.batches import run_batch
 
     variates = [function for name, function in vars(random).items() if name.startswith(("draw_", "numpy_"))]
     return [
         run_batch,
         bridge.brownian_bridge,
+        curves.curve_piece,
+        curves.curve_least,
         gamma.gamma_hazard,
         gamma.gamma_outlive,
         truncated.gamma_within,

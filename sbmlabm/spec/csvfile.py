@@ -4,9 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import chain
 
+import numpy as np
 import pandas as pd
 
+from sbmlabm import limits
 from sbmlabm.errors import ModelError
 from sbmlabm.spec.grids import GAPS, NO_HEADER, Row, frame_of, header_of, plain_cell
 
@@ -19,13 +22,38 @@ _SPELLINGS = {
 
 
 def read_csv(text: str) -> pd.DataFrame:
-    """The cells as text, with decimal points, indexed by their lines."""
+    """The cells as numbers, or as text with decimal points, indexed by their lines."""
     try:
         separator, header_line = _layout(text)
-        frame = frame_of((row for row in _rows(text, separator) if row[0] >= header_line), "line")
+        rows = (row for row in _rows(text, separator) if row[0] >= header_line)
+        header = next(rows)
+        if (plain := _plain_numbers(text, separator, header)) is not None:
+            return plain
+        frame = frame_of(chain([header], rows), "line")
     except csv.Error as error:
         raise ModelError(f"This is not a readable CSV file: {error}.") from None
     return with_decimal_points(frame, separator)
+
+
+def _plain_numbers(text: str, separator: str, header: Row) -> pd.DataFrame | None:
+    """Reads a full block of plain, finite numbers, as programs write them, far faster than cell by cell."""
+    import pyarrow.csv
+
+    line, names = header
+    body = text.encode().split(b"\n", line)[-1]
+    if separator == ";" or not all(names) or body.translate(None, f"0123456789+-.eE{separator}\n".encode()):
+        return None
+    limits.TABLE_VALUES.check(body.count(b"\n") * len(names))
+    reading = pyarrow.csv.ReadOptions(use_threads=False, autogenerate_column_names=True)
+    parsing = pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
+    try:
+        table = pyarrow.csv.read_csv(pyarrow.BufferReader(body), reading, parsing)
+    except pyarrow.ArrowInvalid:
+        return None
+    columns = [column.to_numpy() for column in table.columns]
+    if len(columns) != len(names) or not all(x.dtype.kind in "if" and np.isfinite(x).all() for x in columns):
+        return None
+    return pd.DataFrame(dict(enumerate(columns)), range(line + 1, line + 1 + len(table))).set_axis(names, axis=1)
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:

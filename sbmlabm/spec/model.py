@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PrivateAttr
 from sbmlabm import limits
 from sbmlabm.spec import times
 from sbmlabm.spec.agents import Agent, Initial
+from sbmlabm.spec.curves import Curve
 from sbmlabm.spec.faults import Fault, Source, Step, at_path
 from sbmlabm.spec.interactions import Interaction, Repeat
 from sbmlabm.spec.references import check_references
@@ -34,6 +35,9 @@ class ModelSpec(Section):
 
     parameters: dict[Name, Number] = Field(
         default_factory=dict, description="Named numbers for use in expressions. They can be overridden and swept."
+    )
+    curves: dict[Name, Curve] = Field(
+        default_factory=dict, description="Functions of one argument, given by their points, for use in expressions."
     )
     agents: dict[Name, _AgentOrEmpty] = Field(description="The types of agent, by name.")
     interactions: dict[Name, Interaction] = Field(default_factory=dict, description="The interactions, by name.")

@@ -46,6 +46,8 @@ def _anchored(keys: Any, folder: Path) -> Any:
         keys["run"] = entry(keys["run"], "continue_from")
     if isinstance(agents := keys.get("agents"), dict):
         keys["agents"] = {name: entry(agent, "model") for name, agent in agents.items()}
+    if isinstance(curves := keys.get("curves"), dict):
+        keys["curves"] = {name: entry(curve, "table") for name, curve in curves.items()}
     if initial := keys.get("initial"):
         keys["initial"] = [entry(part, "table") for part in (initial if isinstance(initial, list) else [initial])]
     return keys

@@ -4,7 +4,9 @@ from collections.abc import Container, Iterable
 from typing import Protocol
 
 from sbmlabm.errors import suggestion
+from sbmlabm.expressions.parse import BUILT_IN_FUNCTIONS
 from sbmlabm.spec.agents import Agent, Initial
+from sbmlabm.spec.curves import Curve
 from sbmlabm.spec.faults import Fault, at_path
 from sbmlabm.spec.interactions import Interaction
 from sbmlabm.spec.rules import Rule, parse_rule
@@ -21,6 +23,7 @@ class Sections(Protocol):
     """The parts of a model that name each other."""
 
     parameters: dict[str, float]
+    curves: dict[str, Curve]
     agents: dict[str, Agent]
     interactions: dict[str, Interaction]
     initial: list[Initial]
@@ -31,6 +34,9 @@ class Sections(Protocol):
 def check_references(spec: Sections) -> None:
     if "time" in spec.parameters:
         raise Fault("`time` is the clock. Give the parameter another name.", "parameters", "time")
+    for name in spec.curves:
+        if name in BUILT_IN_FUNCTIONS:
+            raise Fault(f"{name!r} is a built-in function. Give the curve another name.", "curves", name)
     _check_types(spec)
     rules = {name: parse_rule(interaction.rule) for name, interaction in spec.interactions.items()}
     for name, rule in rules.items():

@@ -1,10 +1,11 @@
-"""Initial tables, with a row per agent and a column per id, from CSV, Excel, Parquet or pandas."""
+"""Tables of numbers, for founders, sweeps and curves, from CSV, Excel, Parquet or pandas."""
 
 import io
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,32 +19,43 @@ from sbmlabm.spec.csvfile import read_csv
 from sbmlabm.spec.values import shown
 from sbmlabm.spec.workbooks import read_workbook
 
+T = TypeVar("T")
 _UNNAMED = r"|Unnamed: [0-9]+(\.[0-9]+)?"  # how pandas and R write row numbers, and how pandas reads them back
 
 
 def read_table(table: Any) -> dict[str, NDArray[np.float64]]:
+    return _read(table, _columns)
+
+
+def read_pairs(table: Any) -> pd.DataFrame:
+    """Two columns of numbers, under any names. The index counts the rows or lines, and is named for which."""
+    return _read(table, _pairs)
+
+
+def _read(table: Any, take: Callable[[pd.DataFrame, str], T]) -> T:
     if isinstance(table, pd.DataFrame):
-        return _columns(_with_index(table), "row")
+        return take(_with_index(table), "row")
     if not isinstance(table, str | os.PathLike):
         raise ModelError(f"Expected a CSV, Excel or Parquet file, or a pandas DataFrame, found {shown(table)}.")
     path = Path(table)
     with open_file(path) as file:
         try:
-            return _read_file(file, path)
+            return take(*_read_file(file, path))
         except ModelError as error:
             raise ModelError(f"{path.name}: {error}") from None
 
 
-def _read_file(file: BinaryIO, path: Path) -> dict[str, NDArray[np.float64]]:
+def _read_file(file: BinaryIO, path: Path) -> tuple[pd.DataFrame, str]:
+    """The cells, and what their index counts."""
     suffix = format_suffix(path)
     if suffix in (".xls", ".ods", ".numbers"):
         raise ModelError("This kind of spreadsheet cannot be read. Save it as xlsx or CSV.")
     content = read_content(file, limits.TABLE_BYTES)
     if suffix in (".xlsx", ".xlsm"):
-        return _columns(read_workbook(io.BytesIO(content)), "row")
+        return read_workbook(io.BytesIO(content)), "row"
     if suffix in (".parquet", ".pq"):
-        return _columns(_read_parquet(io.BytesIO(content)), "row")
-    return _columns(read_csv(as_text(content)), "line")
+        return _read_parquet(io.BytesIO(content)), "row"
+    return read_csv(as_text(content)), "line"
 
 
 def _read_parquet(file: BinaryIO) -> pd.DataFrame:
@@ -67,12 +79,27 @@ def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(columns, index=frame.index), frame], axis=1) if columns else frame
 
 
+def _holds_row_numbers(name: str, cells: pd.Series) -> bool:
+    return bool(re.fullmatch(_UNNAMED, name) and cells.astype(str).str.fullmatch(r"[0-9]+").all())
+
+
+def _pairs(frame: pd.DataFrame, unit: str) -> pd.DataFrame:
+    columns = [(str(label).strip(), cells) for label, cells in frame.items()]
+    if len(columns) > 2 and _holds_row_numbers(*columns[0]):
+        del columns[0]
+    if len(columns) != 2:
+        found = shown([name for name, _ in columns])
+        raise ModelError(f"A curve's table has two columns, the argument and then the value. This one has {found}.")
+    values = [_numbers(cells, f"Column {name!r}, {unit}") for name, cells in columns]
+    return pd.DataFrame(np.column_stack(values), pd.Index(frame.index.to_flat_index(), name=unit))
+
+
 def _columns(frame: pd.DataFrame, unit: str) -> dict[str, NDArray[np.float64]]:
     limits.TABLE_VALUES.check(frame.size)
     columns = {}
     for label, cells in frame.items():
         name = str(label).strip()
-        if re.fullmatch(_UNNAMED, name) and cells.astype(str).str.fullmatch(r"[0-9]+").all():
+        if _holds_row_numbers(name, cells):
             continue
         if not re.fullmatch(DOTTED_NAME, name):
             raise ModelError(_not_an_id(name, cells))

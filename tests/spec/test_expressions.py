@@ -107,7 +107,7 @@ def test_a_long_sum_is_not_nesting():
         ("", "missing"),
         ("log(x)", "`ln(x)` or `log10(x)`"),
         ("log(x, 2)", "base first"),
-        ("sqr(x)", "'sqrt'"),
+        ("sqr(x=1)", "'sqrt'"),
         ("sqrt(1, 2)", "sqrt(x)"),
         ("max(x)", "at least two"),
         ("max(x, y=1)", "no names"),

@@ -54,7 +54,7 @@ def test_origins():
         ("a = new(m)", "new(id=value"),
         ("a = new(x=1, x=2)", "twice"),
         ("a += new()", "whole right side"),
-        ("x = 1\n\ny = sqr(2)", "line 3"),
+        ("x = 1\n\ny = sqrt(2, 3)", "line 3"),
         ("x = 1\n" * 2001, "limit"),
     ],
     ids=lambda text: text[:30],

@@ -1,5 +1,6 @@
 """A plan in words: the text of `sbmlabm check`."""
 
+from sbmlabm.plan.explain.curves import describe_curve
 from sbmlabm.plan.explain.divisions import division_notes
 from sbmlabm.plan.explain.interactions import describe_interaction
 from sbmlabm.plan.explain.notes import general_notes
@@ -18,6 +19,7 @@ def notes(plan: Plan) -> list[str]:
 
 def explain(plan: Plan, variables: bool = False) -> str:
     parts = [section(f"Type {name}", describe_type(plan, type_plan)) for name, type_plan in plan.type_plans.items()]
+    parts += map(describe_curve, plan.scope.curves.values())
     for rule in plan.rules:
         title = "Interaction" if rule.recorded else "Exchange"
         parts.append(section(f"{title} {rule.name}: {rule.spec.rule.strip()}", describe_interaction(plan, rule)))

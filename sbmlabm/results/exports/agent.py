@@ -9,8 +9,9 @@ import numpy as np
 import roadrunner
 
 from sbmlabm.errors import Error
+from sbmlabm.expressions.curves import Curve, called
 from sbmlabm.expressions.parse import parse
-from sbmlabm.expressions.tree import TIME, Expr, num, substitute
+from sbmlabm.expressions.tree import TIME, Expr, Rewriter, num, substitute
 from sbmlabm.results.lineage import histories, snapshots
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
@@ -48,9 +49,13 @@ def _given(result: ResultTables, selection: Selection, agent_type: str) -> dict[
     model = result.manifest.model
     values = {**model.get("parameters", {}), **result.manifest.parameters, **selection.runs[selection.swept].iloc[0]}
     numbers = {name: num(value) for name, value in (_CONSTANTS | values).items()}
-    given = {
-        name: substitute(parse(text), numbers) for name, text in model["agents"][agent_type].get("set", {}).items()
+    curves = {
+        name: Curve(name, points["x"], points["y"], model["curves"][name]["between"] == "steps")
+        for name, points in result.manifest.curve_tables.items()
     }
+    with_curves = Rewriter(lambda x: called(x, curves) if x.op == "call" else None)
+    texts = model["agents"][agent_type].get("set", {})
+    given = {name: substitute(with_curves(parse(text)), numbers) for name, text in texts.items()}
     return given | {
         name.removeprefix(f"{agent_type}."): numbers[name] for name in values if name.startswith(f"{agent_type}.")
     }
