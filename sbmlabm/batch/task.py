@@ -91,7 +91,7 @@ class _Performance:
         self._job, self._watch, self._runs, self._starts = job, watch, runs, task.starts
         self._simulation = simulations.get(job, runs[0])
         self._records = Records(runs[0], task.room, spool)
-        self._checkpoints = task.disk.checkpoints if task.disk and self._simulation.can_be_saved else None
+        self._checkpoints = task.disk.checkpoints if task.disk else None
         self._start, self._finished = monotonic(), 0
         self._save_at, self._stop_by = self._start + CHECKPOINT_SECONDS[0], math.inf
         self._saved_run: int | None = None

@@ -9,7 +9,7 @@ from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.lanes import LanesFunction, fits_lanes
 from sbmlabm.codegen.module import put
-from sbmlabm.codegen.rates import bad_rate, define_intensity, prepared, require_rate
+from sbmlabm.codegen.rates import bad_rate, define_bound, define_rates, prepared, require_rate
 from sbmlabm.codegen.words import CURSOR, Pointer, T, argument, indexed
 from sbmlabm.dynamics.steppers.jumps import LANE_CHANCE, LANE_SOUND, LANE_WAIT, LANE_WORDS, Jumps
 from sbmlabm.expressions.tree import INF, Expr, apply, draw, fold, num, substitute, sym, total, where
@@ -22,7 +22,7 @@ _FEW = 32  # up to this many propensities, computing them all is faster than fin
 _CHANCE, _PROPENSITIES, _VARIATES = argument("chance"), Pointer("propensities"), Pointer("variates")
 
 
-def _rate_of(code: TypeCode, jump: Jump) -> str:
+def rate_of_jump(code: TypeCode, jump: Jump) -> str:
     return f"The rate of {jump.label} of {code.name}"
 
 
@@ -31,15 +31,23 @@ def _propensity(code: TypeCode, jump: Jump) -> Expr:
     return prepared(substitute(jump.propensity, snapped), code.plan.signs)
 
 
+def _too_few(code: TypeCode, species: str, cause: str, count: float) -> str:
+    return (
+        f"The {cause} of {code.name} makes the count of {species} negative ({count:g}). "
+        "Its rate has to be 0 when there are too few molecules."
+    )
+
+
+def takes_too_many(code: TypeCode, species: str, suspects: Sequence[Jump]) -> Callable[[float, float], str]:
+    return lambda count, _: _too_few(code, species, " or the ".join(jump.label for jump in suspects), count)
+
+
 def _bad_count(code: TypeCode, species: str) -> Callable[[float, float], str]:
     def message(count: float, index: float) -> str:
-        cause = f"The {code.motion.jumps[int(index)].label}"
+        cause = code.motion.jumps[int(index)].label
         if count < 0:
-            return (
-                f"{cause} of {code.name} makes the count of {species} negative ({count:g}). "
-                "Its rate has to be 0 when there are too few molecules."
-            )
-        return f"{cause} of {code.name} makes the count of {species} {count:.12g}, which is not a whole number."
+            return _too_few(code, species, cause, count)
+        return f"The {cause} of {code.name} makes the count of {species} {count:.12g}, which is not a whole number."
 
     return message
 
@@ -81,7 +89,7 @@ def _pick(f: Function, weights: Sequence[Expr], chance: Expr) -> tuple[Expr, Exp
 def _checked_propensity(f: Function, code: TypeCode, jump: Jump, formula: Expr) -> Expr:
     value = code.reader.at()(formula)
     if not code.plan.signs.valid(formula):
-        require_rate(f, value, _rate_of(code, jump))
+        require_rate(f, value, rate_of_jump(code, jump))
     return value
 
 
@@ -169,7 +177,10 @@ def define_reactions(code: TypeCode) -> None:
     """The jumps that are not the stepper's own, and so are thinned."""
     motion = code.motion
     if motion.jumps and motion.stepper is not Stepper.JUMPS and not motion.replayed:
-        rates = [(_propensity(code, jump), _rate_of(code, jump)) for jump in motion.jumps]
-        define_intensity(code, code.struct.reactions, rates)
+        rates = [(_propensity(code, jump), rate_of_jump(code, jump)) for jump in motion.jumps]
+        define_bound(code, code.struct.reactions, rates)
+        put(code.struct.reactions, replayed=motion.replays_jumps)
+        if not motion.on_roadrunner:  # which gives the values itself
+            define_rates(code, code.struct.reactions, rates)
         with code.module.define(code.struct.reactions, "react") as f:
             _change_by_case(f, code)

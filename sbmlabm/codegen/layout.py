@@ -26,11 +26,8 @@ _FORMS = {
     Stepper.CLOSED_FORM: CursorForm(Cursor, Cursor.word("step_start")),
     Stepper.ODE: CursorForm(OdeCursor, OdeCursor.words(), 4, ("step_size", "stiffness")),
     Stepper.DIFFUSION: CursorForm(DiffusionCursor, DiffusionCursor.words(), 2, ("step_size", "ramp")),
-    Stepper.ROADRUNNER_ODE: CursorForm(RoadrunnerCursor, RoadrunnerCursor.words(), 5, ("rows_before", "rows_offered")),
-    Stepper.ROADRUNNER_JUMPS: CursorForm(
-        RoadrunnerCursor, RoadrunnerCursor.words(), 0, ("rows_before", "rows_offered")
-    ),
-    Stepper.ROADRUNNER_VISITS: CursorForm(RoadrunnerCursor, RoadrunnerCursor.words()),
+    Stepper.ROADRUNNER: CursorForm(RoadrunnerCursor, RoadrunnerCursor.words(), 5, ("steps_used", "jumps_used")),
+    Stepper.ROADRUNNER_VISITS: CursorForm(RoadrunnerCursor, RoadrunnerCursor.words(), 0, ("steps_used", "jumps_used")),
 }
 
 

@@ -14,7 +14,7 @@ from sbmlabm.dynamics.runge_kutta.structs import Linearisation, Ode, StiffWork
 from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.roots import rooted
 from sbmlabm.expressions.roughness import Roughness
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, substitution, sym, walk
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, sym, walk
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import LANES
 
@@ -23,16 +23,8 @@ _MOST_COMPILED_STEPS = 1200  # beyond this, compiling takes longer than most run
 
 
 def guarded_rates(code: TypeCode) -> list[Expr]:
-    """A root of a variable, or of a difference, that the solver has taken just below zero must not be NaN."""
     motion = code.motion
-    snap = substitution({name: motion.without_undershoot(name, sym(name)) for name in motion.solved})
-
-    def guard(base: Expr) -> Expr:
-        if base.op in ("add", "sub") and not base.symbols.isdisjoint(motion.solved):
-            return apply("snap", snap(base), 10 * motion.settings.rtol * abs(base.args[0]))
-        return snap(base)
-
-    return list(map(rooted(guard), (motion.drift[name] for name in motion.solved)))
+    return list(map(rooted(motion.radicand), (motion.drift[name] for name in motion.solved)))
 
 
 def _linearise(code: TypeCode, rates: list[Expr], at_trial: Callable[[Expr], Expr]) -> int:

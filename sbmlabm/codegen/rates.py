@@ -55,20 +55,28 @@ def require_rate(f: Function, rate: Expr, what: str) -> None:
 
 def define_intensity(code: TypeCode, struct: Intensity, rates: Sequence[tuple[Expr, str]]) -> None:
     """Each rate comes with what to call it in a message."""
-    if not rates:
-        return
-    module, signs = code.module, code.plan.signs
-    formulas = [prepared(rate, signs) for rate, _ in rates]
-    steady = code.motion.is_steady(formulas)
-    put(struct, count=len(rates), steady=steady, work=module.workspace.floats(len(rates) + 2))
-    with module.define(struct, "rates") as f:
-        values = list(map(code.reader.at(), formulas))
+    if rates:
+        define_rates(code, struct, rates)
+        define_bound(code, struct, rates)
+
+
+def define_rates(code: TypeCode, struct: Intensity, rates: Sequence[tuple[Expr, str]]) -> None:
+    with code.module.define(struct, "rates") as f:
+        now = code.reader.at()
+        values = [now(prepared(rate, code.plan.signs)) for rate, _ in rates]
         f.compute(*values)
         for value, (_, what) in zip(values, rates, strict=True):
             require_rate(f, value, what)
         sums = list(accumulate(values))
         f.write(Pointer("sums"), 0, sums)
         f.finish(sums[-1])
+
+
+def define_bound(code: TypeCode, struct: Intensity, rates: Sequence[tuple[Expr, str]]) -> None:
+    module, signs = code.module, code.plan.signs
+    formulas = [prepared(rate, signs) for rate, _ in rates]
+    steady = code.motion.is_steady(formulas)
+    put(struct, count=len(rates), steady=steady, work=module.workspace.floats(len(rates) + 2))
     if steady:
         return
     with module.define(struct, "bound") as f:

@@ -4,9 +4,9 @@ from sbmlabm.dynamics.events import execute_due_events
 from sbmlabm.dynamics.pending import copy_list, next_pending
 from sbmlabm.dynamics.progress import note_progress
 from sbmlabm.dynamics.search import first_change
-from sbmlabm.dynamics.steppers import dispatch
+from sbmlabm.dynamics.steppers import dispatch, roadrunner
 from sbmlabm.dynamics.thinning import arrival
-from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import INF, after, as_floats, before, copy, exists, smaller, span, spend
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
@@ -36,6 +36,17 @@ def _next_switch(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limi
     return cursor.switch_due
 
 
+@inlined
+def _next_jump(run: Run, agent_type: AgentType, cursor: Cursor, t: float, end: float) -> tuple[float, int]:
+    reactions, unbounded = agent_type.reactions, Fault.UNBOUNDED_JUMPS.value
+    if reactions.replayed:
+        return roadrunner.next_jump(run, agent_type, cursor, t, end)
+    if agent_type.stepper == Stepper.ROADRUNNER.value:
+        roadrunner.audit_bound(run, agent_type, cursor, t)
+    due, jump, cursor.stride = arrival(run, reactions, cursor, cursor.stream, t, end, cursor.stride, unbounded)
+    return due, jump
+
+
 @native
 def _make_segment(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
     reactions, triggers = agent_type.reactions, agent_type.events.triggers
@@ -48,8 +59,7 @@ def _make_segment(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> 
     if exists(reactions.bound) or exists(triggers.may_change):
         end = smaller(end, t + span(run, t))
     if reactions.count and not (run.fault | run.without_jumps):
-        unbounded = Fault.UNBOUNDED_JUMPS.value
-        due, jump, cursor.stride = arrival(run, reactions, cursor, cursor.stream, t, end, cursor.stride, unbounded)
+        due, jump = _next_jump(run, agent_type, cursor, t, end)
         end = smaller(end, due)
     if exists(triggers.margin):
         change = first_change(run, triggers, cursor, after(t), before(end))
@@ -69,8 +79,10 @@ def cross(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
     jumped = cursor.jump != NONE
     if jumped:
         agent_type.reactions.react(run, cursor, t)
-    if agent_type.events.count and not run.fault:
-        jumped = execute_due_events(run, agent_type, cursor, t) or jumped
+    if agent_type.events.count and not run.fault and execute_due_events(run, agent_type, cursor, t):
+        jumped = True
+        if agent_type.reactions.replayed:
+            roadrunner.forget_jumps(run, agent_type, cursor)
     if not run.fault:
         _make_segment(run, agent_type, cursor, t)
         note_progress(run, t, cursor.end)

@@ -102,6 +102,6 @@ def arrival(
             return t, first_reaching(sums, rates.count, uniform(stream) * total), stride
         return INF, NONE, stride
     t, which, stride = _moving_arrival(run, rates, cursor, stream, a, b, stride, unbounded)
-    if run.fault and t > a:
+    if run.fault and t > a and run.fault != Fault.BOUND_BROKEN.value:  # that would not be met again
         defer_fault(run)
     return t, which, stride

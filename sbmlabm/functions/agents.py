@@ -41,6 +41,8 @@ def view_of(call: Call, member: Member) -> AgentView:
             return read(index, name)
         if name == "__class__":
             return type(view)
+        if name == "roadrunner":
+            return call.roadrunner_of(member)
         raise unknown(name)
 
     def set_(view: AgentView, name: str, value: Any) -> None:

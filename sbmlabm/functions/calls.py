@@ -14,6 +14,7 @@ from sbmlabm.native.program import Party
 from sbmlabm.native.state import Stream
 from sbmlabm.native.workspace import Run
 from sbmlabm.plan.interactions import Interaction
+from sbmlabm.plan.kernels import Member
 from sbmlabm.plan.symbols import of_member
 
 Native = Callable[[], float]
@@ -59,6 +60,9 @@ class Call:
 
     def write(self, member: int, name: str, value: Any) -> None:
         raise NotImplementedError
+
+    def roadrunner_of(self, member: Member) -> Any:
+        raise ModelError(f"{self.where}: `{member.name}.roadrunner` can be used only in `do`.")
 
     def shared_values(self) -> dict[str, Expr]:
         """Of the inputs' variables that are the same in all agents, and so are in no row."""

@@ -14,10 +14,11 @@ from sbmlabm.expressions.tree import sym
 from sbmlabm.functions.agents import as_number
 from sbmlabm.functions.arguments import Arguments
 from sbmlabm.functions.calls import Call, RunFailed
+from sbmlabm.functions.loans import Loans
 from sbmlabm.functions.steps import Ending, Standing, Standings, Statement, Step, Steps, argument
 from sbmlabm.native.runtime import exported
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.kernels import Kernel
+from sbmlabm.plan.kernels import Kernel, Member
 from sbmlabm.spec.kernels import Assignment
 
 _NOTHING: frozenset[tuple[int, str]] = frozenset()
@@ -39,7 +40,7 @@ class KernelCall(Call):
         super().__init__(model, rule, "do")
         self._steps, self._stages = Steps(self), dict[Standings, _Stage]()
         self._start = self._stage = self._stage_of((Standing(),) * len(rule.members))
-        self._assigned = _NOTHING
+        self._assigned, self._loans = _NOTHING, Loans(self)
         self._rng, self._seed = np.random.Generator(np.random.SFC64(0)), _Seeding(exported("numpy_seed"))
         self._rng_state = self._rng.bit_generator.ctypes.state_address
         self._apply = Arguments(self, function, self._generator).applied()
@@ -54,6 +55,9 @@ class KernelCall(Call):
 
     def perform(self, shape: Hashable, statement: Statement, values: Sequence[float] = ()) -> float:
         """`shape` tells the statement from all others."""
+        if self._loans.are_open:
+            with self._loans.suspended():
+                return self.perform(shape, statement, values)
         steps = self._stage.steps
         if shape not in steps:
             step = self._steps.step(self._stage.standings, statement, len(values))
@@ -83,6 +87,10 @@ class KernelCall(Call):
 
         self.perform((member, name, "="), assign, (number,))
 
+    def roadrunner_of(self, member: Member) -> Any:
+        self.live_run()
+        return self._loans.instance_of(member)
+
     def _label(self, member: int, name: str) -> str:
         return f"{self.rule.members[member].name}.{name}"
 
@@ -107,10 +115,12 @@ class KernelCall(Call):
                     "Assign to the agents instead, as in `cell.X = 0`."
                 )
             if not self.run.fault:
+                self._loans.take_back()
                 self._finish()
         except RunFailed:
             pass
         finally:
+            self._loans.close()
             self.leave()
 
 

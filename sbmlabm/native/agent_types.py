@@ -20,9 +20,8 @@ class Stepper(IntEnum):
     JUMPS = 2  # whose propensities hold still in between
     ODE = 3
     DIFFUSION = 4
-    ROADRUNNER_ODE = 5
-    ROADRUNNER_JUMPS = 6
-    ROADRUNNER_VISITS = 7  # nothing watches the path, so roadrunner goes straight to each time that is read
+    ROADRUNNER = 5
+    ROADRUNNER_VISITS = 6  # nothing watches the path, so roadrunner goes straight to each time that is read
 
 
 class Combine(IntEnum):
@@ -115,6 +114,8 @@ class Intensity(Constant):
 
 class Reactions(Intensity):
     """Jumps that are thinned along the pieces of a stepper."""
+
+    replayed: int  # they are not, but come from roadrunner's Gillespie integrator
 
     @generated
     def react(self, run: Address, cursor: Cursor, t: float) -> None:

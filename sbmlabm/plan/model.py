@@ -15,6 +15,7 @@ from sbmlabm.plan.overrides import refuse_shadowed
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.processes import Processes, processes_of
 from sbmlabm.plan.records import entries, final_entries
+from sbmlabm.plan.roadrunner import divide_work
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.sharing import shared_values
@@ -168,7 +169,7 @@ class Plan:
             channels += place_trigger(rule, self.type_plans, signs, changing)
         for name, type_plan in self.type_plans.items():
             type_plan.read_ahead |= name in self.coupling.types
-            type_plan.choose_stepper()
+            divide_work(type_plan)
         return channels
 
     @property

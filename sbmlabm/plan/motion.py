@@ -44,6 +44,7 @@ class Motion:
         self.tallies = [name for name in self.drift if name[0] == "@"]  # of exchange with a medium
         self.moving = frozenset({NOW, *self.drift, *self.signals})
         self.on_roadrunner = self._uses_roadrunner()
+        self._timers = self._find_timers() if self.on_roadrunner else []
         self.switches: dict[str, Expr] = {}
         self._hold_steps()
         self.walls = find_walls(self.noise, agent_type.noisy, self.moving)
@@ -67,7 +68,8 @@ class Motion:
         self.bound_flows = [name for name in self.flows if name in self.bound_to_path]
         self.has_delays = any(event.delay is not None for event in self.events.values())
         self.stepper = self._stepper()
-        self.replayed: list[str] = []  # the species whose jumps roadrunner makes
+        self.replays_jumps = False  # roadrunner's Gillespie integrator makes them
+        self.replayed: list[str] = []  # the species that its visits give
 
     def _uses_roadrunner(self) -> bool:
         if self.type.spec.engine == "roadrunner" and self.noise:
@@ -75,7 +77,22 @@ class Motion:
                 raise ModelError("roadrunner cannot run `noise` or `langevin`. Use the engine `compiled` or `auto`.")
         return self.type.spec.engine == "roadrunner"
 
+    @property
+    def reads_rates(self) -> bool:
+        """Whether the model may use `rateOf`, by that name or by an annotation."""
+        return "rateOf" in self.type.equations.sbml or "Derivative" in self.type.equations.sbml
+
     def _clocks(self) -> list[str]:
+        return self._timers if self.on_roadrunner else self._steadily_moving()
+
+    def _find_timers(self) -> list[str]:
+        """The clocks that time a step or a pulse, at which CVODE has to be stopped. It solves for the others."""
+        clocks, rates = [] if self.reads_rates else self._steadily_moving(), self.drift.values()
+        velocities = {NOW: ONE} | {name: self.drift[name] for name in clocks}
+        stops = [*steps_in(rates, velocities, self.moving), *turns_in(rates, velocities, self.moving, 1.0)]
+        return [name for name in clocks if name in symbols_of(stops)]
+
+    def _steadily_moving(self) -> list[str]:
         steady = [name for name, rate in self.drift.items() if rate.symbols.isdisjoint(self.moving)]
         return [name for name in steady if name not in self.diffusing and name not in self.tallies]
 
@@ -92,7 +109,7 @@ class Motion:
 
     def _closed_form_candidates(self, watched: Collection[str]) -> set[str]:
         if self.on_roadrunner:
-            return set(self._clocks())
+            return set(self._timers)
         # A closed form that only feeds the solver costs it more, in exponentials, than one further variable does.
         flows = find_flows(self.drift, self.moving, self.drift.keys() - self.diffusing - set(self.tallies))
         feeding = self.sources(self.drift.keys() - flows.keys()) - self.sources(flows.keys() & set(watched))
@@ -138,8 +155,10 @@ class Motion:
         return [*given, *by_events, *(dict.fromkeys(self.switches, x) for x in (ZERO, ONE) if self.switches)]
 
     def _stepper(self) -> Stepper:
+        if self.on_roadrunner and (self.solved or self.jumps):
+            return Stepper.ROADRUNNER
         if self.solved:
-            return Stepper.ROADRUNNER_ODE if self.on_roadrunner else Stepper.DIFFUSION if self.noise else Stepper.ODE
+            return Stepper.DIFFUSION if self.noise else Stepper.ODE
         if self.events or self.switches or not self.is_steady(j.propensity for j in self.jumps):
             return Stepper.CLOSED_FORM
         return Stepper.JUMPS if self.jumps else Stepper.NONE
@@ -157,6 +176,14 @@ class Motion:
             return value
         rtol, atol, atol_is_stated, _ = self.settings
         return apply("snap", value, 10 * rtol * scale.typical + 100 * atol * scale.stated * atol_is_stated)
+
+    def radicand(self, base: Expr) -> Expr:
+        """A root of a variable, or of a difference, that the solver has taken just below zero must not be NaN."""
+        solved = base.symbols.intersection(self.solved)
+        snapped = substitute(base, {name: self.without_undershoot(name, sym(name)) for name in solved})
+        if base.op in ("add", "sub") and solved:
+            return apply("snap", snapped, 10 * self.settings.rtol * abs(base.args[0]))
+        return snapped
 
     def tolerance_scale(self, name: str) -> float:
         """What `atol` is multiplied by."""

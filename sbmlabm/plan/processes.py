@@ -64,6 +64,7 @@ def _nonzero(changes: Changes) -> Changes:
 class _Builder:
     def __init__(self, agent_type: AgentType, share: Callable[[Expr], Expr]) -> None:
         self.type, self.share = agent_type, share
+        self.keeps_idle = agent_type.spec.engine == "roadrunner"  # which is to find for itself that a rate is 0
         defaults = substitution({PARAMETER + name: num(x) for name, x in agent_type.scope.spec.parameters.items()})
         self.constants = {name: defaults(agent_type.base[name]) for name in agent_type.constants}
 
@@ -119,7 +120,7 @@ class _Builder:
                     law = as_propensity(law, x, ONE if x in agent_type.discrete else ONE / agent_type.size, *taken)
                 shared = {agent_type.shared[x]: taken for x, taken in takes.items() if x in agent_type.shared}
                 jumps.append(Jump(name, law, steps, sign < 0, shared))
-        return [jump for jump in jumps if changes and jump.propensity is not ZERO]
+        return [jump for jump in jumps if changes and (jump.propensity is not ZERO or self.keeps_idle)]
 
     def langevin_noise(self, name: str, changes: Changes) -> Changes:
         intensity = total(abs(self.own(rate)) for rate in self.directions(name) if rate is not None)
@@ -161,7 +162,8 @@ def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: C
             terms[x].append(change * build.own(reaction.rate))
         if agent_type.modes[name] == "langevin":
             processes.noise.append(build.langevin_noise(name, changes))
-    processes.drift = _nonzero({name: total(terms[name]) for name in (*agent_type.variables, *terms) if name in terms})
+    drift = {name: total(terms[name]) for name in (*agent_type.variables, *terms) if name in terms}
+    processes.drift = drift if build.keeps_idle else _nonzero(drift)
     processes.noise += map(build.stated_noise, agent_type.spec.noise)
     processes.noise = [noise for noise in map(_nonzero, processes.noise) if noise]
     processes.events = {name: build.event(name, event, name in hooked) for name, event in equations.events.items()}

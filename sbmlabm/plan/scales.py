@@ -29,6 +29,7 @@ class Scale(NamedTuple):
     stated: float  # its initial size, or else its volume: what roadrunner multiplies an `atol` by
     depth: float = 1.0
     fed: float = 1.0  # the share of `least` that it is sure to have while its feeders have their typical sizes
+    is_noisy: bool = False  # its inflow may be all rounding error
 
 
 class Link(NamedTuple):
@@ -84,7 +85,8 @@ class _Analysis:
         found = list(filter(is_size, (self.sizes.given[name], self.sizes.filled[name]))) or [stated]
         depth = _UNSURE if name in self.unsure else 1.0
         most = max(*found, self.sizes.carried[name])
-        return Scale(found[0], min(found), most, stated, depth, 1.0 if name in self.noisy else depth)
+        is_noisy = name in self.noisy
+        return Scale(found[0], min(found), most, stated, depth, 1.0 if is_noisy else depth, is_noisy)
 
     def depths(self, scales: Mapping[str, Scale], formulas: Iterable[Expr]) -> dict[str, float]:
         """None for what can regrow, and below each threshold that a variable is set against."""

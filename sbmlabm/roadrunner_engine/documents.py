@@ -1,120 +1,294 @@
-"""Writes the part of a type's model that roadrunner is to simulate as SBML of its own.
+"""A type's own model as roadrunner loads it: under its own ids, and changed only where it must be.
 
-Events, initial assignments and the jumps that roadrunner would get wrong are left to the scheduler.
+Events, and the jumps that the scheduler makes, are taken out. Laws, rules and functions stay roadrunner's to evaluate.
 """
 
-import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
 
-from sbmlabm.expressions.tree import Expr, Rewriter, apply, walk, where
+import libsbml
+from libsbml import ASTNode
 
-_MATH = '<math xmlns="http://www.w3.org/1998/Math/MathML">{}</math>'
-_TIME = '<csymbol encoding="text" definitionURL="http://www.sbml.org/sbml/symbols/time">time</csymbol>'
-_ELEMENTS = {
-    **{"add": "plus", "sub": "minus", "neg": "minus", "mul": "times", "div": "divide", "pow": "power"},
-    **{"le": "leq", "ne": "neq", "ceil": "ceiling", "log": "ln", "log10": "log", "sqrt": "root", "tgamma": "factorial"},
-    **{name: f"arc{name[1:]}" for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
-}
+from sbmlabm.errors import ModelError
+from sbmlabm.expressions.roots import is_root, radicands
+from sbmlabm.expressions.tree import TIME, Expr, substitute, substitution, sym
+from sbmlabm.plan.processes import Jump
+from sbmlabm.plan.signals import is_signal
+from sbmlabm.plan.type_plans import TypePlan
+from sbmlabm.roadrunner_engine.conventions import Conventions
+from sbmlabm.roadrunner_engine.editing import Editor, references
+from sbmlabm.roadrunner_engine.nodes import (
+    Node,
+    applied,
+    base_of,
+    children,
+    formula,
+    name_of,
+    named,
+    names_in,
+    parts,
+    putting_in,
+)
+from sbmlabm.roadrunner_engine.writing import write
+from sbmlabm.sbml.mathml import Translator
+from sbmlabm.sbml.names import RATE, VALUE, value_of
 
-
-def _in_sbml_terms(x: Expr) -> Expr | None:
-    if x.op == "snap":
-        return where(x.args[0] >= -x.args[1], apply("max", x.args[0], 0), x.args[0])
-    if x.op == "log1p":
-        return apply("log", 1 + x.args[0])
-    return apply("tgamma", x.args[0] - 1) if x.op == "tgamma" else None  # written as a factorial
-
-
-def _number(value: float) -> str:
-    if math.isfinite(value):
-        mantissa, _, exponent = repr(value).partition("e")
-        return f'<cn type="e-notation">{mantissa}<sep/>{exponent}</cn>' if exponent else f"<cn>{mantissa}</cn>"
-    return "<notanumber/>" if value != value else "<infinity/>" if value > 0 else "<apply><minus/><infinity/></apply>"
-
-
-class _Formulas:
-    """MathML for several formulas. A part that is used more than once gets an assignment rule."""
-
-    def __init__(self, roots: Sequence[Expr], ids: Mapping[Expr, str], time: Expr) -> None:
-        roots = list(map(Rewriter(_in_sbml_terms), roots))
-        uses = Counter(arg for x in walk(*roots) for arg in x.args)
-        self._texts = {x: f"<ci>{name}</ci>" for x, name in ids.items()} | {time: _TIME}
-        self.rules: dict[str, str] = {}
-        for x in walk(*roots, skip=set(self._texts)):
-            self._texts[x] = self._write(x)
-            if uses[x] > 1 and len(self._texts[x]) > 400 and not x.boolean:
-                self.rules[name := f"part{len(self.rules)}"] = _MATH.format(self._texts[x])
-                self._texts[x] = f"<ci>{name}</ci>"
-        self.roots = [_MATH.format(self._value(root)) for root in roots]
-
-    def _value(self, x: Expr) -> str:
-        return self._choice("<cn>1</cn>", x, "<cn>0</cn>") if x.boolean else self._texts[x]
-
-    def _condition(self, x: Expr) -> str:
-        return self._texts[x] if x.boolean else f"<apply><neq/>{self._texts[x]}<cn>0</cn></apply>"
-
-    def _choice(self, yes: str, condition: Expr, no: str) -> str:
-        return f"<piecewise><piece>{yes}{self._condition(condition)}</piece><otherwise>{no}</otherwise></piecewise>"
-
-    def _write(self, x: Expr) -> str:
-        if x.op == "num":
-            return _number(x.value)
-        if x.op == "if":
-            return self._choice(self._value(x.args[1]), x.args[0], self._value(x.args[2]))
-        args = map(self._condition if x.op in ("and", "or", "not") else self._value, x.args)
-        return f"<apply><{_ELEMENTS.get(x.op, x.op)}/>{''.join(args)}</apply>"
+STOP = sym("@stop")  # the time up to which roadrunner is asked to go
 
 
-def _listed(name: str, elements: Sequence[str]) -> str:
-    return f"<listOf{name}>{''.join(elements)}</listOf{name}>" if elements else ""
+class Document:
+    """For CVODE, and for the values of propensities: the reactions that jump keep their laws, but change nothing.
 
+    `share` puts in the values that all agents have, and `course` writes a medium's signal as a formula in time.
+    """
 
-def _document(parameters: Sequence[str], formulas: _Formulas, species: str, rules: list[str], reactions: str) -> str:
-    declared = [f'<parameter id="{name}" value="1" constant="false"/>' for name in (*parameters, *formulas.rules)]
-    rules = [
-        *(f'<assignmentRule variable="{name}">{text}</assignmentRule>' for name, text in formulas.rules.items()),
-        *rules,
-    ]
-    return (
-        '<?xml version="1.0" encoding="UTF-8"?>'
-        '<sbml xmlns="http://www.sbml.org/sbml/level3/version2/core" level="3" version="2"><model id="agent">'
-        f"{species}{_listed('Parameters', declared)}{_listed('Rules', rules)}{reactions}</model></sbml>"
-    )
+    def __init__(self, type_plan: TypePlan, share: Callable[[Expr], Expr], course: Callable[[Expr], Expr]) -> None:
+        self.type_plan, self.type, self.equations = type_plan, type_plan.type, type_plan.type.equations
+        self.motion = motion = type_plan.motion
+        self._share, self._course = share, course
+        self.editor = editor = Editor(self.equations)
+        self.model, self.ids = editor.model, dict(editor.ids)
+        self.inputs: dict[str, Expr] = {}  # what each id is set to before a call; for a species, its amount
+        self.rounding_in_rates = 1e-9 / motion.settings.time_scale  # a propensity this far below zero is zero
+        self._leaves: dict[Expr, str] = {}
+        self._renamed: dict[str, Node] = {}  # ids that no longer hold what formulas mean by them
+        self.jumping = {name for jump in motion.jumps for name in jump.changes if name in self.type.discrete}
+        for unused in (self.model.getListOfEvents(), self.model.getListOfConstraints()):
+            unused.clear()
+        self._remove_initial_assignments()
+        self._refuse_hidden_rates()
+        # Formulas are written from the model as it is, before it changes.
+        laws = [self._propensity(jump) for jump in motion.jumps]
+        supplies = dict(self._supplies())
+        self._guard_roots()
+        timers = {name: self._timer(name) for name in motion.flows}
+        self._declare_variables(timers)
+        self.jump_ids = self._take_jumps(laws)
+        self._add_supplies(supplies)
+        if self._renamed:
+            editor.rewrite(putting_in(self._renamed))
+        self.specialise()
+        editor.rewrite(Conventions(editor.add_function), functions=True)
+        self.text = editor.text()
 
+    def own(self, x: Expr) -> Expr:
+        """From the equations' terms to the plan's."""
+        return self._share(self.type.in_counts(x))
 
-def ids_of(state: Sequence[Expr], inputs: Sequence[Expr]) -> dict[Expr, str]:
-    return {x: f"y{i}" for i, x in enumerate(state)} | {x: f"p{i}" for i, x in enumerate(inputs)}
+    def specialise(self) -> None:
+        """CVODE steps past the end and interpolates back. With time held there, it cannot step over a pulse."""
+        if self.motion.switches:
+            held = formula("min(time, stop)", stop=self._leaf(STOP))
+            self.editor.rewrite(
+                lambda x: ASTNode.deepCopy(held) if ASTNode.getType(x) == libsbml.AST_NAME_TIME else None
+            )
 
+    def _remove_initial_assignments(self) -> None:
+        """An agent's state replaces them, but for constants that all agents have as the file makes them."""
+        usual, assignments = self.equations.initial({}), self.model.getListOfInitialAssignments()
+        untouched = {
+            name
+            for name, variable in self.equations.variables.items()
+            if variable.kind == "parameter" and usual[name].op == "num" and self.own(sym(name)) is usual[name]
+        }
+        reads = {x.getSymbol(): names_in(x.getMath()) for x in assignments if x.isSetMath()}
+        while changed := {name for name in untouched & reads.keys() if not reads[name] <= untouched}:
+            untouched -= changed
+        self._derived = untouched & reads.keys()
+        for assignment in list(assignments):
+            if assignment.getSymbol() not in self._derived:
+                assignment.removeFromParentAndDelete()
 
-def ode_document(state: Sequence[Expr], inputs: Sequence[Expr], time: Expr, rates: Sequence[Expr]) -> str:
-    ids = ids_of(state, inputs)
-    formulas = _Formulas(rates, ids, time)
-    rules = [f'<rateRule variable="{ids[x]}">{text}</rateRule>' for x, text in zip(state, formulas.roots, strict=True)]
-    return _document(list(ids.values()), formulas, "", rules, "")
-
-
-def jump_document(
-    state: Sequence[Expr], inputs: Sequence[Expr], time: Expr, jumps: Sequence[tuple[Expr, Mapping[Expr, float]]]
-) -> str:
-    ids = ids_of(state, inputs)
-    formulas = _Formulas([propensity for propensity, _ in jumps], ids, time)
-    flags = 'hasOnlySubstanceUnits="true" boundaryCondition="false" constant="false"'
-    species = [f'<species id="{ids[x]}" compartment="cell" initialAmount="0" {flags}/>' for x in state]
-    reactions = []
-    for index, ((_, changes), law) in enumerate(zip(jumps, formulas.roots, strict=True)):
-        sides = [
-            _listed(side, [_reference(ids[x], sign * n) for x, n in changes.items() if sign * n > 0])
-            for side, sign in (("Reactants", -1), ("Products", 1))
-        ]
-        reactions.append(
-            f'<reaction id="r{index}" reversible="false">{"".join(sides)}<kineticLaw>{law}</kineticLaw></reaction>'
+    @cached_property
+    def _translate(self) -> Callable[[Node], Expr]:
+        translator, local = (
+            Translator(self.model),
+            {self.ids[name]: value_of(name) for name in self.equations.variables},
         )
-    places = _listed("Compartments", ['<compartment id="cell" size="1" constant="true"/>']) + _listed(
-        "Species", species
-    )
-    return _document([ids[x] for x in inputs], formulas, places, [], _listed("Reactions", reactions))
+        return lambda math: translator(math, local)
 
+    def _refuse_hidden_rates(self) -> None:
+        """roadrunner would give 0 for the rate of what it does not move itself."""
+        if not (self.jumping or self.type.shared or self.type.pools.all) or not self.motion.reads_rates:
+            return
+        supplied = {pool.species for pool in self.type.pools.all if pool.medium == self.type.name}
+        for element in self.editor.formulas():
+            for name in sorted(self._translate(element.getMath()).symbols):
+                moved = self.own(self.equations.readings.get(name.removeprefix(RATE), TIME)).symbols
+                if name.startswith(RATE) and any(x in self.jumping or x in supplied or is_signal(x) for x in moved):
+                    raise ModelError(
+                        f"roadrunner cannot evaluate rateOf({name.removeprefix(RATE)}), which jumps or a medium "
+                        "change. Use the engine `compiled`."
+                    )
 
-def _reference(species: str, count: float) -> str:
-    return f'<speciesReference species="{species}" stoichiometry="{count:.0f}" constant="true"/>'
+    @cached_property
+    def _read(self) -> Callable[[Node], Expr]:
+        """What the plan takes a part of the model's math for."""
+        resolve = substitution({VALUE + name: self.own(value) for name, value in self.equations.readings.items()})
+        return lambda math: resolve(self._translate(math))
+
+    @cached_property
+    def _known(self) -> dict[Expr, Node]:
+        """The model's own math for each formula that the plan reads a part of it as."""
+        readings, known = self.equations.readings, dict[Expr, Node]()
+        for name in self.equations.variables:
+            known.setdefault(self.own(readings[name]), named(self.ids[name]))
+        for element in self.editor.formulas():
+            inlined = self.editor.inlined(element.getMath())
+            for node in parts(inlined):
+                if name_of(node) not in self.equations.reactions:
+                    known.setdefault(self._read(node), ASTNode.deepCopy(node))
+        return {x: node for x, node in known.items() if x is not TIME and not (x.op == "num" and x.value in (0, 1, -1))}
+
+    def _leaf(self, x: Expr) -> Node:
+        """A symbol that the model has no id for."""
+        if x.op == "sym" and is_signal(x.value):
+            return write(self._course(x), {}, self._leaf)
+        if x.op == "sym" and x.value in self.type.own:
+            return self._stored(x.value)
+        if x not in self._leaves:
+            self._leaves[x] = self.editor.add_parameter(self.editor.new_id("input"), constant=True)
+            self.inputs[self._leaves[x]] = x
+        return named(self._leaves[x])
+
+    def _stored(self, name: str) -> Node:
+        variable, value = self.type.own[name], named(self.ids[name])
+        if variable.compartment and variable.bare_unit != variable.stored_unit:
+            text = "x * size" if variable.reads_concentration else "x / size"
+            value = formula(text, x=value, size=named(variable.compartment))
+        if name in self.type.discrete:
+            return formula("floor(x * size + 0.5)", x=value, size=self._written(self.type.size))
+        return value
+
+    def _written(self, x: Expr) -> Node:
+        return write(x, {}, self._leaf)
+
+    def _propensity(self, jump: Jump) -> Node | None:
+        """None if it is the reaction's law as it stands."""
+        if (
+            jump.backward
+            or jump.propensity is not self.own(self.equations.reactions[jump.reaction].rate) * self.type.size
+        ):
+            return write(jump.propensity, self._known, self._leaf)
+        if self.type.size.value == 1:
+            return None
+        law = self.model.getReaction(jump.reaction).getKineticLaw().getMath()
+        return formula("law * size", law=law, size=self._written(self.type.size))
+
+    def _guard_roots(self) -> None:
+        """What CVODE has taken just below zero counts as zero under a root. A `piecewise` would restart it."""
+        if not radicands(*self.motion.drift.values()):
+            return
+        editor, guard = self.editor, ""
+        for element in editor.formulas():
+            math, tests = editor.inlined(element.getMath()), []
+            for node in parts(math):
+                if (place := base_of(node)) is None or not is_root(power := self._read(node)):
+                    continue
+                if (base := self.motion.radicand(power.args[0])) is not power.args[0]:
+                    tests.append((node, place, self._written(base < 0)))
+            for node, place, is_negative in tests:
+                guard = guard or editor.add_function("radicand", formula("lambda(x, kept, x * (x >= 0 || kept))"))
+                ASTNode.replaceChild(node, place, applied(guard, children(node)[place], is_negative), True)
+            if tests:
+                element.setMath(math)
+
+    def _timer(self, name: str) -> Node:
+        """A clock as a formula in time, so that it is held when time is."""
+        rate, offset = substitute(self.motion.drift[name], self.motion.switches), sym("@offset")
+        reading = substitute(self.own(self.equations.readings[name]), {name: offset + rate * TIME})
+        known = {offset: self._leaf(sym(name) - rate * TIME), rate: write(rate, self._known, self._leaf)}
+        return write(reading, known, self._leaf)
+
+    def _supplies(self) -> Iterator[tuple[str, Node]]:
+        """The rates of the tallies of exchange with a medium."""
+        if self.motion.tallies:
+            known = self._known | {
+                self.own(reaction.rate): named(name)
+                for name, reaction in self.equations.reactions.items()
+                if self.type.modes[name] != "gillespie" and self.own(reaction.rate).op != "num"
+            }
+            for name in self.motion.tallies:
+                yield name, write(substitute(self.motion.drift[name], self.motion.switches), known, self._leaf)
+
+    def _add_supplies(self, rates: dict[str, Node]) -> None:
+        editor = self.editor
+        for name, rate in rates.items():
+            self.ids[name] = editor.add_parameter(editor.new_id(name))
+            self.inputs[self.ids[name]] = sym(name)
+            editor.add_rule(self.ids[name], rate, rate=True)
+        for pool in self.type.pools.all:
+            if (supply := rates.get(pool.name("received"))) is not None:
+                factor = self.model.getSpecies(pool.species).getConversionFactor() or self.model.getConversionFactor()
+                supply = formula("supply / factor", supply=supply, factor=named(factor)) if factor else supply
+                editor.add_change(editor.add_reaction("supply", supply), pool.species, 1)
+
+    def _declare_variables(self, timers: Mapping[str, Node]) -> None:
+        """Makes each stored value one that roadrunner can be given, and leaves it only those that it is to move."""
+        editor, ambiguous = self.editor, any(rule.isAlgebraic() for rule in self.model.getListOfRules())
+        for reaction in self.model.getListOfReactions():
+            for species in {x.getSpecies(): x for x in references(reaction) if x.isSetId()}:
+                editor.stoichiometry_to_parameters(reaction, species)
+        for name, variable in self.equations.variables.items():
+            held = self._share(sym(name)) if name in self.type.discrete else self.own(sym(name))
+            is_driven = name in timers or (held is not sym(name) and not self.motion.is_steady([held]))
+            if variable.kind == "species" and (is_driven or variable.stores_concentration):
+                editor.species_to_parameter(name)
+            if is_driven:
+                self.model.removeRuleByVariable(self.ids[name])
+                self._drive(self.ids[name], timers.get(name) or self._written(self.own(self.equations.readings[name])))
+            elif name not in self._derived:
+                if variable.stores_concentration and not variable.reads_concentration:
+                    self.ids[name] = editor.add_parameter(editor.new_id(name))
+                    self._drive(
+                        name, formula("x * size", x=named(self.ids[name]), size=named(variable.compartment or ""))
+                    )
+                self._declare_input(name, held, ambiguous)
+
+    def _drive(self, name: str, math: Node) -> None:
+        (self.model.getParameter(name) or self.model.getCompartment(name)).setConstant(False)
+        self.editor.add_rule(name, math)
+
+    def _declare_input(self, name: str, held: Expr, ambiguous: bool) -> None:
+        """`ambiguous`: algebraic rules could take any variable that is not constant for their own."""
+        key, model = self.ids[name], self.model
+        self.inputs[key] = held
+        element = model.getParameter(key) or model.getSpecies(key) or model.getCompartment(key)
+        if species := model.getSpecies(key):
+            species.setInitialAmount(0)
+            if not self.moves(name) and (self.motion.solved or species.getConstant()):
+                species.setBoundaryCondition(True)
+        self.editor.give_some_value(key)
+        if name in self.motion.solved or (ambiguous and not self.moves(name)):
+            element.setConstant(name not in self.motion.solved)
+        if name in self.type.discrete and self.type.size.value != 1:
+            self._renamed[name] = formula("count / size", count=named(name), size=self._written(self.type.size))
+
+    def moves(self, name: str) -> bool:
+        """Whether roadrunner changes this variable."""
+        return name in self.motion.solved
+
+    def _take_jumps(self, laws: list[Node | None]) -> list[str]:
+        """Gives each jump a reaction whose rate is its propensity."""
+        editor, ids = self.editor, []
+        read = set[str]().union(*(names_in(x.getMath()) for x in editor.formulas())) if any(laws) else set()
+        for jump, law in zip(self.motion.jumps, laws, strict=True):
+            reaction = self.model.getReaction(jump.reaction)
+            if law is not None and jump.backward:
+                reaction = editor.add_reaction(f"{jump.reaction}_backward", law)
+            elif law is not None:
+                if jump.reaction in read:
+                    self._renamed[jump.reaction] = named(original := editor.add_parameter(editor.new_id(jump.reaction)))
+                    editor.add_rule(original, reaction.getKineticLaw().getMath())
+                reaction.getKineticLaw().setMath(law)
+            ids.append(str(reaction.getId()))
+        for name, mode in self.type.modes.items():
+            if mode == "gillespie":
+                self.detach(self.model.getReaction(name))
+        return ids
+
+    def detach(self, reaction: Any) -> None:
+        """Leaves a reaction that jumps only the species that roadrunner is to change by it."""
+        for reference in references(reaction):
+            self.editor.drop(reference)

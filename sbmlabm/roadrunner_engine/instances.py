@@ -1,150 +1,228 @@
-"""A roadrunner instance that simulates one agent at a time, from the state in its cursor.
+"""roadrunner instances that take one agent's state at a time.
 
-Each call starts the integrator afresh, so an instance for each agent would save nothing; a type's agents share one.
+Each call starts the integrator afresh, so an instance for each agent would save nothing: a type's agents share one.
 """
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import roadrunner
 
-from sbmlabm.codegen.context import TypeCode
-from sbmlabm.codegen.odes import guarded_rates
-from sbmlabm.codegen.words import CURSOR, STATE, T, Word
-from sbmlabm.dynamics.steppers.roadrunner import RoadrunnerCursor as Cursor
-from sbmlabm.expressions.tree import Expr, apply, sym, walk
-from sbmlabm.native.heap import floats_at
-from sbmlabm.native.workspace import Run
-from sbmlabm.roadrunner_engine.documents import ids_of, jump_document, ode_document
+from sbmlabm.errors import ModelError
+from sbmlabm.expressions.tree import Expr
+from sbmlabm.roadrunner_engine.documents import STOP, Document
+from sbmlabm.roadrunner_engine.jump_documents import JumpDocument
+from sbmlabm.roadrunner_engine.loading import load, quiet, reason
 
-_STOP = sym("%stop")
-_MOST_STEPS = 50_000  # in one call, which cannot be interrupted
+# Calls cannot be interrupted, so each does at most about this much: operations on reactions and variables.
+_WORK_OF_A_CALL = 4_000_000
+_CVODE_SETTINGS = {
+    **{"stiff": True, "multiple_steps": False, "maximum_bdf_order": 5},
+    **{"initial_time_step": 0.0, "minimum_time_step": 0.0, "maximum_time_step": 0.0},
+}
+_GILLESPIE_SETTINGS = {"nonnegative": False, "minimum_time_step": 0.0, "maximum_time_step": 0.0}
 
 
-class Instance(ABC):
-    units: np.ndarray
-    model: Any
-    integrator: Any
+def _places(ids: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
+    places = {name: place for place, name in enumerate(ids)}
+    return np.array([places[name] for name in wanted], np.int32)
 
-    def __init__(self, code: TypeCode) -> None:
-        self.settings, self.size = code.motion.settings, len(code.layout.solved)
-        self.state = [sym(f"%state{i}") for i in range(self.size)]
-        self._module, self.seeded = code.module, False
 
-    def take_up(self, run: Run) -> None:
-        self.block, self.seeded = floats_at(run.state, self._module.state.words), False
+def _simulate_options() -> Any:
+    options = roadrunner.SimulateOptions()
+    options.structured_result, options.copy_result, options.reset_model = False, True, False
+    return options
 
-    def _find_inputs(self, formulas: Sequence[Expr]) -> list[Expr]:
-        """The words of the cursor, and the parameters, that the formulas read."""
-        words = {x: self._module.parameter_words.get(x, x).value for x in walk(*formulas) if x is not T and not x.args}
-        words = {x: word for x, word in words.items() if isinstance(word, Word)}
-        own, shared = ([x for x, word in words.items() if word.pointer == pointer] for pointer in (CURSOR, STATE))
-        self._own, self._shared = (np.array([words[x].offset for x in part], int) for part in (own, shared))
-        return [*own, *shared]
 
-    def _load(self, document: str, inputs: Sequence[Expr]) -> None:
-        roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
-        self.runner, self._options = roadrunner.RoadRunner(document), roadrunner.SimulateOptions()
-        self.model, ids = self.runner.model, ids_of(self.state, inputs)
-        self.runner.timeCourseSelections = ["time", *(ids[x] for x in self.state)]
-        places = {name: i for i, name in enumerate(self.model.getGlobalParameterIds())}
-        self._places = np.array([places[name] for name in ids.values() if name in places], np.int32)
+def _groups(model: Any) -> list[tuple[list[str], Callable[[np.ndarray, np.ndarray], None]]]:
+    """Each kind of value: its ids, and what sets those at some places."""
+    boundary = model.getBoundarySpeciesIds()
 
-    @abstractmethod
-    def enter(self, cursor: Cursor, words: np.ndarray, values: np.ndarray, stop: float, slack: float = 1) -> None:
-        """Puts an agent's state in. `slack` multiplies the absolute tolerances."""
+    def set_boundary_amounts(places: np.ndarray, amounts: np.ndarray) -> None:  # roadrunner's own takes no arrays
+        for place, amount in zip(places.tolist(), amounts.tolist(), strict=True):
+            model.setValue(boundary[place], amount)
 
-    @abstractmethod
-    def values(self) -> np.ndarray: ...
+    return [
+        (model.getGlobalParameterIds(), model.setGlobalParameterValues),
+        (model.getCompartmentIds(), model.setCompartmentVolumes),
+        (boundary, set_boundary_amounts),
+        (model.getFloatingSpeciesIds(), model.setFloatingSpeciesAmounts),
+    ]
 
-    def rows(self, start: float, end: float, most: int) -> np.ndarray:
-        """At each step or jump. They end at `end` unless there would be more than `most`."""
-        options, self.integrator.max_output_rows = self._options, most
-        options.start, options.duration, options.steps = start, end - start, 0
-        rows = self._scaled(self.runner._simulate(options))  # `simulate` warns of every window that is cut short
+
+class Instance:
+    """The caller writes the values of `formulas` to `inputs`, and `enter` hands them to roadrunner."""
+
+    def __init__(self, document: Document) -> None:
+        self.document, self.runner = document, load(document.text)
+        self.model = model = self.runner.model
+        self._varying: list[str] = []
+        self.inputs, self._setters = np.zeros(len(document.inputs) + 1), []
+        for ids, assign in _groups(model):
+            given = [name for name in ids if name in document.inputs]
+            self._set_once(assign, _places(ids, given), [document.inputs[name] for name in given])
+            varying = [name for name in given if self._varies(name)]
+            if varying:
+                self._setters.append((assign, _places(ids, varying), self.inputs[len(self._varying) :][: len(varying)]))
+                self._varying += varying
+        self.formulas = [document.inputs[name] for name in self._varying]
+        self._jumps = _places(model.getReactionIds(), document.jump_ids)
+        self.size = model.getNumReactions() + len(document.inputs) + len(self.runner.getAssignmentRuleIds())
+
+    def _varies(self, name: str) -> bool:
+        return self.document.inputs[name].op != "num"
+
+    def _set_once(self, assign: Any, places: np.ndarray, values: Sequence[Expr]) -> None:
+        try:
+            with quiet:
+                if len(places):
+                    assign(places, np.array([x.value if x.op == "num" else 1.0 for x in values]))
+        except RuntimeError as error:
+            raise ModelError(
+                f"roadrunner takes other variables for the state than SBML does: {reason(error)}"
+            ) from None
+
+    def place_of(self, name: str) -> int:
+        """Of an id, in `inputs`."""
+        return self._varying.index(name)
+
+    def enter(self) -> None:
+        for assign, places, values in self._setters:
+            assign(places, values)
+
+    def propensities(self, t: float) -> np.ndarray:
+        self.model.setTime(t)
+        return self.model.getReactionRates(self._jumps)
+
+
+class _Integrated(Instance):
+    def __init__(self, document: Document, integrator: str, selections: Sequence[str]) -> None:
+        super().__init__(document)
+        self.runner.setIntegrator(integrator)
+        self.runner.timeCourseSelections = ["time", *selections]
+        self.integrator, self._settings = self.runner.integrator, dict[str, Any]()
+        self._stepwise = _simulate_options()
+        self.most_steps = max(_WORK_OF_A_CALL // (self.size + 10), 200)
+
+    def configure(self, setting: str, value: Any) -> None:
+        if self._settings.get(setting) != value:
+            self._settings[setting] = value
+            self.integrator.setValue(setting, value)
+
+    def _simulate(self, start: float, end: float, most: int) -> np.ndarray:
+        """A row at the start and after each step, to `end` unless there would be more than `most`."""
+        self.configure("variable_step_size", True)
+        self.configure("max_output_rows", most)
+        self._stepwise.start, self._stepwise.duration, self._stepwise.steps = start, end - start, 0
+        with quiet:
+            return np.asarray(self.runner._simulate(self._stepwise))  # `simulate` warns of each that is cut short
+
+
+class Cvode(_Integrated):
+    """Its methods raise RuntimeError where CVODE fails."""
+
+    def __init__(self, document: Document) -> None:
+        solved = [document.ids[name] for name in document.motion.solved]
+        super().__init__(document, "cvode", solved)
+        places = {name: place for place, name in enumerate(solved)}
+        moved = map(self.model.getStateVectorId, range(len(self.integrator.getAbsoluteToleranceVector())))
+        self._order = np.array([places.get(name, 0) for name in moved])
+        self._stop = self.formulas.index(STOP) if STOP in self.formulas else -1  # the last input is spare
+        self.most_steps = max(self.most_steps // 8, 200)
+        for setting, value in _CVODE_SETTINGS.items():
+            self.configure(setting, value)
+
+    def set_stop(self, end: float) -> None:
+        """The model's time is held just before this, since a switch may have changed by then."""
+        self.inputs[self._stop] = math.nextafter(end, -math.inf)
+
+    def set_tolerances(self, relative: float, absolute: np.ndarray) -> None:
+        self.configure("relative_tolerance", relative)
+        self.configure("absolute_tolerance", absolute[self._order].tolist())  # one number would be scaled by the state
+
+    def _limit_steps(self, start: float, most: int) -> None:
+        self.configure("maximum_num_steps", most)
+        self.configure("minimum_time_step", math.ulp(start))  # or it would spin, on steps too short to advance time
+
+    def steps(self, start: float, end: float, most: int) -> np.ndarray:
+        """The time and the values, at the start and after each step."""
+        most = min(most, self.most_steps)
+        self._limit_steps(4 * start, self.most_steps)
+        rows = self._simulate(start, end, most)
         if len(rows) < most or rows[-1, 0] > end - 4 * math.ulp(end):
             rows[-1, 0] = end
         times = rows[:, 0]
-        return (
-            rows if (times[1:] > times[:-1]).all() else rows[np.append(times[:-1] < times[1:], True) & (times <= end)]
-        )
+        if (times[1:] > times[:-1]).all():
+            return rows
+        return rows[np.append(times[:-1] < times[1:], True) & (times <= end)]
 
-    def step(self, start: float, end: float) -> np.ndarray:
-        self.runner.oneStep(start, end - start)
-        return self.values()
-
-    def rows_at(self, times: Sequence[float]) -> np.ndarray:
-        return self._scaled(self.runner.simulate(times=list(times)))
-
-    def _scaled(self, rows: np.ndarray) -> np.ndarray:
-        rows = np.array(rows, order="C")
-        rows[:, 1:] *= self.units
-        return rows
-
-
-class OdeInstance(Instance):
-    """Its variables are in units of their typical size, so that one absolute tolerance suits all."""
-
-    def __init__(self, code: TypeCode, variable_steps: bool) -> None:
-        super().__init__(code)
-        solved, motion = code.layout.solved, code.motion
-        self._scales, units = (
-            np.array([motion.tolerance_scale(name) for name in solved]),
-            [sym(f"%unit{i}") for i in range(self.size)],
-        )
-        given = {name: x * unit for name, x, unit in zip(solved, self.state, units, strict=True)}
-        # CVODE steps past the end and interpolates back. With time held there, it cannot step over a pulse's peak.
-        now = code.reader.at(apply("min", T, _STOP) if motion.switches else T, given=given)
-        rates = [now(rate) / unit for rate, unit in zip(guarded_rates(code), units, strict=True)]
-        inputs = [*self._find_inputs(rates), _STOP, *units]
-        self._load(ode_document(self.state, inputs, T, rates), inputs)
-        self.integrator, self._tolerances, self._shortest = self.runner.integrator, (0.0, 0.0), 0.0
-        self.integrator.variable_step_size, self.integrator.maximum_num_steps = variable_steps, _MOST_STEPS
-
-    def enter(self, cursor: Cursor, words: np.ndarray, values: np.ndarray, stop: float, slack: float = 1) -> None:
-        if self._tolerances != (self.settings.rtol, self.settings.atol):
-            self.model.setGlobalParameterValues(self._places, np.ones(len(self._places)))  # it scales atol by these
-            self._tolerances = self.integrator.relative_tolerance, self.integrator.absolute_tolerance = (
-                self.settings.rtol,
-                self.settings.atol,
-            )
-        if self._shortest != math.ulp(stop):  # or it would spin for ever, on steps too short to advance time
-            self._shortest = self.integrator.minimum_time_step = math.ulp(stop)
-        largest = np.max(abs(values) / self._scales)
-        shrink = largest if 0 < largest < 1 else 1.0
-        self.units = np.ldexp(0.5, np.frexp(self._scales * (shrink * slack))[1])  # powers of two, which scale exactly
-        parts = (values / self.units, words[self._own], self.block[self._shared], (stop,), self.units)
-        self.model.setGlobalParameterValues(self._places, np.concatenate(parts))
-
-    def values(self) -> np.ndarray:
-        return self.model.getGlobalParameterValues(self._places[: self.size]) * self.units
+    def values_at(self, times: list[float]) -> np.ndarray:
+        """A row for each time after the first. The limit on steps is for each interval, so it is shared out."""
+        self._limit_steps(times[0], max(self.most_steps // (len(times) - 1) * 2, 100))
+        self.configure("variable_step_size", False)
+        with quiet:
+            if len(times) == 2:
+                self.runner.oneStep(times[0], times[1] - times[0])
+                return self.runner.getSelectedValues()[np.newaxis, 1:]
+            options = _simulate_options()
+            options.times = times
+            return np.asarray(self.runner._simulate(options))[1:, 1:]
 
 
-class JumpInstance(Instance):
-    def __init__(self, code: TypeCode, variable_steps: bool) -> None:
-        super().__init__(code)
-        given = dict(zip(code.layout.solved, self.state, strict=True))
-        now = code.reader.at(given=given)
-        jumps = [(now(j.propensity), {given[x]: n.value for x, n in j.changes.items()}) for j in code.motion.jumps]
-        inputs = self._find_inputs([propensity for propensity, _ in jumps])
-        self._load(jump_document(self.state, inputs, T, jumps), inputs)
-        self.runner.setIntegrator("gillespie")
-        self.integrator, self.units = self.runner.integrator, np.ones(self.size)
-        self.integrator.variable_step_size = variable_steps
-        self.model.setGlobalParameterValues(self._places, np.zeros(len(self._places)))
-        self.runner.simulate(0, 1e-300, 2)  # `oneStep` raises until this has run once
+class Gillespie(_Integrated):
+    """`counted` are the species that `counts_at` gives."""
 
-    def enter(self, cursor: Cursor, words: np.ndarray, values: np.ndarray, stop: float, slack: float = 1) -> None:
-        if not self.seeded:
-            self.integrator.seed, self.seeded = cursor.stream.counter % 2**31, True
-        self.model.setFloatingSpeciesAmounts(values)
-        if len(self._places):
-            self.model.setGlobalParameterValues(
-                self._places, np.concatenate((words[self._own], self.block[self._shared]))
-            )
+    document: JumpDocument
 
-    def values(self) -> np.ndarray:
-        return self.model.getFloatingSpeciesAmounts()
+    def __init__(self, document: JumpDocument, counted: Sequence[str], every_step: bool) -> None:
+        super().__init__(document, "gillespie", [document.counter])
+        self._counts = _places(self.model.getFloatingSpeciesIds(), [*counted, document.counter])
+        for setting, value in _GILLESPIE_SETTINGS.items():
+            self.configure(setting, value)
+        self.model[document.budget] = -1  # so that nothing fires
+        self._simulate(0, 1, 2)  # `integrate` raises until this has run once
+        self.configure("variable_step_size", every_step)
+        # A jump adds its number to the counter, and takes a time in proportion to how many there are.
+        self.budget = 1e300 if every_step else _WORK_OF_A_CALL // 4
+        self.model[document.budget] = self.budget
+
+    def _varies(self, name: str) -> bool:
+        return name == self.document.counter or super()._varies(name)
+
+    def seed(self, seed: int) -> None:
+        """It takes only 32 bits, which some runs would share. So no run rests on one seed alone."""
+        self.integrator.setValue("seed", seed & 0xFFFFFFFF)
+
+    def is_halted(self) -> bool:
+        """By the brake, or by a rate that is not a number."""
+        return not math.isfinite(sum(self.model.getReactionRates().tolist()))
+
+    def firings(self, start: float, end: float, most: int) -> np.ndarray:
+        """The time and number of each jump. If they are all that there are before `end`, then `end` and -1."""
+        if self.is_halted():
+            return np.empty((0, 2))
+        rows = self._simulate(start, end, min(most, self.most_steps))
+        rows[1:, 1] -= rows[:-1, 1] + 1
+        if rows[-1, 1] >= 0:
+            return rows[1:]
+        rows[-1, 0] = end
+        return rows[1:-1] if self.is_halted() else rows[1:]
+
+    def counts_at(self, times: list[float], second_seed: int) -> tuple[np.ndarray, float]:
+        """A row for each time after the first, and the time of the last row. That is earlier if it has halted."""
+        integrate, amounts, time = self.integrator.integrate, self.model.getFloatingSpeciesAmounts, self.model.getTime
+        times, rows, last_jumps = [times[0], times[0] + (times[1] - times[0]) / 2, *times[1:]], [], []
+        for start, end in pairwise(times):
+            if len(rows) == 1:
+                self.seed(second_seed)
+            integrate(start, end - start)
+            rows.append(amounts(self._counts))
+            last_jumps.append(time())
+        counts = np.array(rows)
+        if not self.is_halted():
+            return counts[1:, :-1], times[-1]
+        halt = int(np.searchsorted(counts[:, -1], counts[-1, -1]))
+        return counts[1 : max(halt, 1) + 1, :-1], last_jumps[halt]

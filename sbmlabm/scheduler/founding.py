@@ -1,7 +1,8 @@
 """The state that a run starts from."""
 
 from sbmlabm.dynamics.pending import COMMON_LIST, open_list
-from sbmlabm.native.agent_types import AgentType
+from sbmlabm.dynamics.steppers import roadrunner
+from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import INF, copy, exists, fail, spend
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import native
@@ -27,6 +28,8 @@ def _empty_population(run: Run, agent_type: AgentType) -> None:
     population.horizon, population.reach, population.pick = INF, FIRST_REACH, uniform(run.state.stream)
     population.has_handles, population.pending.count = agent_type.watched | agent_type.events.delayed, 0
     open_list(run, agent_type, COMMON_LIST)
+    if agent_type.stepper >= Stepper.ROADRUNNER.value:
+        roadrunner.empty(run, agent_type)
     clear_queue(run, population.queue)
     clear_bounds(run, population.bounds, agent_type.features.columns)
     if not run.fault:

@@ -29,7 +29,7 @@ class Simulation:
     ):
         self.plan = Plan(spec, equations, varied, handover)
         self.model = CompiledModel(self.plan)
-        self._engines = attach_roadrunner(self.model)
+        attach_roadrunner(self.model)
         if self.plan.has_functions:
             from sbmlabm.functions import attach_functions
 
@@ -37,11 +37,6 @@ class Simulation:
         self.model.finish()
         self._outlets = [*outlets(self.model), *end_outlets(self.model)]
         self.columns: dict[str, Columns] = {"runs": RUN_COLUMNS} | {x.name: x.columns for x in self._outlets}
-
-    @property
-    def can_be_saved(self) -> bool:
-        """Whether all of a run's state is in native memory."""
-        return not self._engines
 
     def run(
         self,
@@ -61,9 +56,5 @@ class Simulation:
         """
         fixed = [spec.parameters[name] for name in self.plan.parameters[values.shape[1] :]]
         parameters = np.hstack([values, np.broadcast_to(np.array(fixed, float), (len(runs), len(fixed)))])
-        batch = Batch(self.model, self._outlets, sink, progress, checkpoints if self.can_be_saved else None)
-        try:
-            batch.make(spec, runs, seeds, parameters, saved, starts)
-        finally:
-            for engine in self._engines:
-                engine.forget()
+        batch = Batch(self.model, self._outlets, sink, progress, checkpoints)
+        batch.make(spec, runs, seeds, parameters, saved, starts)

@@ -11,13 +11,18 @@ def _of_path(fault: Fault, type_plan: TypePlan, value: float, index: int) -> str
     name, motion = type_plan.name, type_plan.motion
     if fault is Fault.SOLVER_STALLED:
         return (
-            f"The solver cannot go on with {name}: {(motion.replayed or motion.solved)[index]!r} is {value:.6g}, "
+            f"The solver cannot go on with {name}: {motion.solved[index]!r} is {value:.6g}, "
             "and blows up or has a derivative that is not a number."
         )
     if fault is Fault.CRAWLING:
         return (
             f"{name} has taken {index:,} steps in next to no time. Do its reactions explode, "
             "does an event undo itself, or does a `piecewise` switch back and forth at a threshold?"
+        )
+    if fault is Fault.BOUND_BROKEN and motion.on_roadrunner and motion.jumps:
+        return (
+            f"A rate of {name} is {value:.9g}, above the bound that was derived for it. "
+            "So roadrunner and sbmlabm disagree on what the model says, and one of them has a fault."
         )
     if fault is Fault.BOUND_BROKEN:
         return f"A rate of {name} is {value:.9g}, above the bound that was derived for it. This is a fault in sbmlabm."

@@ -10,7 +10,7 @@ from sbmlabm.native.workspace import Run
 @inlined
 def makes_jumps(agent_type: AgentType) -> bool:
     """Whether each step is a jump, with nothing else to end a segment."""
-    return agent_type.stepper == Stepper.JUMPS.value or agent_type.stepper == Stepper.ROADRUNNER_JUMPS.value
+    return agent_type.stepper == Stepper.JUMPS.value
 
 
 @inlined
@@ -20,7 +20,7 @@ def start(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
         ode.start(run, agent_type, cursor, t)
     elif stepper == Stepper.DIFFUSION.value:
         diffusion.start(run, agent_type, cursor, t)
-    elif stepper >= Stepper.ROADRUNNER_ODE.value:
+    elif stepper >= Stepper.ROADRUNNER.value:
         roadrunner.start(run, agent_type, cursor, t)
 
 

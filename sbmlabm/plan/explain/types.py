@@ -6,6 +6,7 @@ from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.origins import Split
+from sbmlabm.plan.roadrunner import why_not_gillespie
 from sbmlabm.plan.symbols import BORN
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
@@ -13,7 +14,7 @@ from sbmlabm.plan.types import AgentType
 _SOLVERS = {
     Stepper.ODE: "explicit Dormand-Prince, with an automatic switch to a Rosenbrock method where the model is stiff",
     Stepper.DIFFUSION: "SDE steps (Ito), whose length `run.sde_step` can set",
-    **dict.fromkeys((Stepper.ROADRUNNER_ODE, Stepper.ROADRUNNER_VISITS), "roadrunner's CVODE"),
+    **dict.fromkeys((Stepper.ROADRUNNER, Stepper.ROADRUNNER_VISITS), "roadrunner's CVODE"),
 }
 
 
@@ -25,12 +26,16 @@ def _solver(plan: Plan, type_plan: TypePlan) -> str:
     motion = type_plan.motion
     solver = _SOLVERS[motion.stepper] if motion.solved else "closed form, so no solver is needed"
     parts = [solver] if motion.drift else []
-    if motion.replayed:
+    if motion.replays_jumps:
         parts.append("roadrunner's Gillespie method")
+    elif motion.jumps and motion.on_roadrunner:
+        parts.append(f"sbmlabm samples the jumps from roadrunner's propensities, since {why_not_gillespie(motion)}")
     elif motion.jumps:
         steady = motion.is_steady(jump.propensity for jump in motion.jumps)
         how = "Gillespie's direct method" if steady else "thinning, since their rates change between jumps"
-        parts.append(f"{'sbmlabm samples the' if motion.on_roadrunner else 'exact'} jumps by {how}")
+        parts.append(f"exact jumps by {how}")
+    if motion.on_roadrunner and type_plan.type.equations.events:
+        parts.append("sbmlabm locates and executes the events")
     if type_plan.name in plan.coupling.types:
         parts.append("cells and medium advance together in exchange steps")
     return "; ".join(parts) or "none is needed: nothing changes it but events and interactions"

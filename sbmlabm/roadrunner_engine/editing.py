@@ -1,0 +1,183 @@
+"""Changes to an SBML document that keep what its ids mean."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import libsbml
+
+from sbmlabm.errors import ModelError
+from sbmlabm.roadrunner_engine.nodes import Node, formula, named, putting_in, rewritten
+from sbmlabm.sbml.documents import parse, raise_errors, written
+from sbmlabm.sbml.equations import Equations, Variable
+
+
+def references(reaction: Any) -> list[Any]:
+    return [*reaction.getListOfReactants(), *reaction.getListOfProducts()]
+
+
+class Editor:
+    """A model at Level 3, whose local parameters are global: `R1.k` is `R1_k`. `ids` has each variable's id."""
+
+    def __init__(self, equations: Equations) -> None:
+        self._document, self._text = parse(equations.sbml), equations.sbml
+        is_latest = (self._document.getLevel(), self._document.getVersion()) == (3, 2)
+        if not (is_latest or self._document.setLevelAndVersion(3, 2, False)):
+            raise_errors(self._document)
+            raise ModelError("The model cannot be converted to SBML Level 3, which roadrunner is given.")
+        self.model, self._made = self._document.getModel(), set[str]()
+        self.ids = {name: name for name in equations.variables} | {x: alias for alias, x in equations.aliases.items()}
+        for rule in list(self.model.getListOfRules()):
+            if not rule.isSetMath():
+                rule.removeFromParentAndDelete()
+        for reaction in self.model.getListOfReactions():
+            self._promote_parameters(reaction)
+
+    def _promote_parameters(self, reaction: Any) -> None:
+        law, renamed = reaction.getKineticLaw(), {}
+        for parameter in law.getListOfLocalParameters():
+            key = f"{reaction.getId()}.{parameter.getId()}"
+            if "." in self.ids[key]:
+                self.ids[key] = self.new_id(key)
+            renamed[parameter.getId()] = named(self.add_parameter(self.ids[key], parameter.getValue(), constant=True))
+        law.getListOfLocalParameters().clear()
+        if not law.isSetMath():
+            law.setMath(formula("0"))
+        elif renamed:
+            law.setMath(rewritten(law.getMath(), putting_in(renamed)))
+
+    def text(self) -> str:
+        return written(self._document)
+
+    def new_id(self, hint: str) -> str:
+        name = "sbmlabm_" + "".join(c if c.isalnum() and c.isascii() else "_" for c in hint).strip("_")
+        while name in self._made or name in self._text:
+            name += "_"
+        self._made.add(name)
+        return name
+
+    def add_parameter(self, name: str, value: float = 1.0, constant: bool = False) -> str:
+        parameter = self.model.createParameter()
+        parameter.setId(name)
+        parameter.setValue(value)
+        parameter.setConstant(constant)
+        return name
+
+    def add_function(self, hint: str, math: Node) -> str:
+        definition = self.model.createFunctionDefinition()
+        definition.setId(self.new_id(hint))
+        definition.setMath(math)
+        return str(definition.getId())
+
+    def add_rule(self, name: str, math: Node, rate: bool = False) -> None:
+        rule = self.model.createRateRule() if rate else self.model.createAssignmentRule()
+        rule.setVariable(name)
+        rule.setMath(math)
+
+    def add_reaction(self, hint: str, math: Node) -> Any:
+        reaction = self.model.createReaction()
+        reaction.setId(self.new_id(hint))
+        reaction.setReversible(False)
+        reaction.createKineticLaw().setMath(math)
+        return reaction
+
+    def add_change(self, reaction: Any, species: str, change: float) -> Any:
+        reference = reaction.createProduct() if change > 0 else reaction.createReactant()
+        reference.setSpecies(species)
+        reference.setStoichiometry(abs(change))
+        reference.setConstant(True)
+        return reference
+
+    def add_counter(self, hint: str) -> str:
+        """A species of its own, in a compartment of its own."""
+        place, species = self.model.createCompartment(), self.model.createSpecies()
+        place.initDefaults()
+        place.setId(self.new_id(f"{hint}_place"))
+        place.setSize(1)
+        species.initDefaults()
+        species.setId(self.new_id(hint))
+        species.setCompartment(place.getId())
+        species.setInitialAmount(0)
+        species.setHasOnlySubstanceUnits(True)
+        return str(species.getId())
+
+    def drop(self, reference: Any) -> None:
+        """Takes a species out of a reaction. A stoichiometry that has an id lives on as a parameter."""
+        if reference.isSetId():
+            self.add_parameter(reference.getId())
+        reference.removeFromParentAndDelete()
+
+    def species_to_parameter(self, name: str) -> None:
+        """Formulas read the parameter as they read the species, and no reaction changes it."""
+        for reaction in self.model.getListOfReactions():
+            for reference in references(reaction):
+                if reference.getSpecies() == name:
+                    self.drop(reference)
+            reaction.removeModifier(name)
+        self.model.removeSpecies(name)
+        self.add_parameter(name)
+
+    def stoichiometry_to_parameters(self, reaction: Any, species: str) -> None:
+        """Leaves the species one reference, with a rule: roadrunner does not add up several that have rules."""
+        net = formula("0")
+        for text, side in (("net - n", reaction.getListOfReactants()), ("net + n", reaction.getListOfProducts())):
+            for reference in [x for x in side if x.getSpecies() == species]:
+                count = named(reference.getId()) if reference.isSetId() else formula(repr(reference.getStoichiometry()))
+                net = formula(text, net=net, n=count)
+                self.drop(reference)
+        reference = self.add_change(reaction, species, 1)
+        reference.setId(self.new_id(f"{reaction.getId()}_{species}"))
+        reference.setConstant(False)
+        self.add_rule(reference.getId(), net)
+
+    def reaction_to_parameter(self, reaction: Any) -> None:
+        """Formulas still read its rate, but it changes nothing."""
+        for reference in references(reaction):
+            self.drop(reference)
+        self.add_rule(self.add_parameter(reaction.getId()), reaction.getKineticLaw().getMath())
+        reaction.removeFromParentAndDelete()
+
+    def give_some_value(self, name: str) -> None:
+        """roadrunner refuses a quantity that has none, even if it is set before use."""
+        model = self.model
+        if species := model.getSpecies(name):
+            if not (species.isSetInitialAmount() or species.isSetInitialConcentration()):
+                species.setInitialAmount(0)
+        elif compartment := model.getCompartment(name):
+            if not compartment.isSetSize():
+                compartment.setSize(1)
+        elif (parameter := model.getParameter(name)) and not parameter.isSetValue():
+            parameter.setValue(1)
+
+    def keep_concentration(self, name: str, variable: Variable) -> None:
+        """Says with a rule what `extend` says with an annotation, which roadrunner does not read."""
+        self.model.getSpecies(name).setConstant(False)
+        self.model.getSpecies(name).setBoundaryCondition(True)
+        text = "0" if variable.reads_concentration else "x * rateOf(size) / size"
+        self.add_rule(name, formula(text, x=named(name), size=named(variable.compartment or "")), rate=True)
+
+    def disarm_events(self) -> None:
+        """A trigger that is true in an agent's present state has fired already."""
+        for event in self.model.getListOfEvents():
+            if event.isSetTrigger():
+                event.getTrigger().setInitialValue(True)
+
+    def formulas(self) -> Iterator[Any]:
+        """The elements that have math, but for the definitions of functions."""
+        for event in self.model.getListOfEvents():
+            yield from filter(None, (event.getTrigger(), event.getDelay(), event.getPriority()))
+            yield from event.getListOfEventAssignments()
+        yield from self.model.getListOfRules()
+        yield from (reaction.getKineticLaw() for reaction in self.model.getListOfReactions())
+        yield from self.model.getListOfInitialAssignments()
+
+    def rewrite(self, rule: Callable[[Node], Node | None], functions: bool = False) -> None:
+        """In all formulas, and if `functions` in their definitions too."""
+        for element in [*self.formulas(), *(self.model.getListOfFunctionDefinitions() if functions else ())]:
+            if element.isSetMath():
+                element.setMath(rewritten(element.getMath(), rule))
+
+    def inlined(self, math: Node) -> Node:
+        """A copy with the model's functions written out."""
+        copy = libsbml.ASTNode.deepCopy(math)
+        libsbml.SBMLTransforms.replaceFD(copy, self.model.getListOfFunctionDefinitions())
+        return copy

@@ -1,0 +1,73 @@
+"""Builds and rewrites libsbml's math. Methods are called through `ASTNode`, for the reason given in `sbml.mathml`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import libsbml
+from libsbml import ASTNode
+
+Node = Any
+
+
+def named(name: str) -> Node:
+    node = ASTNode(libsbml.AST_NAME)
+    ASTNode.setName(node, name)
+    return node
+
+
+def name_of(node: Node) -> str | None:
+    """The id that a node stands for, if it is one."""
+    return ASTNode.getName(node) if ASTNode.getType(node) == libsbml.AST_NAME else None
+
+
+def applied(operator: int | str, *arguments: Node) -> Node:
+    """One of libsbml's operators, or the function with this id, on copies of the arguments."""
+    node = ASTNode(libsbml.AST_FUNCTION if isinstance(operator, str) else operator)
+    if isinstance(operator, str):
+        ASTNode.setName(node, operator)
+    for argument in arguments:
+        ASTNode.addChild(node, ASTNode.deepCopy(argument))
+    return node
+
+
+def children(node: Node) -> list[Node]:
+    return [ASTNode.getChild(node, index) for index in range(ASTNode.getNumChildren(node))]
+
+
+def base_of(node: Node) -> int | None:
+    """Which child is raised to a power, or has its root taken."""
+    if ASTNode.getType(node) == libsbml.AST_FUNCTION_ROOT:
+        return len(children(node)) - 1
+    return 0 if ASTNode.getType(node) in (libsbml.AST_POWER, libsbml.AST_FUNCTION_POWER) else None
+
+
+def parts(root: Node) -> Iterator[Node]:
+    """Every node, after those below it. They live as long as the root does."""
+    found = [root]
+    for node in found:
+        found += children(node)
+    return reversed(found)
+
+
+def names_in(root: Node) -> set[str]:
+    return {name for node in parts(root) if (name := name_of(node))}
+
+
+def rewritten(root: Node, rule: Callable[[Node], Node | None]) -> Node:
+    """A copy in which `rule` has seen each node after those below it, and given a new node for it or None."""
+    holder = applied(libsbml.AST_PLUS, root)
+    for parent in parts(holder):
+        for index, child in enumerate(children(parent)):
+            if (new := rule(child)) is not None:
+                ASTNode.replaceChild(parent, index, new, True)
+    return ASTNode.deepCopy(ASTNode.getChild(holder, 0))
+
+
+def putting_in(values: Mapping[str, Node]) -> Callable[[Node], Node | None]:
+    """The rule that puts nodes in place of ids."""
+    return lambda node: ASTNode.deepCopy(values[name]) if (name := name_of(node) or "") in values else None
+
+
+def formula(text: str, **values: Node) -> Node:
+    """Infix text, with nodes in place of the names that are given."""
+    return rewritten(libsbml.parseL3Formula(text), putting_in(values))

@@ -1,0 +1,101 @@
+"""ODEs on roadrunner: how far and how finely CVODE is asked to go, and what is done where it fails."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from sbmlabm.codegen.context import TypeCode
+from sbmlabm.codegen.module import put
+from sbmlabm.dynamics.steppers.roadrunner import REACHED, TARGET, VISITED
+from sbmlabm.expressions.tree import ZERO, substitution
+from sbmlabm.native.heap import floats_at
+from sbmlabm.native.state import State
+from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.roadrunner_engine.documents import STOP, Document
+from sbmlabm.roadrunner_engine.entering import Entrance
+from sbmlabm.roadrunner_engine.instances import Cvode
+from sbmlabm.roadrunner_engine.tolerances import Tolerances
+
+_CRAWL_BELOW, _SHORTEST = 1e-7, 1e-13  # shares of the time so far
+_SEGMENTS_PER_CALL = 2000  # what a call that gets nowhere counts as, towards a crawl
+
+
+class Solver:
+    def __init__(self, code: TypeCode, document: Document) -> None:
+        motion, self._cvode = code.motion, Cvode(document)
+        self._entrance = Entrance(code, self._cvode, substitution({STOP.value: ZERO}))
+        self._places = np.array([self._cvode.place_of(document.ids[name]) for name in motion.solved])
+        self._settings = motion.settings
+        self._tolerances = Tolerances(motion)
+
+    def _elapsed(self, run: int, t: float) -> float:
+        state = State.from_address(Run.from_address(run).state)  # type: ignore[arg-type]
+        return max(t - state.start, self._settings.time_scale)
+
+    def _prepare(self, end: float, slack: float = 0) -> None:
+        self._cvode.set_stop(end)
+        self._cvode.enter()
+        absolute = self._tolerances.usual * slack if slack else self._tolerances.at(self._cvode.inputs[self._places])
+        self._cvode.set_tolerances(self._settings.rtol, absolute)
+
+    def _attempts(self, run: int, t: float, end: float) -> Iterator[tuple[float, float]]:
+        """Ever nearer ends, since CVODE may fail where an event would have stepped in, or manage in parts.
+
+        Then the nearest with looser absolute tolerances, which gets a steeply rising variable away from zero.
+        """
+        yield end, 0.0
+        shortest = max(_SHORTEST * self._elapsed(run, t), 64 * math.ulp(t))
+        while end - t > 8 * shortest:
+            end = t + (end - t) / 8
+            yield end, 0.0
+        yield from ((end, slack) for slack in (1.0, 1e6, 1e12, 1e18))
+
+    def _steps(self, run: int, t: float, end: float, most: int) -> np.ndarray | None:
+        """Rows at t and after each step. None if there is a fault."""
+        for stop, slack in self._attempts(run, t, end):
+            self._prepare(stop, slack)
+            with suppress(RuntimeError):
+                rows = self._cvode.steps(t, stop, most)
+                if len(rows) > 1 and math.isfinite(rows[-1].sum()):
+                    if rows[-1, 0] < end and rows[-1, 0] - t < _CRAWL_BELOW * self._elapsed(run, t):
+                        Run.from_address(run).crawl += _SEGMENTS_PER_CALL
+                    return rows
+        values = self._cvode.inputs[self._places]
+        worst = int(np.argmax(np.nan_to_num(abs(values / self._tolerances.usual), nan=np.inf)))
+        put(Run.from_address(run), fault=Fault.SOLVER_STALLED, fault_value=values[worst], fault_detail=worst)
+        return None
+
+    def solve(self, run: int, cursor: int, t: float, end: float, most: int, address: int) -> int:
+        self._entrance.fetch(run, cursor, t)
+        rows = self._steps(run, t, end, most)
+        if rows is None:
+            return 0
+        floats_at(address, rows.size)[:] = rows.ravel()
+        return len(rows)
+
+    def _values_at(self, times: list[float]) -> np.ndarray | None:
+        """At all but the first. None if CVODE fails, perhaps in a future that never comes."""
+        self._prepare(times[-1])
+        with suppress(RuntimeError):
+            values = self._cvode.values_at(times)
+            if math.isfinite(values[-1].sum()):
+                return values
+        return None
+
+    def visit(self, run: int, cursor: int, t: float, again: bool, count: int, seed: int, address: int) -> int:
+        width = VISITED + len(self._places)
+        rows = floats_at(address, count * width).reshape(count, width)
+        self._entrance.fetch(run, cursor, t)
+        targets = rows[:, TARGET].tolist()
+        if targets[0] - t <= 8 * math.ulp(targets[0]):
+            rows[0, REACHED], rows[0, VISITED:] = targets[0], self._cvode.inputs[self._places]
+            return 1
+        if not again and (values := self._values_at([t, *targets])) is not None:
+            rows[:, REACHED], rows[:, VISITED:] = targets, values
+            return count
+        steps = self._steps(run, t, targets[0], self._cvode.most_steps)
+        if steps is not None:
+            rows[0, REACHED:] = steps[-1]
+        return 1

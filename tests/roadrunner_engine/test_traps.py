@@ -1,0 +1,182 @@
+"""What roadrunner gets wrong, or would do to the user's own work with it."""
+
+import math
+import signal
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+import roadrunner
+from engine.checks import assert_mean
+from engine.running import jumping
+from roadrunner import Config, Logger
+
+import sbmlabm
+from sbmlabm.roadrunner_engine.instances import Gillespie
+
+WATCH = {"watch": {"rule": "A ->", "when": "A.X > 1e300"}}
+however_followed = pytest.mark.parametrize(
+    "keys",
+    [{}, {"record": {"times": list(np.linspace(0, 1, 21)), "states": {"A": ["X"]}}}, {"interactions": WATCH}],
+    ids=["to the end", "recorded", "watched"],
+)
+
+
+@pytest.fixture
+def contrary_settings():
+    """Turns every switch of `Config`, and gives the numbers that could matter other values."""
+    numbers = {"RANDOM_SEED": 5, "CVODE_MIN_ABSOLUTE": 1.0, "CVODE_MIN_RELATIVE": 0.1}
+    numbers |= {"SIMULATEOPTIONS_MAXIMUM_NUM_STEPS": 2, "SIMULATEOPTIONS_MAXIMUM_TIMESTEP": 1e-3}
+    numbers |= {"LLJIT_OPTIMIZATION_LEVEL": 3, "SIMULATEOPTIONS_INTEGRATOR": "rk4"}
+    usual = {name: Config.getValue(getattr(Config, name)) for name in Config.getKeyList()}
+    changed = {name: not value for name, value in usual.items() if isinstance(value, bool)} | numbers
+
+    def change():
+        for name, value in changed.items():
+            Config.setValue(getattr(Config, name), value)
+
+    yield change
+    Config.resetToDefaults()
+
+
+@however_followed
+@pytest.mark.parametrize("mode", ["deterministic", "gillespie"])
+def test_global_settings_do_not_change_results(roadrunner_engine, contrary_settings, mode, keys):
+    text = "Off => On; Off; On => Off; On; => X; 50 * On; X => ; X; Off = 1; On = 0; X = 0"
+
+    def final():
+        return roadrunner_engine.run({"A": {"antimony": text, "mode": mode}}, initial={"A": 10}, **keys).final["A"]
+
+    usual = final()
+    contrary_settings()
+    pd.testing.assert_frame_equal(final(), usual, check_exact=True)
+
+
+def test_a_setting_that_breaks_roadrunner_is_named_as_the_cause(roadrunner_engine, contrary_settings):
+    Config.setValue(Config.SIMULATEOPTIONS_STEPS, 10)
+    with pytest.raises(sbmlabm.Error, match="resetToDefaults"):
+        roadrunner_engine.run({"A": "X' = -X; X = 1"})
+
+
+def test_the_log_level_is_left_alone_and_failures_are_not_logged(roadrunner_engine, capfd):
+    levels, before = [], Logger.getLevel()
+    look = {"look": {"rule": "A -> A", "at": [0.5], "do": lambda A: levels.append(Logger.getLevel())}}
+    Logger.setLevel(Logger.LOG_WARNING)
+    try:
+        with pytest.raises(sbmlabm.SimulationError, match="cannot go on"):
+            roadrunner_engine.run({"A": "X' = X^2; X = 1"}, look, until=2)
+        assert [*levels, Logger.getLevel()] == [Logger.LOG_WARNING] * 2
+    finally:
+        Logger.setLevel(before)
+    assert capfd.readouterr().err == ""
+
+
+@however_followed
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("=> X; 100; Y => ; 50 * Y; use: => X; Y / Y; Y = 2", "'use' of A is not a number"),
+        ("Y => ; 50 * Y; use: => X; 1 / Y; Y = 2", "'use' of A is infinite"),
+        ("Y => ; 50 * Y; use: => X; Y - 0.5; Y = 2", "'use' of A is negative"),
+        ("=> X; 1; use: Y => ; 50; Y = 2", "'use' of A makes the count of Y negative"),
+    ],
+)
+def test_jumps_that_go_wrong_are_errors(roadrunner_engine, text, message, keys):
+    with pytest.raises(sbmlabm.SimulationError, match=message):
+        roadrunner_engine.run({"A": jumping(f"{text}; X = 0")}, **keys)
+
+
+@however_followed
+def test_a_fault_in_a_future_that_never_comes_is_none(roadrunner_engine, keys):
+    rescue = {"rescue": {"rule": "A -> A", "at": [0.12], "do": "A.X = 10000"}}
+    keys = keys | {"interactions": keys.get("interactions", {}) | rescue}
+    result = roadrunner_engine.run({"A": jumping("X => ; 400; X = 100")}, initial={"A": 50}, **keys)
+    assert_mean(10_000 - result.final["A"]["X"], 400 * 0.88)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        *(f"factorial({x} * one)" for x in (0, 5, 20, 2.5, 0.01, -0.5, -1.5, -7.3, 150.5)),
+        *(f"piecewise(1, nan_ {op} one, 2)" for op in ("<", "<=", ">", ">=", "==", "!=")),
+        *("piecewise(1, 0 < one < 2, 2)", "piecewise(1, 0 < one < nan_, 2)", "piecewise(1, !(nan_ > one), 2)"),
+        *("quotient(1e12 * one, 7)", "quotient(-7 * one, 2)", "rem(-7 * one, 2)", "root(3, -8 * one)"),
+    ],
+)
+def test_the_engines_agree_on_mathematics(roadrunner_engine, compiled, formula):
+    agents = {
+        "A": f"function f(one, nan_) {formula} end; X' = f(one, ln(-one)) + {formula}; nan_ := ln(-one); one = 1; X = 0"
+    }
+    wanted = compiled.run(agents).final["A"]["X"].item()
+    assert roadrunner_engine.run(agents).final["A"]["X"].item() == pytest.approx(wanted, rel=1e-11)
+
+
+@however_followed
+def test_many_jumps_between_two_readings_are_all_made(roadrunner_engine, monkeypatch, keys):
+    monkeypatch.setattr("sbmlabm.roadrunner_engine.instances._WORK_OF_A_CALL", 100)
+    result = roadrunner_engine.run({"A": jumping("=> X; 300; X = 0")}, initial={"A": 200}, **keys)
+    assert_mean(result.final["A"]["X"], 300)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers")
+@however_followed
+@pytest.mark.parametrize(
+    "agent",
+    [jumping("X => 2 X; 60 * X; X = 1"), "X' = 1e9 * y; y' = -1e9 * X; X = 1; y = 0"],
+    ids=["an explosion", "a fast oscillator"],
+)
+def test_ctrl_c_is_heard(roadrunner_engine, agent, keys):
+    """The timer counts this process's own time, as does the limit."""
+    roadrunner_engine.run({"A": "X' = -X; X = 1"})
+    sent = []
+
+    def interrupt(*_):
+        sent.append(time.process_time())
+        signal.raise_signal(signal.SIGINT)
+
+    usual, start = signal.signal(signal.SIGVTALRM, interrupt), time.process_time()
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
+    try:
+        with pytest.raises((KeyboardInterrupt, sbmlabm.SimulationError)):
+            roadrunner_engine.run({"A": agent}, **keys)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, usual)
+    assert time.process_time() - start < 20, "only a hang takes this long"
+
+
+def test_a_switch_on_the_state_is_passed(roadrunner_engine):
+    text = "y' = 0.01 * (1 + y^2); y = 0; X' = piecewise(1e4, y > 0.5, 0) - 0.01 * X^2; X = 0; Z' = -Z * y; Z = 1"
+    assert roadrunner_engine.run({"A": text}, until=60).final["A"]["X"].item() == pytest.approx(1000)
+
+
+@however_followed
+def test_runs_that_share_one_of_roadrunners_seeds_still_differ(roadrunner_engine, monkeypatch, keys):
+    """It has only 2^32, so among 100,000 runs some do."""
+    seed, calls = Gillespie.seed, []
+
+    def colliding(self, value):
+        calls.append(value)
+        seed(self, 7 if len(calls) == 1 else value)
+
+    monkeypatch.setattr(Gillespie, "seed", colliding)
+    agents, finals = {"A": jumping("=> X; 500; => Y; 500; X = 0; Y = 0")}, set()
+    for run_seed in range(4):
+        calls.clear()
+        finals.add(tuple(roadrunner_engine.run(agents, seed=run_seed, **keys).final["A"].iloc[0][["X", "Y"]]))
+    assert len(finals) == 4
+
+
+@however_followed
+def test_each_variable_has_its_own_tolerance(roadrunner_engine, keys):
+    """roadrunner lists rate rules before species in some places, and after them in others."""
+    final = roadrunner_engine.run({"A": "X => ; 9 * X; X = 1e-20; y' = 1e-9; y = 1"}, **keys).final["A"]
+    assert final["X"].item() == pytest.approx(1e-20 * math.exp(-9), rel=1e-4, abs=0)
+
+
+def test_ids_that_are_roadrunners_own_names(roadrunner_engine, recwarn):
+    final = roadrunner_engine.run({"A": "reset' = -simulate * reset; reset = 1; simulate = 1"}).final["A"]
+    assert final["reset"].item() == pytest.approx(math.exp(-1), rel=1e-5)
+    assert not recwarn.list
+    assert callable(roadrunner.RoadRunner.reset)
