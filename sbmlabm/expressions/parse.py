@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 
 from sbmlabm import limits
 from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.expressions.aggregates import FORMS, aggregate
 from sbmlabm.expressions.distributions import DISTRIBUTIONS, WITH_HAZARD, from_moments, parameter_names
 from sbmlabm.expressions.library import FUNCTIONS
 from sbmlabm.expressions.remainders import remainder
@@ -25,7 +26,7 @@ _ARITHMETIC: dict[type, Callable[[Expr, Expr], Expr]] = {
     ast.Mod: lambda a, b: where(b < 0, -remainder(-a, -b), remainder(a, b)),
 }
 _RELATIONS = {ast.Lt: "lt", ast.LtE: "leq", ast.Gt: "gt", ast.GtE: "geq", ast.Eq: "eq", ast.NotEq: "neq"}
-_SPECIAL = ("count", "firings", "before", "hazard")
+_SPECIAL = (*FORMS, "firings", "before", "hazard")
 _ORIGINS = ("new", "copy", "split")
 _WITH_MOMENTS = ("gamma", "lognormal")
 _AT_LEAST_TWO = ("min", "max", "piecewise", "categorical", *_RELATIONS.values())
@@ -108,8 +109,10 @@ class _Builder:
         return result
 
     def _call(self, name: str, call: ast.Call) -> Expr:
-        if name in ("count", "firings"):
-            return _tally(name, call)
+        if name in FORMS:
+            return self._aggregate(name, call)
+        if name == "firings":
+            return _firings(call)
         if name == "before":
             return node("before", tuple(map(self.value, _bind(name, call, ["value"]))))
         if name == "hazard":
@@ -123,6 +126,14 @@ class _Builder:
         if call.keywords or any(isinstance(getattr(arg, "value", None), str) for arg in call.args):
             raise unknown_function(name)
         return node("call", tuple(map(self.value, call.args)), name)
+
+    def _aggregate(self, name: str, call: ast.Call) -> Expr:
+        match call:
+            case ast.Call(args=[argument], keywords=[]):
+                return aggregate(name, self.value(argument), None, None)
+            case ast.Call(args=[argument], keywords=[ast.keyword("here" | "near" as place, ast.Name(agent))]):
+                return aggregate(name, self.value(argument), place, agent)
+        raise ModelError(f"`{name}` takes one {'bare name' if name == 'count' else 'formula'}, as in {FORMS[name]}.")
 
     def _function(self, name: str, call: ast.Call) -> Expr:
         args = self._positional(name, call)
@@ -190,12 +201,11 @@ def _variate(name: str, parameters: Sequence[Expr]) -> Expr:
     return variate
 
 
-def _tally(name: str, call: ast.Call) -> Expr:
+def _firings(call: ast.Call) -> Expr:
     match call:
         case ast.Call(args=[ast.Name(counted)], keywords=[]):
-            return node(name, (), counted)
-    example = "Cell" if name == "count" else "division"
-    raise ModelError(f"`{name}` takes one bare name, as in `{name}({example})`.")
+            return node("firings", (), counted)
+    raise ModelError("`firings` takes one bare name, as in `firings(division)`.")
 
 
 def _check_log(args: Sequence[Expr]) -> None:

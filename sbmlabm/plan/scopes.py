@@ -23,6 +23,7 @@ _BUILT_IN = {
 _REFUSALS = {
     "draw": "A distribution on its own draws a value, which is not allowed here: {}. Draw it into a trait instead.",
     "count": "`count({})` cannot be used here.",
+    "aggregate": "`{0.function}` cannot be used here.",
     "firings": "`firings({})` can only be used in `stop_when`.",
     "before": "`before` can only be used in a kernel and in `record.events`.",
 }
