@@ -7,6 +7,7 @@ import warnings
 from concurrent.futures import Future
 from queue import SimpleQueue
 
+from sbmlabm import machine
 from sbmlabm.batch import remote
 from sbmlabm.batch.job import Job
 from sbmlabm.batch.task import Outcome, Task
@@ -24,7 +25,7 @@ def default_workers() -> int:
     """Every core that this process may use, or one if it is itself a worker of multiprocessing."""
     if "multiprocessing" in sys.modules and sys.modules["multiprocessing"].parent_process():
         return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return machine.cores()
 
 
 def _borrow() -> Process:

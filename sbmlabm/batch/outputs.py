@@ -121,7 +121,7 @@ class InFolder(Output):
         super().__init__(manifest, job)
         self._out, self.folder = out, folder
         checkpoints = Checkpoints(folder.absolute() / layout.CHECKPOINTS, str(manifest.checksum))
-        self.disk = Disk(out.absolute() / layout.PENDING, checkpoints)
+        self.disk = Disk(writing.pending(out.absolute()), checkpoints)
         self._stored = np.sort(joined([part.runs["run"] for part in parts], "int64"))
         self.finished, self.failed = len(self._stored), {run for part in parts for run in _failed(part.runs)}
         checkpoints.remove(self._stored)

@@ -1,13 +1,18 @@
 """The command line, which is thin over the Python API."""
 
+import gc
 import signal
 import sys
 import warnings
 
-from sbmlabm.cli.commands import app
-
 
 def main() -> None:
+    gc.set_threshold(200_000)  # imports are most of a short command, and what they make is no garbage
+    from sbmlabm.cli.commands import app
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cluster's time limit then stops a job as Ctrl-C does
     warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
-    app(prog_name="sbmlabm")
+    try:
+        app(prog_name="sbmlabm")
+    finally:
+        gc.freeze()  # nor is it worth searching at the exit

@@ -6,21 +6,20 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
-from llvmlite import binding as llvm
 
 from sbmlabm.codegen import lanes
 from sbmlabm.codegen.blocks import Block
 from sbmlabm.codegen.function import Function, Message
+from sbmlabm.codegen.machine_code import compiled
 from sbmlabm.codegen.operators import DECLARATIONS
 from sbmlabm.codegen.words import RUN, STATE, Place
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.native.callbacks import callback
 from sbmlabm.native.memory import Struct
 from sbmlabm.native.program import Program
-from sbmlabm.native.runtime import address_of, target_machine
+from sbmlabm.native.runtime import address_of
 from sbmlabm.native.state import State
 from sbmlabm.native.workspace import Run
-from sbmlabm.waiting import interruptibly
 
 S = TypeVar("S", bound=Struct)
 # Lines beyond which a function is compiled without register allocation, if it runs seldom and if it runs often.
@@ -105,9 +104,7 @@ class NativeModule:
     def compile(self) -> None:
         pending, self._pending = self._pending, []
         weights = '!0 = !{!"branch_weights", i32 2000, i32 1}'
-        module = llvm.parse_assembly("\n".join([DECLARATIONS, lanes.DECLARATIONS, *(x[2] for x in pending), weights]))
-        engine = llvm.create_mcjit_compiler(module, target_machine(1))
-        interruptibly(engine.finalize_object)
+        engine = compiled("\n".join([DECLARATIONS, lanes.DECLARATIONS, *(x[2] for x in pending), weights]))
         for index, (struct, field, _) in enumerate(pending):
             setattr(struct, field, engine.get_function_address(f"{field}{index}"))
         self._code.append(engine)

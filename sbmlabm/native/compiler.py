@@ -283,7 +283,7 @@ def _compiled_primitives() -> dict[str, Any]:
         "wrapping_product": wrapping(ir.IRBuilder.mul),
         "choose": _instructions(whole(types.boolean, whole, whole), _choose),
         "prefetch": _instructions(types.void(floats), _prefetch),
-        "reallocate": _external("realloc", Floats, Floats, int),
+        "reallocate": _external("heap_realloc", Floats, Floats, int),
         **{"exp": math.exp, "log": math.log, "sqrt": math.sqrt},
         "load": _instructions(_LANES(floats), _load),
         "store": _instructions(types.void(floats, _LANES), _store),

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ import llvmlite
 import numpy as np
 from llvmlite import binding as llvm
 
+from sbmlabm.cache import kept, path_of
 from sbmlabm.errors import Error
+from sbmlabm.native import heap
 
 PREFIX = "sbmlabm_"
 _PACKAGE = Path(__file__).parent.parent
@@ -31,10 +34,21 @@ def target_machine(optimisation: int) -> llvm.TargetMachine:
     )
 
 
-def _cache_folder() -> Path:
-    from platformdirs import user_cache_path
+def target() -> tuple[str, ...]:
+    """All that machine code depends on, besides its source."""
+    host = llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    return llvmlite.__version__, *host
 
-    return Path(os.environ.get("SBMLABM_CACHE") or user_cache_path("sbmlabm"))
+
+def load_object(code: bytes, addresses: Mapping[str, int]) -> llvm.ExecutionEngine:
+    """Links an object file into this process. No other code sees the names that it is given addresses for."""
+    names = llvm.parse_assembly("\n".join(f"@{name} = external global i8" for name in addresses))
+    engine = llvm.create_mcjit_compiler(names, target_machine(0))
+    for name, address in addresses.items():
+        engine.add_global_mapping(names.get_global_variable(name), address)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine
 
 
 @cache
@@ -46,17 +60,11 @@ def source_fingerprint() -> str:
     return digest.hexdigest()
 
 
-def fingerprint() -> str:
-    """Of all that the engine's machine code depends on."""
-    host = (llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
-    return hashlib.sha256(repr((source_fingerprint(), llvmlite.__version__, host)).encode()).hexdigest()[:24]
-
-
-def _build(path: Path) -> None:
+def _build() -> bytes:
     print("sbmlabm: compiling its engine for this computer. This happens once, in under a minute.", file=sys.stderr)
     settings = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "NUMBA_BOUNDSCHECK": "0"}
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        fresh = Path(folder, path.name)
+    with tempfile.TemporaryDirectory() as folder:
+        fresh = Path(folder, "engine.o")
         done = subprocess.run(
             [sys.executable, "-m", "sbmlabm.scheduler.build", fresh],
             cwd=_PACKAGE.parent,
@@ -66,16 +74,12 @@ def _build(path: Path) -> None:
         )
         if done.returncode:
             raise Error(f"The engine did not compile:\n{done.stderr}")
-        fresh.replace(path)
+        return fresh.read_bytes()
 
 
-def _object_code() -> bytes:
-    path = _cache_folder() / f"engine-{fingerprint()}.o"
+def object_code() -> bytes:
     try:
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            _build(path)
-        return path.read_bytes()
+        return kept(path_of("engine", source_fingerprint(), target()), _build, required=True)
     except OSError as error:
         raise Error(f"Cannot keep the compiled engine: {error}. Set SBMLABM_CACHE to a writable folder.") from None
 
@@ -87,13 +91,10 @@ def address_of(function: Any) -> int:
 @cache
 def _engine() -> llvm.ExecutionEngine:
     distributions = ctypes.CDLL(np.random._generator.__file__)
-    for name in _FROM_NUMPY:
-        llvm.add_symbol(f"random_{name}", address_of(distributions[f"random_{name}"]))
-    machine = target_machine(0)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code()))
-    engine.finalize_object()
-    return engine
+    functions = {f"random_{name}": distributions[f"random_{name}"] for name in _FROM_NUMPY}
+    # Python frees what the engine allocates, and on Windows a process can have several C runtimes.
+    functions["heap_realloc"] = heap.realloc
+    return load_object(object_code(), {name: address_of(function) for name, function in functions.items()})
 
 
 @cache

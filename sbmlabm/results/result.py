@@ -12,7 +12,6 @@ import pandas as pd
 
 from sbmlabm.results import display
 from sbmlabm.results.continued import is_record
-from sbmlabm.results.extras import require
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Runs, one_run, select_runs, shortfall, warn
 from sbmlabm.results.storage.columns import LazyTables
@@ -86,11 +85,9 @@ class Result(ResultTables):
         self, path: str | PathLike[str], *, run: int | None = None, exclude: Names = (), skip: Names = ()
     ) -> None:
         """Writes `lineage.graph`, without its trajectories."""
-        graph = self.lineage.graph(run=run, exclude=exclude, skip=skip)
-        for number, (*_, data) in enumerate(graph.edges(data=True)):
-            del data["trajectory"]
-            data["id"] = f"e{number}"  # an agent has many edges, and GraphML wants each id once
-        require("networkx").write_graphml(graph, Path(path).expanduser(), edge_id_from_attribute="id")
+        from sbmlabm.results.exports.graphml import write_graphml
+
+        write_graphml(self.lineage.graph(run=run, exclude=exclude, skip=skip), Path(path).expanduser())
 
     def to_csv(self, folder: str | PathLike[str], *, overwrite: bool = False) -> list[Path]:
         """Writes a file for each table. Text that a spreadsheet would run as a formula gets a leading `'`."""

@@ -1,13 +1,15 @@
 """Antimony text as flat SBML."""
 
+import json
 import re
 import tempfile
-from collections.abc import Container
-from functools import lru_cache
+from collections.abc import Callable, Container
+from functools import lru_cache, partial
+from importlib.metadata import version
 from pathlib import Path
 
-from sbmlabm import limits
-from sbmlabm.converters import apart, reserved_in_antimony, translate_antimony
+from sbmlabm import cache, converters, limits
+from sbmlabm.converters import Translation, apart, reserved_in_antimony, translate_antimony
 from sbmlabm.errors import ModelError
 from sbmlabm.sbml.antimony_chains import with_stand_ins, without_stand_ins
 from sbmlabm.sbml.antimony_code import NUMBER, PROSE, TOKEN, Screen, words
@@ -35,7 +37,7 @@ def antimony_sbml(text: str, folder: Folder, preamble: str = "") -> str:
     with tempfile.TemporaryDirectory() as scratch:
         stage = _Stage(Path(scratch))
         try:
-            return _translate(stage.with_imports(text, folder), preamble)
+            return _translate(stage.with_imports(text, folder), preamble, partial(apart, translate_antimony))
         except ModelError as error:
             raise ModelError(stage.with_own_names(str(error))) from None
 
@@ -59,13 +61,19 @@ def disguise(name: str) -> str:
 @lru_cache(maxsize=64)
 def _translate_alone(text: str, preamble: str) -> str:
     Screen().add_text(text)
-    return _translate(text, preamble)
+    return _translate(text, preamble, _kept_translation)
 
 
-def _translate(text: str, preamble: str) -> str:
-    found = apart(translate_antimony, preamble + _prepared(text))
+def _kept_translation(text: str) -> Translation:
+    """For a text that imports no file."""
+    path = cache.path_of("antimony", text, version("antimony"), Path(converters.__file__).read_bytes())
+    return Translation(*json.loads(cache.kept(path, lambda: json.dumps(apart(translate_antimony, text)).encode())))
+
+
+def _translate(text: str, preamble: str, translate: Callable[[str], Translation]) -> str:
+    found = translate(preamble + _prepared(text))
     if found.error and (reserved := apart(reserved_in_antimony, set(_ASSIGNED.findall(text)))):
-        found = apart(translate_antimony, preamble + _prepared(disguised(text, reserved)))
+        found = translate(preamble + _prepared(disguised(text, reserved)))
     if not found.sbml:
         raise _syntax_error(_restored(found.error), text, preamble.count("\n"))
     declared = words(preamble)

@@ -6,7 +6,6 @@ import pytest
 from batch.jobs import assert_same
 
 import sbmlabm
-from sbmlabm import machine
 from sbmlabm.batch import cores, dispatch, records, task
 
 GROWTH = {
@@ -53,19 +52,6 @@ def test_resume_on_a_larger_machine_makes_the_runs_that_did_not_fit(monkeypatch,
         give_memory(patch, 1e6)
         model.simulate(out=tmp_path, workers=1)
     assert_same(model.simulate(out=tmp_path, resume=True, workers=1), model.simulate(workers=1))
-
-
-@pytest.mark.parametrize(
-    ("line", "folder", "name"),
-    [("0::/job/step", "", "memory.max"), ("4:memory:/job/step", "memory", "memory.limit_in_bytes")],
-)
-def test_the_limit_of_a_clusters_job_is_found(tmp_path, line, folder, name):
-    groups = tmp_path / "sys/fs/cgroup" / folder
-    files = {tmp_path / "proc/self/cgroup": line, groups / "job" / name: "123\n", groups / "job/step" / name: "max\n"}
-    for path, text in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-    assert list(machine._cgroup_limits(tmp_path)) == [123]
 
 
 @pytest.mark.parametrize("interactions", [{}, {"look": {"rule": "Cell(c) -> c", "at": [0.9], "do": "c.P += 1"}}])

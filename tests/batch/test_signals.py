@@ -75,12 +75,12 @@ def test_ctrl_c_does_not_wait_for_the_compiler(compiled_before, monkeypatch):
         model.simulate(until=1, sweep={"k": [-1]})
     may_end, ended = threading.Event(), threading.Event()
 
-    def compile_for_long(engine):
+    def compile_for_long(machine, module):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         may_end.wait(60)
         ended.set()
 
-    monkeypatch.setattr(llvm.ExecutionEngine, "finalize_object", compile_for_long)
+    monkeypatch.setattr(llvm.TargetMachine, "emit_object", compile_for_long)
     with pytest.raises(KeyboardInterrupt):
         model.simulate(until=1, workers=1)
     assert not ended.is_set()

@@ -70,3 +70,20 @@ def test_no_text_in_csv_is_a_formula(simulate, partly_failed, tmp_path):
     with pytest.warns(IncompleteWarning):
         sbmlabm.Result({"runs": runs}, partly_failed.manifest).to_csv(tmp_path / "errors")
     assert pd.read_csv(tmp_path / "errors/runs.csv")["error"][:2].tolist() == ["'=1+1", "' @x"]
+
+
+def test_csv_names_differ_where_case_is_ignored(simulate, tmp_path):
+    result = simulate("{agents: {Cell: {}, cell: {}}, initial: [{type: Cell}, {type: cell, count: 2}]}", until=1)
+    paths = result.to_csv(tmp_path)
+    assert len({path.name.lower() for path in paths}) == len(paths)
+    assert [len(pd.read_csv(path)) for path in paths if path.name.startswith("final")] == [1, 2]
+
+
+def test_graphml_spells_infinities_as_its_schema_does(expression, tmp_path):
+    events = expression.events["division"].assign(up=float("inf"), down=-float("inf"), neither=float("nan"))
+    sbmlabm.Result({**expression.tables, "events/division": events}, expression.manifest).to_graphml(
+        tmp_path / "g", run=0
+    )
+    text = (tmp_path / "g").read_text()
+    assert all(f">{word}<" in text for word in ("INF", "-INF", "NaN"))
+    assert nx.read_graphml(tmp_path / "g").nodes["0"]["down"] == -float("inf")

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from sbmlabm.errors import Error
+from sbmlabm.results.storage.layout import kept_apart
 from sbmlabm.results.tables import without_hidden
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -26,7 +27,8 @@ def _write(table: pd.DataFrame, path: Path) -> None:
 
 
 def write_csv(tables: Mapping[str, pd.DataFrame], folder: Path, overwrite: bool) -> list[Path]:
-    paths = {name: folder / f"{quote(name.replace('/', '_', 1), safe='')}.csv" for name in tables}
+    stems = kept_apart({name: quote(name.replace("/", "_", 1), safe="") for name in tables})
+    paths = {name: folder / f"{stem}.csv" for name, stem in stems.items()}
     if not overwrite and (taken := [path for path in paths.values() if path.exists()]):
         raise Error(f"{taken[0]} exists. Choose another folder, or replace the files with overwrite=True.")
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,11 @@
 """Files that survive a power cut, and their checksums."""
 
+import errno
 import os
 import zlib
 from pathlib import Path
+
+from sbmlabm.locks import UNSUPPORTED
 
 _BLOCK_BYTES = 2**20
 
@@ -20,12 +23,15 @@ def file_checksum(path: Path) -> str:
 
 
 def sync(path: Path) -> None:
-    """Makes a file, or a folder's list of files, survive a power cut."""
+    """Makes a file, or a folder's list of files, survive a power cut, if its file system can."""
     if path.is_dir() and os.name == "nt":
         return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in UNSUPPORTED and not (error.errno == errno.EBADF and path.is_dir()):
+            raise
     finally:
         os.close(descriptor)
 

@@ -5,7 +5,7 @@ first, and the part exists once its file in `runs` does.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 MANIFEST = "manifest.json"
@@ -56,13 +56,20 @@ def latest_result(folder: Path) -> Path:
 
 def table_folders(folder: Path, tables: Iterable[str]) -> dict[str, Path]:
     """A folder for each table, inside `folder` and apart from the others on any file system."""
-    taken: set[str] = set()
-    folders: dict[str, Path] = {}
+    paths = {}
     for table in tables:
         *group, name = (re.sub(r"\W", "_", piece)[:60] or "_" for piece in table.split("/", 1))
-        path = "/".join([*group, name])
-        if path.casefold() in taken or _WINDOWS_DEVICES.fullmatch(name):
-            path += f"-{len(folders)}"
+        paths[table] = "/".join([*group, name])
+    return {table: folder / path for table, path in kept_apart(paths).items()}
+
+
+def kept_apart(paths: Mapping[str, str]) -> dict[str, str]:
+    """Adds a number to each path that would clash where case is ignored, or that names a device on Windows."""
+    taken: set[str] = set()
+    apart: dict[str, str] = {}
+    for key, path in paths.items():
+        if path.casefold() in taken or _WINDOWS_DEVICES.fullmatch(path.rpartition("/")[2]):
+            path += f"-{len(apart)}"
         taken.add(path.casefold())
-        folders[table] = folder / path
-    return folders
+        apart[key] = path
+    return apart

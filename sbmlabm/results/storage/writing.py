@@ -5,6 +5,7 @@ A result that is to replace another is made beside it, and takes its place once 
 
 import os
 import shutil
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,11 +14,14 @@ from pathlib import Path
 import pandas as pd
 
 from sbmlabm.errors import Error
+from sbmlabm.locks import Held, locked
 from sbmlabm.results.manifest import FORMAT_VERSION, Manifest
 from sbmlabm.results.storage import files, layout
 from sbmlabm.results.storage.columns import column_type
 from sbmlabm.results.storage.manifests import read_manifest, write_manifest
 from sbmlabm.results.storage.parts import NewPart
+
+_PROCESS = uuid.uuid4().hex
 
 
 def save(tables: Mapping[str, pd.DataFrame], manifest: Manifest, folder: Path, overwrite: bool = False) -> None:
@@ -29,7 +33,7 @@ def save(tables: Mapping[str, pd.DataFrame], manifest: Manifest, folder: Path, o
             raise Error(f"{folder} already holds a result. Choose another folder, or pass overwrite=True.")
         replacement = folder / layout.REPLACEMENT
         try:
-            part = NewPart(replacement, begin(folder, manifest, replacement), folder / layout.PENDING)
+            part = NewPart(replacement, begin(folder, manifest, replacement), pending(folder))
             for table, frame in frames.items():
                 part.add(table, {name: frame[name].values for name in frame})
             part.commit()
@@ -39,11 +43,17 @@ def save(tables: Mapping[str, pd.DataFrame], manifest: Manifest, folder: Path, o
         replace(folder)
 
 
+def pending(folder: Path) -> Path:
+    """Where this process drafts its files.
+
+    One that is suspended for long can lose a lease. The next holder removes this place, so it then stores nothing more.
+    """
+    return folder / layout.PENDING / _PROCESS
+
+
 @contextmanager
 def claimed(folder: Path, overwrite: bool) -> Iterator[bool]:
-    """Locks the folder, and tells whether it holds a result. The system frees the lock when a process dies."""
-    from filelock import FileLock, Timeout
-
+    """Locks the folder, and tells whether it holds a result. The lock ends with the process."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         others = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
@@ -52,16 +62,18 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[bool]:
         work = (layout.PENDING, layout.CHECKPOINTS, layout.REPLACED, layout.REPLACEMENT / layout.CHECKPOINTS)
         _check_folders(folder, [folder / path for path in work])
         (folder / layout.WORK).mkdir(exist_ok=True)
-        with FileLock(folder / layout.LOCK, timeout=0):
+        with locked(folder / layout.LOCK, wait=False):
             shutil.rmtree(folder / layout.PENDING, ignore_errors=True)
-            (folder / layout.PENDING).mkdir()
+            pending(folder).mkdir(parents=True)
             try:
                 if (folder / layout.REPLACED).exists():
                     _move_in(folder)
                 yield (folder / layout.MANIFEST).exists()
             finally:
-                shutil.rmtree(folder / layout.PENDING, ignore_errors=True)
-    except Timeout:
+                shutil.rmtree(pending(folder), ignore_errors=True)
+                with suppress(OSError):
+                    (folder / layout.PENDING).rmdir()
+    except Held:
         raise Error(f"Another job is writing to {folder}. Wait for it, or choose another folder.") from None
     except OSError as error:
         raise Error(f"Cannot write to {folder}: {os.strerror(error.errno) if error.errno else error}.") from error
@@ -70,7 +82,7 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[bool]:
 def begin(folder: Path, manifest: Manifest, target: Path) -> Manifest:
     """Starts a result with no runs, in the claimed folder or as its replacement. Returns the stored manifest."""
     check_nothing_in_the_way(folder, manifest.tables)
-    draft = folder / layout.PENDING / layout.MANIFEST
+    draft = pending(folder) / layout.MANIFEST
     manifest = write_manifest(manifest, draft)
     shutil.rmtree(folder / layout.REPLACEMENT, ignore_errors=True)
     shutil.rmtree(target / layout.CHECKPOINTS, ignore_errors=True)
