@@ -23,6 +23,10 @@ class SimulationError(Error):
     result: Any = None
 
 
+class OutOfMemory(SimulationError):
+    """The runs in progress, or their records, do not fit."""
+
+
 def suggestion(name: str, known: Iterable[str], titles: Mapping[str, str] | None = None) -> str:
     """A sentence to append to a message: near spellings of `name`, or else all that there is, or else the nearest.
 

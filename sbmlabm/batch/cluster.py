@@ -1,10 +1,12 @@
 """Workers that the user brings: a Dask cluster, or any executor in the manner of concurrent.futures."""
 
+import math
 import uuid
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager, suppress
+from functools import cache
 from time import monotonic
 from typing import Any
 
@@ -12,15 +14,18 @@ from sbmlabm.batch import remote
 from sbmlabm.batch.cores import default_workers
 from sbmlabm.batch.job import Job
 from sbmlabm.batch.task import Outcome, Task
-from sbmlabm.errors import Error
+from sbmlabm.errors import Error, OutOfMemory
+from sbmlabm.machine import memory_limited_to, used_memory
 
 CONNECT_SECONDS = 10
 ASK_SECONDS = 1  # between questions to a scheduler
+LEAST_SHARE = 0.1  # of a worker's memory, for one that was full of other work's data when we first looked
 
 
 class Executor:
     local = False
     failures: tuple[type[BaseException], ...] = (OSError, BrokenExecutor, CancelledError)
+    overloads: tuple[type[BaseException], ...] = (OutOfMemory, MemoryError)
 
     def __init__(self, job: Job, executor: Any, workers: int | None) -> None:
         self._parcel, self._executor, self._workers = remote.pack(job), executor, workers
@@ -54,7 +59,7 @@ class Dask(Executor):
         from distributed import KilledWorker
 
         super().__init__(job, client, workers)
-        self.failures = (OSError, CancelledError, KilledWorker)
+        self.overloads = (*self.overloads, KilledWorker)
         self._stop = f"sbmlabm-stop-{uuid.uuid4().hex}"
         self._threads, self._asked = self._count_threads(), monotonic()
         if not self._threads:
@@ -83,6 +88,19 @@ class Dask(Executor):
                 self._executor.cancel(unfinished)
 
 
+@cache
+def _memory_at_rest() -> int:
+    return used_memory()
+
+
+def _memory_for_a_task() -> float:
+    from distributed import get_worker
+
+    worker = get_worker()
+    limit = worker.memory_manager.memory_limit
+    return max(limit - _memory_at_rest(), LEAST_SHARE * limit) / worker.state.nthreads if limit else math.inf
+
+
 def _work_on_dask(parcel: remote.Parcel, task: Task, stop: str) -> Outcome:
     from distributed import Event, get_client
 
@@ -95,7 +113,9 @@ def _work_on_dask(parcel: remote.Parcel, task: Task, stop: str) -> Outcome:
         asked = monotonic()
         return Event(stop, get_client()).is_set()
 
-    return remote.work(parcel, task, unwanted)
+    remote.prepare(parcel, task.runs[0])  # so that the libraries count as memory in use
+    with memory_limited_to(_memory_for_a_task()):
+        return remote.work(parcel, task, unwanted)
 
 
 def backend_of(job: Job, executor: Any, workers: int | None) -> Executor:

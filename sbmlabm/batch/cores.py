@@ -50,6 +50,7 @@ def _keep(process: Process) -> None:
 class Cores:
     local = True
     failures: tuple[type[BaseException], ...] = (OSError,)
+    overloads: tuple[type[BaseException], ...] = ()
 
     def __init__(self, job: Job, workers: int) -> None:
         self._job, self._workers = job, workers

@@ -12,7 +12,9 @@ from sbmlabm.batch.interrupts import Interrupts
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.outputs import Output
 from sbmlabm.batch.progress import Meter
+from sbmlabm.batch.records import of_failed_run
 from sbmlabm.batch.task import Outcome, Task, perform
+from sbmlabm.errors import OUT_OF_MEMORY, OutOfMemory
 from sbmlabm.process import WorkerLost
 
 POLL_SECONDS = 0.005
@@ -22,6 +24,7 @@ FORESIGHT = 15  # the first tasks are mostly overhead, so no more work is forese
 class Backend(Protocol):
     local: bool  # whether its workers are on this machine, and this process is one of them
     failures: tuple[type[BaseException], ...]  # what is raised when it, or the disk, breaks down
+    overloads: tuple[type[BaseException], ...]  # what a task raises that was too much for a worker
 
     def workers(self) -> int:
         """How many may come to work on the job."""
@@ -47,6 +50,7 @@ class Dispatcher:
         self._sent: dict[Future[Outcome], Task] = {}
         self._large: list[np.ndarray] = []  # runs that need more memory than they can have among this many workers
         self._most_workers = math.inf  # once they have their turn
+        self._suspects: set[int] = set()  # runs of the tasks that were too much for a worker
         self._interrupts = Interrupts(outlast_sigterm=output.folder is not None)
         self._start = monotonic()
 
@@ -116,17 +120,37 @@ class Dispatcher:
                 self._receive(task, future.result())
             except WorkerLost:
                 self._backlog.put_back(task.runs)
+            except self._backend.overloads as error:
+                self._single_out(task.runs, error)
         ready = self._backend.ready(min(pace * len(self._backlog), FORESIGHT * (monotonic() - self._start)))
         while self._backlog and len(self._sent) < self._most_tasks(ready) and not self._stopping:
             task = self._next_task()
             self._sent[self._backend.submit(task)] = task
         self._output.commit_if_due()
 
+    def _single_out(self, runs: np.ndarray, error: BaseException) -> None:
+        """Has each of these runs made alone. One that is too much even then fails, and the job goes on.
+
+        Dask also blames a worker's death on the tasks that were waiting there, so from now on none is sent ahead.
+        """
+        if len(runs) > 1 or (not isinstance(error, OutOfMemory) and runs[0] not in self._suspects):
+            self._suspects.update(runs.tolist())
+            for run in runs[::-1]:
+                self._backlog.put_back(np.array([run]))
+            return
+        run, seed = int(runs[0]), int(self._job.design.seeds(runs)[0])
+        cause = "It needs" if isinstance(error, OutOfMemory) else "Each worker that took it died. It may need"
+        message = (
+            f"{cause} more than a worker's {OUT_OF_MEMORY}, for its agents and all its records. "
+            f"Record less, lower `max_agents`, or give the workers more. (Run {run}, seed {seed}.)"
+        )
+        self._output.add(of_failed_run(run, seed, self._job.spec.run.start, message))
+
     def _most_tasks(self, ready: int) -> int:
         """One more for each worker than it is busy with, unless that could leave one idle or put too many to work."""
         if self._workers() < self._backend.workers():
             return min(ready, self._workers() - 1)
-        return 2 * ready if len(self._backlog) > 4 * self._workers() else ready
+        return 2 * ready if len(self._backlog) > 4 * self._workers() and not self._suspects else ready
 
     def _receive(self, task: Task, outcome: Outcome) -> None:
         finished = len(outcome.records.finished)

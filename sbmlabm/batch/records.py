@@ -4,9 +4,10 @@ import itertools
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from sbmlabm.batch.spools import Chunk, Spool
-from sbmlabm.errors import SimulationError
+from sbmlabm.errors import OutOfMemory
 from sbmlabm.machine import total_memory
 from sbmlabm.results.storage.columns import Columns, size_of
 
@@ -18,11 +19,20 @@ def memory_for_records() -> int:
     return int(MEMORY_SHARE * total_memory())
 
 
-def too_many_records() -> SimulationError:
-    return SimulationError(
+def too_many_records() -> OutOfMemory:
+    return OutOfMemory(
         f"The records need more than {MEMORY_SHARE:.0%} of this machine's memory. Stream them to disk with "
-        "simulate(out=FOLDER), or record less. A cluster's worker holds a whole run's records even with out=."
+        "simulate(out=FOLDER), or record less."
     )
+
+
+def of_failed_run(run: int, seed: int, time: float, error: str) -> "Records":
+    """For a run of which nothing came back."""
+    from sbmlabm.simulation.tables import RUN_COLUMNS
+
+    records, row = Records(run), {"run": run, "seed": seed, "end_time": time, "stopped": "failed", "error": error}
+    records.add("runs", {name: pd.Series([row[name]], dtype=dtype).values for name, dtype in RUN_COLUMNS.items()})
+    return records
 
 
 class Records:

@@ -38,8 +38,8 @@ def _unpack(parcel: Parcel) -> Job:
     return Job(source.spec, source.equations, *rest)
 
 
-def prepare(parcel: Parcel) -> None:
-    _simulations.get(_unpack(parcel))
+def prepare(parcel: Parcel, run: int = 0) -> None:
+    _simulations.get(_unpack(parcel), run)
 
 
 def work(parcel: Parcel, task: Task, unwanted: Callable[[], bool] = lambda: False) -> Outcome:
@@ -48,7 +48,7 @@ def work(parcel: Parcel, task: Task, unwanted: Callable[[], bool] = lambda: Fals
 
 def work_until_terminated(parcel: Parcel, task: Task) -> tuple[Outcome, bool]:
     """In a process of our own, which on SIGTERM saves the run that it is in, and answers. Tells whether one came."""
-    _simulations.get(_unpack(parcel), task.runs[0])  # so far there is nothing to save
+    prepare(parcel, task.runs[0])  # so far there is nothing to save
     signals: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
     try:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.program import RUNS_WIDTH, CompiledModel
-from sbmlabm.errors import SimulationError
+from sbmlabm.errors import OutOfMemory
 from sbmlabm.machine import total_memory
 from sbmlabm.native.callbacks import callback, stopping_on_errors
 from sbmlabm.native.heap import floats_at
@@ -85,7 +85,7 @@ class Batch:
                 self._checkpoints.keep(int(self._numbers[self._run.batch.finished]), self._memory.save)
             self._memory.free_state()
             if self._run.fault == Fault.NO_MEMORY:
-                raise SimulationError("The computer ran out of memory. Record less, or set `max_agents`.")
+                raise OutOfMemory("The computer ran out of memory. Record less, or set `max_agents`.")
             self._hand_over()
         finally:
             self._memory.free()
