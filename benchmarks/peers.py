@@ -189,7 +189,7 @@ def engine(options: Options) -> Findings:
             ours, _ = timed_run(sbmlabm.Model(**keys, interactions=counting))
             theirs, _ = timed(partial(bare_loop, instance, species, amounts, until, times))
             figures = f"{duration(ours)}, bare loop {duration(theirs)}, {ours / theirs:.1f}x its time"
-            yield at_most(8 if trigger else 3, ours / theirs, f"{mode}, {label}: {figures}")
+            yield at_most(4 if trigger else 2, ours / theirs, f"{mode}, {label}: {figures}")
 
 
 if __name__ == "__main__":

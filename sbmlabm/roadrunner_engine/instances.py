@@ -125,7 +125,7 @@ class Cvode(_Integrated):
     """Its methods raise RuntimeError where CVODE fails."""
 
     def __init__(self, document: Document) -> None:
-        solved = [document.ids[name] for name in document.motion.solved]
+        self._solved = solved = [document.ids[name] for name in document.motion.solved]
         super().__init__(document, "cvode", solved)
         places = {name: place for place, name in enumerate(solved)}
         moved = map(self.model.getStateVectorId, range(len(self.integrator.getAbsoluteToleranceVector())))
@@ -143,14 +143,15 @@ class Cvode(_Integrated):
         self.configure("relative_tolerance", relative)
         self.configure("absolute_tolerance", absolute[self._order].tolist())  # one number would be scaled by the state
 
-    def _limit_steps(self, start: float, most: int) -> None:
+    def _limit_steps(self, end: float, most: int, longest: float = 0.0) -> None:
+        self.configure("maximum_time_step", longest)
         self.configure("maximum_num_steps", most)
-        self.configure("minimum_time_step", math.ulp(start))  # or it would spin, on steps too short to advance time
+        self.configure("minimum_time_step", math.ulp(end))  # or it would spin, on steps too short to advance time
 
-    def steps(self, start: float, end: float, most: int) -> np.ndarray:
+    def steps(self, start: float, end: float, most: int, longest: float) -> np.ndarray:
         """The time and the values, at the start and after each step."""
         most = min(most, self.most_steps)
-        self._limit_steps(4 * start, self.most_steps)
+        self._limit_steps(max(abs(start), abs(end)), self.most_steps, longest)
         rows = self._simulate(start, end, most)
         if len(rows) < most or rows[-1, 0] > end - 4 * math.ulp(end):
             rows[-1, 0] = end
@@ -159,9 +160,14 @@ class Cvode(_Integrated):
             return rows
         return rows[np.append(times[:-1] < times[1:], True) & (times <= end)]
 
+    def slope(self, place: int, t: float) -> float:
+        """Of a solved variable, in the state that was entered."""
+        self.model.setTime(t)
+        return float(self.model[self._solved[place] + "'"])
+
     def values_at(self, times: list[float]) -> np.ndarray:
         """A row for each time after the first. The limit on steps is for each interval, so it is shared out."""
-        self._limit_steps(times[0], max(self.most_steps // (len(times) - 1) * 2, 100))
+        self._limit_steps(max(abs(times[0]), abs(times[-1])), max(self.most_steps // (len(times) - 1) * 2, 100))
         self.configure("variable_step_size", False)
         with quiet:
             if len(times) == 2:

@@ -45,6 +45,8 @@ def load(text: str, kind: type = roadrunner.RoadRunner) -> Any:
         ) from None
     options = _OPTIONS()
     options.modelGeneratorOpt, options.loadFlags = _OPTIONS.MUTABLE_INITIAL_CONDITIONS | _OPTIONS.LLVM_SYMBOL_CACHE, 0
+    if "piecewise" in text:  # a model from its cache does not stop at their switches, and so takes other steps
+        options.modelGeneratorOpt |= _OPTIONS.RECOMPILE
     options.setLLVMBackend(_OPTIONS.LLJIT)
     options.setLLJitOptimizationLevel(_OPTIONS.NONE)
     try:

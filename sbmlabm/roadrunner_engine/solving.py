@@ -1,7 +1,7 @@
 """ODEs on roadrunner: how far and how finely CVODE is asked to go, and what is done where it fails."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.module import put
 from sbmlabm.dynamics.steppers.roadrunner import REACHED, TARGET, VISITED
-from sbmlabm.expressions.tree import ZERO, substitution
+from sbmlabm.expressions.tree import ZERO, substitution, sym
 from sbmlabm.native.heap import floats_at
 from sbmlabm.native.state import State
 from sbmlabm.native.workspace import Fault, Run
@@ -19,6 +19,7 @@ from sbmlabm.roadrunner_engine.instances import Cvode
 from sbmlabm.roadrunner_engine.tolerances import Tolerances
 
 _CRAWL_BELOW, _SHORTEST = 1e-7, 1e-13  # shares of the time so far
+_FAR_BELOW = 100  # absolute tolerances
 _SEGMENTS_PER_CALL = 2000  # what a call that gets nowhere counts as, towards a crawl
 
 
@@ -27,8 +28,9 @@ class Solver:
         motion, self._cvode = code.motion, Cvode(document)
         self._entrance = Entrance(code, self._cvode, substitution({STOP.value: ZERO}))
         self._places = np.array([self._cvode.place_of(document.ids[name]) for name in motion.solved])
-        self._settings = motion.settings
-        self._tolerances = Tolerances(motion)
+        self._settings, self._absolute = motion.settings, np.empty(0)
+        self._nonnegative = np.array([motion.expected_signs(sym(name)) for name in motion.solved])
+        self.tolerances = Tolerances(motion)
 
     def _elapsed(self, run: int, t: float) -> float:
         state = State.from_address(Run.from_address(run).state)  # type: ignore[arg-type]
@@ -37,8 +39,10 @@ class Solver:
     def _prepare(self, end: float, slack: float = 0) -> None:
         self._cvode.set_stop(end)
         self._cvode.enter()
-        absolute = self._tolerances.usual * slack if slack else self._tolerances.at(self._cvode.inputs[self._places])
-        self._cvode.set_tolerances(self._settings.rtol, absolute)
+        self._absolute = (
+            self.tolerances.usual * slack if slack else self.tolerances.at(self._cvode.inputs[self._places])
+        )
+        self._cvode.set_tolerances(self._settings.rtol, self._absolute)
 
     def _attempts(self, run: int, t: float, end: float) -> Iterator[tuple[float, float]]:
         """Ever nearer ends, since CVODE may fail where an event would have stepped in, or manage in parts.
@@ -52,24 +56,49 @@ class Solver:
             yield end, 0.0
         yield from ((end, slack) for slack in (1.0, 1e6, 1e12, 1e18))
 
-    def _steps(self, run: int, t: float, end: float, most: int) -> np.ndarray | None:
+    def _keep_signs(self, times: Sequence[float], values: np.ndarray) -> int:
+        """Lifts the values that are below zero by error. Gives the number of rows before one that is far below.
+
+        Error control does not see to that: beyond its pole, `S / (K + S)` is as smooth as it was before.
+        """
+        if values.min() >= 0:
+            return len(values)
+        inputs, start = self._cvode.inputs, self._cvode.inputs[self._places]
+        is_below = (values < 0) & (self._nonnegative & (start >= 0))
+        if not is_below.any():
+            return len(values)
+        is_far = is_below & (values < -_FAR_BELOW * self._absolute)
+        row = int(np.argmax((is_far if is_far.any() else is_below).any(axis=1)))
+        inputs[self._places] = np.where(is_below[row], 0, values[row])
+        self._cvode.enter()
+        for place in np.flatnonzero(is_below[row]).tolist():
+            if self._cvode.slope(place, times[row]) < 0:  # its own equation takes it there
+                is_below[:, place] = False
+        inputs[self._places] = start
+        values[is_below] = 0
+        wrong = np.flatnonzero((is_below & is_far).any(axis=1))
+        return int(wrong[0]) if len(wrong) else len(values)
+
+    def _steps(self, run: int, t: float, end: float, most: int, longest: float = 0) -> np.ndarray | None:
         """Rows at t and after each step. None if there is a fault."""
         for stop, slack in self._attempts(run, t, end):
             self._prepare(stop, slack)
             with suppress(RuntimeError):
-                rows = self._cvode.steps(t, stop, most)
+                rows = self._cvode.steps(t, stop, most, longest)
+                rows = rows[: self._keep_signs(rows[:, 0], rows[:, 1:])]
                 if len(rows) > 1 and math.isfinite(rows[-1].sum()):
                     if rows[-1, 0] < end and rows[-1, 0] - t < _CRAWL_BELOW * self._elapsed(run, t):
                         Run.from_address(run).crawl += _SEGMENTS_PER_CALL
                     return rows
         values = self._cvode.inputs[self._places]
-        worst = int(np.argmax(np.nan_to_num(abs(values / self._tolerances.usual), nan=np.inf)))
+        with np.errstate(over="ignore"):
+            worst = int(np.argmax(np.nan_to_num(abs(values / self.tolerances.usual), nan=np.inf)))
         put(Run.from_address(run), fault=Fault.SOLVER_STALLED, fault_value=values[worst], fault_detail=worst)
         return None
 
-    def solve(self, run: int, cursor: int, t: float, end: float, most: int, address: int) -> int:
+    def solve(self, run: int, cursor: int, t: float, end: float, longest: float, most: int, address: int) -> int:
         self._entrance.fetch(run, cursor, t)
-        rows = self._steps(run, t, end, most)
+        rows = self._steps(run, t, end, most, longest)
         if rows is None:
             return 0
         floats_at(address, rows.size)[:] = rows.ravel()
@@ -80,7 +109,7 @@ class Solver:
         self._prepare(times[-1])
         with suppress(RuntimeError):
             values = self._cvode.values_at(times)
-            if math.isfinite(values[-1].sum()):
+            if math.isfinite(values[-1].sum()) and self._keep_signs(times[1:], values) == len(values):
                 return values
         return None
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sbmlabm.dynamics.runge_kutta.tolerances import LEAST_TOLERANCE
+from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
 
 _DEEPEST = 1e-100  # share of a variable's size that is still followed with relative accuracy
@@ -15,10 +17,13 @@ class Tolerances:
         self._atol, scales = motion.settings.atol, [motion.scales[name] for name in motion.solved]
         self.usual = self._atol * np.array([motion.tolerance_scale(name) for name in motion.solved])
         depths = np.array([1.0 if x.is_noisy or motion.settings.atol_is_stated else x.depth for x in scales])
-        self._deepest, self._at_zero = (self.usual * np.maximum(depths, x) for x in (_DEEPEST, _DEEPEST_AT_ZERO))
+        self._deepest = self.usual * np.maximum(depths, _DEEPEST) + LEAST_TOLERANCE
+        # No step is short enough to pass a switch that turns on a variable at zero, if that has a fine tolerance.
+        at_zero = [_DEEPEST_AT_ZERO if is_smooth(motion.drift[name], motion.solved) else 1 for name in motion.solved]
+        self._at_zero = self.usual * np.maximum(depths, at_zero) + LEAST_TOLERANCE
         pools = {pool.species for pool in motion.type.pools.all if pool.medium == motion.type.name}
         self._exchanged = [i for i, name in enumerate(motion.solved) if name in pools or name in motion.tallies]
-        self.follow_values = bool(self._exchanged or depths.min() < _DEEPEST_AT_ZERO)
+        self.follow_values = bool(self._exchanged or (self._at_zero > self._deepest).any())
 
     def at(self, values: np.ndarray) -> np.ndarray:
         """For a call that starts from these values."""

@@ -46,6 +46,7 @@ _WORK_OF_A_CALL, _WORK_OF_A_VISIT = 500, 5000
 _FURTHEST = 1000  # spans of time that one call covers
 _VISITS_AHEAD = 8  # times the time so far
 _SEGMENTS_PER_AUDIT = 16
+_PARTS, _SHORTEST_ROUGH = 8, 1e-11  # of a rough step; a share of the time so far
 _FIRST_JUMPS = 4  # of a founder, so that a run does not rest on one of roadrunner's short seeds
 
 
@@ -64,10 +65,15 @@ class Roadrunner(Constant):
     steps: Futures  # or visits
     jumps: Futures
     basis: InWorkspace[Floats]
+    noise: Floats  # the size below which each solved variable is mostly the solver's error
 
     @generated
-    def solve(self, run: Address, cursor: Cursor, t: float, end: float, most: int, rows: Floats) -> int:
-        """The time and the values, at t and after each of CVODE's steps towards `end`."""
+    def is_rough(self, run: Address, cursor: Cursor, t: float, end: float) -> float:
+        """Whether the piece may have passed over a narrow feature of the rates. It is the one that is not Python's."""
+
+    @generated
+    def solve(self, run: Address, cursor: Cursor, t: float, end: float, longest: float, most: int, rows: Floats) -> int:
+        """The time and the values, at t and after each of CVODE's steps towards `end`. `longest` is 0 for no limit."""
 
     @generated
     def draw(self, run: Address, cursor: Cursor, t: float, end: float, most: int, seed: int, rows: Floats) -> int:
@@ -128,19 +134,16 @@ def _useful_end(run: Run, t: float, limit: float) -> float:
 
 
 @native
-def _next_step(run: Run, agent_type: AgentType, cursor: RoadrunnerCursor, t: float, limit: float) -> None:
-    """Moves to the row at t, in a future that has one after it."""
+def _next_steps(
+    run: Run, agent_type: AgentType, cursor: RoadrunnerCursor, t: float, end: float, longest: float
+) -> None:
+    """Moves to the path's next future, which starts at t."""
     struct, futures = _struct_of(agent_type), _struct_of(agent_type).steps
-    cursor.steps_used += 1
-    if rows_left(run, futures, cursor.steps):
-        cursor.steps.row += 1
-        copy(values_of(agent_type, cursor), row_of(run, futures, cursor.steps) + 1, agent_type.solved.size)
-        cursor.step_inverse = 0.0
-    if rows_left(run, futures, cursor.steps) > 1 or follow_chain(run, futures, cursor.steps, t):
+    if follow_chain(run, futures, cursor.steps, t):
         return
     most = rows_to_ask_for(run, agent_type, futures, cursor.steps_used)
     if open_future(run, agent_type, futures, cursor, most):
-        rows = struct.solve(run, cursor, t, _useful_end(run, t, limit), most, new_rows(run, futures))
+        rows = struct.solve(run, cursor, t, end, longest, most, new_rows(run, futures))
         if not run.fault:
             keep_future(run, futures, cursor.steps, t, rows)
             spend(run, _WORK_OF_A_CALL + rows)
@@ -153,6 +156,20 @@ def _usable(row: Floats, stride: int, rows: int, most: int) -> int:
     while count < min(rows, most) and abs(row[(count + 1) * stride] - row[count * stride]) > step / 30:
         count += 1
     return count
+
+
+@native
+def _straighten_noise(agent_type: AgentType, y: Floats, ends: Floats) -> None:
+    """A polynomial through values that are all but zero could go below it, so a line takes its place."""
+    size, degree, noise = agent_type.solved.size, agent_type.solved.degree, _struct_of(agent_type).noise
+    for i in range(size):
+        if y[i] < noise[i] and y[i] >= 0 and ends[i] >= 0 and ends[i] < noise[i]:
+            fall = 0.0
+            for power in range(1, degree + 1):
+                fall -= smaller(y[power * size + i], 0.0)
+            if fall > y[i]:
+                for power in range(1, degree + 1):
+                    y[power * size + i] = ends[i] - y[i] if power == 1 else 0.0
 
 
 @native
@@ -185,6 +202,29 @@ def _fit_piece(run: Run, agent_type: AgentType, cursor: RoadrunnerCursor, t: flo
             weight, coefficients = basis[power] / scale, y + (power + 1) * size
             for i in range(size):
                 coefficients[i] += weight * (row[j * width + 1 + i] - y[i])
+    _straighten_noise(agent_type, y, row + (width + 1))
+
+
+@native
+def _next_piece(run: Run, agent_type: AgentType, cursor: RoadrunnerCursor, t: float, limit: float) -> None:
+    """Moves to CVODE's step from t. One that is rough is made again in parts."""
+    struct, futures = _struct_of(agent_type), _struct_of(agent_type).steps
+    cursor.steps_used += 1
+    if rows_left(run, futures, cursor.steps):
+        cursor.steps.row += 1
+        copy(values_of(agent_type, cursor), row_of(run, futures, cursor.steps) + 1, agent_type.solved.size)
+        cursor.step_inverse = 0.0
+    if rows_left(run, futures, cursor.steps) <= 1:
+        _next_steps(run, agent_type, cursor, t, _useful_end(run, t, limit), 0.0)
+    while not run.fault:
+        _fit_piece(run, agent_type, cursor, t)
+        end = cursor.step_end
+        if not exists(struct.is_rough) or end - t < _SHORTEST_ROUGH * elapsed(run, t):
+            return
+        if not struct.is_rough(run, cursor, t, end):
+            return
+        cursor.step_inverse = 0.0
+        _next_steps(run, agent_type, cursor, t, end, (end - t) / _PARTS)
 
 
 @native
@@ -199,9 +239,7 @@ def step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float
             _forget_steps(run, agent_type, own)
         move_start(agent_type, cursor, t)
         if rows_left(run, _struct_of(agent_type).steps, own.steps) > 2 or not holds_still(run, cursor, t, limit):
-            _next_step(run, agent_type, own, t, limit)
-            if not run.fault:
-                _fit_piece(run, agent_type, own, t)
+            _next_piece(run, agent_type, own, t, limit)
     return smaller(cursor.step_end, limit)
 
 
