@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sbmlabm.codegen.conditions import define_switches, define_watches
 from sbmlabm.codegen.context import ModelCode, TypeCode
+from sbmlabm.codegen.delays import define_delays
 from sbmlabm.codegen.diffusions import define_diffusion
 from sbmlabm.codegen.events import define_events
 from sbmlabm.codegen.finite import require_still_finite, unsolved
@@ -99,6 +100,7 @@ def define_agent_type(model: ModelCode, code: TypeCode, totals_at: int) -> None:
     if define_stepper := _STEPPERS.get(code.motion.stepper):
         put(code.struct, stepper_struct=define_stepper(code))
     define_reactions(code)
+    define_delays(code)
     define_switches(code)
     define_events(code)
     _define_private_triggers(code)

@@ -4,7 +4,7 @@ from sbmlabm.codegen.context import ModelCode, TypeCode
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rules import define_creation
 from sbmlabm.codegen.words import Pointer
-from sbmlabm.native.continuing import TypeContinuity
+from sbmlabm.native.continuing import HISTORY_WORDS, TypeContinuity
 from sbmlabm.plan.survivors import Survivors, hidden_entries
 
 
@@ -34,6 +34,9 @@ def define_continuity(model: ModelCode) -> None:
         return
     for code, struct in zip(model.types.values(), structs, strict=True):
         _define_end(model, code, struct)
+    if any(code.struct.delays.count for code in model.types.values()):
+        table = model.tables["history"] = module.workspace.buffer(1 + HISTORY_WORDS)
+        put(continuity, history=table)
     scheduled = [rule for rule in model.plan.rules if rule.spec.at is not None]
     table = model.tables["counters"] = module.workspace.buffer(3 + len(spec.interactions) + len(scheduled))
     put(continuity, counters=table)

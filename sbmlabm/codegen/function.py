@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from sbmlabm.codegen.curves import SEARCHES, search_call, written_out
 from sbmlabm.codegen.operators import COSTLY, call_address, instruction, is_multiplied_out, literal, power
+from sbmlabm.codegen.pasts import CALLS
 from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Word, argument
 from sbmlabm.expressions.functions import LOOKUPS
 from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Operand, draws_in, num, truth, walk
@@ -216,7 +217,7 @@ class Function:
         return name if boolean else self._emit(f"fcmp une double {name}, 0.0")
 
     def _is_costly(self, x: Expr) -> bool:
-        if x.op in SEARCHES:
+        if x.op in SEARCHES or x.op in CALLS:
             return True
         return x.op in COSTLY and not (x.op == "pow" and x.args[1].op == "num" and is_multiplied_out(x.args[1].value))
 
@@ -306,6 +307,9 @@ class Function:
         if op in LOOKUPS:
             self._evaluate([formula := written_out(x)])
             return self._values[formula]
+        if op in CALLS:
+            arguments = [f"ptr {self._pointer(RUN)}", *(f"double {self._number(arg)}" for arg in args)]
+            return Value(self._emit(call_address(exported(op), arguments)))
         if op == "draw":
             arguments = [f"ptr {self._pointer(RUN)}", f"ptr {self._stream()}"]
             arguments += [f"double {self._number(arg)}" for arg in args]

@@ -9,6 +9,7 @@ from sbmlabm.codegen.features import Features
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rules import define_founders, define_rule
 from sbmlabm.native.program import Founders
+from sbmlabm.native.state import HistoryEntry
 from sbmlabm.native.workspace import Participant
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.survivors import Survivors
@@ -61,6 +62,7 @@ class CompiledModel(ModelCode):
         state, workspace = self.module.state, self.module.workspace
         members = max((len(rule.members) for rule in self.plan.rules), default=1)
         state.set_width(state.head.part("changed"), 2)
+        state.set_width(state.head.part("history"), HistoryEntry.words())
         widths = {"counts": counts_width, "lineage": LINEAGE_WIDTH, "runs": RUNS_WIDTH, "due": 3, "chosen": 2 * members}
         for name, width in widths.items():
             workspace.set_width(workspace.head.part(name), width)

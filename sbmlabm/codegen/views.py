@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sbmlabm.codegen.bridges import Bridges
 from sbmlabm.codegen.layout import Layout
+from sbmlabm.codegen.pasts import past_at, past_over
 from sbmlabm.codegen.polynomials import Polynomial
 from sbmlabm.codegen.words import CURSOR, Place, Pointer, T
 from sbmlabm.expressions.hazards import write_out
@@ -18,6 +19,7 @@ from sbmlabm.expressions.tree import (
     sym,
     total,
 )
+from sbmlabm.plan.delays import DUE
 from sbmlabm.plan.flows import SINCE
 from sbmlabm.plan.symbols import NOW, member_and_variable
 
@@ -46,7 +48,7 @@ class View:
     def coefficient(self, name: str, power: int) -> Expr:
         return self.base[self.layout.values_at + power * len(self._places) + self._places[name]]
 
-    def _polynomial(self, name: str) -> Polynomial:
+    def polynomial(self, name: str) -> Polynomial:
         coefficients = [self.coefficient(name, power) for power in range(self.layout.form.degree + 1)]
         return Polynomial(self.field("step_start"), self.field("step_inverse"), coefficients)
 
@@ -65,18 +67,18 @@ class View:
             return total(self._pieces(name, t))
         if name not in self._places:
             return self.stored(name)
-        return self._polynomial(name).at(t)
+        return self.polynomial(name).at(t)
 
     @cached_property
     def bridges(self) -> Bridges:
         length = self.field("step_end") - self.field("step_start")
-        return Bridges(self.motion, {x: self._polynomial(x) for x in self._places}, length, self.field("key"))
+        return Bridges(self.motion, {x: self.polynomial(x) for x in self._places}, length, self.field("key"))
 
     def over(self, name: str, a: Expr, b: Expr) -> Range:
         if name in self.motion.flows:
             ranges = list(map(hull, self._pieces(name, a), self._pieces(name, b)))
             return Range(total(x.lo for x in ranges), total(x.hi for x in ranges))
-        return self._polynomial(name).over(a, b) if name in self._places else hull(self.stored(name))
+        return self.polynomial(name).over(a, b) if name in self._places else hull(self.stored(name))
 
     def settled(
         self, t: Expr, values: Callable[[Expr], Expr], changed: set[str], always: bool = False
@@ -93,6 +95,8 @@ class View:
             stores |= {self.field("step_start"): t, self.field("step_end"): t, self.field("step_inverse"): ZERO}
         if disturbs and motion.switches:
             stores[self.field("switch_due")] = t
+        if not motion.delays.lag_symbols.isdisjoint(changed):
+            stores[self.stored(DUE)] = t
         return stores
 
 
@@ -121,6 +125,10 @@ class Reader:
         """Reads the smooth part of each diffusion, on which conditions have the same values and cost less."""
         return Reader(self._views, self._others, self._signals, bridged=False)
 
+    def course(self, name: str) -> Polynomial:
+        """Of a signal or a solved variable, within the present segment."""
+        return self._signals[name].course if name in self._signals else self._views[None].polynomial(name)
+
     def at(self, t: Expr = T, given: Mapping[str, Expr] | None = None, present: bool = False) -> Rewriter:
         """With `present`, shared species are read as kernels and records do."""
 
@@ -131,6 +139,8 @@ class Reader:
         def rule(x: Expr) -> Expr | None:
             if x.op == "hazard":
                 return write_out(x)
+            if x.op == "past":
+                return past_at(x)
             if x.op != "sym":
                 return None
             name, time = (x.value.removeprefix(EARLIER), _earlier(t)) if x.value.startswith(EARLIER) else (x.value, t)
@@ -149,6 +159,8 @@ class Reader:
             return self._smooth_parts_of(view).over(a, b, None, view.bridges.over(a, b))
 
         def known(x: Expr) -> Range | None:
+            if x.op in ("past", "past_value"):
+                return past_over(x, enclose)
             if x.op != "sym":
                 return Range(x, x) if x.op == "native" else None
             if given and x.value in given:
@@ -166,7 +178,8 @@ class Reader:
             value = self._others(name)
             return Range(x, x) if value is None else Range(value, value)
 
-        return Encloser(known, signs)
+        enclose = Encloser(known, signs)
+        return enclose
 
 
 def _earlier(t: Expr) -> Expr:

@@ -1,5 +1,6 @@
 """A path as a series of segments, which end at steps, jumps, events and switches."""
 
+from sbmlabm.dynamics.delays import begin_histories, limit_by_past, note_pieces
 from sbmlabm.dynamics.events import execute_due_events
 from sbmlabm.dynamics.pending import copy_list, next_pending
 from sbmlabm.dynamics.progress import note_progress
@@ -51,9 +52,13 @@ def _next_jump(run: Run, agent_type: AgentType, cursor: Cursor, t: float, end: f
 def _make_segment(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
     reactions, triggers = agent_type.reactions, agent_type.events.triggers
     end, jump = run[agent_type.population].horizon, NONE
+    if agent_type.delays.count:
+        end = smaller(end, limit_by_past(run, agent_type, cursor, t))
     if exists(agent_type.switches.margin):
         end = smaller(end, _next_switch(run, agent_type, cursor, t, end))
     end = dispatch.step(run, agent_type, cursor, t, end)
+    if agent_type.delays.count > agent_type.delays.still and not run.fault:
+        note_pieces(run, agent_type, cursor, t)
     if agent_type.events.delayed:
         end = smaller(end, next_pending(run, agent_type, cursor))
     if exists(reactions.bound) or exists(triggers.may_change):
@@ -104,6 +109,8 @@ def restart(run: Run, agent_type: AgentType, cursor: Cursor, parent: Stream, t: 
     run.crawl = 0
     cursor.anchor, cursor.start, cursor.end, cursor.jump = t, t, t, NONE
     dispatch.start(run, agent_type, cursor, t)
+    if agent_type.delays.count:
+        begin_histories(run, agent_type, cursor, t)
     if exists(agent_type.switches.margin):
         cursor.switch_due = t
     cross(run, agent_type, cursor)

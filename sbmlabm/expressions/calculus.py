@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.delays import DELAYS, slope_of_delay
 from sbmlabm.expressions.functions import LOOKUPS, STAIRS
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, walk, where
 
@@ -35,7 +36,8 @@ _BINARY = ("add", "sub", "mul", "div", "pow", "min", "max", "snap")
 
 
 def is_differentiable(x: Expr) -> bool:
-    return all(not y.args or y.boolean or y.op in (*_SLOPES, *_BINARY, "if", *STAIRS, *LOOKUPS) for y in walk(x))
+    known = (*_SLOPES, *_BINARY, "if", *STAIRS, *LOOKUPS, *DELAYS)
+    return all(not y.args or y.boolean or y.op in known for y in walk(x))
 
 
 def _chain(y: Expr, slopes: list[Expr]) -> Expr:
@@ -45,6 +47,8 @@ def _chain(y: Expr, slopes: list[Expr]) -> Expr:
         return _SLOPES[y.op](y.args[0], y) * slopes[0]
     if y.op == "if":
         return where(y.args[0], slopes[1], slopes[2])
+    if y.op in DELAYS:
+        return slope_of_delay(y, slopes)
     if y.op not in _BINARY:
         raise ModelError(f"{y.op} has no derivative.")
     (a, b), (da, db) = y.args, slopes

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sbmlabm.expressions.delays import variable_of
 from sbmlabm.expressions.remainders import modulus
 from sbmlabm.expressions.tree import INF, NAN, ONE, ZERO, Expr, apply, fold, num, product, rebuild, walk, where
 
@@ -300,6 +301,8 @@ class Signs:
         self.enclose = Encloser(self.given_range)
 
     def given_range(self, x: Expr) -> Range | None:
+        if x.op == "past":  # it is NaN if the lag is negative
+            return self.enclose(variable_of(x))._replace(doubt=num(x.args[3].op != "num"))
         return NONNEGATIVE if self._given(x) else ANYTHING if x.op == "sym" else None
 
     def __call__(self, x: Expr) -> bool:

@@ -6,6 +6,7 @@ stays within a range over which a few samples show its shape. Otherwise all of i
 
 from collections.abc import Collection
 
+from sbmlabm.expressions.delays import DELAYS
 from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.intervals import Encloser, Range, Signs, greatest
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, fold, walk, where
@@ -14,6 +15,7 @@ _WIDEST = 3  # range of an exponent or an angle that is resolved
 _STEEPEST = 4  # power that is always resolved
 _NEGLIGIBLE = 1e-12  # share of an argument
 _ALWAYS_RESOLVED = ("sqrt", "log", "log10", "log1p", "asin", "acos", "asinh", "acosh", "atanh", "snap", "line", "item")
+_ALWAYS_RESOLVED += DELAYS  # since a step reads only a few entries of a history
 
 
 def _width(x: Range) -> Expr:

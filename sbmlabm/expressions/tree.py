@@ -268,6 +268,8 @@ def rebuild(old: Expr, args: Sequence[Expr]) -> Expr:
         return old
     if old.op in OPERATORS:
         return apply(old.op, *args)
+    if old.op == "past" and (args[1].op == "num" or args[3] is ZERO):  # see `delays`: no history yet, or no lag
+        return args[0]
     return look_up(old.op, old.value, *args) if old.op in LOOKUPS else node(old.op, args, old.value)
 
 

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.errors import ModelError
 from sbmlabm.functions.calls import Call
 from sbmlabm.plan.kernels import Member
 
@@ -34,7 +34,7 @@ def view_of(call: Call, member: Member) -> AgentView:
     index, readings, read, write = member.index, member.type.readings, call.read, call.write
 
     def unknown(name: Any) -> UnknownName:
-        return UnknownName(f"{call.where}: {member.type.name} has no {name!r}.{suggestion(str(name), readings)}")
+        return UnknownName(f"{call.where}: {member.type.lacks(str(name))}")
 
     def get(view: AgentView, name: str) -> Any:
         if name in readings:

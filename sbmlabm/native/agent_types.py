@@ -6,6 +6,7 @@ In a generated method, `run` is the `Run`, and `t` a time within the cursor's se
 from enum import IntEnum
 
 from sbmlabm.native.coupling import Coupled
+from sbmlabm.native.delays import Delays
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, generated
 from sbmlabm.native.state import Agent, Buffer, Cursor, Population, Stream
 
@@ -177,6 +178,7 @@ class AgentType(Constant):
     switches: Switches
     events: Events
     reactions: Reactions
+    delays: Delays
 
     watched: int  # it has private triggers
     thinned: Intensity

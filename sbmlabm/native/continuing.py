@@ -2,10 +2,11 @@
 
 from sbmlabm.native.agent_types import Record
 from sbmlabm.native.memory import Address, Array, Constant, Floats, Ints, InWorkspace, Struct, generated
-from sbmlabm.native.state import Buffer, Cursor, Stream
+from sbmlabm.native.state import Buffer, Cursor, HistoryEntry, Stream
 
 # A run's row of `Starts.heads`. After these come two words for each interaction, and three for each type.
-TIME, NEXT_ID, FIRINGS, WAITING_RULE, WAITING_AT, WAITING_COUNT, HEAD_WORDS = range(7)
+TIME, NEXT_ID, FIRINGS, WAITING_RULE, WAITING_AT, WAITING_COUNT, HISTORY_AT, HISTORY_COUNT, HEAD_WORDS = range(9)
+HISTORY_WORDS = HistoryEntry.word("skip")  # of an entry, that are stored
 ID, PENDING_COUNT, COLUMNS_AT = range(3)  # an agent's row in `Starts.rows`
 
 
@@ -26,6 +27,7 @@ class Continuity(Constant):
     interactions: int  # the first rules; exchanges with a medium come after them
     counters: InWorkspace[Buffer]
     waiting: InWorkspace[Buffer]
+    history: InWorkspace[Buffer]
 
 
 class Starts(Struct):
@@ -33,4 +35,4 @@ class Starts(Struct):
 
     heads: Floats
     head_width: int
-    rows: Floats  # agents, delayed events and waiting firings; a head says at which words a run's begin
+    rows: Floats  # agents, delayed events, histories and waiting firings; a head says at which words a run's begin

@@ -79,6 +79,29 @@ class Cursor(Struct):
     step_inverse: float  # of its length; 0 if the values hold still, as they do once they have been written to
 
 
+class Quartic(Struct):
+    """In `(t - origin) * inverse`."""
+
+    origin: float
+    inverse: float
+    c0: float
+    c1: float
+    c2: float
+    c3: float
+    c4: float
+
+
+class HistoryEntry(Struct):
+    """What a delayed variable did from `start` until the next entry of the same history: see `native.history`."""
+
+    previous: float
+    start: float
+    is_break: float  # the value or its slope jumps at the start
+    course: Quartic
+    skip: float
+    depth: float  # how many come before it
+
+
 class Note(Struct):
     """What only some indexes keep of an agent. It is apart from the row, so that rows stay small."""
 
@@ -160,3 +183,5 @@ class State(Struct):
     changed: Buffer  # (type, handle), likewise
     listings: int  # some channel has one
     stamp: int
+    history: Buffer  # the entries of all agents' histories
+    history_kept: int  # when they were last sifted

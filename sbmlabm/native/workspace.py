@@ -30,6 +30,7 @@ class Fault(IntEnum):
     BOUND_BROKEN = -14
     CRAWLING = -15
     NOT_ONE_MEDIUM = -16
+    PAST_NOT_KEPT = -30
 
 
 class BitGenerator(Struct):

@@ -70,7 +70,8 @@ class Interaction:
             events = member.type.equations.events
             with self.blame("event"):
                 if self.event not in events:
-                    raise ModelError(f"{member.type.name} has no event {self.event!r}.{suggestion(self.event, events)}")
+                    near = suggestion(self.event, events, member.type.equations.names)
+                    raise ModelError(f"{member.type.name} has no event {self.event!r}.{near}")
             return member.index
         if self.when is None:
             return 0 if self.spec.at is not None and self.inputs else None

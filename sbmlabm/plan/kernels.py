@@ -80,7 +80,7 @@ class InputNames:
         if member is None or not inner:
             return None
         if inner not in member.type.readings:
-            raise ModelError(f"{member.type.name} has no {inner!r}.{suggestion(inner, member.type.readings)}")
+            raise ModelError(member.type.lacks(inner))
         before = name.startswith(BEFORE)
         state = self._state(member, before) | self.signals_from_members(member, before)
         return substitute(member.type.mention(inner), state)

@@ -6,6 +6,7 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import NAN, Expr, Rewriter, substitute, substitution, sym, symbols_of
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.coupling import Coupling
+from sbmlabm.plan.delays import set_longest_lags
 from sbmlabm.plan.exchanges import exchanges, refuse_changing_media
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
@@ -80,6 +81,7 @@ class Plan:
         self.type_plans = {
             name: self._type_plan(i, agent_type) for i, (name, agent_type) in enumerate(self.types.items())
         }
+        set_longest_lags({x.type: (x.motion.delays, x.signs) for x in self.type_plans.values()}, self.rules)
         self.channels = self._place_triggers()
         self._drop_unread_bookkeeping()
         given = handover.changed if handover else list(varied)

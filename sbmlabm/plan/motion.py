@@ -1,12 +1,14 @@
 """How a type's agents move: which variables have closed forms, which need a solver, and on which engine."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitute, sym, symbols_of
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.constraints import constraint_events
+from sbmlabm.plan.delays import Delays
 from sbmlabm.plan.flows import find_flows
 from sbmlabm.plan.processes import Processes, assigned_by
 from sbmlabm.plan.scales import scales_of
@@ -44,6 +46,8 @@ class Motion:
         self.tallies = [name for name in self.drift if name[0] == "@"]  # of exchange with a medium
         self.moving = frozenset({NOW, *self.drift, *self.signals})
         self.on_roadrunner = self._uses_roadrunner()
+        self._hold_pasts(processes.pasts)
+        self._never_closed = {*self.diffusing, *self.tallies, *self.delays.values}  # a history is a solver's pieces
         self._timers = self._find_timers() if self.on_roadrunner else []
         self.switches: dict[str, Expr] = {}
         self._hold_steps()
@@ -94,24 +98,36 @@ class Motion:
 
     def _steadily_moving(self) -> list[str]:
         steady = [name for name, rate in self.drift.items() if rate.symbols.isdisjoint(self.moving)]
-        return [name for name in steady if name not in self.diffusing and name not in self.tallies]
+        return [name for name in steady if name not in self._never_closed]
 
     def _solver_rates(self, names: Iterable[str]) -> list[Expr]:
         return [*(self.drift[name] for name in names), *(x for process in self.noise for x in process.values())]
+
+    def _hold_pasts(self, pasts: Sequence[Expr]) -> None:
+        if pasts and self.on_roadrunner:
+            with self.type.blame("engine"):
+                raise ModelError("roadrunner cannot run `delay()`. Use the engine `compiled` or `auto`.")
+        rates = [*self._solver_rates(self.drift), *(jump.propensity for jump in self.jumps)]
+        self.delays = Delays(pasts, rates, self.drift, self.moving)
+        if pasts:
+            self._rewrite_rates(self.delays.within_segment)
+            self.jumps = [replace(jump, propensity=self.delays.within_segment(jump.propensity)) for jump in self.jumps]
+
+    def _rewrite_rates(self, rewrite: Rewriter) -> None:
+        self.drift = {name: rewrite(rate) for name, rate in self.drift.items()}
+        self.noise = [{name: rewrite(x) for name, x in process.items()} for process in self.noise]
 
     def _hold_steps(self) -> None:
         steps = steps_in(self._solver_rates(self.drift), {NOW, *self._clocks()}, self.moving)
         self.switches = {f"@switch:{i}": step for i, step in enumerate(steps)}
         if steps:
-            hold = Rewriter(lambda x: None, {step: sym(name) for name, step in self.switches.items()})
-            self.drift = {name: hold(rate) for name, rate in self.drift.items()}
-            self.noise = [{name: hold(x) for name, x in process.items()} for process in self.noise]
+            self._rewrite_rates(Rewriter(lambda x: None, {step: sym(name) for name, step in self.switches.items()}))
 
     def _closed_form_candidates(self, watched: Collection[str]) -> set[str]:
         if self.on_roadrunner:
             return set(self._timers)
         # A closed form that only feeds the solver costs it more, in exponentials, than one further variable does.
-        flows = find_flows(self.drift, self.moving, self.drift.keys() - self.diffusing - set(self.tallies))
+        flows = find_flows(self.drift, self.moving, self.drift.keys() - self._never_closed)
         feeding = self.sources(self.drift.keys() - flows.keys()) - self.sources(flows.keys() & set(watched))
         return {name for name, flow in flows.items() if flow.is_clock or name not in feeding}
 
@@ -148,6 +164,7 @@ class Motion:
         """The variables that cannot be known without following the path segment by segment."""
         jumping = {name for jump in self.jumps for name in jump.changes}
         stepped = {*jumping, *self.solved, *self.switches, *(x for e in self.events.values() for x in e.updates)}
+        stepped.update(self.delays.references)
         return frozenset(stepped | {name for name in self.flows if not stepped.isdisjoint(self.sources([name]))})
 
     def _later_states(self, given: Sequence[State]) -> list[State]:
@@ -159,7 +176,7 @@ class Motion:
             return Stepper.ROADRUNNER
         if self.solved:
             return Stepper.DIFFUSION if self.noise else Stepper.ODE
-        if self.events or self.switches or not self.is_steady(j.propensity for j in self.jumps):
+        if self.events or self.switches or self.delays.pasts or not self.is_steady(j.propensity for j in self.jumps):
             return Stepper.CLOSED_FORM
         return Stepper.JUMPS if self.jumps else Stepper.NONE
 

@@ -31,7 +31,14 @@ def copied(source: AgentType, state: State, target: AgentType) -> State:
             given[name], flags[name] = source.read(state, name), flag
         elif variable in source.constants and variable not in target.preset:
             given[name], flags[name] = where(flag, source.read(state, name), USUAL), flag
-    return target.fresh(given, flags)
+    alike = [name for name in map(target.variable, given) if _stored_alike(source, target, name)]
+    return target.fresh(given, flags) | {x: state[x] for x in target.histories.handed_on(source.histories, alike)}
+
+
+def _stored_alike(source: AgentType, target: AgentType, variable: str) -> bool:
+    """Whether it is state in both types, in the same unit."""
+    units = {(t.to_stored(variable, ONE), variable in t.own and t.own[variable].stored_unit) for t in (source, target)}
+    return source.is_state(variable) and target.is_state(variable) and len(units) == 1
 
 
 def sizes_first(agent_type: AgentType, names: Iterable[str]) -> list[str]:

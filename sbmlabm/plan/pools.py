@@ -59,7 +59,7 @@ def _symbols(equations: Equations) -> frozenset[str]:
 def _species(equations: Equations, owner: str, name: str) -> None:
     species = [other for other in equations.readings if f"{other}.amount" in equations.readings]
     if name not in species:
-        raise ModelError(f"{owner} has no species {name!r}.{suggestion(name, species)}")
+        raise ModelError(f"{owner} has no species {name!r}.{suggestion(name, species, equations.names)}")
 
 
 def _refuse_own_control(equations: Equations, name: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.delays import pasts_in
 from sbmlabm.expressions.orders import as_propensity
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, redraw, substitute, substitution, sym, total, truth
 from sbmlabm.plan.pools import Pool
@@ -36,11 +37,13 @@ class Processes:
     jumps: list[Jump] = field(default_factory=list)
     events: dict[str, Event] = field(default_factory=dict)
     constraints: dict[str, Constraint] = field(default_factory=dict)
+    pasts: list[Expr] = field(default_factory=list)  # all that `delay()` reads, which has to be kept as it happens
 
     def formulas(self) -> Iterator[Expr]:
         for changes in (self.drift, *self.noise, *(jump.changes for jump in self.jumps)):
             yield from changes.values()
         yield from (jump.propensity for jump in self.jumps)
+        yield from self.pasts
         yield from (constraint.condition for constraint in self.constraints.values())
         for event in self.events.values():
             yield from (x for x in (event.trigger, event.delay, event.priority, *event.values) if x is not None)
@@ -170,6 +173,7 @@ def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: C
     processes.constraints = {
         name: replace(x, condition=truth(build.own(x.condition))) for name, x in equations.constraints.items()
     }
+    processes.pasts = pasts_in(*map(share, agent_type.histories.pasts))
     return processes
 
 

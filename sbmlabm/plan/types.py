@@ -24,6 +24,7 @@ from sbmlabm.expressions.tree import (
     where,
 )
 from sbmlabm.plan.constants import BY_KERNEL, FROM_START, constants_among, derived_constants, own_flag
+from sbmlabm.plan.histories import Histories, written_anew
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import AGE, BORN, GENERATION, Check, parameter
@@ -71,7 +72,8 @@ class AgentType:
         self.changing = self._changing_variables()
         self.constants = {name: own_flag(name) for name in (*constants_among(self.own, self.changing), *self.traits)}
         self.variables = [*self.own, *self.traits, *map(trigger_memory, equations.events), BORN, GENERATION]
-        self.variables += self.constants.values()
+        self.histories = Histories(equations, self.in_counts)
+        self.variables += [*self.constants.values(), *self.histories.variables]
         self.given = self._given_values(varied)
         self.preset = set(map(self.variable, self.given))
         self.mentioned: set[str] = set()  # the variables that the user's expressions read
@@ -88,7 +90,9 @@ class AgentType:
         # A concentration is replaced whole: multiplying by the volume and dividing again would round it.
         whole = {self.equations.readings[name]: pool.seen for name, pool in self.shared.items()}
         values = stored | levels
-        return Rewriter(lambda x: values.get(x.value) if x.op == "sym" else None, whole)
+        return Rewriter(
+            lambda x: values.get(x.value) if x.op == "sym" else written_anew(x) if x.op == "past" else None, whole
+        )
 
     def _reaction_modes(self) -> dict[str, str]:
         reactions = self.equations.reactions
@@ -96,7 +100,8 @@ class AgentType:
             for name in named:
                 with self.blame(key, name):
                     if name not in reactions:
-                        raise ModelError(f"The model has no reaction {name!r}.{suggestion(name, reactions)}")
+                        near = suggestion(name, reactions, self.equations.names)
+                        raise ModelError(f"The model has no reaction {name!r}.{near}")
         modes: dict[str, str] = {name: self.spec.reactions.get(name, self.spec.mode) for name in reactions}
         for name in self.spec.bursts:
             with self.blame("bursts", name):
@@ -179,8 +184,12 @@ class AgentType:
                 )
             return variable
         if name not in self.readings:
-            raise ModelError(f"{self.name} has no {name!r}.{suggestion(name, self.readings)}")
+            raise ModelError(self.lacks(name))
         return BORN if name == "age" else GENERATION
+
+    def lacks(self, name: str) -> str:
+        """What to say of a name that it does not have."""
+        return f"{self.name} has no {name!r}.{suggestion(name, self.readings, self.equations.names)}"
 
     def is_species(self, variable: str) -> bool:
         return variable in self.own and self.own[variable].kind == "species"
@@ -202,7 +211,7 @@ class AgentType:
         if self.spec.system_size:
             state |= {name: rounded_at_random(state[name] * self.size) for name in self.own if name in self.discrete}
         state |= {trigger_memory(name): num(event.initial_value) for name, event in self.equations.events.items()}
-        state |= {BORN: TIME, GENERATION: ZERO}
+        state |= {BORN: TIME, GENERATION: ZERO} | self.histories.fresh(map(self.variable, merged))
         for name, value in merged.items():
             if name not in self.equations.readings:
                 self.assign(state, name, value)
@@ -292,6 +301,7 @@ class BareNames:
         return self.type.readings
 
     def hint(self, name: str) -> str:
-        return (
-            f" Here ids stand bare, as in {name.partition('.')[2]!r}." if name.startswith(f"{self.type.name}.") else ""
-        )
+        if name.startswith(f"{self.type.name}."):
+            return f" Here ids stand bare, as in {name.partition('.')[2]!r}."
+        titles = self.type.equations.names
+        return suggestion(name, [*self.known(), *self.type.scope.spec.parameters], titles) if titles else ""

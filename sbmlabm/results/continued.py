@@ -12,7 +12,7 @@ from sbmlabm.results.storage.layout import SOURCE
 from sbmlabm.results.tables import agent_keys
 
 Tables = Mapping[str, pd.DataFrame]
-END_STATE = ("hidden", "pending", "waiting", "counters")  # what continuing needs besides `final`
+END_STATE = ("hidden", "pending", "history", "waiting", "counters")  # what continuing needs besides `final`
 _OVER_TIME = ("counts", "states", "trajectories")
 
 

@@ -6,9 +6,10 @@ from functools import partial
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ZERO, Expr, substitution, sym, truth
 from sbmlabm.sbml.algebraic import solve_algebraic_rules
+from sbmlabm.sbml.delays import DelayWriter
 from sbmlabm.sbml.elements import Elements, inside
 from sbmlabm.sbml.equations import Equations, Event, Reaction, Variable, converted, event_value
-from sbmlabm.sbml.initial import initial_state
+from sbmlabm.sbml.initial import initial_state, own_start
 from sbmlabm.sbml.names import value_of
 from sbmlabm.sbml.resolving import Meanings
 
@@ -35,7 +36,15 @@ class _Assembler:
     def __init__(self, elements: Elements) -> None:
         self._elements = elements
         self._variables = _variables(elements)
-        self._resolve = Meanings(elements, self._bare).resolver()
+        self._resolver, self._delays = Meanings(elements, self._bare).resolver(), DelayWriter(self._start)
+
+    def _resolve(self, formula: Expr) -> Expr:
+        resolved = self._resolver(formula)
+        return self._delays.write_out(resolved) if self._elements.has_delays else resolved
+
+    def _start(self, name: str) -> Expr | None:
+        start = own_start(self._elements, name, self._variables[name]) if name in self._variables else None
+        return None if start is None else self._resolve(start)
 
     def equations(self, sbml: str) -> Equations:
         found = self._elements
@@ -64,6 +73,7 @@ class _Assembler:
             events,
             constraints=constraints,
             initial_assignments=starts,
+            delays=tuple(self._delays.written),
             sbml=sbml,
             aliases=aliases,
             names=found.names,

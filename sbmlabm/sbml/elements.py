@@ -37,6 +37,7 @@ class Elements:
     inflows: Mapping[str, Expr] = field(default_factory=dict)
     constraints: dict[str, Constraint] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
+    has_delays: bool = False
 
 
 @contextmanager
@@ -96,7 +97,7 @@ class _Reader:
             with inside(f"constraint {name!r}"):
                 if (condition := self._math(constraint)) is not None:
                     self._found.constraints[name] = Constraint(condition, _wording(constraint))
-        self._found.names = _names(model)
+        self._found.names, self._found.has_delays = _names(model), self._translate.has_delays
         return self._found
 
     def _constant(self, element: Any) -> bool:

@@ -82,6 +82,7 @@ class Equations:
     # The results are in `TIME`, draws and whatever the given values are in; never in the stored symbols.
     initial: Callable[[Mapping[str, Expr]], dict[str, Expr]] = lambda given: {}
     initial_assignments: Mapping[str, Expr] = field(default_factory=dict)  # each gives what the bare id reads as
+    delays: tuple[Expr, ...] = ()  # what each `delay()` is written out as: see `expressions.delays`
     sbml: str = ""  # one self-contained document, after flattening, `extend` and `remove`
     aliases: Mapping[str, str] = field(default_factory=dict)  # `R1_k` for `R1.k`; these are in `readings` too
     names: Mapping[str, str] = field(default_factory=dict)  # by id, the SBML names that say more than their ids

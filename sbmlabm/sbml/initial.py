@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, redraw, substitute, substitution, sym
 from sbmlabm.sbml.assigning import assignable
+from sbmlabm.sbml.delays import before_start
 from sbmlabm.sbml.elements import Elements, inside
-from sbmlabm.sbml.equations import Equations, converted
+from sbmlabm.sbml.equations import Equations, Variable, converted
 from sbmlabm.sbml.names import value_of
 from sbmlabm.sbml.resolving import Meanings
 
@@ -36,7 +37,17 @@ def initial_state(elements: Elements, equations: Equations, given: Mapping[str, 
     for name in equations.variables:
         with inside(f"the initial value of {name!r}"):
             state[name] = resolve(in_unit(name, stored=True))
+    if elements.has_delays:
+        state = {name: before_start(value) for name, value in state.items()}
     return _without_missing(equations, state)
+
+
+def own_start(elements: Elements, name: str, variable: Variable) -> Expr | None:
+    """The initial value that the model gives a stored variable, in the ids that this reads."""
+    value, unit = _start(elements, name)
+    if value is sym(_MISSING + name):
+        return None
+    return converted(value, unit or variable.bare_unit, variable.stored_unit, value_of(variable.compartment or ""))
 
 
 def _start(elements: Elements, name: str) -> tuple[Expr, str | None]:

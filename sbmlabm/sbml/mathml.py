@@ -95,6 +95,7 @@ class Translator:
         self._functions: dict[str, Function | None] = {}
         self._defining = 0  # functions that wait for the ones that they call
         self._called_terms = 0
+        self.has_delays = False
 
     def __call__(self, root: Any, local: Mapping[str, Expr]) -> Expr:
         values: list[Expr] = []
@@ -134,6 +135,7 @@ class Translator:
             case libsbml.AST_FUNCTION_RATE_OF:
                 return _rate(arguments)
             case libsbml.AST_FUNCTION_DELAY if len(arguments) == 2:
+                self.has_delays = True
                 return node("delay", tuple(arguments))
         raise ModelError(f"{libsbml.formulaToL3String(current)!r} is not math that can be simulated.")
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.calculus import Derivative
-from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, Rewriter, total
+from sbmlabm.expressions.delays import BEGAN
+from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, Rewriter, sym, total, where
 from sbmlabm.sbml.elements import Elements
 from sbmlabm.sbml.names import RATE, VALUE, mentioned, rate_of, value_of
 
@@ -12,15 +13,12 @@ Definition = Callable[[str], Expr | None]
 
 
 class Resolver:
-    """`define` gives the formula of a `value_of` or `rate_of` symbol, or None to leave it as it is.
+    """`define` gives the formula of a `value_of` or `rate_of` symbol, or None to leave it as it is."""
 
-    `finish` may replace any other node, once its arguments are written out.
-    """
-
-    def __init__(self, define: Definition, finish: Callable[[Expr], Expr | None] = lambda x: None) -> None:
+    def __init__(self, define: Definition) -> None:
         self._define = define
         self._known: dict[str, Expr | None] = {}
-        self._rewrite = Rewriter(lambda x: self._known.get(x.value) if x.op == "sym" else finish(x))
+        self._rewrite = Rewriter(lambda x: self._known.get(x.value) if x.op == "sym" else None)
 
     def _waiting(self, formula: Expr | None) -> list[str]:
         symbols = () if formula is None else formula.symbols
@@ -56,7 +54,7 @@ class Meanings:
         self._variable = variable
 
     def resolver(self) -> Resolver:
-        return Resolver(self._define, self._finish)
+        return Resolver(self._define)
 
     def _define(self, symbol: str) -> Expr:
         found, name = self._elements, symbol.removeprefix(VALUE).removeprefix(RATE)
@@ -65,7 +63,9 @@ class Meanings:
         formula = determined(found, name)
         if symbol.startswith(VALUE):
             return self._variable(name) if formula is None else formula
-        return self._rate(name) if formula is None else _chain_rule(name, formula)
+        if formula is not None:
+            return _chain_rule(name, formula)
+        return where(sym(BEGAN) > TIME, 0, self._rate(name)) if found.has_delays else self._rate(name)
 
     def _rate(self, name: str) -> Expr:
         found = self._elements
@@ -82,15 +82,6 @@ class Meanings:
         flow = total(r.changes[name] * r.rate for r in found.reactions.values() if name in r.changes)
         flow += found.inflows.get(name, ZERO)
         return (flow - value_of(name) * growth) / size if quantity.reads_concentration else flow
-
-    def _finish(self, x: Expr) -> Expr | None:
-        if x.op != "delay":
-            return None
-        delayed, lag = x.args
-        quantities = self._elements.quantities
-        if lag is ZERO or all(name in quantities and quantities[name].constant for name in delayed.symbols):
-            return delayed
-        raise ModelError("delay() is not supported. A chain of intermediate species can stand in for it.")
 
 
 def determined(elements: Elements, name: str) -> Expr | None:

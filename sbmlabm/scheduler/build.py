@@ -12,7 +12,7 @@ from sbmlabm.native.runtime import PREFIX, target_machine
 
 def _exports() -> list[Any]:
     compiler.take_over()
-    from sbmlabm.native import bridge, curves, gamma, random, truncated
+    from sbmlabm.native import bridge, curves, gamma, history, random, truncated
     from sbmlabm.scheduler.batches import run_batch
 
     variates = [function for name, function in vars(random).items() if name.startswith(("draw_", "numpy_"))]
@@ -23,6 +23,8 @@ def _exports() -> list[Any]:
         curves.curve_least,
         gamma.gamma_hazard,
         gamma.gamma_outlive,
+        history.past_value,
+        history.past_greatest,
         truncated.gamma_within,
         truncated.count_within,
         *variates,

@@ -3,8 +3,9 @@
 from sbmlabm.dynamics.pending import entry_of, list_of, make_room
 from sbmlabm.native import continuing
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import before, copy, exists, fail, next_row, row_at, spend
+from sbmlabm.native.basics import before, copy, exists, fail, next_row, reserve, row_at, spend
 from sbmlabm.native.continuing import TypeContinuity
+from sbmlabm.native.history import link
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent
@@ -65,10 +66,21 @@ def _add_survivors(run: Run, agent_type: AgentType, own: TypeContinuity, places:
 
 
 @native
+def _restore_history(run: Run, entries: Floats, count: int) -> None:
+    history = run.state.history
+    if reserve(run, history, count):
+        for number in range(count):
+            copy(row_at(history, number), entries + number * continuing.HISTORY_WORDS, continuing.HISTORY_WORDS)
+            link(run, number)
+        history.count, run.state.history_kept = count, count
+
+
+@native
 def restore(run: Run) -> None:
     """Gives an empty state the source's agents and counters."""
     state, program, head = run.state, run.program, _head(run)
     state.waiting_rule, state.recorded = int(head[continuing.WAITING_RULE]), before(state.now)
+    _restore_history(run, run.batch.starts.rows + int(head[continuing.HISTORY_AT]), int(head[continuing.HISTORY_COUNT]))
     rest = head + continuing.HEAD_WORDS
     for index in range(program.continuity.interactions):
         rule_state = run[program.rules[index].state]

@@ -1,9 +1,10 @@
 """Records what continuing a run needs besides its final population."""
 
+from sbmlabm.dynamics.forgetting import forget
 from sbmlabm.dynamics.pending import EVENT, VALUES, entry_of, list_of
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import copy, exists, fill, next_row, spend
-from sbmlabm.native.continuing import TypeContinuity
+from sbmlabm.native.basics import copy, exists, fill, next_row, row_at, spend
+from sbmlabm.native.continuing import HISTORY_WORDS, TypeContinuity
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import native
 from sbmlabm.native.program import Rule, Timing
@@ -65,8 +66,23 @@ def _record_counters(run: Run) -> None:
 
 
 @native
+def _record_history(run: Run) -> None:
+    """Only what the living can still read. Their hidden tables give the newest entry of each history."""
+    table, history = run[run.program.continuity.history], run.state.history
+    forget(run, True)
+    for number in range(history.count):
+        row = next_row(run, table)
+        row[0] = run.state.number
+        copy(row + 1, row_at(history, number), HISTORY_WORDS)
+        table.count += 1
+        spend(run, 1)
+
+
+@native
 def record_end_state(run: Run) -> None:
     """For a run whose agents have all caught up."""
+    if run.state.history.count:
+        _record_history(run)
     for index in range(run.program.type_count):
         agent_type, own = run.program.types[index], run.program.continuity.types[index]
         if not (exists(own.hidden.write) or agent_type.events.delayed):

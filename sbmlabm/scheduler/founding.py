@@ -45,6 +45,7 @@ def empty_state(run: Run, number: int, start: float, run_seed: int, parameters: 
     state.candidate, state.next_expiry, state.stale = INF, INF, 1
     state.listings, state.changed.count, state.recounted, state.stamp = 0, 0, 0, 0
     state.waiting_rule = NONE
+    state.history.count, state.history_kept = 0, 0
     seed(state.stream, run_seed)
     copy(run[program.parameters], parameters, program.parameter_count)
     for index in range(program.type_count):

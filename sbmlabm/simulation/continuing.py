@@ -7,10 +7,13 @@ import pandas as pd
 
 from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.native.memory import NONE
+from sbmlabm.native.state import Quartic
 from sbmlabm.plan.survivors import hidden_entries
 from sbmlabm.simulation.starts import Starts
 from sbmlabm.simulation.tables import FLOAT, INT, Columns, Outlet
 
+# An entry is known by its place among its run's rows. Its course is a polynomial in `(time - origin) * inverse`.
+HISTORY_COLUMNS = {"run": INT, "previous": INT, "start": FLOAT, "is_break": INT} | dict.fromkeys(Quartic.layout, FLOAT)
 _BETWEEN_PARTS = 0xD1342543DE82EF95  # any large odd number
 
 
@@ -25,6 +28,7 @@ def _types_of_tables(model: CompiledModel) -> Iterator[tuple[str, Columns]]:
     for name, rule in spec.interactions.items():
         counters |= {f"firings:{name}": INT} | ({} if rule.at is None else {f"last_at:{name}": FLOAT})
     yield "counters", counters
+    yield "history", HISTORY_COLUMNS
     most = max((len(rule.inputs) for rule in model.plan.rules if rule.spec.at is not None), default=0)
     inputs = {f"input{i}": INT for i in range(most)}
     yield "waiting", {"run": INT, "interaction": pd.CategoricalDtype(list(spec.interactions)), **inputs}
@@ -55,6 +59,7 @@ def lay_out(model: CompiledModel, starts: Starts, runs: np.ndarray, chosen_width
     counts = np.diff(offsets)[sources]
     rules = np.where(counts, np.append(waiting[:, 0], NONE)[offsets[sources]], NONE)
     heads = [starts.heads[sources], rules, add(_with_width(waiting[:, 1:], chosen_width, NONE), offsets), counts]
+    heads += [add(*starts.history), np.diff(starts.history.offsets)[sources]]
     heads.append(starts.rules[sources].reshape(len(runs), -1))
     for name, code in model.types.items():
         places = np.zeros((len(runs), 3))

@@ -65,6 +65,11 @@ def _cause(model: CompiledModel, run: Run) -> str:
             f"The population has reached {value:,.0f} agents, and memory safely holds {run.batch.memory_limit:,}. "
             "End the run sooner, or set `max_agents` to stop at a size of your choice."
         )
+    if fault is Fault.PAST_NOT_KEPT:
+        return (
+            f"delay() reads back to the time {value:.9g}, which the run that this one continues did not keep, "
+            "since its lag was shorter. Make one unbroken run, in which an event or a kernel lengthens the lag."
+        )
     if fault is Fault.NOT_ONE_MEDIUM:
         return f"{list(model.plan.types)[index]} is a shared medium, so `initial` must give one of it, not {value:.0f}."
     if fault in _OF_INTERACTIONS:

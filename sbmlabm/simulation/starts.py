@@ -27,6 +27,7 @@ class Starts:
     agents: Mapping[str, Rows]  # by type: the id, the number of pending events, and the columns of the plan's survivors
     pending: Mapping[str, Rows]  # by type, in the agents' order: the time, the event and its values
     waiting: Rows  # what is left of a round of an `at`: the interaction, then each input's id and place in its type
+    history: Rows  # the entries that `delay()` reads
     first: int = 0  # the source that the arrays begin with
 
     def for_runs(self, runs: np.ndarray) -> "Starts":
@@ -39,9 +40,10 @@ class Starts:
             agents={name: rows.of(first, stop) for name, rows in self.agents.items()},
             pending={name: rows.of(first, stop) for name, rows in self.pending.items()},
             waiting=self.waiting.of(first, stop),
+            history=self.history.of(first, stop),
             first=self.first + first,
         )
 
     def arrays(self) -> list[np.ndarray]:
-        tables = [*self.agents.values(), *self.pending.values(), self.waiting]
+        tables = [*self.agents.values(), *self.pending.values(), self.waiting, self.history]
         return [self.heads, self.rules, *(array for rows in tables for array in rows)]

@@ -189,7 +189,7 @@ def test_annotated_function(document, element, address, expected):
 
 
 def test_a_delay_that_changes_nothing(evaluate):
-    equations = read_equations(antimony="x' = 1; x = 2; k = 5; y := delay(x, 0) + delay(k, 3)")
+    equations = read_equations(antimony="x' = 1; x = 2; k = 5; y := delay(x, 0) + delay(5, 3)")
     assert evaluate(equations, "y") == 7
 
 
@@ -226,7 +226,7 @@ def test_algebraic_rules(evaluate, rules, expected):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("x = 1; x' = -delay(x, 2)", "rule for 'x'.*delay"),
+        ("x = 1; x' = -delay(x, -2)", "rule for 'x'.*delay.*negative"),
         ("J: -> S; normal(1, 1)", "reaction 'J'.*draw"),
         ("x = 0; e: at uniform(0, 1) > 0.5: x = 1", "event 'e'.*draw"),
         ("x = 1; x' = k", "value for 'k'"),

@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
+from sbmlabm.expressions.delays import HISTORY
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import walk
+from sbmlabm.native.continuing import COLUMNS_AT
 from sbmlabm.plan.survivors import Summary
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.tables import agent_keys
 from sbmlabm.sbml import Equations
+from sbmlabm.simulation.continuing import HISTORY_COLUMNS
 from sbmlabm.simulation.starts import Rows, Starts
 from sbmlabm.spec import ModelSpec
 from sbmlabm.spec.rules import parse_rule
@@ -52,7 +55,25 @@ class Ends:
         cut_short = np.flatnonzero(np.diff(waiting.offsets))
         rounds = waiting.values[waiting.offsets[cut_short], 0].astype(int)
         rules[cut_short, rounds, 1] = np.nextafter(times[cut_short], -np.inf)
-        return Starts(part, branches, heads, rules, self._agents, self._pending, waiting)
+        return Starts(part, branches, heads, rules, self._agents, self._pending, waiting, self._history())
+
+    def _history(self) -> Rows:
+        """Native code follows the numbers of entries, so each is checked."""
+        columns = list(HISTORY_COLUMNS)[1:]
+        if "history" not in self._source.tables:
+            return Rows(np.empty((0, len(columns))), np.zeros(len(self._runs) + 1, int))
+        table = self._table("history")
+        rows = self._rows(table, (table[column].to_numpy() for column in columns))
+        sizes = np.diff(rows.offsets)
+        whole = table["previous"].between(-1, np.arange(len(table)) - np.repeat(rows.offsets[:-1], sizes) - 1).all()
+        for name, agents in self._agents.items():
+            for place, column in enumerate(self.columns[name], COLUMNS_AT):
+                if column.startswith(HISTORY):
+                    newest = agents.values[:, place]
+                    whole &= ((newest >= -1) & (newest < np.repeat(sizes, np.diff(agents.offsets)))).all()
+        if not whole:
+            raise Error("The source's `history` table lacks entries that it was recorded with.")
+        return rows
 
     def _table(self, name: str) -> pd.DataFrame:
         table = self._source.tables[name]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sbmlabm.expressions.tree import INF
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
 from sbmlabm.plan.model import Plan
@@ -70,6 +71,15 @@ def _events(type_plan: TypePlan) -> str:
     )
 
 
+def _delays(type_plan: TypePlan) -> str:
+    delays = type_plan.motion.delays
+    kept = "is kept for as long as a lag can reach it"
+    if delays.longest is INF:
+        kept = "is all kept, since a lag has no known bound"
+    names = listed(name.rpartition(":")[2] for name in delays.values)
+    return names and f"the past of {names} {kept}; `copy` and `split` hand it on, undivided"
+
+
 def _treatments(split: Split) -> str:
     agent_type = split.type
     groups: dict[str, list[str]] = {}
@@ -112,6 +122,7 @@ def describe_type(plan: Plan, type_plan: TypePlan) -> Lines:
         ("net rates", net and f"{net}: split into a forward and a backward jump"),
         ("bursts", grouped(([name], f"each firing times {size}") for name, size in agent_type.spec.bursts.items())),
         ("events", _events(type_plan)),
+        ("delays", _delays(type_plan)),
         ("shares", grouped(([name], f"the same pool as {pool}") for name, pool in agent_type.spec.shares.items())),
         ("traits", listed(agent_type.traits)),
         *_splits(plan, agent_type),

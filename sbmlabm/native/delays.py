@@ -1,0 +1,56 @@
+"""The program's part for a type whose model has `delay()`."""
+
+from sbmlabm.native.memory import Address, Array, Constant, Floats, Ints, InWorkspace, generated
+from sbmlabm.native.state import Cursor
+
+
+class Delayed(Constant):
+    """A variable that has a history."""
+
+    newest_at: int  # in the cursor
+    is_rough: int  # it diffuses, so a change of slope is nothing special
+
+
+class Lag(Constant):
+    """One way of reading a history."""
+
+    newest_at: int
+    # In the cursor: the newest entry that the segment's own rates can reach. NONE if they do not read it, or if the lag
+    # moves, so that no entry can be ruled out.
+    reach_at: int
+    drives: int  # the type's own rates read it
+    moves: int  # within a segment
+    of_moving: int  # so does its variable
+    of_diffusion: int
+
+
+class Delays(Constant):
+    count: int  # of variables
+    still: int  # the first so many change only between segments
+    variables: Array[Delayed]
+    lag_count: int
+    lags: Array[Lag]
+    due_at: int  # in the cursor: when its lags have to be looked at again
+    reference_count: int
+    references: Ints  # all the words of a cursor that hold the number of an entry
+    work: InWorkspace[Floats]
+
+    @generated
+    def values(self, run: Address, cursor: Cursor, t: float, values: Floats) -> None:
+        """Writes the value of each variable."""
+
+    @generated
+    def courses(self, run: Address, cursor: Cursor, values: Floats) -> None:
+        """Writes a `Quartic` for each variable that moves."""
+
+    @generated
+    def measure(self, run: Address, cursor: Cursor, t: float, values: Floats) -> None:
+        """Writes each lag, and the speed of the time that it reads."""
+
+    @generated
+    def settle(self, run: Address, cursor: Cursor, t: float) -> None:
+        """Lets the type's own rates change at t."""
+
+    @generated
+    def longest(self, run: Address, cursor: Cursor) -> float:
+        """The furthest that the agent, or any that descends from it, can ever read back."""

@@ -1,0 +1,80 @@
+"""How a type's paths read their own past."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from sbmlabm.expressions.calculus import Derivative, is_differentiable
+from sbmlabm.expressions.delays import HISTORY, pasts_in
+from sbmlabm.expressions.intervals import Encloser, Range, Signs, greatest
+from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, Rewriter, node, num, sym, symbols_of
+from sbmlabm.plan.interactions import Interaction
+from sbmlabm.plan.symbols import NOW, is_parameter, of_member
+from sbmlabm.plan.types import AgentType
+
+DUE = "@lags due"
+_FOR_EVER = num(1e300)  # a time at which a history is in the newest entry that it is given
+
+
+class Delays:
+    """`pasts` are all that the type reads, `rates` its own rates, and `moving` what changes within a segment.
+
+    Within a segment, those rates see only the entries up to the next break, so that a step never meets one.
+    """
+
+    def __init__(
+        self, pasts: Sequence[Expr], rates: Iterable[Expr], drift: Mapping[str, Expr], moving: Collection[str]
+    ) -> None:
+        self._moving = moving
+        self.driving = pasts_in(*rates) if pasts else []
+        self.pasts = list(dict.fromkeys([*self.driving, *pasts]))
+        values = {x.value: x.args[0] for x in self.pasts}
+        self.values = dict(sorted(values.items(), key=lambda item: self.moves(item[1])))  # by variable
+        self.lag_symbols = symbols_of(x.args[3] for x in self.pasts)
+        self.reaches = {x: f"@reach:{i}" for i, x in enumerate(self.driving) if not self.moves(x.args[3])}
+        self.references = [*(HISTORY + name for name in self.values), *self.reaches.values()]
+        self.hidden = [*self.reaches.values(), DUE] if pasts else []
+        self.within_segment = Rewriter(lambda x: None, {x: self._held(x) for x in self.reaches})
+        slope = Derivative({NOW: ONE, **drift})
+        lags = {x.args[3] for x in self.driving}
+        self.speeds = {lag: 1 - slope(lag) for lag in lags if is_differentiable(lag)}  # of the times that they read
+        self.longest = INF
+
+    def moves(self, x: Expr) -> bool:
+        return not x.symbols.isdisjoint(self._moving)
+
+    def _held(self, x: Expr) -> Expr:
+        value, _, time, lag = x.args
+        return node("past", (value, sym(self.reaches[x]), time if self.moves(value) else _FOR_EVER, lag), x.value)
+
+    def bound_lags(self, fixed: Collection[str], signs: Signs) -> Expr:
+        """The longest lag, in the parameters and in the variables that are `fixed`."""
+
+        def known(x: Expr) -> Range | None:
+            is_fixed = x.op == "sym" and (x.value in fixed or is_parameter(x.value))
+            return Range(x, x) if is_fixed else signs.given_range(x)
+
+        return greatest(ZERO, *(Encloser(known)(x.args[3]).hi for x in self.pasts))
+
+
+def _fixed_with_history(agent_type: AgentType, rules: Sequence[Interaction]) -> set[str]:
+    """The variables that keep their values for as long as a history is handed on."""
+    fixed = set(agent_type.variables) - agent_type.changing
+    for rule in rules:
+        for member, values in zip(rule.members, rule.values, strict=True):
+            if member.type is not agent_type or (member.born and member.has_origin and not member.was_copied):
+                continue
+            source = member.parent if member.born else member.index
+            kept = {name for name, x in values.items() if member.inherits and x is of_member(source or 0, name)}
+            fixed -= fixed if rule.function else values.keys() - kept
+    return fixed
+
+
+def set_longest_lags(delays: Mapping[AgentType, tuple[Delays, Signs]], rules: Sequence[Interaction]) -> None:
+    """What is older can be forgotten. A history that may be handed to another type is kept for that one too."""
+    for agent_type, (own, signs) in delays.items():
+        if own.pasts:
+            heirs = [
+                other.bound_lags((), other_signs)
+                for other, other_signs in delays.values()
+                if other is not own and not other.values.keys().isdisjoint(own.values)
+            ]
+            own.longest = greatest(own.bound_lags(_fixed_with_history(agent_type, rules), signs), *heirs)
