@@ -183,14 +183,16 @@ def test_phage_kill_early_with_large_bursts_or_late_with_small_ones(script):
     assert bursts[True] > 7 * bursts[False]
 
 
-def test_structure_makes_an_epidemic_fail_more_often(script):
+def test_an_epidemic_fails_at_once_or_ends_after_its_first_or_second_wave(script):
     example = script("sir")
     structured, unstructured = example.outcomes(example.structured), example.outcomes(example.unstructured)
-    assert structured["no outbreak"] == approx(0.020, abs=0.004)
-    assert unstructured["no outbreak"] == approx((0.5 / (3 * 197 / 200)) ** 3, abs=0.002)  # three branching processes
-    for result in (example.structured, example.unstructured):
-        early, valley, wave = (result.runs["end_time"].between(start, start + 3).sum() for start in (0, 4, 15))
-        assert min(early, wave) > 10 * valley
+    assert structured["no outbreak"] == approx(0.020, abs=0.006)
+    assert unstructured["no outbreak"] == approx((0.5 / (3 * 997 / 1000)) ** 3, abs=0.003)  # three branching processes
+    ends = example.structured.runs.query("stopped == 'stop_when'")["end_time"]
+    early, gap, first, valley, second, later = (ends.between(t - 5, t + 5).sum() for t in (0, 10, 24, 49, 66, 84))
+    assert min(early, first) > 10 * gap
+    assert second > 3 * valley and second > 1.4 * later
+    assert 35 < example.structured.counts.query("time > 25").groupby("time")["I"].sum().idxmax() < 50  # the second wave
 
 
 def test_repressilators_synchronise_at_high_density(script):

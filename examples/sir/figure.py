@@ -11,14 +11,14 @@ import sbmlabm
 HERE = Path(__file__).parent
 plt.style.use(HERE.parent / "paper.mplstyle")
 
-PERIODS = pd.IntervalIndex.from_breaks([0, 5, 35, 100], closed="left")
+PERIODS = pd.IntervalIndex.from_breaks([0, 5, 48, 90], closed="left")
 
 
 def outcomes(result: sbmlabm.Result) -> pd.Series:
     """The share of epidemics that end in each period."""
     counts = pd.cut(result.runs["end_time"], PERIODS).value_counts(sort=False).tolist()
     counts.append((result.runs["stopped"] == "until").sum())
-    return pd.Series(counts, ["no outbreak", "one wave", "lingering", "still going"]) / len(result.runs)
+    return pd.Series(counts, ["no outbreak", "one wave", "two waves", "still going"]) / len(result.runs)
 
 
 def draw(structured: sbmlabm.Result, unstructured: sbmlabm.Result) -> plt.Figure:
@@ -30,11 +30,11 @@ def draw(structured: sbmlabm.Result, unstructured: sbmlabm.Result) -> plt.Figure
         on_grid = result.counts[result.counts["time"] % 0.5 == 0]
         left.plot(on_grid.groupby("time")[column].sum() / len(result.runs), label=name)
         ends = result.runs.query("stopped == 'stop_when'")["end_time"]
-        weights = np.full(len(ends), 1 / (2 * len(result.runs)))
-        right.hist(ends, np.arange(0, 101, 2), weights=weights, histtype="step", linewidth=1.3)
-    left.set(xlabel="Time", ylabel="Infected (mean over runs)", xlim=(0, 25))
+        weights = np.full(len(ends), 1 / (3 * len(result.runs)))
+        right.hist(ends, np.arange(0, 91, 3), weights=weights, histtype="step", linewidth=1.3)
+    left.set(xlabel="Time", ylabel="Infected (mean over runs)", yscale="log", xlim=(0, 90))
     left.legend()
-    right.set(xlabel="Time of burnout", ylabel="Probability density", yscale="log", xlim=(0, 100))
+    right.set(xlabel="Time of burnout", ylabel="Probability density", yscale="log", xlim=(0, 90))
     return figure
 
 

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../schemas/model.schema.json
 # Infectiousness rises with the age of an infection, and the young are half as susceptible as the old.
-parameters: {people: 200, contact: 3, recovery: 0.48, turnover: 0.02, incubation: 0.15}
+parameters: {people: 1000, contact: 3, recovery: 0.48, turnover: 0.02, incubation: 0.15}
 agents:
   S: {traits: {old: bernoulli(0.76)}}
   I: {}
@@ -20,4 +20,4 @@ initial:
   - {type: S, count: people - 3}
   - {type: I, count: 3}
 record: {every: 0.5, final: false}
-run: {until: 100, stop_when: count(I) == 0, replicates: 20000, seed: 1}
+run: {until: 90, stop_when: count(I) == 0, replicates: 10000, seed: 1}

@@ -10,4 +10,4 @@ record:
   every: 0.5
   totals: {Town: [I]}
   final: false
-run: {until: 100, stop_when: firings(burnout) > 0, replicates: 20000, seed: 1}
+run: {until: 90, stop_when: firings(burnout) > 0, replicates: 10000, seed: 1}
