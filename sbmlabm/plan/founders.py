@@ -29,7 +29,7 @@ class Founders:
             self.values = self.type.fresh(given)
             self.checks = [
                 _is_a_number(f"{self.type.name}.{name}", self.values[self.type.variable(name)])
-                for name in [*self.type.given, *self.type.traits, *given]
+                for name in [*self.type.starts, *given]
             ]
             age = TIME - self.values[BORN]
             self.checks.append(Check(age >= 0, age, lambda age: f"The age is negative ({age:g})."))

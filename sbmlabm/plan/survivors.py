@@ -15,8 +15,11 @@ from sbmlabm.plan.symbols import BORN, COLUMN, GENERATION, NOW, PARAMETER, as_ow
 from sbmlabm.plan.triggers import seen_by
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType, State, rounded_at_random, trigger_memory
+from sbmlabm.plan.varying import trait_value
+from sbmlabm.sbml.initial import USUAL
 
 Summary = tuple[float, float, float]  # the least, the median and the greatest
+_PAST = (NOW, USUAL.value)  # what a starting value may read, and is not known of an agent later
 
 
 def earlier(name: str) -> str:
@@ -132,18 +135,20 @@ class Survivors(Founders):
         """As a kernel would, but for constants that are an agent's own."""
         agent_type, state = self.type, self.values
         changed = {PARAMETER + name for name in self._handover.changed}
-        formulas = agent_type.traits | agent_type.given
-        for name in sizes_first(agent_type, formulas):
-            formula, variable, before = formulas[name], agent_type.variable(name), dict(state)
+        for name in sizes_first(agent_type, agent_type.starts):
+            formula, variable, before = agent_type.starts[name], agent_type.variable(name), dict(state)
             flag = agent_type.constants.get(variable)
+            value = substitute(formula, {trait_value(trait).value: state[trait] for trait in agent_type.traits})
             if f"{agent_type.name}.{name}" in self._handover.assigned:
-                agent_type.assign(state, name, formula)
+                agent_type.assign(state, name, agent_type.given[name])
                 if flag:
                     state[flag] = ZERO
                 if variable in agent_type.discrete and agent_type.spec.system_size:
                     state[variable] = rounded_at_random(state[variable])
-            elif flag and formula.symbols & changed and not formula.random and all(map(is_parameter, formula.symbols)):
-                agent_type.assign(state, name, where(state[flag], agent_type.read(state, name), formula))
+            elif flag and formula.symbols & changed and not formula.random and formula.symbols.isdisjoint(_PAST):
+                agent_type.assign(state, name, where(state[flag], agent_type.read(state, name), value))
+            if name in agent_type.traits and state[name] is not before[name]:
+                changed.add(trait_value(name).value)
             agent_type.follow(state, before, agent_type.derived)
 
 

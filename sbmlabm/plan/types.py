@@ -28,8 +28,10 @@ from sbmlabm.plan.histories import Histories, written_anew
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import AGE, BORN, GENERATION, Check, parameter
+from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
 from sbmlabm.sbml.initial import USUAL
+from sbmlabm.sbml.names import value_of
 
 State = dict[str, Expr]
 
@@ -75,11 +77,14 @@ class AgentType:
         self.histories = Histories(equations, self.in_counts)
         self.variables += [*self.constants.values(), *self.histories.variables]
         self.given = self._given_values(varied)
+        self.starts = self._with_factors(self._merged(self.traits, self.given))
         self.preset = set(map(self.variable, self.given))
         self.mentioned: set[str] = set()  # the variables that the user's expressions read
         with self.blame():
             self.base = self.fresh({})
-        self.derived = derived_constants(equations, self.constants.keys() - self.traits.keys(), self.preset)
+        self.derived = derived_constants(
+            equations, self.constants.keys() - self.traits.keys(), {*map(self.variable, self.starts)}
+        )
 
     def blame(self, *path: str | int) -> AbstractContextManager[None]:
         return self.scope.spec.blame("agents", self.name, *path)
@@ -165,8 +170,33 @@ class AgentType:
         for name, text in texts.items():
             with self.scope.spec.blame(*path, name):
                 self.variable(name)
-                given[name] = self.scope.resolve_start(text, allow={"draw"})
+                given[name] = self._starting_value(text)
         return given
+
+    def _starting_value(self, text: str) -> Expr:
+        return self.scope.resolve_start(text, TraitNames(self.traits, self.scope.spec.parameters), allow={"draw"})
+
+    def _with_factors(self, starts: dict[str, Expr]) -> dict[str, Expr]:
+        """Applies `vary`. A count is rounded here, so that initial assignments read the whole number."""
+        spellings = {self.variable(name): name for name in starts}
+        for key, text in self.spec.vary.items():
+            with self.blame("vary", key):
+                for name in ids_to_vary(key, self.equations, self.traits, self.shared):
+                    if self.variable(name) in (BORN, GENERATION):
+                        raise ModelError(f"A fresh agent's {name} is 0, so a factor has no effect. Use `set`.")
+                    name = spellings.setdefault(self.variable(name), name)
+                    starts[name] = starts.get(name, USUAL) * self._starting_value(text)
+                    if self.variable(name) in self.discrete and not self.spec.system_size:
+                        per_unit = self._amount_per_unit(name)
+                        starts[name] = rounded_at_random(starts[name] * per_unit) / per_unit
+        return starts
+
+    def _amount_per_unit(self, name: str) -> Expr:
+        """Of a species in this spelling, as initial assignments name it."""
+        variable, unit = assignable(self.equations, name)
+        species = self.equations.variables[variable]
+        is_amount = species.compartment is None or (unit or species.bare_unit) == "amount"
+        return ONE if is_amount else value_of(species.compartment or "")
 
     def _merged(self, old: Mapping[str, Expr], new: Mapping[str, Expr]) -> dict[str, Expr]:
         replaced = set(map(self.variable, new))
@@ -204,12 +234,14 @@ class AgentType:
 
     def fresh(self, given: Mapping[str, Expr], flags: Mapping[str, Expr] | None = None) -> State:
         """A given value is the agent's own, unless `flags` has another flag for it. It may read `USUAL`."""
-        usual = {name: redraw(value) for name, value in self._merged(self.traits, self.given).items()}
+        usual = {name: redraw(value) for name, value in self.starts.items()}
         merged = self._merged(usual, {n: substitute(x, {USUAL.value: usual.get(n, USUAL)}) for n, x in given.items()})
+        merged = with_traits_read(merged, self.traits)
         state = self.equations.initial({n: value for n, value in merged.items() if n in self.equations.readings})
         state = {name: state[name] for name in self.own}
-        if self.spec.system_size:
-            state |= {name: rounded_at_random(state[name] * self.size) for name in self.own if name in self.discrete}
+        for name in filter(self.discrete.__contains__, self.own):
+            if self.spec.system_size or (self.spec.vary and state[name].random):
+                state[name] = rounded_at_random(state[name] * self.size)
         state |= {trigger_memory(name): num(event.initial_value) for name, event in self.equations.events.items()}
         state |= {BORN: TIME, GENERATION: ZERO} | self.histories.fresh(map(self.variable, merged))
         for name, value in merged.items():

@@ -23,7 +23,11 @@ def initial_state(elements: Elements, equations: Equations, given: Mapping[str, 
     starts = {name: _start(elements, name) for name in equations.variables}
     for spelling, value in given.items():
         name, unit = assignable(equations, spelling)
-        starts[name] = substitute(value, {USUAL.value: starts[name][0]}), unit
+        (usual, usual_unit), variable = starts[name], equations.variables[name]
+        if variable.compartment is not None:
+            units = usual_unit or variable.bare_unit, unit or variable.bare_unit
+            usual = converted(usual, *units, value_of(variable.compartment))
+        starts[name] = substitute(value, {USUAL.value: usual}), unit
 
     def in_unit(name: str, stored: bool) -> Expr:
         (value, unit), variable = starts[name], equations.variables[name]

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 from sbmlabm.expressions.parse import parse
 from sbmlabm.spec.faults import Fault
 from sbmlabm.spec.section import Section
-from sbmlabm.spec.values import Expression, FileOrObject, Formula, Id, Ids, Name, Positive, Text, one_or_more
+from sbmlabm.spec.values import Expression, FileOrObject, Formula, Id, Ids, Name, Pattern, Positive, Text, one_or_more
 
 Mode = Literal["deterministic", "gillespie", "langevin"]
 Engine = Literal["auto", "roadrunner", "compiled"]
@@ -41,6 +41,10 @@ class Agent(Section):
     )
     set: dict[Id, Expression] = Field(
         default_factory=dict, description="Initial values and parameters that replace the model's own."
+    )
+    vary: dict[Pattern, Expression] = Field(
+        default_factory=dict,
+        description="For an id or a pattern such as `k*`, a factor on a fresh agent's value. Each id draws its own.",
     )
     shares: dict[Id, Id] = Field(
         default_factory=dict, description="For a species, the `Type.species` of a medium that is the same pool."

@@ -85,6 +85,12 @@ def _id(value: Any) -> str:
     return str(value)
 
 
+def _pattern(value: Any) -> str:
+    if not re.fullmatch(r"[\w.*?\[\]!-]+", _text(value)):
+        raise Fault(f"{shown(value)} is neither an id nor a pattern such as `k*`.")
+    return str(value)
+
+
 def _expression(value: Any, draws: bool = True) -> str:
     value = _plain(value)
     if isinstance(value, Real | Decimal):
@@ -167,6 +173,7 @@ Seed = Annotated[int, *_kind(partial(_whole, 0), type="integer", minimum=0)]
 Text = Annotated[str, *_kind(_text, type="string")]
 Name = Annotated[str, *_kind(_name, type="string")]
 Id = Annotated[str, *_kind(_id, type="string")]
+Pattern = Annotated[str, *_kind(_pattern, type="string")]
 Expression = Annotated[str, *_kind(_expression, type=_EXPRESSION)]
 Formula = Annotated[str, *_kind(_formula, type=_EXPRESSION)]  # an expression that draws nothing
 FormulaOrFunction = Annotated[str | Callable[..., Any], *_kind(_formula_or_function, type=_EXPRESSION)]

@@ -11,6 +11,7 @@ from sbmlabm.plan.roadrunner import why_not_gillespie
 from sbmlabm.plan.symbols import BORN
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
+from sbmlabm.plan.varying import ids_to_vary
 
 _SOLVERS = {
     Stepper.ODE: "explicit Dormand-Prince, with an automatic switch to a Rosenbrock method where the model is stiff",
@@ -104,12 +105,23 @@ def _splits(plan: Plan, agent_type: AgentType) -> Iterator[tuple[str, str]]:
                 yield "split", f"in {rule.name}, {_treatments(split)}"
 
 
+def _varied(agent_type: AgentType) -> str:
+    return grouped(
+        (
+            ids_to_vary(key, agent_type.equations, agent_type.traits, agent_type.shared),
+            f"in a fresh agent, times {text}",
+        )
+        for key, text in agent_type.spec.vary.items()
+    )
+
+
 def describe_type(plan: Plan, type_plan: TypePlan) -> Lines:
     agent_type, motion = type_plan.type, type_plan.motion
     if not agent_type.equations.variables and not agent_type.equations.events:
         return [
             ("model", "none: only interactions change its agents"),
             ("traits", listed(agent_type.traits)),
+            ("varies", _varied(agent_type)),
             *_splits(plan, agent_type),
         ]
     net = listed(jump.reaction for jump in motion.jumps if jump.backward)
@@ -125,5 +137,6 @@ def describe_type(plan: Plan, type_plan: TypePlan) -> Lines:
         ("delays", _delays(type_plan)),
         ("shares", grouped(([name], f"the same pool as {pool}") for name, pool in agent_type.spec.shares.items())),
         ("traits", listed(agent_type.traits)),
+        ("varies", _varied(agent_type)),
         *_splits(plan, agent_type),
     ]

@@ -12,12 +12,14 @@ from sbmlabm.errors import Error
 from sbmlabm.expressions.curves import Curve, called
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import TIME, Expr, Rewriter, num, substitute
+from sbmlabm.plan.varying import ids_to_vary
 from sbmlabm.results.lineage import histories, snapshots
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import ROW_LABELS, NotRecordedError, entries, how_to_record
 from sbmlabm.sbml import read_equations
 from sbmlabm.sbml.equations import Equations, Variable
+from sbmlabm.sbml.initial import USUAL
 
 _CONSTANTS = {"pi": math.pi, "True": 1, "False": 0}
 
@@ -44,21 +46,30 @@ def _recorded(
     return state["time"], state.drop([*ROW_LABELS, "interpolated"]).to_dict()
 
 
-def _given(result: ResultTables, selection: Selection, agent_type: str) -> dict[str, Expr]:
-    """What a fresh agent of this run is given: the type's `set`, and the values of `Type.id` that replaced others."""
-    model = result.manifest.model
-    values = {**model.get("parameters", {}), **result.manifest.parameters, **selection.runs[selection.swept].iloc[0]}
+def _given(
+    result: ResultTables, selection: Selection, agent_type: str, equations: Equations, readings: Mapping[str, float]
+) -> dict[str, Expr]:
+    """What a fresh agent with these traits is given: by `set`, by the values of `Type.id`, and by `vary`."""
+    model, keys = result.manifest.model, result.manifest.model["agents"][agent_type]
+    traits = {name: readings[name] for name in keys.get("traits", ()) if name in readings}
+    values = {
+        **traits,
+        **model.get("parameters", {}),
+        **result.manifest.parameters,
+        **selection.runs[selection.swept].iloc[0],
+    }
     numbers = {name: num(value) for name, value in (_CONSTANTS | values).items()}
     curves = {
         name: Curve(name, points["x"], points["y"], model["curves"][name]["between"] == "steps")
         for name, points in result.manifest.curve_tables.items()
     }
     with_curves = Rewriter(lambda x: called(x, curves) if x.op == "call" else None)
-    texts = model["agents"][agent_type].get("set", {})
-    given = {name: substitute(with_curves(parse(text)), numbers) for name, text in texts.items()}
-    return given | {
-        name.removeprefix(f"{agent_type}."): numbers[name] for name in values if name.startswith(f"{agent_type}.")
-    }
+    given = {name: substitute(with_curves(parse(text)), numbers) for name, text in keys.get("set", {}).items()}
+    given |= {x.removeprefix(f"{agent_type}."): numbers[x] for x in values if x.startswith(f"{agent_type}.")}
+    for key, factor in keys.get("vary", {}).items():
+        for name in ids_to_vary(key, equations, keys["traits"], keys["shares"]):
+            given[name] = given.get(name, USUAL) * substitute(with_curves(parse(factor)), numbers)
+    return {name: value for name, value in given.items() if name in equations.readings}
 
 
 def _stored(
@@ -85,7 +96,7 @@ def _state(
     time, readings = _recorded(result, selection, agent_type, equations, agent, time)
     for species, pool in result.manifest.model["agents"][agent_type].get("shares", {}).items():
         readings[species] = _in_medium(result, selection, f"{pool}.{equations.variables[species].bare_unit}", time)
-    given = {name: value for name, value in _given(result, selection, agent_type).items() if name in equations.readings}
+    given = _given(result, selection, agent_type, equations, readings)
     stored = _stored(equations, equations.initial(given), readings, time)
     if unknown := [name for name, value in stored.items() if value.op != "num"]:
         raise NotRecordedError(f"The result does not hold the value of {', '.join(unknown)} for agent {agent}.")
