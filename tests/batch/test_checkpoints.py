@@ -129,13 +129,14 @@ def test_another_job_in_the_folder_takes_up_no_checkpoint(reports, tmp_path):
     assert not list(tmp_path.rglob("*.state"))
 
 
-def test_a_stopped_job_on_roadrunner_comes_to_the_same_end(colony, reports, tmp_path):
-    job = {"replicates": 2, "parameters": {"n": 100}, "engine": "roadrunner", "workers": 1}
-    whole = colony.simulate(**job)
-    reports.stop_at = len(reports) + len(reports) * 3 // 4
-    with pytest.raises(KeyboardInterrupt):
-        colony.simulate(**job, out=tmp_path)
-    assert_same(colony.simulate(**job, out=tmp_path, resume=True), whole)
+@pytest.mark.parametrize("name", ["jumps", "stiff"])
+def test_a_run_on_roadrunner_goes_on_in_mid_course(name, reports, tmp_path):
+    job = JOB | {"engine": "roadrunner", "replicates": 1, "until": 0.6}
+    whole = population(name).simulate(**job)
+    reports.stop_at = len(reports) * 3 // 2
+    with pytest.raises(KeyboardInterrupt, match="in mid-course"):
+        population(name).simulate(**job, out=tmp_path)
+    assert_same(population(name).simulate(**job, out=tmp_path, resume=True), whole)
 
 
 @pytest.fixture(scope="module")

@@ -148,6 +148,8 @@ MODELS = {
     ),
 }
 ON_ROADRUNNER = {
+    "a window": keys({"Cell": "s' = 1 / s; s = 1; P' = abs(s - 1.2) < 0.01; P = 0; Q' = -99 * Q; Q = 1"}, count=1),
+    "thinned": keys({"Cell": jumping("=> P; 1 + time; P = 0")}, count=1),
     "watched": keys({"Cell": "s' = s * s / (1 + s); s = 1"}, {"division": {**SPLIT, "when": "m.s >= 2"}}, count=1),
     "visited": keys({"Cell": "s' = s * s / (1 + s); s = 1"}, count=1, record={"states": {"Cell": ["s"]}}),
     "jumps": keys({"Cell": jumping("=> P; 5; P = 0")}, {"death": {"rule": "Cell ->", "when": "Cell.P > 6"}}),

@@ -180,3 +180,35 @@ def test_ids_that_are_roadrunners_own_names(roadrunner_engine, recwarn):
     assert final["reset"].item() == pytest.approx(math.exp(-1), rel=1e-5)
     assert not recwarn.list
     assert callable(roadrunner.RoadRunner.reset)
+
+
+@however_followed
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("X' = 100 * piecewise(1, abs(s - 1.5) < 1e-3, 0)", 0.2 / 1.5**2),
+        ("X' = 100 * exp(-((s - 1.5) / 1e-3)^2)", 0.1 * math.sqrt(math.pi) / 1.5**2),
+        ("S => X; 10 * S / (1e-7 + S); S = 2", 2),
+        ("X' = piecewise(100, s > 1.25, 0)", 80),
+    ],
+    ids=["a window", "a peak", "a pole", "a switch from zero"],
+)
+def test_cvode_steps_over_nothing(roadrunner_engine, text, wanted, keys):
+    final = roadrunner_engine.run({"A": f"s' = s^2 * (1 - (s / 3)^60); s = 1; X = 0; {text}"}, **keys).final["A"]
+    assert final["X"].item() == pytest.approx(wanted, rel=1e-3)
+
+
+@however_followed
+def test_a_species_goes_below_zero_only_by_its_own_equation(roadrunner_engine, keys):
+    cell = {"antimony": "X => ; 900 * X / (1 + X); X = 1; Y => ; k; Y = 0.5; k = 1", "set": {"k": "uniform(1, 2)"}}
+    final = roadrunner_engine.run({"A": cell}, initial={"A": 5}, **keys).final["A"]
+    assert (final["X"] >= 0).all()
+    assert np.allclose(final["Y"], 0.5 - final["k"])
+
+
+def test_a_second_model_of_the_same_text_takes_the_same_steps():
+    """roadrunner's cache gives a model that does not stop at a `piecewise`."""
+    keys = {"agents": {"A": {"antimony": "X' = piecewise(-X^2, X > 0.7, -X / 3); X = 1"}}, "initial": [{"type": "A"}]}
+    models = [sbmlabm.Model(**keys), sbmlabm.Model(**keys)]
+    first, second = (x.simulate(until=3, engine="roadrunner", progress=False).final["A"]["X"].item() for x in models)
+    assert first == second
