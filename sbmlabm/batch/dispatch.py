@@ -94,7 +94,9 @@ class Dispatcher:
         runs = self._backlog.take(self._workers())
         starts = self._job.starts and self._job.starts.for_runs(runs)
         if self._backend.local:
-            return Task(runs, 1 / self._workers(), self._output.room, self._output.disk, starts)
+            tasks = min(1 + len(self._sent) + len(self._backlog), self._workers())
+            threads = self._backend.workers() // tasks  # the cores that other runs cannot use
+            return Task(runs, 1 / self._workers(), self._output.room, self._output.disk, starts, threads)
         return Task(runs, 1, None, None, starts)
 
     def _work_here(self) -> None:

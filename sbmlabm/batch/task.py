@@ -45,6 +45,7 @@ class Task:
     room: int | None  # bytes of records; None for the default share of the worker's memory
     disk: Disk | None
     starts: "Starts | None" = None  # what its runs go on from
+    threads: int = 1  # for each of its runs
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class _Performance:
         self._simulation = simulations.get(job, runs[0])
         self._records = Records(runs[0], task.room, spool)
         self._checkpoints = task.disk.checkpoints if task.disk else None
+        self._threads = task.threads
         self._start, self._finished = monotonic(), 0
         self._save_at, self._stop_by = self._start + CHECKPOINT_SECONDS[0], math.inf
         self._saved_run: int | None = None
@@ -113,6 +115,7 @@ class _Performance:
                 self._progress,
                 checkpoints=self if self._checkpoints else None,
                 saved=state,
+                threads=self._threads,
                 starts=self._starts,
             )
         return Outcome(self._records, monotonic() - self._start, self._needs_memory)

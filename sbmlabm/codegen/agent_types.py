@@ -29,7 +29,7 @@ def rate_of(rule: Interaction) -> str:
 
 def _define_rows(code: TypeCode) -> None:
     struct, layout, state, population = code.struct, code.layout, code.module.state, code.population
-    put(struct, index=code.plan.index, population=population)
+    put(struct, index=code.plan.index, population=population, survivors=code.survivors)
     put(
         struct,
         **{name: getattr(layout, name) for name in ("width", "trail_at", "lead_at", "ancestry_at", "cursor_width")},
@@ -85,10 +85,10 @@ def _define_records(model: ModelCode, code: TypeCode, totals_at: int) -> None:
         _define_record(model, code, "trajectories", keys, plan.trajectories.values())
     if plan.totals:
         with code.module.define(code.struct, "tally") as f:
-            now, sums = code.reader.at(present=True), Pointer("sums")
+            now = code.reader.at(present=True)
             require_still_finite(f, code.view, symbols_of(plan.totals.values()), now)
-            values = map(now, plan.totals.values())
-            f.store({sums[place]: sums[place] + value for place, value in enumerate(values, totals_at)})
+            f.write(Pointer("terms"), 0, map(now, plan.totals.values()))
+        put(code.struct, totals_at=totals_at, total_count=len(plan.totals))
     if plan.final is None and (names := unsolved(code.view, plan.type.changing)):
         with code.module.define(code.struct, "check_values", cold=True) as f:
             require_still_finite(f, code.view, names, code.reader.at(present=True))

@@ -32,6 +32,7 @@ class TypeCode:
     def __post_init__(self) -> None:
         self.layout, self.motion = self.view.layout, self.view.motion
         self.plan, self.name = self.layout.type_plan, self.motion.type.name
+        self.survivors = self.module.workspace.buffer(self.layout.width)
 
 
 class ModelCode:

@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Callable
-from functools import cache
 
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.module import put
@@ -15,6 +14,7 @@ from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.roots import rooted
 from sbmlabm.expressions.roughness import Roughness
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, sym, walk
+from sbmlabm.native.callbacks import once
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import LANES
 
@@ -87,5 +87,5 @@ def define_ode(code: TypeCode) -> Ode:
     at_trial = code.reader.at(given={name: Pointer("y")[i] for i, name in enumerate(solved)})
     with module.define(struct, "derivatives") as f:
         f.write(Pointer("slopes"), 0, map(at_trial, rates))
-    module.callback(struct, "linearise", cache(lambda: _linearise(code, rates, at_trial)))
+    module.callback(struct, "linearise", once(lambda: _linearise(code, rates, at_trial)))
     return struct

@@ -8,11 +8,13 @@ from sbmlabm.codegen.coupling import define_coupling
 from sbmlabm.codegen.features import Features
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rules import define_founders, define_rule
+from sbmlabm.native.memory import NEVER
 from sbmlabm.native.program import Founders
 from sbmlabm.native.state import HistoryEntry
 from sbmlabm.native.workspace import Participant
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.survivors import Survivors
+from sbmlabm.scheduler import journal
 
 LINEAGE_WIDTH, RUNS_WIDTH = 9, 3
 _BINOMIAL_CACHE_WORDS = 32
@@ -66,13 +68,15 @@ class CompiledModel(ModelCode):
         widths = {"counts": counts_width, "lineage": LINEAGE_WIDTH, "runs": RUNS_WIDTH, "due": 3, "chosen": 2 * members}
         for name, width in widths.items():
             workspace.set_width(workspace.head.part(name), width)
+        workspace.set_width(workspace.head.part("leg").part("journal"), journal.WIDTH)
+        put(self.module.program, counts_width=counts_width, legs_from=self.plan.legs_from or NEVER)
         self.tables["counts"] = workspace.head.part("counts")
         if self.plan.spec.record.lineage:
             self.tables["agents"] = workspace.head.part("lineage")
         self.scratch = {
             "participants": workspace.floats(members * Participant.words()),
             "party": workspace.floats(members),
-            "tallies": workspace.floats(counts_width),
+            "tallies": workspace.floats(2 * counts_width),
             "spare": workspace.floats(3 + members + max(workspace.widths.values())),
             "binomial_cache": workspace.floats(_BINOMIAL_CACHE_WORDS),
         }

@@ -187,6 +187,10 @@ class AgentType(Constant):
     features: Features
     coupled: Coupled
 
+    survivors: InWorkspace[Buffer]  # the rows of those that a leg has brought to its end
+
+    totals_at: int  # in a row of counts
+    total_count: int
     states: Record
     final: Record
     trajectories: Record
@@ -196,8 +200,8 @@ class AgentType(Constant):
         """Draws the agent's first inverted trigger after t."""
 
     @generated
-    def tally(self, run: Address, cursor: Cursor, t: float, sums: Floats) -> None:
-        """Adds the agent to the totals in a row of counts."""
+    def tally(self, run: Address, cursor: Cursor, t: float, terms: Floats) -> None:
+        """Writes what the agent adds to the totals."""
 
     @generated
     def check_values(self, run: Address, cursor: Cursor, t: float) -> None:

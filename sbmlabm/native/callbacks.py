@@ -4,12 +4,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from sbmlabm.native.memory import Signature
 
 Stop = Callable[[BaseException], None]
 _running = threading.local()
+_compiling = threading.RLock()
 
 
 def callback(signature: Signature, function: Callable[..., Any]) -> Any:
@@ -23,6 +25,17 @@ def callback(signature: Signature, function: Callable[..., Any]) -> Any:
             return 0
 
     return signature.c_function()(guarded)
+
+
+def once(compile_more: Callable[[], int]) -> Callable[[], int]:
+    """For code that is added to a program when a run first needs it, which several threads may at the same time."""
+    cached = cache(compile_more)
+
+    def locked() -> int:
+        with _compiling:
+            return cached()
+
+    return locked
 
 
 @contextmanager

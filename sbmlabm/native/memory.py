@@ -9,6 +9,7 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 WORD = 8
 NONE = -1  # in place of an index
+NEVER = 2**62  # in place of a count that something waits for
 
 
 class Array(Protocol[T]):

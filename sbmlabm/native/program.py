@@ -173,6 +173,8 @@ class Program(Constant):
     weights: InState[Floats]  # the running sums of the channels' bounds
     parameters: InState[Floats]
     parameter_count: int
+    counts_width: int
+    legs_from: int  # with this many agents and firings so far, the run pauses for `simulation.legs`
     has_queues: int
     has_lineage: int
     rtol: float

@@ -67,6 +67,16 @@ class Batch(Struct):
     memory_limit: int  # on agents
 
 
+class Leg(Struct):
+    """What a thread keeps while it follows its part of a run's families: see `scheduler.families`."""
+
+    cohort: int  # how many agents it takes at a time; 0 in the run itself
+    journal: Buffer
+    round: int
+    round_at: float
+    ids: Floats  # the true ones of its newborns
+
+
 class Run(Struct):
     """The head of a workspace, through which native code reaches everything. The `InWorkspace` places follow it."""
 
@@ -95,6 +105,8 @@ class Run(Struct):
     next_recording: float
     recordings: Timetable
     batch: Batch
+    legs_from: int  # as in the program, until legs have been tried
+    leg: Leg
 
     participants: Array[Participant]
     party: Party

@@ -8,6 +8,7 @@ from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.coupling import Coupling
 from sbmlabm.plan.delays import set_longest_lags
 from sbmlabm.plan.exchanges import exchanges, refuse_changing_media
+from sbmlabm.plan.families import can_be_moved, legs_from, never_meet
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.invariants import Invariants
@@ -82,6 +83,9 @@ class Plan:
             name: self._type_plan(i, agent_type) for i, (name, agent_type) in enumerate(self.types.items())
         }
         set_longest_lags({x.type: (x.motion.delays, x.signs) for x in self.type_plans.values()}, self.rules)
+        plans = self.type_plans.values()
+        self.apart = not (self.pools.all or self.pools.signals) and never_meet(self.rules, plans)
+        self.legs_from = legs_from(plans) if self.apart and self.stop_when is None and can_be_moved(plans) else None
         self.channels = self._place_triggers()
         self._drop_unread_bookkeeping()
         given = handover.changed if handover else list(varied)
@@ -168,7 +172,7 @@ class Plan:
         channels = []
         for rule in self.rules:
             signs = self.invariants.signs([member.type.name for member in rule.members])
-            channels += place_trigger(rule, self.type_plans, signs, changing)
+            channels += place_trigger(rule, self.type_plans, signs, changing, self.apart)
         for name, type_plan in self.type_plans.items():
             type_plan.read_ahead |= name in self.coupling.types
             divide_work(type_plan)

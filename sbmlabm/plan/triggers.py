@@ -46,7 +46,7 @@ def without_undershoot(rate: Expr, inputs: Sequence[TypePlan]) -> Expr:
 
 
 def _make_private(rule: Interaction, rate: Expr, owner: TypePlan, changing_counts: Collection[str]) -> bool:
-    (index,) = members_in(rate)
+    index = min(members_in(rate), default=0)
     whole = as_own(rate) * ways_to_draw(rule, [index])
     if not counts_in(whole).isdisjoint(changing_counts):
         return False
@@ -59,9 +59,12 @@ def _make_private(rule: Interaction, rate: Expr, owner: TypePlan, changing_count
 
 
 def place_trigger(
-    rule: Interaction, type_plans: Mapping[str, TypePlan], signs: Signs, changing_counts: Collection[str]
+    rule: Interaction, type_plans: Mapping[str, TypePlan], signs: Signs, changing_counts: Collection[str], apart: bool
 ) -> list[Channel]:
-    """A trigger that reads one agent alone goes to that agent's type. Any other rate makes channels."""
+    """A trigger that reads one agent alone goes to that agent's type. Any other rate makes channels.
+
+    Where agents live `apart`, each also has its own clock for a rate that is the same for all.
+    """
     inputs = [type_plans[member.type.name] for member in rule.inputs]
     if rule.spec.rate is None:
         if rule.owner is not None and rule.spec.at is None:
@@ -79,6 +82,6 @@ def place_trigger(
     if rule.spec.sampler.method == "gillespie":
         refuse_moving_rate(rule, rate, inputs)
     read = members_in(rate)
-    if len(read) == 1 and _make_private(rule, rate, inputs[min(read)], changing_counts):
+    if (len(read) == 1 or apart) and _make_private(rule, rate, inputs[min(read, default=0)], changing_counts):
         return []
     return enclosed_channels(rule, rate, inputs, signs)

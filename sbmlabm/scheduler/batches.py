@@ -21,6 +21,7 @@ def _begin(run: Run) -> None:
         batch.resuming = 0
         run.program.setup(run)
         return
+    run.legs_from = run.program.legs_from
     parameters = batch.parameters + position * run.program.parameter_count
     empty_state(run, batch.numbers[position], start_time(run), batch.seeds[position], parameters)
     run.program.setup(run)
@@ -71,6 +72,7 @@ def run_batch(run: Run) -> int:
     run.paused = run.pause_wanted = 0
     while run.batch.finished < run.batch.count and not run.stopped:
         _begin(run)
+        run.paused = run.pause_wanted
         advance(run)
         if not (run.fault | run.paused):
             catch_up_all(run)

@@ -13,11 +13,13 @@ from sbmlabm.native.runtime import PREFIX, target_machine
 def _exports() -> list[Any]:
     compiler.take_over()
     from sbmlabm.native import bridge, curves, gamma, history, random, truncated
+    from sbmlabm.scheduler import families
     from sbmlabm.scheduler.batches import run_batch
 
     variates = [function for name, function in vars(random).items() if name.startswith(("draw_", "numpy_"))]
     return [
         run_batch,
+        *families.EXPORTS,
         bridge.brownian_bridge,
         curves.curve_piece,
         curves.curve_least,

@@ -83,6 +83,7 @@ def record_end_state(run: Run) -> None:
     """For a run whose agents have all caught up."""
     if run.state.history.count:
         _record_history(run)
+    run.recording = 1
     for index in range(run.program.type_count):
         agent_type, own = run.program.types[index], run.program.continuity.types[index]
         if not (exists(own.hidden.write) or agent_type.events.delayed):
@@ -94,3 +95,4 @@ def record_end_state(run: Run) -> None:
                 _record_pending(run, agent_type, own, agent_at(run, agent_type, slot))
             spend(run, 1)
     _record_counters(run)
+    run.recording = 0

@@ -11,9 +11,12 @@ from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, is_traced, seek, trace_change, trail_of
 from sbmlabm.scheduler.coupling import after_writing_sources, before_writing_sources
 from sbmlabm.scheduler.exchange import count_in, count_out
+from sbmlabm.scheduler.journal import enter_firing
 from sbmlabm.scheduler.population import add_rows, apply_write, give_identity, record_life, remove, start_life
 from sbmlabm.scheduler.sources import read_signals
 from sbmlabm.scheduler.tuples import blame_rule
+
+_FEWEST_FOR_LEGS = 32
 
 
 @inlined
@@ -133,6 +136,8 @@ def check_ending(run: Run) -> None:
         run.state.ending = Ending.STOP_WHEN.value
     elif run.state.living >= run.batch.max_agents:
         run.state.ending = Ending.MAX_AGENTS.value
+    elif run.state.living + run.state.firings >= run.legs_from and run.state.living >= _FEWEST_FOR_LEGS:
+        run.pause_wanted = 1
 
 
 @native
@@ -149,6 +154,8 @@ def fire(run: Run, rule: Rule) -> None:
     if run.fault:
         run.in_firing = 0
         return
+    if run.leg.cohort and (rule.recorded or rule.size > rule.inputs):
+        enter_firing(run, rule)
     _admit_newborns(run, rule)
     if rule.recorded:
         _record_firing(run, rule)

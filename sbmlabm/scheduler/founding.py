@@ -21,7 +21,7 @@ from sbmlabm.scheduler.windows import track
 
 
 @native
-def _empty_population(run: Run, agent_type: AgentType) -> None:
+def empty_population(run: Run, agent_type: AgentType) -> None:
     population = run[agent_type.population]
     population.count = population.rows.count = population.slots.count = population.notes.count = 0
     population.queued, population.tracked, population.listed = agent_type.watched, 0, 0
@@ -49,7 +49,7 @@ def empty_state(run: Run, number: int, start: float, run_seed: int, parameters: 
     seed(state.stream, run_seed)
     copy(run[program.parameters], parameters, program.parameter_count)
     for index in range(program.type_count):
-        _empty_population(run, program.types[index])
+        empty_population(run, program.types[index])
     for index in range(program.rule_count):
         run[program.rules[index].state].firings, run[program.rules[index].state].last_at = 0, -INF
     reset_coupling(run)

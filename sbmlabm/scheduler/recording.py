@@ -9,6 +9,7 @@ from sbmlabm.scheduler.agents import agent_at, count_of, is_traced, seek, trace
 from sbmlabm.scheduler.exchange import balance_books, take_back
 from sbmlabm.scheduler.lockstep import advance_together
 from sbmlabm.scheduler.population import record_life
+from sbmlabm.scheduler.totals import add_to_row, round_row
 
 
 @inlined
@@ -56,7 +57,9 @@ def _record_agents(run: Run, agent_type: AgentType) -> None:
             agent_type.states.write(run, cursor, now, row + 3)
             table.count += 1
         if exists(agent_type.tally):
-            agent_type.tally(run, cursor, now, run.tallies)
+            agent_type.tally(run, cursor, now, run.spare)
+            for index in range(agent_type.total_count):
+                add_to_row(run, run.tallies, agent_type.totals_at + index, run.spare[index])
         if is_traced(agent_type):
             trace(run, agent_type, agent, now)
         spend(run, 1)
@@ -68,7 +71,7 @@ def _record_agents(run: Run, agent_type: AgentType) -> None:
 def record(run: Run) -> None:
     """Records the present, to which the recorded agents have caught up."""
     program, tallies = run.program, run.tallies
-    fill(tallies, 0.0, run.counts.width)
+    fill(tallies, 0.0, 2 * program.counts_width)
     tallies[0], tallies[1], run.recording = run.state.number, run.state.now, 1
     if program.coupling.is_recorded:
         balance_books(run)
@@ -80,6 +83,7 @@ def record(run: Run) -> None:
         take_back(run)
     run.recording = 0
     if not run.fault:
+        round_row(run, tallies)
         copy(next_row(run, run.counts), tallies, run.counts.width)
         run.counts.count += 1
         run.state.recorded = run.state.now

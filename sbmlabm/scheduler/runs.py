@@ -6,6 +6,7 @@ from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.channels import expire_channels, refresh_candidate, try_candidate
 from sbmlabm.scheduler.coupling import attend_coupling
 from sbmlabm.scheduler.instants import attend, find_next_at, run_instant
+from sbmlabm.scheduler.journal import count_round
 from sbmlabm.scheduler.recording import catch_up_recorded, record
 from sbmlabm.scheduler.trees import first_due
 from sbmlabm.scheduler.verify import verify
@@ -76,6 +77,7 @@ def advance(run: Run) -> None:
             if t == due:
                 attend(run, program.types[first_type])
             if run.due.count or t == run.next_at:
+                count_round(run)
                 run_instant(run)
         else:
             try_candidate(run)

@@ -97,6 +97,32 @@ def set_due(run: Run, queue: Tree, handle: int, due: float) -> None:
         index >>= 1
 
 
+@native
+def size_queue(run: Run, queue: Tree, handles: int) -> bool:
+    """For `set_leaf` and then `fill_queue`, which make a whole queue anew. Says whether there was memory."""
+    queue.leaves, queue.depth = 1, 0
+    while queue.leaves < handles:
+        queue.leaves, queue.depth = 2 * queue.leaves, queue.depth + 1
+    queue.nodes.count = 2 * queue.leaves
+    return reserve(run, queue.nodes, queue.nodes.count)
+
+
+@inlined
+def set_leaf(queue: Tree, handle: int, due: float) -> None:
+    entry = as_ints(leaf(queue, handle))
+    entry[0], entry[1] = _ordered(bits(due)), handle
+
+
+@native
+def fill_queue(queue: Tree, handles: int) -> None:
+    nodes = as_ints(queue.nodes.rows)
+    for handle in range(handles, queue.leaves):
+        set_leaf(queue, handle, INF)
+    for index in range(queue.leaves - 1, 0, -1):
+        winner = 4 * index + 2 * int(nodes[4 * index + 2] < nodes[4 * index])
+        nodes[2 * index], nodes[2 * index + 1] = nodes[winner], nodes[winner + 1]
+
+
 @inlined
 def due_at(queue: Tree, index: int) -> float:
     return from_bits(_ordered(as_ints(queue.nodes.rows)[2 * index]))

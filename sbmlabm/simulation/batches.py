@@ -1,8 +1,5 @@
 """One call into the engine, for several runs: what it is asked for, and what it hands back on the way."""
 
-import ctypes
-import math
-import os
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO, Protocol
@@ -16,15 +13,17 @@ from sbmlabm.errors import OutOfMemory
 from sbmlabm.machine import total_memory
 from sbmlabm.native.callbacks import callback, stopping_on_errors
 from sbmlabm.native.heap import floats_at
-from sbmlabm.native.memory import WORD
-from sbmlabm.native.program import Timetable
-from sbmlabm.native.runtime import address_of, exported
+from sbmlabm.native.memory import NEVER, NONE, WORD
+from sbmlabm.native.runtime import address_of
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.simulation.continuing import lay_out, seeds_of_part
+from sbmlabm.simulation.engine import call, check_bounds_of
 from sbmlabm.simulation.faults import describe
+from sbmlabm.simulation.legs import Legs
 from sbmlabm.simulation.memory import RunMemory
 from sbmlabm.simulation.starts import Starts
 from sbmlabm.simulation.tables import ENDINGS, FLOAT, INT, Columns, Outlet
+from sbmlabm.simulation.threads import Threads
 from sbmlabm.spec import ModelSpec
 
 Sink = Callable[[str, Columns], None]
@@ -52,11 +51,13 @@ class Batch:
         sink: Sink,
         progress: Progress,
         checkpoints: Checkpoints | None,
+        threads: int,
     ) -> None:
         self._model, self._outlets, self._sink, self._progress = model, outlets, sink, progress
         self._checkpoints, self._reported_at = checkpoints, time.monotonic()
-        self._memory = RunMemory(model)
+        self._memory, self._threads = RunMemory(model), Threads(threads)
         self._run, self._state = self._memory.run, self._memory.state
+        self._checkpoint_due = False
         self._errors: dict[int, str] = {}
         self._raised: BaseException | None = None
         self._kept: list[Any] = []  # what the workspace points to
@@ -79,15 +80,15 @@ class Batch:
                 self._start_from(starts, spec)
             if saved is not None:
                 self._memory.load(saved)
-                self._run.batch.resuming = 1
-            while self._call_engine() and self._checkpoints:
-                self._hand_over()
-                self._checkpoints.keep(int(self._numbers[self._run.batch.finished]), self._memory.save)
+                self._run.batch.resuming, self._run.legs_from = 1, self._model.module.program.legs_from
+            while self._call_engine():
+                self._use_pause()
             self._memory.free_state()
             if self._run.fault == Fault.NO_MEMORY:
                 raise OutOfMemory("The computer ran out of memory. Record less, or set `max_agents`.")
             self._hand_over()
         finally:
+            self._threads.shutdown()
             self._memory.free()
             self._kept.clear()
         if self._raised is not None:
@@ -95,14 +96,32 @@ class Batch:
 
     def _call_engine(self) -> bool:
         """Says whether it has paused."""
+        check_bounds_of([self._memory])
         with stopping_on_errors(self._stop):
-            if not os.environ.get("SBMLABM_PLAIN_PYTHON"):
-                native = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(exported("run_batch"))
-                return bool(native(ctypes.addressof(self._run)))
-            from sbmlabm.scheduler.batches import run_batch
+            return bool(call("batches.run_batch", self._run))
 
-            with np.errstate(all="ignore"):
-                return bool(run_batch(self._memory.checked_pointer()))
+    def _use_pause(self) -> None:
+        run, state = self._run, self._state
+        self._hand_over()
+        self._keep_checkpoint()
+        if state.living + state.firings < run.legs_from or state.ending or state.waiting_rule != NONE:
+            return
+        run.legs_from = NEVER
+        legs = Legs(
+            self._model, self._memory, self._outlets, self._timetables, self._threads, self._sink, self._report_progress
+        )
+        while not legs.over:
+            legs.make_one()
+            if run.fault:
+                return
+            self._hand_over()
+            self._report_progress()
+            self._keep_checkpoint()
+
+    def _keep_checkpoint(self) -> None:
+        if self._checkpoints and self._checkpoint_due:
+            self._checkpoint_due = False
+            self._checkpoints.keep(int(self._numbers[self._run.batch.finished]), self._memory.save)
 
     def _configure(self, spec: ModelSpec) -> None:
         run, until = self._run, spec.run.until or 0.0
@@ -112,10 +131,11 @@ class Batch:
         )
         put(run.batch, start=spec.run.start, memory_limit=limit, max_agents=spec.run.max_agents or limit)
         run.until = until
-        self._set_times(run.recordings, spec.recording_times())
+        self._timetables = {self._model.module.workspace.head.part("recordings"): np.array(spec.recording_times())}
         for rule, place in zip(self._model.plan.rules, self._model.timetables, strict=True):
             if rule.spec.at is not None:
-                self._set_times(place.struct_in(run), rule.spec.at_times(spec.run.start, until, spec.origin))
+                self._timetables[place] = np.array(rule.spec.at_times(spec.run.start, until, spec.origin))
+        self._memory.set_timetables(self._timetables)
         for name, function in (("poll", self._poll), ("report_fault", self._report_fault)):
             self._kept.append(callback(Run.layout[name], function))
             setattr(run, name, address_of(self._kept[-1]))
@@ -125,10 +145,6 @@ class Batch:
         self._kept += [heads, rows, seeds_of_part(self._seeds, starts)]
         put(self._run.batch, seeds=self._kept[-1], records_start=spec.record.times is None)
         put(self._run.batch.starts, heads=heads, head_width=heads.shape[1], rows=rows)
-
-    def _set_times(self, timetable: Timetable, times: Sequence[float]) -> None:
-        self._kept.append(np.array([*times, math.inf]))
-        put(timetable, times=self._kept[-1])
 
     def _memory_limit(self) -> int:
         tables = {outlet.name: len(outlet.types) for outlet in self._outlets}
@@ -149,10 +165,15 @@ class Batch:
         run.put_off = run.recording
         if not run.recording and self._words_waiting() >= _CHUNK_WORDS:
             self._hand_over()
+        run.pause_wanted |= self._report_progress()
+
+    def _report_progress(self) -> bool:
+        """Says whether a checkpoint is due."""
         if time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
             self._reported_at = time.monotonic()
-            self._progress(run.batch.finished, self._state.now, self._state.living)
-            run.pause_wanted |= self._checkpoints is not None and self._checkpoints.due()
+            self._progress(self._run.batch.finished, self._state.now, self._state.living)
+            self._checkpoint_due = self._checkpoints is not None and self._checkpoints.due()
+        return self._checkpoint_due
 
     def _report_fault(self, _: int) -> None:
         position = self._run.batch.finished
@@ -167,7 +188,7 @@ class Batch:
         for outlet in self._outlets:
             table = outlet.place.struct_in(self._run)
             if table.count:
-                columns, table.count = outlet.convert(table), 0
+                columns, table.count = outlet.convert(table, self._threads), 0
                 self._sink(outlet.name, columns)
         if self._run.runs.count:
             self._hand_over_runs()

@@ -35,7 +35,8 @@ def _types_of_tables(model: CompiledModel) -> Iterator[tuple[str, Columns]]:
 
 
 def end_outlets(model: CompiledModel) -> list[Outlet]:
-    return [Outlet(name, model.tables[name], types) for name, types in _types_of_tables(model) if name in model.tables]
+    kept = ((name, types) for name, types in _types_of_tables(model) if name in model.tables)
+    return [Outlet(name, model.tables[name], types) for name, types in kept]
 
 
 def seeds_of_part(seeds: np.ndarray, starts: Starts) -> np.ndarray:

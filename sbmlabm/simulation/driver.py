@@ -49,6 +49,7 @@ class Simulation:
         checkpoints: Checkpoints | None = None,
         saved: BinaryIO | None = None,
         starts: Starts | None = None,
+        threads: int = 1,
     ) -> None:
         """Rows go to `sink` in chunks, a run's row of "runs" last. A run that fails does not stop the rest.
 
@@ -56,5 +57,5 @@ class Simulation:
         """
         fixed = [spec.parameters[name] for name in self.plan.parameters[values.shape[1] :]]
         parameters = np.hstack([values, np.broadcast_to(np.array(fixed, float), (len(runs), len(fixed)))])
-        batch = Batch(self.model, self._outlets, sink, progress, checkpoints)
+        batch = Batch(self.model, self._outlets, sink, progress, checkpoints, threads)
         batch.make(spec, runs, seeds, parameters, saved, starts)

@@ -1,7 +1,7 @@
 """The state and the workspace of a run, as Python makes, saves, loads and frees them."""
 
-import ctypes
 import hashlib
+from collections.abc import Mapping
 from typing import BinaryIO
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from sbmlabm.codegen.blocks import Block
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.program import CompiledModel
+from sbmlabm.codegen.words import Place
 from sbmlabm.errors import Error
-from sbmlabm.native import pointers
 from sbmlabm.native.heap import floats_at, realloc, release
 from sbmlabm.native.memory import WORD
 from sbmlabm.native.runtime import exported, source_fingerprint
@@ -34,6 +34,11 @@ def _contents(buffer: Buffer) -> memoryview:
     return floats_at(buffer.rows, buffer.count * buffer.width).data.cast("B")
 
 
+def rows_of(buffer: Buffer) -> np.ndarray:
+    """A view, which holds until the buffer grows."""
+    return floats_at(buffer.rows, buffer.count * buffer.width).reshape(buffer.count, buffer.width)
+
+
 def _free(buffers: list[Buffer]) -> None:
     for buffer in buffers:
         release(buffer.rows)
@@ -52,6 +57,19 @@ class RunMemory:
         put(self.run, **{name: place.address_in(self.run) for name, place in model.scratch.items()})
         word, double = exported("numpy_word"), exported("numpy_double")
         put(self.run.generator, next_uint64=word, next_uint32=word, next_double=double)
+
+    def set_timetables(self, timetables: Mapping[Place, np.ndarray]) -> None:
+        self._times = [np.append(times, np.inf) for times in timetables.values()]
+        for place, times in zip(timetables, self._times, strict=True):
+            put(place.struct_in(self.run), times=times)
+
+    def without_agents(self) -> "RunMemory":
+        """Other memory, whose state is this one's but for its buffers, which are empty."""
+        other = RunMemory(self._model)
+        other._state_words[:] = self._state_words
+        for buffer in other._state_buffers:
+            put(buffer, rows=None, count=0, capacity=0)
+        return other
 
     def free_state(self) -> None:
         _free(self._state_buffers)
@@ -89,8 +107,8 @@ class RunMemory:
                 raise MemoryError
             file.readinto(_contents(buffer))  # type: ignore[attr-defined]
 
-    def checked_pointer(self) -> Run:
-        """The run as the engine takes it when it runs as plain Python. Each part of it gets bounds of its own."""
+    def spans(self) -> list[tuple[int, int]]:
+        """The address and the size of each part of the run's memory, for bounds checks."""
         module = self._model.module
         parts = [
             part if isinstance(part, np.ndarray) else np.frombuffer(part, np.uint8)
@@ -101,6 +119,4 @@ class RunMemory:
         for block in (module.state, module.workspace):
             spans += [(place.address_in(self.run), WORD * words) for place, words in block.regions]
         buffers = self._state_buffers + self._workspace_buffers
-        spans += [(x.rows, WORD * max(x.capacity * x.width, 1)) for x in buffers if x.rows]  # type: ignore[misc]
-        pointers.know_only(pointers.Block(start, start + size) for start, size in spans if size)
-        return pointers.Pointer(ctypes.addressof(self.run), Run)  # type: ignore[return-value]
+        return spans + [(x.rows, WORD * max(x.capacity * x.width, 1)) for x in buffers if x.rows]  # type: ignore[misc]

@@ -11,12 +11,13 @@ from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.codegen.words import Place
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.lineage_columns import AT_FIRING
-from sbmlabm.native.heap import floats_at
 from sbmlabm.native.state import Buffer, Ending
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.symbols import GENERATION
 from sbmlabm.plan.type_plans import TypePlan
+from sbmlabm.simulation.memory import rows_of
+from sbmlabm.simulation.threads import Threads
 
 Columns = dict[str, Any]
 INT, FLOAT = np.dtype(np.int64), np.dtype(np.float64)
@@ -32,22 +33,33 @@ class Outlet:
     name: str
     place: Place
     types: Columns  # of a row's words
-    by_agent: bool = False
 
     @property
     def columns(self) -> Columns:
         return {name: dtype for name, dtype in self.types.items() if name != _LEFT_OUT}
 
-    def convert(self, table: Buffer) -> Columns:
-        """Copies, since the rows' memory is used again."""
-        rows = floats_at(table.rows, table.count * table.width).reshape(-1, table.width)
-        order = _order_by_agent(rows, list(self.types).index("agent")) if self.by_agent else None
+    def convert(self, table: Buffer, threads: Threads) -> Columns:
+        """Copies, since the rows' memory is used again. No table shows the order in which agents are kept."""
+        rows, kind, order = rows_of(table), self.name.partition("/")[0], None
+        if kind in ("states", "final", "hidden", "agents"):
+            agent = list(self.types).index("agent")
+            same = np.logical_and.reduce([rows[1:, i] == rows[:-1, i] for i in range(agent)])
+            if kind == "agents":  # the others are in the order of their ends
+                same &= np.isnan(rows[:-1, list(self.types).index("ended")])
+            order = _order_within_stretches(rows[:, agent].astype(INT), same, threads)
+        return self.columns_of(rows, order, threads)
+
+    def columns_of(self, rows: np.ndarray, order: np.ndarray | None, threads: Threads) -> Columns:
         columns = [np.empty(len(rows), INT if dtype is not FLOAT else FLOAT) for dtype in self.types.values()]
-        for start in range(0, len(rows), _ROWS_PER_BLOCK):  # a block stays in the cache while it is taken apart
-            part = slice(start, start + _ROWS_PER_BLOCK)
-            block = rows[part] if order is None else rows.take(order[part], axis=0)
-            for index, column in enumerate(columns):
-                column[part] = block[:, index]
+
+        def take_apart(share: slice) -> None:
+            for start in range(share.start, share.stop, _ROWS_PER_BLOCK):  # a block stays in the cache meanwhile
+                part = slice(start, min(start + _ROWS_PER_BLOCK, share.stop))
+                block = rows[part] if order is None else rows.take(order[part], axis=0)
+                for index, column in enumerate(columns):
+                    column[part] = block[:, index]
+
+        threads.each(take_apart, threads.slices(len(rows)))
         named = zip(self.types.items(), columns, strict=True)
         return {name: _typed(column, dtype) for (name, dtype), column in named if name != _LEFT_OUT}
 
@@ -56,14 +68,13 @@ def _typed(column: np.ndarray, dtype: Any) -> Any:
     return pd.Categorical.from_codes(column, dtype=dtype) if isinstance(dtype, pd.CategoricalDtype) else column
 
 
-def _order_by_agent(rows: np.ndarray, agent: int) -> np.ndarray | None:
-    """Within each stretch of rows that agree in the columns before `agent`."""
-    same = np.logical_and.reduce([rows[1:, i] == rows[:-1, i] for i in range(agent)])
-    ids = rows[:, agent].astype(INT)
+def _order_within_stretches(ids: np.ndarray, same: np.ndarray, threads: Threads) -> np.ndarray | None:
+    """`same` says of each row but the first whether it is in the stretch of the one before."""
     if not (same & (ids[1:] < ids[:-1])).any():
         return None
-    ids[1:] += np.cumsum(~same) * (ids.max() + 1)
-    return np.argsort(ids)
+    if not same.all():
+        ids[1:] += np.cumsum(~same) * (ids.max() + 1)
+    return threads.argsort(ids)
 
 
 def _entry_types(type_plan: TypePlan, entries: Mapping[str, Expr]) -> Columns:
@@ -96,4 +107,4 @@ def _types_of_tables(plan: Plan) -> Iterator[tuple[str, Columns]]:
 def outlets(model: CompiledModel) -> Iterator[Outlet]:
     for name, types in _types_of_tables(model.plan):
         if name in model.tables:
-            yield Outlet(name, model.tables[name], types, by_agent=name.startswith(("states/", "final/")))
+            yield Outlet(name, model.tables[name], types)

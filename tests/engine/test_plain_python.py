@@ -5,9 +5,10 @@ import sys
 
 import pandas as pd
 import pytest
-from engine.tiny import FAILING, MODELS, ON_ROADRUNNER, tables_of
+from engine.tiny import FAILING, IN_LEGS, MODELS, ON_ROADRUNNER, tables_of
 
 from sbmlabm.native import pointers
+from sbmlabm.plan import model as planning
 from sbmlabm.scheduler import indexes, population
 
 
@@ -29,6 +30,11 @@ def test_the_tables_are_the_same(monkeypatch, name):
 @pytest.mark.parametrize("name", ON_ROADRUNNER)
 def test_the_tables_are_the_same_on_roadrunner(monkeypatch, name):
     assert assert_same_in_python(monkeypatch, ON_ROADRUNNER[name], engine="roadrunner")["error"].isna().all()
+
+
+def test_the_tables_are_the_same_in_legs(monkeypatch):
+    monkeypatch.setattr(planning, "legs_from", lambda _: 1)
+    assert assert_same_in_python(monkeypatch, IN_LEGS)["error"].isna().all()
 
 
 @pytest.mark.parametrize("name", FAILING)

@@ -147,6 +147,13 @@ MODELS = {
         },
     ),
 }
+IN_LEGS = keys(
+    {"Cell": "s' = s * s / (1 + s); s = 1.8"},
+    {"division": {**SPLIT, "when": "m.s >= 2"}, "death": {"rule": "Cell ->", "rate": "Cell.s / 4"}},
+    count=32,
+    until=0.5,
+    record={"lineage": True, "totals": {"Cell": ["s"]}},
+)
 ON_ROADRUNNER = {
     "a window": keys({"Cell": "s' = 1 / s; s = 1; P' = abs(s - 1.2) < 0.01; P = 0; Q' = -99 * Q; Q = 1"}, count=1),
     "thinned": keys({"Cell": jumping("=> P; 1 + time; P = 0")}, count=1),
@@ -168,7 +175,7 @@ FAILING = {
 def tables_of(model_keys, **options):
     """The records, also of a run that fails."""
     try:
-        result = sbmlabm.Model(**model_keys).simulate(workers=1, progress=False, **options)
+        result = sbmlabm.Model(**model_keys).simulate(**{"workers": 1, "progress": False} | options)
     except sbmlabm.SimulationError as error:
         result = error.result
     return dict(result.tables)

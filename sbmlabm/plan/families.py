@@ -1,0 +1,40 @@
+"""Whether agents never meet, so that their families can be followed apart, and from when that pays."""
+
+from collections.abc import Collection, Sequence
+
+from sbmlabm.expressions.tree import symbols_of
+from sbmlabm.plan.interactions import Interaction
+from sbmlabm.plan.symbols import NOW, is_parameter, member_and_variable
+from sbmlabm.plan.type_plans import TypePlan
+
+_WORTHWHILE = 2**14  # agents and firings so far, for agents that cost as much as one closed form
+_COST_OF_SOLVING = 16  # for each variable
+
+
+def _is_private(rule: Interaction) -> bool:
+    """It has one input, and reads nothing but that agent, the time and parameters."""
+    read = symbols_of([*rule.trigger_formulas(), *rule.kernel_formulas()])
+    own = all(name == NOW or is_parameter(name) or member_and_variable(name)[0] is not None for name in read)
+    return own and len(rule.inputs) == 1 and not rule.has_functions and rule.spec.sampler.bound == "auto"
+
+
+def _is_in_its_row(type_plan: TypePlan) -> bool:
+    """All that decides an agent's future, so that it can be moved to another state."""
+    motion = type_plan.motion
+    return not (motion.on_roadrunner or type_plan.trajectories or motion.has_delays or motion.delays.pasts)
+
+
+def never_meet(rules: Sequence[Interaction], type_plans: Collection[TypePlan]) -> bool:
+    """Agents with no dynamics and the same rates do not count, since those are drawn faster for a whole type."""
+    differ = any(any(rule.variables_read(rule.trigger_formulas())) for rule in rules)
+    return (differ or any(x.motion.stepper for x in type_plans)) and all(map(_is_private, rules))
+
+
+def can_be_moved(type_plans: Collection[TypePlan]) -> bool:
+    return all(map(_is_in_its_row, type_plans))
+
+
+def legs_from(type_plans: Collection[TypePlan]) -> int:
+    """How many living agents and firings so far make it worth the overhead."""
+    solved = max(len(type_plan.motion.solved) for type_plan in type_plans)
+    return max(1, _WORTHWHILE // max(1, _COST_OF_SOLVING * solved))

@@ -1,0 +1,142 @@
+"""Joins the parts of a leg, to the same agents and tables as if they had all been in one queue."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from sbmlabm.codegen.module import put
+from sbmlabm.codegen.program import CompiledModel
+from sbmlabm.native.memory import WORD
+from sbmlabm.native.state import Buffer
+from sbmlabm.native.workspace import Run
+from sbmlabm.plan.fates import Fate
+from sbmlabm.scheduler.journal import AGENT, FIRST_NEWBORN, RULE, TIME, TURN
+from sbmlabm.simulation.engine import call, check_bounds_of
+from sbmlabm.simulation.memory import RunMemory, rows_of
+from sbmlabm.simulation.tables import INT, Columns, Outlet
+from sbmlabm.simulation.threads import Threads
+
+
+class Merger:
+    """`order` lists the parts' journals, end to end, in the order of the run."""
+
+    def __init__(self, model: CompiledModel, whole: RunMemory, parts: Sequence[RunMemory], threads: Threads) -> None:
+        self._model, self._whole, self._parts, self._threads = model, whole, parts, threads
+        self._journals = [rows_of(part.run.leg.journal) for part in parts]
+        self._starts = np.cumsum([0, *map(len, self._journals)])
+        ends = zip(self._journals, (part.state.next_id for part in parts), strict=True)
+        self._births = threads.joined([np.diff(x[:, FIRST_NEWBORN], append=end).astype(INT) for x, end in ends])
+        times = np.ascontiguousarray(self._column(TIME))
+        self.order = threads.argsort(times)
+        self._number_newborns()
+        self._settle_ties(times[self.order])
+
+    def _column(self, index: int) -> np.ndarray:
+        return self._threads.joined([journal[:, index] for journal in self._journals])
+
+    def _number_newborns(self) -> None:
+        births, firsts = self._births[self.order], np.empty(len(self.order))
+        firsts[self.order] = np.cumsum(births) - births
+        self._ids = [np.empty(0)] * len(self._parts)
+
+        def number(index: int) -> None:
+            own, base = slice(*self._starts[index : index + 2]), self._whole.state.next_id
+            ids = np.repeat(firsts[own] + (base - self._journals[index][:, FIRST_NEWBORN]), self._births[own])
+            self._ids[index] = np.add(ids, np.arange(base, base + len(ids)), out=ids)
+            put(self._parts[index].run.leg, ids=self._ids[index])
+
+        self._threads.each(number, range(len(self._parts)))
+
+    def _settle_ties(self, times: np.ndarray) -> None:
+        """They go by their agents' ids, which hang on earlier ties. Each pass gets one more generation right."""
+        same = times[1:] == times[:-1]
+        if not same.any():
+            return
+        places = np.flatnonzero(np.append(same, False) | np.append(False, same))
+        turns = self._column(TURN)
+        while True:
+            agents, tied = np.array(self._column(AGENT)), self.order[places]
+            for part, start, journal in zip(self._parts, self._starts, self._journals, strict=False):
+                self._renumber(part.run, agents[start : start + len(journal), None], 0)
+            self.order[places] = tied[np.lexsort((agents[tied], turns[tied], times[places]))]
+            if (self.order[places] == tied).all():
+                return
+            self._number_newborns()
+
+    def _renumber(self, part: Run, rows: np.ndarray, column: int) -> None:
+        call("families.renumber", part, self._whole.run, rows.ctypes.data + WORD * column, len(rows), rows.shape[1])
+
+    def tables(self, outlets: Sequence[Outlet]) -> Iterator[tuple[str, Columns]]:
+        """All but the counts. They have to be taken before `settle`."""
+        for outlet in outlets:
+            pieces = [rows_of(outlet.place.struct_in(part.run)) for part in self._parts]
+            if outlet.name != "counts" and any(map(len, pieces)):
+                yield outlet.name, self._table(outlet, pieces)
+
+    def _table(self, outlet: Outlet, pieces: list[np.ndarray]) -> Columns:
+        names, (kind, _, name) = list(outlet.types), outlet.name.partition("/")
+        rules = [rule for rule in self._model.plan.rules if rule.name == name and kind == "events"]
+        ids = [member.name for rule in rules for member in rule.members] or ["agent", *["parent"] * (kind == "agents")]
+
+        def renumber(index: int) -> None:
+            for column in ids:
+                self._renumber(self._parts[index].run, pieces[index], names.index(column))
+
+        self._threads.each(renumber, range(len(pieces)))
+        rows = self._threads.joined(pieces)
+        if kind == "states":
+            _, times = np.unique(rows[:, 1], return_inverse=True)
+            agents = rows[:, 2].astype(INT)
+            return outlet.columns_of(rows, self._threads.argsort(times * (agents.max() + 1) + agents), self._threads)
+        rules = rules or [rule for rule in self._model.plan.rules if rule.inputs[0].fate is Fate.REMOVED]
+        order, ranks = self._firings_of([rule.index for rule in rules], len(rows))
+        columns = outlet.columns_of(rows, order, self._threads)
+        if kind == "events" and self._model.plan.spec.record.lineage:  # so the journal has every firing
+            columns["firing"] = self._whole.state.firings + ranks()
+        return columns
+
+    def _firings_of(self, rules: list[int], count: int) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
+        """The order of a table that has a row for each firing of these rules, and their places among all."""
+        if count == len(self.order):
+            return self.order, lambda: np.arange(count)
+        wanted = np.isin(self._column(RULE), rules)
+        ranks = np.flatnonzero(wanted[self.order])
+        return (np.cumsum(wanted) - 1)[self.order[ranks]], lambda: ranks
+
+    def settle(self) -> bool:
+        """Makes the whole what it is at the leg's end. Says whether there was memory."""
+        whole, (first, *others) = self._whole, self._parts
+        if not all(self._admit(index) for index in range(len(self._model.types))):
+            return False
+        for other in others:
+            call("families.add_counts", first.run, other.run, 0)
+        call("families.close_leg", whole.run, first.run)
+        for place in self._model.rule_states:
+            own = place.struct_in(whole.run)
+            own.firings += sum(place.struct_in(part.run).firings - own.firings for part in self._parts)
+        whole.state.firings += sum(part.state.firings - whole.state.firings for part in self._parts)
+        whole.state.next_id += sum(map(len, self._ids))
+        return True
+
+    def _admit(self, index: int) -> bool:
+        """The first part's survivors stay where they are, and their buffer becomes the population's."""
+        code, whole = list(self._model.types.values())[index], self._whole.run
+        own, *others = (code.survivors.struct_in(part.run) for part in self._parts)
+        counts = [buffer.count for buffer in (own, *others)]
+        _swap(own, code.population.part("rows").struct_in(whole))
+        check_bounds_of([self._whole, *self._parts])
+        if not call("families.make_room", whole, index, sum(counts)):
+            return False
+
+        def admit(task: tuple[int, slice]) -> None:
+            part, rows = task
+            source = others[part - 1].rows + WORD * rows.start * own.width if part else 0
+            places = (sum(counts[:part]) + rows.start, rows.stop - rows.start)
+            call("families.admit_survivors", self._parts[part].run, whole, index, source, *places)
+
+        self._threads.each(admit, [(i, rows) for i, count in enumerate(counts) for rows in self._threads.slices(count)])
+        return True
+
+
+def _swap(a: Buffer, b: Buffer) -> None:
+    a.rows, a.capacity, b.rows, b.capacity = b.rows, b.capacity, a.rows, a.capacity

@@ -1,0 +1,140 @@
+"""Following families apart, in legs and on threads, has to give the tables of the main loop."""
+
+import pandas as pd
+import pytest
+from engine.tiny import SPLIT, jumping, keys, tables_of
+
+import sbmlabm
+from sbmlabm.plan import model as planning
+from sbmlabm.simulation import legs
+
+GENE = jumping("J: => P; 3 * s; P => ; P; s' = s; s = 1; P = 0", bursts={"J": "geometric(mean=2)"})
+CYCLE = {**SPLIT, "rate": "m.s * hazard(gamma(3, 0.3), m.age)"}
+HALVE = {"rule": SPLIT["rule"], "do": "a, b = split(m, 0.5, divide=[s])"}
+EVERYTHING = {"lineage": True, "states": {"Cell": ["s"]}, "totals": {"Cell": ["s", "1 / s - 1"]}}
+
+MODELS = {
+    "bursts": keys({"Cell": GENE}, {"division": CYCLE}, 40, record={"events": {"division": ["m.P", "a.s"]}}),
+    "everything recorded": keys(
+        {"Cell": GENE, "Spore": {}},
+        {
+            "division": CYCLE,
+            "death": {"rule": "Cell ->", "rate": 0.2},
+            "sporulation": {"rule": "Cell -> Spore", "when": "Cell.P > 9", "probability": 0.5},
+            "waking": {"rule": "Spore(x) -> x + Cell(c)", "rate": "x.age"},
+            "dose": {"rule": "Cell(c) -> c", "at": [0, 0.5, 1.7], "probability": "0.3", "do": "c.P = 0"},
+        },
+        40,
+        record=EVERYTHING,
+    ),
+    "all at once": keys(
+        {"Cell": "s' = 2 * s; s = 1"},
+        {
+            "bud": {"rule": "Cell(m) -> m + Cell(d)", "when": "m.s < 1.1 and time > 0.4", "probability": 0.2},
+            "division": {**HALVE, "when": "m.s >= 2"},
+            "cull": {"rule": "Cell ->", "at": {"every": 0.7}, "probability": 0.6},
+        },
+        33,
+        record=EVERYTHING,
+    ),
+    "stiff": keys(
+        {"Cell": {"antimony": "x' = 1e5 * (s^2 - x); s' = x / (1 + x); x = 0; s = 1", "set": {"s": "uniform(1, 2)"}}},
+        {"division": {**SPLIT, "when": "m.s >= 2"}},
+        32,
+        until=1,
+        record={"states": {"Cell": ["x"]}},
+    ),
+    "noise": keys(
+        {"Cell": {"antimony": "s' = 0.5; s = 1", "noise": {"s": 0.1}}}, {"division": {**SPLIT, "when": "m.s > 1.5"}}, 32
+    ),
+    "no interactions": keys(
+        {"Cell": jumping("=> P; 5; P => ; P; P = 0")}, count=99, record={"totals": {"Cell": ["P"]}}
+    ),
+    "dying out": keys({"Cell": GENE}, {"death": {"rule": "Cell ->", "rate": "9 * Cell.s"}}, 50, until=9),
+    "too many": keys({"Cell": GENE}, {"division": CYCLE}, 32, until=1e4, record={"every": 1e3}, max_agents=700),
+    "failing": keys(
+        {"Cell": GENE},
+        {"division": CYCLE, "wrong": {"rule": "Cell(c) -> c", "rate": "c.age * (time > 1.5)", "do": "c.s = ln(-1)"}},
+        40,
+        record={"lineage": True},
+    ),
+}
+MODELS["all at once"]["interactions"]["bud"]["do"] = "d = new(s=1.3)"
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """Has even the smallest runs go in legs, and lists the time at which each leg has ended."""
+    monkeypatch.setattr(planning, "legs_from", lambda _: 1)
+    ends, merge = [], legs.Legs._merge
+    monkeypatch.setattr(legs.Legs, "_merge", lambda self: (merge(self), ends.append(self._state.now)))
+    return ends
+
+
+def in_one_queue(monkeypatch, model_keys, **options):
+    with monkeypatch.context() as patch:
+        patch.setattr(planning, "legs_from", lambda _: None)
+        return tables_of(model_keys, **options)
+
+
+def assert_same(found, expected):
+    assert list(found) == list(expected)
+    for name, table in expected.items():
+        pd.testing.assert_frame_equal(found[name], table, check_exact=True, obj=name)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.parametrize("name", MODELS)
+def test_the_tables_are_those_of_the_main_loop(monkeypatch, made, name, workers):
+    expected = in_one_queue(monkeypatch, MODELS[name])
+    assert not made and expected["runs"]["error"].notna().all() == (name == "failing")
+    assert_same(tables_of(MODELS[name], workers=workers), expected)
+    assert made
+
+
+def test_they_are_the_same_for_any_length_of_leg(monkeypatch, made):
+    expected = in_one_queue(monkeypatch, MODELS["everything recorded"])
+    monkeypatch.setattr(legs, "_GROWTH", 1.05)
+    monkeypatch.setattr(legs, "_LEEWAY", 1.1)
+    assert_same(tables_of(MODELS["everything recorded"]), expected)
+    assert len(made) > 10
+
+
+def test_firings_that_follow_at_once_have_one_order(monkeypatch, made):
+    sudden = {"rule": "Cell(m) -> m + Mark", "rate": "1e30 * (m.marks < 2)", "do": "m.marks += 1"}
+    division = {**CYCLE, "do": SPLIT["do"].replace("[s]", "[s], marks=0")}
+    model = keys(
+        {"Cell": GENE | {"traits": {"marks": 2}}, "Mark": {}}, {"a": division, "b": sudden}, 40, record=EVERYTHING
+    )
+    expected = tables_of(model)
+    monkeypatch.setattr(legs, "_GROWTH", 1.2)
+    monkeypatch.setattr(legs, "_COHORT", 3)
+    assert_same(tables_of(model, workers=2), expected)
+    agents = expected["agents"]
+    assert (agents["parent"] < agents["agent"]).all() and (agents["type"] == "Mark").sum() > 100
+
+
+def test_a_run_goes_on_from_legs_as_from_the_main_loop(monkeypatch, made):
+    def continued():
+        model = sbmlabm.Model(**MODELS["everything recorded"])
+        first = model.simulate(until=1, progress=False, workers=1)
+        return model.simulate(continue_from=first, progress=False, workers=1).agents
+
+    found = continued()
+    monkeypatch.setattr(planning, "legs_from", lambda _: None)
+    pd.testing.assert_frame_equal(found, continued(), check_exact=True)
+    assert min(made) <= 1 < max(made)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"rule": "Cell(a) + Cell(b) -> a", "rate": "0.01 * a.s"},
+        {"rule": "Cell ->", "rate": "Cell.s * count(Cell) / 100"},
+        {"rule": "Cell(c) -> c", "rate": "c.s", "do": "c.P = count(Cell)"},
+        {"rule": "-> Cell", "rate": 3},
+    ],
+)
+def test_agents_that_meet_stay_in_one_queue(made, change):
+    tables_of(keys({"Cell": GENE}, {"division": CYCLE, "other": change}, 40))
+    assert not made
