@@ -21,7 +21,10 @@ from typing import Any
 import numpy as np
 
 _ATOMS = frozenset([type(None), bool, int, float, complex, str, bytes])
-_BOOKKEEPING = ("__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl", "_value2member_map_")
+_BOOKKEEPING = (
+    *("__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl", "_value2member_map_"),
+    "__annotate_func__",  # from Python 3.14 on, and it refers to all the rest
+)
 
 Seen = ChainMap[int, tuple[int, Any]]  # by id, when an object was met, and the object so that its id stays its own
 
