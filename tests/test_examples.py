@@ -211,3 +211,12 @@ def test_a_chemostat_reaches_its_steady_state(script):
         assert late["Fast.mass"] + late["Frugal.mass"] < 1.01 * late[f"{winner}.mass"]
         winners.append(winner)
     assert winners == ["Frugal", "Fast"]
+
+
+def test_mutants_follow_the_law_of_lea_and_coulson(script):
+    example = script("luria_delbruck")
+    for rate, mutants in example.cultures.groupby("mutation")["Mutant"]:
+        counts, mutations = np.arange(example.MOST + 1), rate * example.CELLS
+        assert distance(mutants, counts, example.lea_coulson(mutations)) < 0.065
+        assert distance(mutants, counts, example.lea_coulson(1.5 * mutations)) > 0.075
+        assert mutants.var() > 20 * mutants.mean()
