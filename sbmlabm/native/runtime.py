@@ -91,7 +91,7 @@ def address_of(function: Any) -> int:
 @cache
 def _engine() -> llvm.ExecutionEngine:
     distributions = ctypes.CDLL(np.random._generator.__file__)
-    functions = {f"random_{name}": distributions[f"random_{name}"] for name in _FROM_NUMPY}
+    functions: dict[str, Any] = {f"random_{name}": distributions[f"random_{name}"] for name in _FROM_NUMPY}
     # Python frees what the engine allocates, and on Windows a process can have several C runtimes.
     functions["heap_realloc"] = heap.realloc
     return load_object(object_code(), {name: address_of(function) for name, function in functions.items()})

@@ -13,7 +13,7 @@ from sbmlabm.results.selection import Selection
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SIZE = (5.6, 3.6)
+SIZE, MAP_SIZE = (5.6, 3.6), (5.6, 4.8)
 GREY = "0.72"
 RASTER_POINTS = 20_000  # more than these would swell a PDF, so they go into it as an image
 _LEGEND_ROWS = 12
@@ -24,10 +24,10 @@ def tidy(ax: Axes) -> Axes:
     return ax
 
 
-def axes(ax: Axes | None) -> Axes:
+def axes(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     if ax is not None:
         return ax
-    return tidy(require("matplotlib.pyplot").figure(figsize=SIZE, layout="constrained").add_subplot())
+    return tidy(require("matplotlib.pyplot").figure(figsize=size, layout="constrained").add_subplot())
 
 
 def label(ax: Axes, x: str, y: str, caveat: str, note: str = "") -> Axes:
@@ -50,7 +50,12 @@ def legend(ax: Axes, handles: Mapping[str, Any], outside: bool = False) -> None:
         title = f"{_LEGEND_ROWS} of {len(names):,} entries"
         names = [names[i] for i in np.linspace(0, len(names) - 1, _LEGEND_ROWS).round().astype(int)]
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if outside or len(names) > 4 else {}
-    style = {"frameon": False, "fontsize": "small", "title_fontsize": "small", "ncols": 1 + (len(names) > _LEGEND_ROWS)}
+    style: dict[str, Any] = {
+        "frameon": False,
+        "fontsize": "small",
+        "title_fontsize": "small",
+        "ncols": 1 + (len(names) > _LEGEND_ROWS),
+    }
     box = ax.legend([handles[name] for name in names], ["-"] * len(names), title=title, **style, **place)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, parse_math=False)  # set afterwards: matplotlib hides labels that start with _

@@ -82,7 +82,7 @@ def plot_counts(
     if stopped not in get_args(Stopped):
         raise Error(f"`stopped` is 'show', 'hold' or 'drop', but it is {stopped!r}.")
     columns = checked_columns(result, columns or result.types)
-    panels, handles = Panels(selection, ax, by), {}
+    panels, handles = Panels(selection, ax, by), dict[str, Any]()
     groups, styles = list(panels), _styles(columns, by_dashes=panels.is_colored)
     ragged = any(group.selection.runs["end_time"].nunique() > 1 for group in groups)
     averaged = stopped != "show" or not ragged

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -95,7 +95,8 @@ def plot_sweep(
     for group in panels:
         rows = group.selection.runs
         rows = rows[rows["run"].map(values).notna()]
-        y, style = rows["run"].map(values).astype(float), group.style | {"marker": "o", "markersize": 3.5}
+        y = rows["run"].map(values).astype(float)
+        style: dict[str, Any] = group.style | {"marker": "o", "markersize": 3.5}
         if scattered:
             points = y.groupby([rows[column] for column in (against, *others)]).mean()
             group.ax.plot(points.index.get_level_values(0), points, linestyle="none", **style)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -76,7 +76,7 @@ def plot_survival(
     types = checked_names(types, result.types, "agent type")
     if isinstance(since, str) and since != "birth":
         raise Error(f"`since` is a time or 'birth', but it is {since!r}.")
-    start = result.manifest.model["run"].get("start", 0) if since is None else since
+    start: Any = result.manifest.model["run"].get("start", 0) if since is None else since
     if since is not None and since != "birth":
         start = snapshots.reaching(result, selection, since).runs["time"].iloc[0]
     removing, creating = _turnover(result.whole, types)
