@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from sbmlabm.codegen.curves import SEARCHES, search_call, written_out
-from sbmlabm.codegen.operators import COSTLY, call_address, instruction, is_multiplied_out, literal, power
+from sbmlabm.codegen.operators import PLAIN, call_address, instruction, is_costly, power, select
 from sbmlabm.codegen.pasts import CALLS
 from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Word, argument
 from sbmlabm.expressions.functions import LOOKUPS
@@ -39,6 +39,8 @@ class Value(NamedTuple):
 
 class Function:
     """Its draws come from the argument `stream`, or if it has none from its cursor's stream."""
+
+    types = PLAIN
 
     def __init__(self, context: Context, signature: Signature) -> None:
         self._context, self._signature = context, signature
@@ -76,7 +78,8 @@ class Function:
         """Its value now, whatever is stored later."""
         self.compute(x)
         number = self._number(x)
-        return self._named(number if number[0] == "%" else self._emit(f"bitcast double {number} to double"))
+        kind = self.types.number
+        return self._named(number if number[0] == "%" else self._emit(f"bitcast {kind} {number} to {kind}"))
 
     def _named(self, name: str, integer: str | None = None) -> Expr:
         self._values[argument(name)] = Value(name, integer=integer)
@@ -94,7 +97,7 @@ class Function:
         """Fills successive words that this function does not read."""
         for index, value in enumerate(values, offset):
             self.compute(value)
-            self._store(f"double {self._number(value)}", self._address(base, index))
+            self._store(f"{self.types.number} {self._number(value)}", self._address(base, index))
 
     def store(self, assignments: Mapping[Expr, Operand]) -> None:
         """Works out all the values before it changes any word."""
@@ -103,7 +106,7 @@ class Function:
         numbers = {place: self._number(value) for place, value in values.items()}
         for place, number in numbers.items():
             pointer, offset, integer = place.value
-            stored = f"i64 {self._integer(values[place])}" if integer else f"double {number}"
+            stored = f"i64 {self._integer(values[place])}" if integer else f"{self.types.number} {number}"
             self._store(stored, self._address(pointer, offset))
         changed = {place.value for place in values}
         kept = {x: value for x, value in self._values.items() if x.symbols.isdisjoint(changed) and x.op != "load"}
@@ -173,7 +176,7 @@ class Function:
         return name
 
     def _store(self, typed: str, address: str) -> None:
-        self.lines.append(f"store {typed}, ptr {address}")
+        self.lines.append(f"store {typed}, ptr {address}, align 8")
 
     def _label(self, kind: str = "at") -> str:
         return f"{kind}{len(self.lines)}"
@@ -198,7 +201,7 @@ class Function:
         return name
 
     def _address(self, base: Pointer | int, offset: int | str) -> str:
-        return self._emit(f"getelementptr inbounds double, ptr {self._pointer(base)}, i64 {offset}")
+        return self._emit(f"getelementptr inbounds {self.types.number}, ptr {self._pointer(base)}, i64 {offset}")
 
     def _stream(self) -> str:
         if "stream" in self._signature.parameters:
@@ -207,19 +210,17 @@ class Function:
 
     def _number(self, x: Expr) -> str:
         name, boolean, _ = self._values[x]
-        return self._emit(f"select i1 {name}, double 1.0, double 0.0") if boolean else name
+        return select(self._emit, name, self.types.literal(1), self.types.literal(0), self.types) if boolean else name
 
     def _integer(self, x: Expr) -> str:
         return self._values[x].integer or self._emit(f"fptosi double {self._number(x)} to i64")
 
     def _condition(self, x: Expr) -> str:
         name, boolean, _ = self._values[x]
-        return name if boolean else self._emit(f"fcmp une double {name}, 0.0")
+        return name if boolean else instruction(self._emit, "ne", [name, self.types.literal(0)], self.types)
 
     def _is_costly(self, x: Expr) -> bool:
-        if x.op in SEARCHES or x.op in CALLS:
-            return True
-        return x.op in COSTLY and not (x.op == "pow" and x.args[1].op == "num" and is_multiplied_out(x.args[1].value))
+        return is_costly(x) or x.op in SEARCHES or x.op in CALLS
 
     def _is_held(self, x: Expr) -> bool:
         return self._context.constant(x) is not None
@@ -296,7 +297,7 @@ class Function:
     def _operate(self, x: Expr) -> Value:
         op, args = x.op, x.args
         if op == "num":
-            return Value(literal(x.value))
+            return Value(self.types.literal(x.value))
         if (held := self._context.constant(x)) is not None or op == "native":
             return self._load((x if held is None else held).value)
         if op == "load":
@@ -316,17 +317,17 @@ class Function:
             return Value(self._emit(call_address(exported(f"draw_{x.value[0]}"), arguments)))
         if op == "if":
             yes, no = self._number(args[1]), self._number(args[2])
-            return Value(self._emit(f"select i1 {self._condition(args[0])}, double {yes}, double {no}"))
+            return Value(select(self._emit, self._condition(args[0]), yes, no, self.types))
         if op in ("and", "or", "not"):
-            tests = [*map(self._condition, args), "true"]
-            return Value(self._emit(f"{'xor' if op == 'not' else op} i1 {tests[0]}, {tests[1]}"), True)
+            tests = [*map(self._condition, args), self.types.true]
+            return Value(self._emit(f"{'xor' if op == 'not' else op} {self.types.truth} {tests[0]}, {tests[1]}"), True)
         if op == "pow" and not self._is_costly(x):
-            return Value(power(self._emit, self._number(args[0]), args[1].value))
-        return Value(instruction(self._emit, op, [self._number(arg) for arg in args]), x.boolean)
+            return Value(power(self._emit, self._number(args[0]), args[1].value, self.types))
+        return Value(instruction(self._emit, op, [self._number(arg) for arg in args], self.types), x.boolean)
 
     def _load(self, place: Word) -> Value:
         address = self._address(place.pointer, place.offset)
         if place.integer:
             whole = self._emit(f"load i64, ptr {address}")
             return Value(self._emit(f"sitofp i64 {whole} to double"), integer=whole)
-        return Value(self._emit(f"load double, ptr {address}"))
+        return Value(self._emit(f"load {self.types.number}, ptr {address}, align 8"))

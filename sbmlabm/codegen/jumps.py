@@ -9,12 +9,13 @@ from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.lanes import LanesFunction, fits_lanes
 from sbmlabm.codegen.module import put
+from sbmlabm.codegen.operators import is_costly
 from sbmlabm.codegen.rates import bad_rate, define_bound, define_rates, prepared, require_rate
 from sbmlabm.codegen.words import CURSOR, Pointer, T, argument, indexed
 from sbmlabm.dynamics.steppers.jumps import LANE_CHANCE, LANE_SOUND, LANE_WAIT, LANE_WORDS, Jumps
-from sbmlabm.expressions.tree import INF, Expr, apply, draw, fold, num, substitute, sym, total, where
+from sbmlabm.expressions.tree import INF, Expr, apply, draw, fold, num, substitute, sym, total, walk, where
 from sbmlabm.native.agent_types import Stepper
-from sbmlabm.native.primitives import LANES
+from sbmlabm.native.memory import LANES
 from sbmlabm.native.state import Cursor
 from sbmlabm.plan.processes import Jump, consumed
 
@@ -109,7 +110,7 @@ def _define_lanes(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -> None:
     jumps, layout, view, type_plan = code.motion.jumps, code.layout, code.view, code.plan
     discrete = code.motion.type.discrete
     followed = code.motion.bound_flows or type_plan.has_lead or type_plan.trajectories
-    if followed or not _has_fixed_steps(jumps) or not all(map(fits_lanes, rates)):
+    if followed or not _has_fixed_steps(jumps) or not fits_lanes(*rates) or any(map(is_costly, walk(*rates))):
         return
     if any(change.value % 1 for jump in jumps for name, change in jump.changes.items() if name in discrete):
         return

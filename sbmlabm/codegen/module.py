@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sbmlabm.codegen import lanes
 from sbmlabm.codegen.blocks import Block
 from sbmlabm.codegen.function import Function, Message
 from sbmlabm.codegen.machine_code import compiled
@@ -69,11 +68,9 @@ class NativeModule:
             return None
         if x.op == "sym":
             return self.parameter_words[x]
-        if not self._hoisting:
-            return None
-        if x not in self._constants:
+        if self._hoisting and x not in self._constants:
             self._constants[x] = self.workspace.floats(1).word(0)
-        return self._constants[x]
+        return self._constants.get(x)
 
     def fault_code(self, message: Message) -> int:
         self.messages.append(message)
@@ -91,10 +88,11 @@ class NativeModule:
         self._pending.append((struct, field, function.text(f"{field}{len(self._pending)}", attributes)))
 
     def define_setup(self, stores: dict[Expr, Expr]) -> None:
-        """Comes last. Whatever is defined later works out its constants itself."""
-        self._hoisting = False
+        """Comes last. Whatever is defined later works out its new constants itself."""
+        constants, self._constants, self._hoisting = self._constants, {}, False  # it cannot read what it is to write
         with self.define(self.program, "setup", cold=True) as f:
-            f.store({place: x for x, place in self._constants.items()} | stores)
+            f.store({place: x for x, place in constants.items()} | stores)
+        self._constants = constants
 
     def callback(self, struct: Struct, field: str, function: Callable[..., Any]) -> None:
         """Makes a Python function that generated method."""
@@ -104,7 +102,7 @@ class NativeModule:
     def compile(self) -> None:
         pending, self._pending = self._pending, []
         weights = '!0 = !{!"branch_weights", i32 2000, i32 1}'
-        engine = compiled("\n".join([DECLARATIONS, lanes.DECLARATIONS, *(x[2] for x in pending), weights]))
+        engine = compiled("\n".join([DECLARATIONS, *(x[2] for x in pending), weights]))
         for index, (struct, field, _) in enumerate(pending):
             setattr(struct, field, engine.get_function_address(f"{field}{index}"))
         self._code.append(engine)

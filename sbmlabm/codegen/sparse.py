@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sbmlabm.codegen.function import Function
+from sbmlabm.codegen.module import NativeModule, put
 from sbmlabm.codegen.words import Pointer
+from sbmlabm.dynamics.runge_kutta.structs import SparseLU
 
 _FACTORS, _X = Pointer("factors"), Pointer("x")
+_MOST_COMPILED_STEPS = 1200  # beyond this, compiling takes longer than most runs gain
 
 
 @dataclass
@@ -57,7 +60,7 @@ def plan_factorisation(size: int, pattern: Iterable[tuple[int, int]]) -> Factori
     return plan
 
 
-def write_factorisation(f: Function, plan: Factorisation) -> None:
+def _write_factorisation(f: Function, plan: Factorisation) -> None:
     """As `runge_kutta.sparse.factorise`, with the entries in registers."""
     m, done = [_FACTORS[entry] for entry in range(len(plan.entries))], 0
     for entry, row_end, column_end, updates_end in plan.pivots:
@@ -70,7 +73,7 @@ def write_factorisation(f: Function, plan: Factorisation) -> None:
         f.write(_FACTORS, entry, m[entry:column_end])
 
 
-def write_solution(f: Function, plan: Factorisation) -> None:
+def _write_solution(f: Function, plan: Factorisation) -> None:
     x = [_X[i] for i in range(len(plan.pivots))]
     for steps in (plan.lower, plan.upper):
         if steps is plan.upper:
@@ -79,3 +82,15 @@ def write_solution(f: Function, plan: Factorisation) -> None:
             x[row] = f.remember(x[row] - _FACTORS[entry] * x[column])
     f.compute(*x)
     f.write(_X, 0, x)
+
+
+def define_lu(module: NativeModule, struct: SparseLU, plan: Factorisation, writer: type[Function] = Function) -> None:
+    if len(plan.entries) + len(plan.updates) <= _MOST_COMPILED_STEPS:
+        with module.define(struct, "factorise", writer=writer) as f:
+            _write_factorisation(f, plan)
+    if len(plan.entries) <= _MOST_COMPILED_STEPS:
+        with module.define(struct, "solve", writer=writer) as f:
+            _write_solution(f, plan)
+    put(struct, entries=len(plan.entries), lower_count=len(plan.lower), upper_count=len(plan.upper))
+    put(struct, **{name: module.array(getattr(plan, name), int) for name in ("pivots", "updates", "lower", "upper")})
+    put(struct, diagonal=module.array([plan.entries[i, i] for i in range(len(plan.pivots))], int))

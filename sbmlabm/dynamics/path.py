@@ -48,15 +48,22 @@ def _next_jump(run: Run, agent_type: AgentType, cursor: Cursor, t: float, end: f
     return due, jump
 
 
-@native
-def _make_segment(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
-    reactions, triggers = agent_type.reactions, agent_type.events.triggers
-    end, jump = run[agent_type.population].horizon, NONE
+@inlined
+def step_limit(run: Run, agent_type: AgentType, cursor: Cursor) -> float:
+    """How far a step from the segment's start may go."""
+    t, limit = cursor.start, run[agent_type.population].horizon
     if agent_type.delays.count:
-        end = smaller(end, limit_by_past(run, agent_type, cursor, t))
+        limit = smaller(limit, limit_by_past(run, agent_type, cursor, t))
     if exists(agent_type.switches.margin):
-        end = smaller(end, _next_switch(run, agent_type, cursor, t, end))
-    end = dispatch.step(run, agent_type, cursor, t, end)
+        limit = smaller(limit, _next_switch(run, agent_type, cursor, t, limit))
+    return limit
+
+
+@native
+def close_crossing(run: Run, agent_type: AgentType, cursor: Cursor) -> None:
+    """Makes the segment from its start, with a new step unless the last one goes further."""
+    t, jump, reactions, triggers = cursor.start, NONE, agent_type.reactions, agent_type.events.triggers
+    end = dispatch.step(run, agent_type, cursor, t, step_limit(run, agent_type, cursor))
     if agent_type.delays.count > agent_type.delays.still and not run.fault:
         note_pieces(run, agent_type, cursor, t)
     if agent_type.events.delayed:
@@ -71,16 +78,13 @@ def _make_segment(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> 
         if change < end:
             end, jump = change, NONE
     cursor.end, cursor.jump = end, jump
+    note_progress(run, t, end)
 
 
-@native
-def cross(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
-    """Moves on to the next segment. Says whether the state jumped."""
+@inlined
+def open_crossing(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
+    """Does what happens at the segment's end, where the next then starts. Says whether the state jumped."""
     t = cursor.start = cursor.end
-    spend(run, 2)
-    if dispatch.makes_jumps(agent_type):
-        cursor.end = dispatch.step(run, agent_type, cursor, t, INF)
-        return True
     jumped = cursor.jump != NONE
     if jumped:
         agent_type.reactions.react(run, cursor, t)
@@ -88,9 +92,20 @@ def cross(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
         jumped = True
         if agent_type.reactions.replayed:
             roadrunner.forget_jumps(run, agent_type, cursor)
+    return jumped
+
+
+@native
+def cross(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
+    """Moves on to the next segment. Says whether the state jumped."""
+    spend(run, 2)
+    if dispatch.makes_jumps(agent_type):
+        cursor.start = cursor.end
+        cursor.end = dispatch.step(run, agent_type, cursor, cursor.start, INF)
+        return True
+    jumped = open_crossing(run, agent_type, cursor)
     if not run.fault:
-        _make_segment(run, agent_type, cursor, t)
-        note_progress(run, t, cursor.end)
+        close_crossing(run, agent_type, cursor)
     return jumped
 
 

@@ -42,9 +42,14 @@ def move_start(agent_type: AgentType, cursor: Cursor, t: float) -> None:
 
 
 @inlined
+def has_room(run: Run, t: float, limit: float) -> bool:
+    return limit - t > shortest_step(run, t) / 2
+
+
+@inlined
 def holds_still(run: Run, cursor: Cursor, t: float, limit: float) -> bool:
     """Makes the piece a constant one if there is no room for a step, and says whether it has."""
-    if limit - t > shortest_step(run, t) / 2:
+    if has_room(run, t, limit):
         return False
     cursor.step_end, cursor.step_inverse = limit, 0.0
     return True

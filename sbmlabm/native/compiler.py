@@ -3,7 +3,6 @@
 Importing this only adds types. `take_over` changes numba for good, so it is for the build's own process.
 """
 
-import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -18,8 +17,20 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import intrinsic, models, register_model
 
 from sbmlabm.native import primitives
-from sbmlabm.native.memory import WORD, Array, Constant, Floats, InState, Signature, is_struct, origin, target
-from sbmlabm.native.primitives import LANES
+from sbmlabm.native.memory import (
+    LANES,
+    WORD,
+    Array,
+    Constant,
+    Floats,
+    InState,
+    Lanes,
+    Signature,
+    is_struct,
+    origin,
+    size_of,
+    target,
+)
 from sbmlabm.native.workspace import Run
 
 _OPTIONS: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
@@ -46,14 +57,14 @@ class Place(types.Type):
         super().__init__(str(annotation))
 
 
-class Lanes(types.Type):
+class LanesType(types.Type):
     pass
 
 
-VOID, _LANES = Pointer(None), Lanes("Lanes")
+VOID, _LANES = Pointer(None), LanesType("Lanes")
 register_model(Pointer)(models.OpaqueModel)
 register_model(Place)(lambda manager, place: models.PrimitiveModel(manager, place, _INT))
-register_model(Lanes)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _VECTOR))
+register_model(LanesType)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _VECTOR))
 
 
 def _numba_type(annotation: Any) -> Any:
@@ -61,6 +72,8 @@ def _numba_type(annotation: Any) -> Any:
         result = {None: types.void, float: types.float64}.get(annotation.result, types.int64)
         parameters = (_SCALARS.get(hint, VOID) for hint in annotation.parameters.values())
         return types.ExternalFunctionPointer(result(*parameters), id)
+    if annotation is Lanes:
+        return _LANES
     if annotation in _SCALARS:
         return _SCALARS[annotation]
     if origin(annotation) not in (None, Array):
@@ -121,7 +134,7 @@ def _forget_pointee(context: Any, builder: Any, source: Any, wanted: Any, value:
 
 
 def _stride(builder: Any, array: Pointer, index: Any) -> Any:
-    return builder.mul(index, _INT(ctypes.sizeof(array.pointee) if is_struct(array.pointee) else WORD))
+    return builder.mul(index, _INT(size_of(array.pointee)))
 
 
 def _operator(function: Any, typed: Callable[..., Any]) -> Any:
@@ -186,6 +199,7 @@ def _define_arithmetic(function: Any, instruction: str) -> None:
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _define_arithmetic(getattr(operator, _name), _instruction)
+    _define_arithmetic(getattr(operator, f"i{_name}"), _instruction)
 
 
 # Primitives
@@ -243,10 +257,65 @@ def _store(builder: Any, place: Any, values: Any) -> None:
     builder.store(values, builder.bitcast(place, _VECTOR.as_pointer()), align=WORD)
 
 
-def _larger_size(builder: Any, *args: Any) -> Any:
-    fabs = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.fabs.v{LANES}f64")
-    first, second = (builder.call(fabs, [arg]) for arg in args)
-    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+def _lanewise(emit: Callable[..., Any], arity: int, masks: int = 0, gives_mask: bool = False) -> Any:
+    """A function of floats or of lanes, whichever it is given. Its first arguments may be masks."""
+
+    def typed(*args: Any) -> Any:
+        number = _LANES if _LANES in args else types.float64
+        wanted = [types.int64] * masks + [x if x == _LANES else types.float64 for x in args[masks:]]
+
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            numbers = [_spread(builder, x) if number == _LANES else x for x in values[masks:]]
+            return emit(builder, *values[:masks], *numbers)
+
+        return (types.int64 if gives_mask else number)(*wanted), generate
+
+    typings = (lambda typing, a: typed(a), lambda typing, a, b: typed(a, b), lambda typing, a, b, c: typed(a, b, c))
+    return intrinsic(typings[arity - 1])
+
+
+def _like(x: Any, element: Any) -> Any:
+    """The type of as many of these elements as x has."""
+    return ir.VectorType(element, LANES) if x.type == _VECTOR else element
+
+
+def _mask_type(x: Any) -> Any:
+    return ir.IntType(LANES if x.type == _VECTOR else 1)
+
+
+def _comparison(relation: str) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return builder.zext(builder.bitcast(builder.fcmp_ordered(relation, a, b), _mask_type(a)), _INT)
+
+    return _lanewise(emit, 2, gives_mask=True)
+
+
+def _select(builder: Any, mask: Any, yes: Any, no: Any) -> Any:
+    return builder.select(builder.bitcast(builder.trunc(mask, _mask_type(yes)), _like(yes, ir.IntType(1))), yes, no)
+
+
+def _unary(name: str) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        full_name = f"llvm.{name}.v{LANES}f64" if x.type == _VECTOR else f"llvm.{name}.f64"
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(x.type, [x.type]), full_name)
+        return builder.call(function, [x])
+
+    return _lanewise(emit, 1)
+
+
+# Added to a small whole number, this leaves it in the last bits, with the bias of an exponent.
+_BIASED = 2.0**52 + 1023
+
+
+def _power_of_two(builder: Any, x: Any) -> Any:
+    whole = _like(x, _INT)
+    return builder.bitcast(builder.shl(builder.bitcast(builder.fadd(x, x.type(_BIASED)), whole), whole(52)), x.type)
+
+
+def _exponent_of(builder: Any, x: Any) -> Any:
+    whole = _like(x, _INT)
+    biased = builder.or_(builder.lshr(builder.bitcast(x, whole), whole(52)), builder.bitcast(x.type(2.0**52), whole))
+    return builder.fsub(builder.bitcast(biased, x.type), x.type(_BIASED))
 
 
 def _external(name: str, result: Any, *parameters: Any) -> Any:
@@ -287,7 +356,14 @@ def _compiled_primitives() -> dict[str, Any]:
         **{"exp": math.exp, "log": math.log, "sqrt": math.sqrt},
         "load": _instructions(_LANES(floats), _load),
         "store": _instructions(types.void(floats, _LANES), _store),
-        "larger_size": _instructions(_LANES(_LANES, _LANES), _larger_size),
+        "spread": _instructions(_LANES(types.float64), _spread),
+        "less": _comparison("<"),
+        "at_most": _comparison("<="),
+        "select": _lanewise(_select, 3, masks=1),
+        "absolute": _unary("fabs"),
+        "square_root": _unary("sqrt"),
+        "power_of_two": _lanewise(_power_of_two, 1),
+        "exponent_of": _lanewise(_exponent_of, 1),
         "lane": _instructions(types.float64(_LANES, whole), ir.IRBuilder.extract_element),
     }
 
@@ -321,7 +397,7 @@ def modules_of(functions: list[Any]) -> list[llvm.ModuleRef]:
 def c_entry(function: Any, name: str) -> llvm.ModuleRef:
     """A function that C can call. numba's own return a status, and their result by address."""
     ((signature, compiled),) = function.overloads.items()
-    spelling = {types.float64: "double", types.int64: "i64"}
+    spelling = {types.float64: "double", types.int64: "i64", _LANES: str(_VECTOR)}
     kinds, result = [spelling.get(x, "ptr") for x in signature], spelling.get(compiled.signature.return_type, "ptr")
     inner, arguments = compiled.fndesc.llvm_func_name, ", ".join(f"{kind} %a{i}" for i, kind in enumerate(kinds))
     return llvm.parse_assembly(

@@ -10,6 +10,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 WORD = 8
 NONE = -1  # in place of an index
 NEVER = 2**62  # in place of a count that something waits for
+LANES = 8  # on every processor, so that results are the same. A narrower one takes several instructions for each.
+
+if TYPE_CHECKING:
+    Lanes: TypeAlias = Any
+else:
+
+    class Lanes:
+        """LANES floats that are worked on at once. They add, subtract, multiply and divide, also with plain floats."""
 
 
 class Array(Protocol[T]):
@@ -56,6 +64,11 @@ def generated(method: F) -> F:
 
 def is_struct(annotation: Any) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, ctypes.Structure)
+
+
+def size_of(annotation: Any) -> int:
+    """In bytes, as an item of an array."""
+    return ctypes.sizeof(annotation) if is_struct(annotation) else LANES * WORD if annotation is Lanes else WORD
 
 
 def origin(annotation: Any) -> Any:

@@ -8,7 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from sbmlabm.native.memory import WORD, Array, Constant, InState, Signature, is_struct, origin, target
+from sbmlabm.native.memory import (
+    LANES,
+    WORD,
+    Array,
+    Constant,
+    InState,
+    Lanes,
+    Signature,
+    is_struct,
+    origin,
+    size_of,
+    target,
+)
 
 
 @dataclass(order=True)
@@ -75,6 +87,8 @@ class Pointer:
             return Pointer(self._address + offset, annotation, self._block)
         if annotation is float:
             return np.float64(ctypes.c_double.from_address(self._checked(offset)).value)
+        if annotation is Lanes:
+            return np.array([self._read(offset + WORD * lane, float) for lane in range(LANES)])
         word = ctypes.c_int64.from_address(self._checked(offset)).value
         if annotation is int:
             return word
@@ -85,6 +99,9 @@ class Pointer:
     def _write(self, offset: int, annotation: Any, value: Any) -> None:
         if annotation is float:
             ctypes.c_double.from_address(self._checked(offset)).value = value
+        elif annotation is Lanes:
+            for lane in range(LANES):
+                self._write(offset + WORD * lane, float, value[lane])
         else:
             ctypes.c_int64.from_address(self._checked(offset)).value = as_word(value)
 
@@ -97,7 +114,7 @@ class Pointer:
         self._write(getattr(self._pointee, name).offset, self._pointee.layout[name], value)
 
     def _stride(self) -> int:
-        return ctypes.sizeof(self._pointee) if is_struct(self._pointee) else WORD
+        return size_of(self._pointee)
 
     def __getitem__(self, index: Any) -> Any:
         if self._many:

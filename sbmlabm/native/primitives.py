@@ -12,10 +12,9 @@ import numpy as np
 
 from sbmlabm.expressions.functions import OPERATORS
 from sbmlabm.native import heap, pointers
-from sbmlabm.native.memory import F, Floats
+from sbmlabm.native.memory import LANES, F, Floats, Lanes
 
 T = TypeVar("T")
-LANES = 4
 
 
 def native(function: F) -> F:
@@ -83,21 +82,60 @@ def _with_ieee_results(name: str) -> Callable[[float], float]:
 exp, log, sqrt = map(_with_ieee_results, ("exp", "log", "sqrt"))
 
 
-# Lanes: several floats that are worked on at once. They add, subtract, multiply and divide, also with plain floats.
+# Lanes. A mask is an integer with a bit for each.
 
 
-def load(place: Floats) -> Any:
+def load(place: Floats) -> Lanes:
     return np.array([place[i] for i in range(LANES)])
 
 
-def store(place: Floats, values: Any) -> None:
+def store(place: Floats, values: Lanes) -> None:
     for i in range(LANES):
         place[i] = values[i]
 
 
-def larger_size(a: Any, b: Any) -> Any:
-    return np.where(abs(a) > abs(b), abs(a), abs(b))
+def spread(value: float) -> Lanes:
+    return np.full(LANES, value, float)
 
 
-def lane(values: Any, index: int) -> float:
+def lane(values: Lanes, index: int) -> float:
     return values[index]
+
+
+# These work lane by lane if any of their numbers is lanes, and otherwise on plain floats.
+
+
+def _mask(truths: Any) -> int:
+    return int(np.packbits(truths, bitorder="little")[0])
+
+
+def less(a: Any, b: Any) -> int:
+    return _mask(a < b)
+
+
+def at_most(a: Any, b: Any) -> int:
+    return _mask(a <= b)
+
+
+def select(mask: int, yes: Any, no: Any) -> Any:
+    if np.ndim(yes) or np.ndim(no):
+        return np.where(mask >> np.arange(LANES) & 1, yes, no)
+    return yes if mask & 1 else no
+
+
+def absolute(x: Any) -> Any:
+    return abs(x)
+
+
+def square_root(x: Any) -> Any:
+    return np.sqrt(x)
+
+
+def power_of_two(exponent: Any) -> Any:
+    """For a whole number from -1022 to 1023."""
+    return np.exp2(exponent)
+
+
+def exponent_of(x: Any) -> Any:
+    """The whole part of the binary logarithm, for a positive number that is not subnormal."""
+    return np.frexp(x)[1] - 1.0

@@ -14,7 +14,7 @@ from sbmlabm.plan.processes import Processes, assigned_by
 from sbmlabm.plan.scales import scales_of
 from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.switches import steps_in, turns_in
+from sbmlabm.plan.switches import hold_steps, steps_in, turns_in
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.thresholds import gaps_in
 from sbmlabm.plan.types import AgentType, State
@@ -118,10 +118,9 @@ class Motion:
         self.noise = [{name: rewrite(x) for name, x in process.items()} for process in self.noise]
 
     def _hold_steps(self) -> None:
-        steps = steps_in(self._solver_rates(self.drift), {NOW, *self._clocks()}, self.moving)
-        self.switches = {f"@switch:{i}": step for i, step in enumerate(steps)}
-        if steps:
-            self._rewrite_rates(Rewriter(lambda x: None, {step: sym(name) for name, step in self.switches.items()}))
+        self.switches, hold = hold_steps(self._solver_rates(self.drift), {NOW, *self._clocks()}, self.moving)
+        if self.switches:
+            self._rewrite_rates(hold)
 
     def _closed_form_candidates(self, watched: Collection[str]) -> set[str]:
         if self.on_roadrunner:

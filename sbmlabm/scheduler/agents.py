@@ -144,6 +144,14 @@ def trace_change(run: Run, agent_type: AgentType, agent: Agent) -> None:
         row_at(table, table.count - 1)[table.width - 1] = run.state.firings
 
 
+@inlined
+def take_up_lead(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """Moves the trail to the lead's segment, if the present has reached that."""
+    trail = trail_of(agent_type, agent)
+    if agent_type.lead_at != NONE and trail.start < lead_of(agent_type, agent).start <= run.state.now:
+        copy_cursor(run, agent_type, trail, lead_of(agent_type, agent))
+
+
 @native
 def _catch_up(run: Run, agent_type: AgentType, agent: Agent) -> None:
     trail, now = trail_of(agent_type, agent), run.state.now
@@ -154,8 +162,7 @@ def _catch_up(run: Run, agent_type: AgentType, agent: Agent) -> None:
             if cross(run, agent_type, trail) and not run.fault:
                 trace(run, agent_type, agent, t)
     else:
-        if agent_type.lead_at != NONE and trail.start < lead_of(agent_type, agent).start <= now:
-            copy_cursor(run, agent_type, trail, lead_of(agent_type, agent))
+        take_up_lead(run, agent_type, agent)
         if trail.end <= now:
             follow(run, agent_type, trail, now)
     if run.fault:

@@ -12,7 +12,7 @@ from sbmlabm.native.runtime import PREFIX, target_machine
 
 def _exports() -> list[Any]:
     compiler.take_over()
-    from sbmlabm.native import bridge, curves, gamma, history, random, truncated
+    from sbmlabm.native import bridge, curves, elementary, gamma, history, random, truncated
     from sbmlabm.scheduler import families
     from sbmlabm.scheduler.batches import run_batch
 
@@ -29,6 +29,7 @@ def _exports() -> list[Any]:
         history.past_greatest,
         truncated.gamma_within,
         truncated.count_within,
+        *(function for name, function in vars(elementary).items() if name.endswith(("_of_one", "_of_lanes"))),
         *variates,
     ]
 

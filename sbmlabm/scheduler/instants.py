@@ -25,7 +25,8 @@ from sbmlabm.scheduler.continuing import choose_waiting
 from sbmlabm.scheduler.coupling import attend_coupling, next_step
 from sbmlabm.scheduler.ends import record_waiting
 from sbmlabm.scheduler.firing import fire
-from sbmlabm.scheduler.lookahead import look_ahead, look_further, spend_clock
+from sbmlabm.scheduler.lookahead import extend_reach, look_ahead, look_further, runs_ahead_in_lanes, spend_clock
+from sbmlabm.scheduler.ode_lanes import look_further_in_lanes
 from sbmlabm.scheduler.queues import is_searched, requeue
 from sbmlabm.scheduler.signals import coupling_state
 from sbmlabm.scheduler.sorting import sort_rows
@@ -86,8 +87,11 @@ def attend(run: Run, agent_type: AgentType) -> None:
         _refer_to(entry, agent)
         entry[_TYPE], agent.watch_due = agent_type.index, INF
         run.due.count += 1
+    elif agent.watch_rule == NONE and runs_ahead_in_lanes(run, agent_type):
+        look_further_in_lanes(run, agent_type, agent)
     elif agent.watch_rule == NONE:
-        look_further(run, agent_type, agent)
+        extend_reach(run, agent_type, agent)
+        look_further(run, agent_type, agent, agent.reach)
     else:
         _fire_private(run, agent_type, slot, run.program.rules[agent.watch_rule])
         return

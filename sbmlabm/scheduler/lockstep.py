@@ -1,18 +1,20 @@
-"""Brings all agents of a type with a small jump network up to now, several at a time in vector lanes.
+"""Brings all agents of a type with ODEs or a small jump network up to now, several at a time in vector lanes.
 
 Each keeps its own stream, so its path is the one that it would take alone.
 """
 
+from sbmlabm.dynamics.ode_lanes import may_use_lanes
 from sbmlabm.dynamics.progress import LONGEST_CRAWL
 from sbmlabm.dynamics.steppers.jumps import LANE_CHANCE, LANE_SLOT, LANE_SOUND, LANE_WAIT, as_jumps
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import as_floats, as_ints, exists, spend
-from sbmlabm.native.memory import NONE, Floats
-from sbmlabm.native.primitives import LANES, inlined, native
+from sbmlabm.native.memory import LANES, NONE, Floats
+from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.random import exponential, uniform
 from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of, trail_of
+from sbmlabm.scheduler.ode_lanes import catch_up_in_lanes
 
 _END, _JUMP, _START, _VALUES = (Cursor.word(name) for name in ("end", "jump", "start", "stride"))
 
@@ -57,10 +59,8 @@ def _stands_still(lanes: Floats) -> bool:
 
 
 @native
-def advance_together(run: Run, agent_type: AgentType) -> None:
-    """The last few agents are left for `seek`, and so are all if one is about to fail."""
-    if agent_type.stepper != Stepper.JUMPS.value:
-        return
+def _jump_together(run: Run, agent_type: AgentType) -> None:
+    """All agents are left for `seek` if one is about to fail."""
     jumps, count, now = as_jumps(agent_type.stepper_struct), count_of(run, agent_type), run.state.now
     if not exists(jumps.react_in_lanes) or count < LANES:
         return
@@ -86,3 +86,12 @@ def advance_together(run: Run, agent_type: AgentType) -> None:
     for lane in range(LANES):
         if as_ints(variates)[LANE_SLOT * LANES + lane] != NONE:
             _store_lane(run, agent_type, lanes, variates, lane)
+
+
+@inlined
+def advance_together(run: Run, agent_type: AgentType) -> None:
+    """The last few agents are left for `seek`."""
+    if agent_type.stepper == Stepper.JUMPS.value:
+        _jump_together(run, agent_type)
+    elif may_use_lanes(agent_type):
+        catch_up_in_lanes(run, agent_type)

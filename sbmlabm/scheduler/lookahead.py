@@ -4,6 +4,7 @@ It may stop between two stretches and look further when that time comes. That ch
 number, so where it stops is free to depend on the run's end and on what other agents have done.
 """
 
+from sbmlabm.dynamics.ode_lanes import has_lanes, may_use_lanes
 from sbmlabm.dynamics.path import copy_cursor, cross
 from sbmlabm.dynamics.search import first_change
 from sbmlabm.dynamics.thinning import arrival
@@ -18,6 +19,7 @@ from sbmlabm.scheduler.agents import blame, forget_lead, lead_of, seek, trail_of
 from sbmlabm.scheduler.queues import is_searched
 
 FIRST_REACH, _LONGEST_REACH = 16, 4096
+_FEWEST_TO_GATHER = 64
 SPENT = -INF  # in place of a clock's time: it has to be drawn again
 
 
@@ -40,28 +42,37 @@ def _search(
     return due, rule, stride
 
 
-@native
-def _run_ahead(run: Run, agent_type: AgentType, agent: Agent, learning: bool) -> tuple[float, int]:
-    """When the agent is next due, and for what. While `learning`, its first stretch sets its stride."""
-    t, follows, limit = run.state.now, agent_type.lead_at != NONE, run[agent_type.population].horizon
+@inlined
+def search_stretch(
+    run: Run, agent_type: AgentType, agent: Agent, cursor: Cursor, t: float
+) -> tuple[float, int, float, bool]:
+    """As `_search`, from t. If it finds nothing and there is more to search, it gives the stretch's end and says so."""
+    limit = run[agent_type.population].horizon
     if exists(agent_type.set_clock):
         limit = smaller(limit, agent.clock_due)
-    moving = exists(agent_type.thinned.bound) or exists(agent_type.watches.may_change)
+    end = limit if agent_type.lead_at == NONE else smaller(limit, cursor.end)
+    if exists(agent_type.thinned.bound) or exists(agent_type.watches.may_change):
+        end = smaller(end, t + span(run, t))
+    due, rule, stride = _search(run, agent_type, agent, cursor, t, end)
+    if due < INF or end >= limit:
+        return due, rule, stride, False
+    return end, NONE, stride, True
+
+
+@native
+def _run_ahead(run: Run, agent_type: AgentType, agent: Agent, reach: int, learning: bool) -> tuple[float, int]:
+    """When the agent is next due, and for what. While `learning`, its first stretch sets its stride."""
+    t, follows = run.state.now, agent_type.lead_at != NONE
     cursor, stretches, leading = seek(run, agent_type, agent) if follows else trail_of(agent_type, agent), 0, False
     while not run.fault:
-        end = smaller(limit, cursor.end) if follows else limit
-        if moving:
-            end = smaller(end, t + span(run, t))
-        due, rule, stride = _search(run, agent_type, agent, cursor, t, end)
+        due, rule, stride, is_open = search_stretch(run, agent_type, agent, cursor, t)
         if learning and stretches == 0:
             agent.stride = stride
         if run.fault:
             break
-        if due < INF or end >= limit:
-            return due, rule
-        stretches, t = stretches + 1, end
-        if stretches >= agent.reach or t > run.until:
-            return t, NONE
+        stretches, t = stretches + 1, due
+        if not is_open or stretches >= reach or t > run.until:
+            return t, rule
         if follows and t == cursor.end:
             if not leading:
                 cursor, leading = copy_cursor(run, agent_type, lead_of(agent_type, agent), cursor), True
@@ -73,13 +84,23 @@ def _run_ahead(run: Run, agent_type: AgentType, agent: Agent, learning: bool) ->
 
 
 @inlined
+def runs_ahead_in_lanes(run: Run, agent_type: AgentType) -> bool:
+    """Whether the type's agents wait for each other before they run far ahead: see `ode_lanes`."""
+    population = run[agent_type.population]
+    if not may_use_lanes(agent_type) or agent_type.lead_at == NONE or population.horizon < INF:
+        return False
+    return population.count >= _FEWEST_TO_GATHER and has_lanes(run, agent_type, population.count)
+
+
+@inlined
 def look_ahead(run: Run, agent_type: AgentType, agent: Agent) -> None:
     """Finds the agent's next private trigger anew. A clock that is not spent keeps its time."""
     if exists(agent_type.set_clock) and agent.clock_due == SPENT:
         agent_type.set_clock(run, trail_of(agent_type, agent), run.state.now, agent, agent.stream)
     if is_searched(agent_type):
         spawn(agent.watch_stream, agent.stream)
-        agent.watch_due, agent.watch_rule = _run_ahead(run, agent_type, agent, learning=True)
+        reach = 1 if runs_ahead_in_lanes(run, agent_type) else agent.reach
+        agent.watch_due, agent.watch_rule = _run_ahead(run, agent_type, agent, reach, learning=True)
     if run.fault:
         blame(run, agent_type, agent, run.state.now)
 
@@ -95,10 +116,14 @@ def _set_reach(run: Run, agent_type: AgentType, agent: Agent, reach: int) -> Non
     agent.reach = run[agent_type.population].reach = min(max(reach, 1), _LONGEST_REACH)
 
 
-@native
-def look_further(run: Run, agent_type: AgentType, agent: Agent) -> None:
+@inlined
+def extend_reach(run: Run, agent_type: AgentType, agent: Agent) -> None:
     _set_reach(run, agent_type, agent, 2 * agent.reach)
-    agent.watch_due, agent.watch_rule = _run_ahead(run, agent_type, agent, learning=False)
+
+
+@native
+def look_further(run: Run, agent_type: AgentType, agent: Agent, reach: int) -> None:
+    agent.watch_due, agent.watch_rule = _run_ahead(run, agent_type, agent, reach, learning=False)
     if run.fault:
         blame(run, agent_type, agent, run.state.now)
 

@@ -103,6 +103,11 @@ def test_a_fast_equilibrium_is_disturbed_late(compiled):
     assert final(compiled, model, 2e9)["X"] == pytest.approx(1)
 
 
+def test_steps_that_events_keep_cutting_short_do_not_overflow(compiled):
+    cell = final(compiled, "r' = 1 + 1e-300 * sin(r); r = 0; X = 0; at r >= 0.01: r = 0, X = X + 1", 30.005)
+    assert (cell["X"], cell["r"]) == pytest.approx((3000, 0.005))
+
+
 def test_a_faint_window_on_a_moving_baseline(compiled):
     model = "s = 1; s' = 1 / s; X = 0; X' = (1 + 0.1 * exp(-((s - 2.5) / 0.01)^2)) / s"
     assert final(compiled, model, 12)["X"] == pytest.approx(4 + 1e-3 * math.sqrt(math.pi), rel=1e-6)

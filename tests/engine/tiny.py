@@ -56,6 +56,19 @@ MODELS = {
         until=1,
         rtol=1e-4,
     ),
+    "ODEs in lanes": keys(
+        {"Cell": {"antimony": "x => y; 30 * x / (1e-3 + x); y => ; y^2; x = 1; y = 0", "set": {"x": "uniform(1, 2)"}}},
+        count=17,
+        until=0.2,
+        rtol=1e-3,
+    ),
+    "ODEs that run ahead in lanes": keys(
+        {"Cell": {"antimony": "x' = x^2; x = 1", "set": {"x": "uniform(1, 2)"}}},
+        {"end": {"rule": "Cell ->", "when": "Cell.x > 3"}},
+        count=70,
+        until=0.2,
+        rtol=1e-3,
+    ),
     "dense and stiff": keys({"Cell": DENSE}, count=1, until=0.02, rtol=1e-3),
     "delays": keys(
         {

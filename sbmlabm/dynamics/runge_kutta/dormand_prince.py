@@ -7,6 +7,8 @@ from sbmlabm.dynamics.runge_kutta.stages import (
     STAGES,
     START,
     TRIAL,
+    copy_vector,
+    find_derivatives,
     mix,
     norm,
     set_piece,
@@ -14,8 +16,8 @@ from sbmlabm.dynamics.runge_kutta.stages import (
     vector,
 )
 from sbmlabm.dynamics.runge_kutta.structs import Ode, OdeCursor
-from sbmlabm.native.basics import copy
-from sbmlabm.native.primitives import LANES, inlined, load, native, store
+from sbmlabm.native.memory import LANES, Lanes
+from sbmlabm.native.primitives import inlined, load, native, store
 from sbmlabm.native.workspace import Run
 
 _A2 = (1 / 5,)
@@ -32,27 +34,27 @@ _DENSE = (
 
 
 @inlined
-def _stage(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float, row: tuple[float, ...]) -> None:
+def _stage(run: Run, ode: Ode, cursor: OdeCursor, t: Lanes, h: Lanes, row: tuple[float, ...]) -> None:
     stride, stages, trial, y = ode.stride, vector(run, ode, STAGES), vector(run, ode, TRIAL), vector(run, ode, START)
     for i in range(0, stride, LANES):
         store(trial + i, load(y + i) + h * mix(stages + i, stride, row))
-    ode.derivatives(run, cursor, t, trial, stages + len(row) * stride)
+    find_derivatives(run, ode, cursor, t, trial, stages + len(row) * stride)
 
 
 @native
-def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> tuple[float, float]:
+def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: Lanes, h: Lanes, rtol: Lanes) -> tuple[Lanes, Lanes]:
     """Leaves the step's polynomial in the vectors. Gives its error, and h times the fastest rate of relaxation."""
     stride, stages = ode.stride, vector(run, ode, STAGES)
     trial, spare = vector(run, ode, TRIAL), vector(run, ode, SPARE)
-    copy(stages, vector(run, ode, SLOPE), stride)
-    _stage(run, ode, cursor, t + h / 5, h, _A2)
-    _stage(run, ode, cursor, t + 3 * h / 10, h, _A3)
-    _stage(run, ode, cursor, t + 4 * h / 5, h, _A4)
-    _stage(run, ode, cursor, t + 8 * h / 9, h, _A5)
+    copy_vector(ode, stages, vector(run, ode, SLOPE))
+    _stage(run, ode, cursor, t + 1 / 5 * h, h, _A2)
+    _stage(run, ode, cursor, t + 3 / 10 * h, h, _A3)
+    _stage(run, ode, cursor, t + 4 / 5 * h, h, _A4)
+    _stage(run, ode, cursor, t + 8 / 9 * h, h, _A5)
     _stage(run, ode, cursor, t + h, h, _A6)
-    copy(spare, trial, stride)
+    copy_vector(ode, spare, trial)
     _stage(run, ode, cursor, t + h, h, _A7)
-    set_weights(run, ode, cursor, trial)
+    set_weights(run, ode, rtol, trial)
     # The last two stages are at one time, so they give a difference quotient (Hairer and Wanner II, IV.2).
     slope_gap, error, piece = stages + 7 * stride, trial, vector(run, ode, PIECE)
     for i in range(0, stride, LANES):

@@ -4,10 +4,11 @@ Interval bounds say where there may be one. Only a point at which the piece fail
 """
 
 from sbmlabm.dynamics.runge_kutta import rosenbrock
-from sbmlabm.dynamics.runge_kutta.stages import SPARE, find_residual, is_finite, norm, vector
+from sbmlabm.dynamics.runge_kutta.stages import SPARE, find_residual, is_finite, norm, times_of, vector
 from sbmlabm.dynamics.runge_kutta.structs import Ode, OdeCursor
 from sbmlabm.native.basics import INF, larger, smaller, spend
-from sbmlabm.native.primitives import native
+from sbmlabm.native.memory import Lanes
+from sbmlabm.native.primitives import lane, native, spread, store
 from sbmlabm.native.workspace import Run
 
 _RESIDUAL_ALLOWANCE = 30.0  # in tolerances over the whole step
@@ -15,6 +16,15 @@ _FINEST, _BLIND = 1e-13, 1 / 16  # shares of the step: the shortest stretch look
 _POLE = 1e-9  # the same at a pole, where one that is removable gives only rounding errors
 _PATIENCE = 200  # stretches in a row in which the bounds decide nothing, as on `x > y` where both move as one
 _DECIDED = 0.01
+
+
+@native
+def find_doubt(run: Run, ode: Ode, cursor: OdeCursor, a: Lanes, b: Lanes) -> Lanes:
+    """What samples may have missed from a to b, in tolerances. Leaves each derivative's bound in SPARE."""
+    times, bounds = times_of(run, ode, a), vector(run, ode, SPARE)
+    store(times + ode.lanes, b)
+    ode.roughness(run, cursor, times, bounds)
+    return norm(run, ode, bounds) * (b - a)
 
 
 @native
@@ -28,9 +38,8 @@ def first_miss(
     h, spare = end - t, vector(run, ode, SPARE)
     a, width, finest, undecided, pole = t, h, larger(_FINEST * h, shortest), 0, False
     while not run.fault:
-        b = smaller(a + width, end)
-        ode.roughness(run, cursor, a, b, spare)
-        doubt = norm(run, ode, spare) * (b - a)
+        b = end if width >= h else smaller(a + width, end)
+        doubt = lane(find_doubt(run, ode, cursor, spread(a), spread(b)), 0)
         unbounded = not (doubt < INF or is_finite(ode, spare))
         pole = pole or unbounded
         undecided = 0 if doubt < _DECIDED else undecided + 1
@@ -42,9 +51,9 @@ def first_miss(
             continue
         if b >= end:
             break
-        find_residual(run, ode, cursor, t, h, (b - t) / h)
+        find_residual(run, ode, cursor, spread(t), spread(h), (b - t) / h)
         removable = pole and not is_finite(ode, spare)
-        error = rosenbrock.residual_error(run, ode) if stiff else h * norm(run, ode, spare)
+        error = lane(rosenbrock.residual_error(run, ode) if stiff else h * norm(run, ode, spare), 0)
         if not (error <= _RESIDUAL_ALLOWANCE or removable):
             return a, b, pole
         a, width = b, 2 * width

@@ -3,6 +3,8 @@
 A pivot that is too small spoils the step, which is then rejected; in a shorter one the diagonal dominates.
 """
 
+from typing import Any
+
 from sbmlabm.dynamics.runge_kutta import sparse
 from sbmlabm.dynamics.runge_kutta.stages import (
     PIECE,
@@ -11,17 +13,32 @@ from sbmlabm.dynamics.runge_kutta.stages import (
     STAGES,
     START,
     TRIAL,
+    find_derivatives,
     find_residual,
     mix,
     norm,
     set_piece,
     set_weights,
+    times_of,
     vector,
 )
-from sbmlabm.dynamics.runge_kutta.structs import Linearisation, Ode, OdeCursor
-from sbmlabm.native.basics import INF, copy, exists, fill, larger, resize, row_at, smaller
-from sbmlabm.native.memory import Floats
-from sbmlabm.native.primitives import LANES, inlined, load, native, reinterpreter, store
+from sbmlabm.dynamics.runge_kutta.structs import Linearisation, Ode, OdeCursor, SparseLU
+from sbmlabm.native.basics import INF, copy, exists, fill, resize
+from sbmlabm.native.lanes import aligned, as_lanes, larger, smaller
+from sbmlabm.native.memory import LANES, Floats, Lanes
+from sbmlabm.native.primitives import (
+    absolute,
+    at_most,
+    inlined,
+    lane,
+    less,
+    load,
+    native,
+    reinterpreter,
+    select,
+    spread,
+    store,
+)
 from sbmlabm.native.workspace import Run
 
 _GAMMA = 0.21193756319429014
@@ -61,96 +78,132 @@ _H2 = (
     *(-52.072871366152654, -59.78993625266729, -0.15582684282751913, 4.883087185713722),
 )
 _DENSE_ALLOWANCE = 47.0
-_JACOBIAN, _FACTORS = range(2)
 _as_linearisation = reinterpreter(Linearisation)
 
 
+@inlined
+def _matrix_words(ode: Ode, lu: SparseLU) -> int:
+    return (lu.entries * ode.lanes + (LANES - 1)) & -LANES
+
+
 @native
-def prepare(run: Run, ode: Ode) -> bool:
+def make_room(run: Run, ode: Ode) -> bool:
     """Has the Jacobian compiled, and makes room for it. Says whether that succeeded."""
     work = run[ode.stiff_work]
     if not exists(work.linearisation):
         linearisation = _as_linearisation(ode.linearise())
-        if run.stopped or not resize(run, work.matrices, 2, linearisation.lu.entries + ode.stride):
+        if run.stopped:
             return False
-        fill(work.matrices.rows, 0.0, 2 * work.matrices.width)
+        if not resize(run, work.matrices, 1, LANES + ode.stride + 2 * _matrix_words(ode, linearisation.lu)):
+            return False
+        fill(work.matrices.rows, 0.0, work.matrices.width)
         work.linearisation = linearisation
     return True
 
 
-@native
-def linearise(run: Run, ode: Ode, cursor: OdeCursor, t: float) -> float:
-    """Takes the Jacobian at the step's start, and gives the largest rate on its diagonal."""
-    work = run[ode.stiff_work]
-    matrix, lu, fastest = row_at(work.matrices, _JACOBIAN), work.linearisation.lu, 0.0
-    work.linearisation.jacobian(run, cursor, t, vector(run, ode, START), matrix)
-    for i in range(lu.entries + ode.size):
-        if not abs(matrix[i]) < INF:  # as for sqrt(x) at 0
-            matrix[i] = 0.0
-    for i in range(ode.size):
-        fastest = larger(fastest, abs(matrix[lu.diagonal[i]]))
-    return fastest
+@inlined
+def _lu(run: Run, ode: Ode) -> SparseLU:
+    return run[ode.stiff_work].linearisation.lu
 
 
 @inlined
 def _slopes_in_time(run: Run, ode: Ode) -> Floats:
-    work = run[ode.stiff_work]
-    return row_at(work.matrices, _JACOBIAN) + work.linearisation.lu.entries
+    return aligned(run[ode.stiff_work].matrices.rows)
 
 
 @inlined
-def _factorise(run: Run, ode: Ode, h: float) -> None:
-    """Factorises I / (gamma h) - J."""
-    work = run[ode.stiff_work]
-    lu, matrix, factors = work.linearisation.lu, row_at(work.matrices, _JACOBIAN), row_at(work.matrices, _FACTORS)
-    for i in range(0, lu.entries, LANES):
-        store(factors + i, 0.0 - load(matrix + i))
+def _jacobian(run: Run, ode: Ode) -> Floats:
+    return _slopes_in_time(run, ode) + ode.stride
+
+
+@inlined
+def _factors(run: Run, ode: Ode) -> Floats:
+    return _jacobian(run, ode) + _matrix_words(ode, _lu(run, ode))
+
+
+@inlined
+def _largest_on_diagonal(ode: Ode, lu: SparseLU, matrix: Any) -> Any:
+    largest = absolute(matrix[lu.diagonal[0]])
+    for i in range(1, ode.size):
+        largest = larger(largest, absolute(matrix[lu.diagonal[i]]))
+    return largest
+
+
+@native
+def linearise(run: Run, ode: Ode, cursor: OdeCursor, t: Lanes) -> Lanes:
+    """Takes the Jacobian at the step's start, and gives the largest rate on its diagonal."""
+    lu, in_time, matrix = _lu(run, ode), _slopes_in_time(run, ode), _jacobian(run, ode)
+    linearisation = run[ode.stiff_work].linearisation
+    linearisation.jacobian(run, cursor, times_of(run, ode, t), vector(run, ode, START), in_time, matrix)
+    for i in range(0, ode.stride + _matrix_words(ode, lu), LANES):
+        entries = load(in_time + i)
+        store(in_time + i, select(less(absolute(entries), INF), entries, 0.0))  # as for sqrt(x) at 0
+    if ode.lanes == 1:
+        return spread(_largest_on_diagonal(ode, lu, matrix))
+    return _largest_on_diagonal(ode, lu, as_lanes(matrix))
+
+
+@inlined
+def _factorise_shifted(ode: Ode, lu: SparseLU, factors: Any, shift: Any) -> None:
     for i in range(ode.size):
-        factors[lu.diagonal[i]] += 1 / (_GAMMA * h)
+        factors[lu.diagonal[i]] += shift
     if exists(lu.factorise):
         lu.factorise(factors)
     else:
         sparse.factorise(lu, factors, ode.size)
 
 
+@native
+def _factorise(run: Run, ode: Ode, shift: Lanes) -> None:
+    """Factorises shift * I - J."""
+    lu, matrix, factors = _lu(run, ode), _jacobian(run, ode), _factors(run, ode)
+    for i in range(0, _matrix_words(ode, lu), LANES):
+        store(factors + i, 0.0 - load(matrix + i))
+    if ode.lanes == 1:
+        _factorise_shifted(ode, lu, factors, lane(shift, 0))
+    else:
+        _factorise_shifted(ode, lu, as_lanes(factors), shift)
+
+
 @inlined
 def _solve(run: Run, ode: Ode, x: Floats) -> None:
-    work = run[ode.stiff_work]
-    lu, factors = work.linearisation.lu, row_at(work.matrices, _FACTORS)
+    lu, factors = _lu(run, ode), _factors(run, ode)
     if exists(lu.solve):
         lu.solve(factors, x)
-    else:
+    elif ode.lanes == 1:
         sparse.solve(lu, factors, x, ode.size)
+    else:
+        sparse.solve(lu, as_lanes(factors), as_lanes(x), ode.size)
 
 
 @inlined
 def _stage(
-    run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float, a: tuple[float, ...], c: tuple[float, ...]
+    run: Run, ode: Ode, cursor: OdeCursor, t: Lanes, h: Lanes, a: tuple[float, ...], c: tuple[float, ...]
 ) -> None:
     stride, stages, trial, y = ode.stride, vector(run, ode, STAGES), vector(run, ode, TRIAL), vector(run, ode, START)
-    stage, in_time, inverse, drift = stages + len(a) * stride, _slopes_in_time(run, ode), 1 / h, h * _D[len(a)]
+    stage, in_time, inverse, drift = stages + len(a) * stride, _slopes_in_time(run, ode), 1.0 / h, h * _D[len(a)]
     for i in range(0, stride, LANES):
         store(trial + i, load(y + i) + mix(stages + i, stride, a))
-    ode.derivatives(run, cursor, t + _TIMES[len(a)] * h, trial, stage)
+    find_derivatives(run, ode, cursor, t + _TIMES[len(a)] * h, trial, stage)
     for i in range(0, stride, LANES):
         store(stage + i, inverse * mix(stages + i, stride, c) + drift * load(in_time + i) + load(stage + i))
     _solve(run, ode, stage)
 
 
 @native
-def residual_error(run: Run, ode: Ode) -> float:
+def residual_error(run: Run, ode: Ode) -> Lanes:
     """The error that the residual in SPARE makes over the step, which is less in what relaxes fast."""
     residual = vector(run, ode, SPARE)
     _solve(run, ode, residual)
-    return norm(run, ode, residual) / _GAMMA
+    return norm(run, ode, residual) * (1 / _GAMMA)
 
 
 @native
-def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> float:
+def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: Lanes, h: Lanes, rtol: Lanes) -> Lanes:
     """Gives the step's error. If that is within the tolerance, its polynomial is left in the vectors."""
     stride, stages, piece = ode.stride, vector(run, ode, STAGES), vector(run, ode, PIECE)
     in_time = _slopes_in_time(run, ode)
-    _factorise(run, ode, h)
+    _factorise(run, ode, 1.0 / (_GAMMA * h))
     for i in range(0, stride, LANES):
         store(stages + i, load(vector(run, ode, SLOPE) + i) + h * _GAMMA * load(in_time + i))
     _solve(run, ode, stages)
@@ -161,29 +214,29 @@ def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> float:
     _stage(run, ode, cursor, t, h, _A6, _C6)
     _stage(run, ode, cursor, t, h, _A7, _C7)
     _stage(run, ode, cursor, t, h, _A8, _C8)
-    set_weights(run, ode, cursor, vector(run, ode, TRIAL))
+    set_weights(run, ode, rtol, vector(run, ode, TRIAL))
     error = norm(run, ode, stages + 7 * stride)
-    if not error <= 1:
+    if not at_most(error, 1.0):
         return error
     for i in range(0, stride, LANES):
         q0, q1, q2 = mix(stages + i, stride, _H0), mix(stages + i, stride, _H1), mix(stages + i, stride, _H2)
         set_piece(piece + i, stride, mix(stages + i, stride, _B), q0, q1, q2)
     # A variable that is slaved to others ends any step well, however long, so the middle is tested too.
     find_residual(run, ode, cursor, t, h, 0.5)
-    return larger(error, residual_error(run, ode) / _DENSE_ALLOWANCE)
+    return select(at_most(error, 1.0), larger(error, residual_error(run, ode) * (1 / _DENSE_ALLOWANCE)), error)
 
 
 @native
-def attempt_euler(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float) -> float:
-    """The same for the linearly implicit Euler method, which looks at the equations only where it starts.
+def attempt_euler(run: Run, ode: Ode, cursor: OdeCursor, t: Lanes, h: Lanes) -> float:
+    """The same for one agent, by the linearly implicit Euler method, which looks at the equations only where it starts.
 
     Its error is taken to be its whole change, unless the equations at its end show that it is less.
     """
     piece = vector(run, ode, PIECE)
-    _factorise(run, ode, h / _GAMMA)
+    _factorise(run, ode, 1.0 / h)
     fill(piece, 0.0, 4 * ode.stride)
     copy(piece, vector(run, ode, SLOPE), ode.size)
     _solve(run, ode, piece)
-    set_weights(run, ode, cursor, vector(run, ode, START))
+    set_weights(run, ode, spread(cursor.rtol), vector(run, ode, START))
     find_residual(run, ode, cursor, t, h, 1.0)
-    return smaller(_GAMMA * residual_error(run, ode), norm(run, ode, piece))
+    return lane(smaller(_GAMMA * residual_error(run, ode), norm(run, ode, piece)), 0)

@@ -4,66 +4,97 @@ Error control does not see to that: beyond its pole, `S / (K + S)` is as smooth 
 A polynomial is nowhere below the least of its Bernstein coefficients, the last of which is its value at the end.
 """
 
-from sbmlabm.dynamics.runge_kutta.stages import PIECE, SPARE, START, TOLERANCES, TRIAL, WEIGHTS, vector
+from sbmlabm.dynamics.runge_kutta.stages import (
+    PIECE,
+    SPARE,
+    START,
+    TOLERANCES,
+    TRIAL,
+    WEIGHTS,
+    find_derivatives,
+    vector,
+)
 from sbmlabm.dynamics.runge_kutta.structs import Ode, OdeCursor
-from sbmlabm.native.basics import larger, smaller
-from sbmlabm.native.memory import Floats
-from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.lanes import larger, smaller
+from sbmlabm.native.memory import LANES, Floats, Lanes
+from sbmlabm.native.primitives import absolute, at_most, inlined, lane, less, load, native, select, spread, store
 from sbmlabm.native.workspace import Run
 
 MARGIN = 1e-13  # of a piece's largest value: it stays this far above zero, which rounding cannot undo
 _DENSE_ALLOWANCE = 10.0
+_SIXTH = 1 / 6
 
 
 @inlined
-def _end_value(start: float, piece: Floats, stride: int) -> float:
-    return start + (piece[0] + (piece[stride] + (piece[2 * stride] + piece[3 * stride])))
+def _end_value(start: Lanes, piece: Floats, stride: int) -> Lanes:
+    return start + (load(piece) + (load(piece + stride) + (load(piece + 2 * stride) + load(piece + 3 * stride))))
 
 
-@native
-def _find_slopes_at_zero(run: Run, ode: Ode, cursor: OdeCursor, end: float) -> None:
+@inlined
+def _may_dip(start: Lanes, piece: Floats, stride: int) -> int:
+    reach = absolute(load(piece)) + absolute(load(piece + stride))
+    reach = reach + (absolute(load(piece + 2 * stride)) + absolute(load(piece + 3 * stride)))
+    return at_most(0.0, start) & less(0.999 * start, reach)
+
+
+@inlined
+def _find_slopes_at_zero(run: Run, ode: Ode, cursor: OdeCursor, end: Lanes) -> None:
     """Puts in SPARE the derivatives at the step's end, with the variables that have crossed zero held there."""
     y, piece, trial = vector(run, ode, START), vector(run, ode, PIECE), vector(run, ode, TRIAL)
-    for i in range(ode.size):
-        value = _end_value(y[i], piece + i, ode.stride)
-        trial[i] = larger(value, 0.0) if y[i] >= 0 else value
-    ode.derivatives(run, cursor, end, trial, vector(run, ode, SPARE))
+    for i in range(0, ode.stride, LANES):
+        value = _end_value(load(y + i), piece + i, ode.stride)
+        store(trial + i, select(at_most(0.0, load(y + i)), larger(value, 0.0), value))
+    find_derivatives(run, ode, cursor, end, trial, vector(run, ode, SPARE))
 
 
-@native
-def _lift(start: float, piece: Floats, stride: int, tolerance: float, weight: float) -> float:
-    """Raises a piece above zero if that is within its error. Otherwise gives the share of the step to try instead."""
-    c1, c2, c3 = piece[0], piece[stride], piece[2 * stride]
-    b1, b2, b3 = start + c1 / 4, start + c1 / 2 + c2 / 6, start + 3 * c1 / 4 + c2 / 2 + c3 / 4
+@inlined
+def _lift(dips: int, start: Lanes, piece: Floats, stride: int, tolerance: Lanes, weight: Lanes) -> Lanes:
+    """Raises pieces above zero. Gives 1 where that is within their error, or the share of the step to try instead."""
+    c1, c2, c3, c4 = load(piece), load(piece + stride), load(piece + 2 * stride), load(piece + 3 * stride)
+    b1, b2, b3 = start + 0.25 * c1, start + 0.5 * c1 + _SIXTH * c2, start + 0.75 * c1 + 0.5 * c2 + 0.25 * c3
     b4 = _end_value(start, piece, stride)
     inner, margin = smaller(smaller(b1, b2), b3), MARGIN * larger(larger(larger(start, b1), larger(b2, b3)), b4)
-    if smaller(inner, b4) >= margin:
-        return 1.0
+    lifted = dips & less(smaller(inner, b4), margin)
     d1, d2 = larger(b1, margin) - start, larger(b2, margin) - start
     d3, d4 = larger(b3, margin) - start, larger(b4, margin) - start
-    piece[0], piece[stride] = 4 * d1, 6 * (d2 - 2 * d1)
-    piece[2 * stride], piece[3 * stride] = 4 * (d3 - 3 * d2 + 3 * d1), d4 - 4 * d3 + 6 * d2 - 4 * d1
-    if b4 < -tolerance - margin:
-        return larger(0.9 * start / (start - b4), 0.1)
-    return 0.5 if inner * weight < -_DENSE_ALLOWANCE else 1.0
+    store(piece, select(lifted, 4.0 * d1, c1))
+    store(piece + stride, select(lifted, 6.0 * (d2 - 2.0 * d1), c2))
+    store(piece + 2 * stride, select(lifted, 4.0 * (d3 - 3.0 * d2 + 3.0 * d1), c3))
+    store(piece + 3 * stride, select(lifted, d4 - 4.0 * d3 + 6.0 * d2 - 4.0 * d1, c4))
+    share = select(lifted & less(inner * weight, -_DENSE_ALLOWANCE), 0.5, spread(1.0))
+    return select(lifted & less(b4, 0.0 - tolerance - margin), larger(0.9 * start / (start - b4), 0.1), share)
 
 
 @native
-def keep_signs(run: Run, ode: Ode, cursor: OdeCursor, end: float) -> float:
-    """Lifts the pieces that go below zero by error. Gives 1 if they may stand, or the share of the step to try."""
+def _lift_all(run: Run, ode: Ode, accurate: int) -> Lanes:
     y, pieces, stride = vector(run, ode, START), vector(run, ode, PIECE), ode.stride
     tolerances, weights, slopes = vector(run, ode, TOLERANCES), vector(run, ode, WEIGHTS), vector(run, ode, SPARE)
-    share, has_slopes = 1.0, False
-    for i in range(ode.size):
-        piece = pieces + i
-        reach = (abs(piece[0]) + abs(piece[stride])) + (abs(piece[2 * stride]) + abs(piece[3 * stride]))
-        if y[i] < 0 or reach <= 0.999 * y[i]:
-            continue
-        if _end_value(y[i], piece, stride) < 0:
-            if not has_slopes:
-                _find_slopes_at_zero(run, ode, cursor, end)
-                has_slopes = True
-            if slopes[i] < 0:
-                continue
-        share = smaller(share, _lift(y[i], piece, stride, tolerances[i], weights[i]))
-    return share
+    share = spread(1.0)
+    for i in range(0, stride, LANES):
+        start, piece = load(y + i), pieces + i
+        is_driven_below = less(_end_value(start, piece, stride), 0.0) & less(load(slopes + i), 0.0)
+        dips = accurate & _may_dip(start, piece, stride) & ~is_driven_below
+        if dips:
+            share = smaller(share, _lift(dips, start, piece, stride, load(tolerances + i), load(weights + i)))
+    if ode.lanes > 1:
+        return share
+    least = 1.0
+    for k in range(LANES):
+        least = smaller(least, lane(share, k))
+    return spread(least)
+
+
+@native
+def keep_signs(run: Run, ode: Ode, cursor: OdeCursor, end: Lanes, accurate: int) -> Lanes:
+    """Lifts the pieces that go below zero by error. Gives 1 if they may stand, or the share of the step to try.
+
+    Only the lanes in the mask `accurate` are looked at.
+    """
+    y, pieces, dipping, crossing = vector(run, ode, START), vector(run, ode, PIECE), 0, 0
+    for i in range(0, ode.stride, LANES):
+        dips = accurate & _may_dip(load(y + i), pieces + i, ode.stride)
+        dipping |= dips
+        crossing |= dips & less(_end_value(load(y + i), pieces + i, ode.stride), 0.0)
+    if crossing:
+        _find_slopes_at_zero(run, ode, cursor, end)
+    return _lift_all(run, ode, accurate) if dipping else spread(1.0)

@@ -1,50 +1,39 @@
-"""ODEs: the choice of each step's size, and of the explicit or the stiff method."""
+"""ODEs, for one agent. `dynamics.ode_lanes` takes the same steps for several at once."""
 
-from sbmlabm.dynamics.pieces import holds_still, move_start, shortest_step, start_still, values_of
-from sbmlabm.dynamics.runge_kutta import dormand_prince, rosenbrock
+from typing import Any
+
+from sbmlabm.dynamics.pieces import holds_still, start_still, values_of
+from sbmlabm.dynamics.runge_kutta import attempts, control, rosenbrock
 from sbmlabm.dynamics.runge_kutta.pulses import first_miss
 from sbmlabm.dynamics.runge_kutta.signs import MARGIN, keep_signs
 from sbmlabm.dynamics.runge_kutta.stages import PIECE, SLOPE, START, TOLERANCES, vector
-from sbmlabm.dynamics.runge_kutta.structs import Ode, OdeCursor
-from sbmlabm.dynamics.runge_kutta.tolerances import (
-    LEAST_TOLERANCE,
-    loosen_tolerances,
-    set_tolerances,
-    tighten_tolerances,
-)
+from sbmlabm.dynamics.runge_kutta.structs import Ode, OdeCursor, OdeStepper, Trial
+from sbmlabm.dynamics.runge_kutta.tolerances import LEAST_TOLERANCE, loosen_tolerances, tighten_rtol
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, copy, elapsed, exists, fail, larger, smaller, span, spend
+from sbmlabm.native.basics import INF, copy, exists, fail, larger, smaller
+from sbmlabm.native.lanes import ALL
 from sbmlabm.native.memory import Floats
-from sbmlabm.native.primitives import exp, inlined, log, native, reinterpreter
+from sbmlabm.native.primitives import absolute, inlined, lane, less, native, reinterpreter, select, spread
 from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Fault, Run
 
-_STEPS_TO_CONVINCE, _STEPS_WORTH_CHANGING = 6, 30
-_STIFF_ABOVE, _MILD_BELOW = 1.2, 0.6  # step size times the fastest rate of relaxation
-_MOST_GROWTH = 6.0  # from one step to the next
-_VANISHING, _MOST_SETBACKS = 1e-10, 500  # a share of the time so far; rejections of steps that are no longer
 _HARMLESS = 1e-4  # of a variable's size: the error allowed in a step that cannot be made shorter
-_as_ode, _as_ode_cursor = reinterpreter(Ode), reinterpreter(OdeCursor)
+_as_stepper, as_ode_cursor = reinterpreter(OdeStepper), reinterpreter(OdeCursor)
+
+
+@inlined
+def stepper_of(agent_type: AgentType) -> OdeStepper:
+    return _as_stepper(agent_type.stepper_struct)
 
 
 @native
 def start(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
-    ode, y, largest = _as_ode(agent_type.stepper_struct), values_of(agent_type, cursor), 0.0
+    ode, y, largest = stepper_of(agent_type), values_of(agent_type, cursor), 0.0
     start_still(agent_type, cursor, t)
     for i in range(ode.size):
         largest = larger(abs(y[i]) / ode.scales[i], largest)
-    own = _as_ode_cursor(cursor)
+    own = as_ode_cursor(cursor)
     own.rtol, own.shrink = run.program.rtol, largest if 0 < largest < 1 else 1.0
-
-
-@native
-def _first_size(run: Run, ode: Ode, t: float) -> float:
-    """A hundredth of the time in which some variable would change by its own size."""
-    y, slope, size = vector(run, ode, START), vector(run, ode, SLOPE), span(run, t)
-    for i in range(ode.size):
-        if slope[i] != 0:
-            size = smaller(size, (abs(y[i]) + ode.sizes[i].most) / abs(slope[i]))
-    return 0.01 * size
 
 
 @native
@@ -58,126 +47,97 @@ def _report_stall(run: Run, ode: Ode, y: Floats) -> None:
 
 
 @inlined
-def _weigh_stiffness(run: Run, ode: Ode, cursor: OdeCursor, stiffness: float, steps_so_far: float) -> None:
-    """The stiff method's steps have to be longer, and the wait before trying it, the more that they cost."""
-    if cursor.stiffness > 0:
-        mild = stiffness < _MILD_BELOW * run[ode.stiff_work].linearisation.cost
-        cursor.stiffness = cursor.stiffness - 1 if mild else _STEPS_TO_CONVINCE
-    elif not stiffness > _STIFF_ABOVE:
-        cursor.stiffness = smaller(cursor.stiffness + 0.25, 0.0)
-    elif cursor.stiffness > -_STEPS_TO_CONVINCE:
-        cursor.stiffness -= 1
-    elif steps_so_far > _STEPS_WORTH_CHANGING and rosenbrock.prepare(run, ode):
-        cost = run[ode.stiff_work].linearisation.cost
-        worth = -cursor.stiffness >= _STEPS_TO_CONVINCE * cost and steps_so_far > _STEPS_WORTH_CHANGING * cost
-        cursor.stiffness = _STEPS_TO_CONVINCE if worth else cursor.stiffness - 1
-
-
-@inlined
-def _attempt(run: Run, ode: Ode, cursor: OdeCursor, t: float, h: float, fastest: float) -> tuple[float, float]:
-    """By the method in use. Gives the error, and h times the fastest rate of relaxation."""
-    spend(run, 2 + ode.size // 2)
-    if cursor.stiffness > 0:
-        return rosenbrock.attempt(run, ode, cursor, t, h), h * fastest
-    return dormand_prince.attempt(run, ode, cursor, t, h)
-
-
-@inlined
-def _keep_piece(run: Run, ode: Ode, cursor: OdeCursor, y: Floats, h: float) -> None:
-    for power in range(4):
-        copy(y + (power + 1) * ode.size, vector(run, ode, PIECE + power), ode.size)
-    cursor.step_inverse = 1 / h
+def keep_piece(run: Run, ode: Ode, index: int, trial: Trial, y: Floats) -> None:
+    """Gives the cursor, whose values are `y`, the piece in the lane of that index."""
+    piece, size, stride = vector(run, ode, PIECE) + index, ode.size, ode.stride
+    for i in range(size):
+        for power in range(4):
+            y[(power + 1) * size + i] = piece[power * stride + i * ode.lanes]
+    trial.cursor.step_inverse = 1 / (trial.end - trial.t)
 
 
 @native
-def _force_step(run: Run, ode: Ode, cursor: OdeCursor, y: Floats, t: float, end: float) -> None:
+def _force_step(run: Run, ode: Ode, trial: Trial, y: Floats) -> None:
     """Takes a step that is inaccurate but cannot be made shorter, if that does little harm.
 
     It crosses a jump in a derivative, or a change faster than floating-point times can follow. Or it goes just past
     the end of the equations, as of `sqrt(10 - time)`, which is a fault only if the next step is needed.
     """
-    h = end - t
-    if not rosenbrock.prepare(run, ode):
+    cursor, t, h = trial.cursor, spread(trial.t), trial.end - trial.t
+    if not rosenbrock.make_room(run, ode):
         return
-    if h * rosenbrock.linearise(run, ode, cursor, t) > _STIFF_ABOVE:
-        cursor.stiffness = _STEPS_TO_CONVINCE
+    if h * lane(rosenbrock.linearise(run, ode, cursor, t), 0) > control.STIFF_ABOVE:
+        cursor.stiffness = control.STEPS_TO_CONVINCE
     loosen_tolerances(run, ode, cursor)
-    if not rosenbrock.attempt_euler(run, ode, cursor, t, h) * cursor.rtol <= _HARMLESS:
+    if not rosenbrock.attempt_euler(run, ode, cursor, t, spread(h)) * cursor.rtol <= _HARMLESS:
         _report_stall(run, ode, y)
         return
-    keep_signs(run, ode, cursor, end)
-    _keep_piece(run, ode, cursor, y, h)
-    cursor.step_end, cursor.step_size = end, _MOST_GROWTH * h
-
-
-@inlined
-def _shortest(run: Run, cursor: OdeCursor, t: float) -> float:
-    """Steps may be too short to move a large, slow variable over a threshold at all. Then a longer one is forced."""
-    vanishing = _VANISHING * elapsed(run, t)
-    if cursor.step_size > _MOST_GROWTH**2 * vanishing:
-        cursor.setbacks = 0
-    return larger(shortest_step(run, t), vanishing if cursor.setbacks > _MOST_SETBACKS else 0.0)
+    keep_signs(run, ode, cursor, spread(trial.end), ALL)
+    keep_piece(run, ode, 0, trial, y)
+    cursor.step_end, cursor.step_size = trial.end, control.MOST_GROWTH * h
 
 
 @native
-def _take_step(run: Run, ode: Ode, cursor: OdeCursor, y: Floats, t: float, limit: float) -> None:
-    copy(vector(run, ode, START), y, ode.size)
-    ode.derivatives(run, cursor, t, y, vector(run, ode, SLOPE))
-    set_tolerances(run, ode, cursor)
-    stiff = cursor.stiffness > 0
-    if stiff and not rosenbrock.prepare(run, ode):
+def take_step(run: Run, ode: OdeStepper, trial: Trial, y: Floats) -> None:
+    """Makes attempts until one stands."""
+    cursor, t, stiff = trial.cursor, trial.t, trial.cursor.stiffness > 0
+    if stiff and not rosenbrock.make_room(run, ode):
         return
-    fastest = rosenbrock.linearise(run, ode, cursor, t) if stiff else 0.0
-    wanted = cursor.step_size if cursor.step_size > 0 else _first_size(run, ode, t)
-    shortest, growth = _shortest(run, cursor, t), _MOST_GROWTH
+    copy(vector(run, ode, START), y, ode.size)
+    fastest = attempts.prepare(run, ode, cursor, spread(t), spread(cursor.shrink), stiff)
     while not run.fault:
-        wanted = larger(wanted, shortest)
-        end = limit if t + 1.01 * wanted >= limit else t + wanted
-        h = end - t
-        error, stiffness = _attempt(run, ode, cursor, t, h, fastest)
-        factor = 0.9 * exp(-0.2 * log(error))
-        share = keep_signs(run, ode, cursor, end) if error <= 1 else larger(factor, 0.1)
+        run[ode.lanes_work].attempts += 1
+        control.aim(run, ode, 0, trial)
+        end, rtol = trial.end, spread(cursor.rtol)
+        error, stiffness, by_signs = attempts.attempt(run, ode, cursor, spread(t), spread(end), rtol, fastest, stiff)
+        share = control.allowed_share(lane(error, 0), lane(by_signs, 0))
         if share == 1:
-            _keep_piece(run, ode, cursor, y, h)
+            keep_piece(run, ode, 0, trial, y)
             sound, missed, pole = end, end, False
-            if exists(ode.roughness) and wanted > shortest:
-                sound, missed, pole = first_miss(run, ode, cursor, t, end, shortest, stiff)
+            if exists(ode.roughness) and trial.wanted > trial.shortest:
+                sound, missed, pole = first_miss(run, ode, cursor, t, end, trial.shortest, stiff)
             if sound == end:
-                cursor.step_end, cursor.step_size = end, smaller(h * smaller(factor, growth), 4 * span(run, end))
-                if h < 0.9 * wanted:  # cut short by the limit, so it says little about the next
-                    cursor.step_size = larger(cursor.step_size, wanted if factor > 1 else 0.0)
-                else:
-                    _weigh_stiffness(run, ode, cursor, stiffness, elapsed(run, end) / h)
+                control.accept(run, ode, trial, lane(error, 0), lane(stiffness, 0))
                 return
             if pole:
-                tighten_tolerances(cursor)
+                tighten_rtol(cursor)
             if sound > t:
                 cursor.step_end, cursor.step_size = sound, missed - sound
                 return
-            share = smaller((missed - t) / h, 0.5)
-        if wanted == shortest:
-            _force_step(run, ode, cursor, y, t, end)
+            share = smaller((missed - t) / (end - t), 0.5)
+        if trial.wanted == trial.shortest:
+            _force_step(run, ode, trial, y)
             return
-        wanted, growth = h * share, 1.0
-        cursor.setbacks += 1
+        control.shorten(trial, share)
 
 
 @inlined
-def _move_start(run: Run, agent_type: AgentType, ode: Ode, cursor: Cursor, t: float) -> None:
-    """A variable that the last step took to zero, within the margin that kept it above, has run out."""
-    y, before = values_of(agent_type, cursor), vector(run, ode, START)
-    copy(before, y, ode.size)
-    move_start(agent_type, cursor, t)
-    for i in range(ode.size):
-        if abs(y[i]) < 10 * MARGIN * before[i] + LEAST_TOLERANCE:
-            y[i] = 0.0
+def moved(values: Any, i: int, size: int, share: Any) -> Any:
+    """A variable at a share of its piece. If that is within the margin that kept it above zero, it has run out."""
+    change = values[4 * size + i]
+    for power in range(3, 0, -1):
+        change = values[power * size + i] + share * change
+    value = select(less(0.0, share), values[i] + share * change, values[i])
+    return select(less(absolute(value), 10 * MARGIN * values[i] + LEAST_TOLERANCE), 0.0, value)
+
+
+@inlined
+def needs_step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float) -> bool:
+    """Whether the piece has ended, and there is room for another. If it has ended, the next starts at t."""
+    if cursor.step_end > t:
+        return False
+    y, size = values_of(agent_type, cursor), agent_type.solved.size
+    share = (t - cursor.step_start) * cursor.step_inverse
+    for i in range(size):
+        y[i] = moved(y, i, size, share)
+    cursor.step_start = t
+    return not holds_still(run, cursor, t, limit)
 
 
 @inlined
 def step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float) -> float:
-    if cursor.step_end <= t:
-        ode = _as_ode(agent_type.stepper_struct)
-        _move_start(run, agent_type, ode, cursor, t)
-        if not holds_still(run, cursor, t, limit):
-            _take_step(run, ode, _as_ode_cursor(cursor), values_of(agent_type, cursor), t, limit)
+    if needs_step(run, agent_type, cursor, t, limit):
+        trial = run[stepper_of(agent_type).trials][0]
+        control.begin(run, trial, as_ode_cursor(cursor), t, limit)
+        take_step(run, stepper_of(agent_type), trial, values_of(agent_type, cursor))
     return smaller(cursor.step_end, limit)

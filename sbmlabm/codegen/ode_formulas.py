@@ -1,0 +1,74 @@
+"""A type's derivatives, their roughness and their Jacobian, as formulas in the words of the functions that hold them.
+
+Each is worked out once, and written both for one agent and for lanes.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from sbmlabm.codegen.context import TypeCode
+from sbmlabm.codegen.operators import ELEMENTARY, is_costly
+from sbmlabm.codegen.sparse import Factorisation, plan_factorisation
+from sbmlabm.codegen.views import SLOPE
+from sbmlabm.codegen.words import Pointer
+from sbmlabm.expressions.calculus import Derivative
+from sbmlabm.expressions.functions import STAIRS
+from sbmlabm.expressions.roots import rooted
+from sbmlabm.expressions.roughness import Roughness
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, node, sym, walk
+
+_TIMES, _Y = Pointer("times"), Pointer("y")
+_OWN = {name: own for own, name in ELEMENTARY.items()}
+_UPDATES_PER_OPERATION = 4  # of a factorisation, that take as long as an operation does in all of a step's derivatives
+
+
+def _own_function(x: Expr) -> Expr | None:
+    is_constant = all(isinstance(name, str) for name in x.symbols)  # it reads parameters, and no word
+    return node(_OWN[x.op], x.args) if x.op in _OWN and is_costly(x) and not is_constant else None
+
+
+def _with_own_functions(formulas: list[Expr], in_steps_too: bool) -> list[Expr]:
+    """Inside a step, as in `10^k >= 100`, the last bit may matter, and the C library is more often exact."""
+    parts = list(walk(*formulas))
+    if not any(x.op in _OWN for x in parts):
+        return formulas
+    kept = {} if in_steps_too else {x: x for x in parts if x.boolean or x.op in STAIRS}
+    return list(map(Rewriter(_own_function, kept), formulas))
+
+
+class OdeFormulas:
+    def __init__(self, code: TypeCode) -> None:
+        self._motion = motion = code.motion
+        self._rates = list(map(rooted(motion.radicand), (motion.drift[name] for name in motion.solved)))
+        self._at_trial = code.reader.at(_TIMES[0], {name: _Y[i] for i, name in enumerate(motion.solved)})
+        self.derivatives = self._lowered(self._rates)
+        over = code.reader.over(_TIMES[0], _TIMES[1], code.plan.signs)
+        roughness = Roughness(over, motion.moving, motion.expected_signs)
+        bounds = [roughness(motion.drift[name]) for name in motion.solved]
+        self.roughness = _with_own_functions(bounds, True) if any(x is not ZERO for x in bounds) else []
+
+    def _lowered(self, formulas: Iterable[Expr]) -> list[Expr]:
+        return _with_own_functions(list(map(self._at_trial, formulas)), False)
+
+    @cached_property
+    def jacobian(self) -> dict[tuple[int, int], Expr]:
+        """The entries that are not zero. One more column holds the derivatives in time."""
+        motion, slopes = self._motion, {}
+        in_time = Derivative(motion.velocities | {name: sym(SLOPE + name) for name in motion.signals})
+        for column, name in enumerate(motion.solved):
+            slope = Derivative({name: ONE})
+            slopes |= {(row, column): slope(rate) for row, rate in enumerate(self._rates) if name in rate.symbols}
+        slopes |= {(row, len(self._rates)): in_time(rate) for row, rate in enumerate(self._rates)}
+        slopes = {place: value for place, value in slopes.items() if value is not ZERO}
+        return dict(zip(slopes, self._lowered(slopes.values()), strict=True))
+
+    @cached_property
+    def factorisation(self) -> Factorisation:
+        size = len(self._rates)
+        return plan_factorisation(size, (place for place in self.jacobian if place[1] < size))
+
+    @cached_property
+    def stiff_cost(self) -> float:
+        """Of a stiff step, against one whose linear algebra is free."""
+        operations = sum(1 for _ in walk(*self._rates))
+        return max(1, len(self.factorisation.updates) / (_UPDATES_PER_OPERATION * operations))
