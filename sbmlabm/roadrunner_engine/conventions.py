@@ -6,7 +6,7 @@ from itertools import pairwise
 import libsbml
 from libsbml import ASTNode
 
-from sbmlabm.roadrunner_engine.nodes import Node, applied, children, formula
+from sbmlabm.sbml.nodes import Node, applied, children, formula
 
 # In roadrunner every comparison with NaN is true. So the negation of its opposite is false, as it should be.
 _OPPOSITES = {

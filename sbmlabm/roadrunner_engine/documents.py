@@ -17,22 +17,25 @@ from sbmlabm.plan.processes import Jump
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.roadrunner_engine.conventions import Conventions
-from sbmlabm.roadrunner_engine.editing import Editor, references
-from sbmlabm.roadrunner_engine.nodes import (
+from sbmlabm.roadrunner_engine.editing import Editor
+from sbmlabm.sbml.mathml import Translator
+from sbmlabm.sbml.names import RATE, VALUE, value_of
+from sbmlabm.sbml.nodes import (
     Node,
     applied,
     base_of,
     children,
     formula,
+    formulas,
+    inlined,
     name_of,
     named,
     names_in,
     parts,
     putting_in,
+    references,
 )
-from sbmlabm.roadrunner_engine.writing import write
-from sbmlabm.sbml.mathml import Translator
-from sbmlabm.sbml.names import RATE, VALUE, value_of
+from sbmlabm.sbml.writing import write
 
 STOP = sym("@stop")  # the time up to which roadrunner is asked to go
 
@@ -113,7 +116,7 @@ class Document:
         if not (self.jumping or self.type.shared or self.type.pools.all) or not self.motion.reads_rates:
             return
         supplied = {pool.species for pool in self.type.pools.all if pool.medium == self.type.name}
-        for element in self.editor.formulas():
+        for element in formulas(self.model):
             for name in sorted(self._translate(element.getMath()).symbols):
                 moved = self.own(self.equations.readings.get(name.removeprefix(RATE), TIME)).symbols
                 if name.startswith(RATE) and any(x in self.jumping or x in supplied or is_signal(x) for x in moved):
@@ -134,8 +137,8 @@ class Document:
         readings, known = self.equations.readings, dict[Expr, Node]()
         for name in self.equations.variables:
             known.setdefault(self.own(readings[name]), named(self.ids[name]))
-        for element in self.editor.formulas():
-            inlined = self.editor.inlined(element.getMath())
+        for element in formulas(self.model):
+            inlined = inlined(self.model, element.getMath())
             for node in parts(inlined):
                 if name_of(node) not in self.equations.reactions:
                     known.setdefault(self._read(node), ASTNode.deepCopy(node))
@@ -181,8 +184,8 @@ class Document:
         if not radicands(*self.motion.drift.values()):
             return
         editor, guard = self.editor, ""
-        for element in editor.formulas():
-            math, tests = editor.inlined(element.getMath()), []
+        for element in formulas(self.model):
+            math, tests = inlined(self.model, element.getMath()), []
             for node in parts(math):
                 if (place := base_of(node)) is None or not is_root(power := self._read(node)):
                     continue
@@ -272,7 +275,7 @@ class Document:
     def _take_jumps(self, laws: list[Node | None]) -> list[str]:
         """Gives each jump a reaction whose rate is its propensity."""
         editor, ids = self.editor, []
-        read = set[str]().union(*(names_in(x.getMath()) for x in editor.formulas())) if any(laws) else set()
+        read = set[str]().union(*(names_in(x.getMath()) for x in formulas(self.model))) if any(laws) else set()
         for jump, law in zip(self.motion.jumps, laws, strict=True):
             reaction = self.model.getReaction(jump.reaction)
             if law is not None and jump.backward:

@@ -1,18 +1,12 @@
 """Changes to an SBML document that keep what its ids mean."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-import libsbml
-
 from sbmlabm.errors import ModelError
-from sbmlabm.roadrunner_engine.nodes import Node, formula, named, putting_in, rewritten
 from sbmlabm.sbml.documents import parse, raise_errors, written
 from sbmlabm.sbml.equations import Equations, Variable
-
-
-def references(reaction: Any) -> list[Any]:
-    return [*reaction.getListOfReactants(), *reaction.getListOfProducts()]
+from sbmlabm.sbml.nodes import Node, formula, formulas, named, putting_in, references, rewritten
 
 
 class Editor:
@@ -161,23 +155,8 @@ class Editor:
             if event.isSetTrigger():
                 event.getTrigger().setInitialValue(True)
 
-    def formulas(self) -> Iterator[Any]:
-        """The elements that have math, but for the definitions of functions."""
-        for event in self.model.getListOfEvents():
-            yield from filter(None, (event.getTrigger(), event.getDelay(), event.getPriority()))
-            yield from event.getListOfEventAssignments()
-        yield from self.model.getListOfRules()
-        yield from (reaction.getKineticLaw() for reaction in self.model.getListOfReactions())
-        yield from self.model.getListOfInitialAssignments()
-
     def rewrite(self, rule: Callable[[Node], Node | None], functions: bool = False) -> None:
         """In all formulas, and if `functions` in their definitions too."""
-        for element in [*self.formulas(), *(self.model.getListOfFunctionDefinitions() if functions else ())]:
+        for element in [*formulas(self.model), *(self.model.getListOfFunctionDefinitions() if functions else ())]:
             if element.isSetMath():
                 element.setMath(rewritten(element.getMath(), rule))
-
-    def inlined(self, math: Node) -> Node:
-        """A copy with the model's functions written out."""
-        copy = libsbml.ASTNode.deepCopy(math)
-        libsbml.SBMLTransforms.replaceFD(copy, self.model.getListOfFunctionDefinitions())
-        return copy

@@ -6,8 +6,7 @@ from typing import Any
 from sbmlabm.expressions.tree import ZERO, walk
 from sbmlabm.plan.processes import Jump, consumed
 from sbmlabm.roadrunner_engine.documents import Document
-from sbmlabm.roadrunner_engine.editing import references
-from sbmlabm.roadrunner_engine.nodes import formula, named
+from sbmlabm.sbml.nodes import formula, named, references
 
 
 class JumpDocument(Document):

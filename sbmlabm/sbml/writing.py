@@ -1,4 +1,4 @@
-"""Writes a plan's formula as SBML math, out of the model's own math wherever that has the same parts.
+"""Writes a formula as SBML math, out of the model's own math wherever that has the same parts.
 
 So a law that is split in two, or made a falling factorial, still has each of its terms evaluated as the file has it.
 """
@@ -9,7 +9,7 @@ import libsbml
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import TIME, Expr, walk
-from sbmlabm.roadrunner_engine.nodes import Node, applied, formula
+from sbmlabm.sbml.nodes import Node, applied, formula
 
 _CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _FORMS = {
@@ -38,5 +38,5 @@ def write(root: Expr, known: Mapping[Expr, Node], leaf: Callable[[Expr], Node]) 
         elif x.op in _FORMS:
             written[x] = formula(_FORMS[x.op], **dict(zip("abc", (written[arg] for arg in x.args), strict=False)))
         else:
-            raise ModelError(f"roadrunner cannot evaluate `{x.op}`. Use the engine `compiled`.")
+            raise ModelError(f"SBML has no math for `{x.op}`, so it cannot be written into the model.")
     return written[root]

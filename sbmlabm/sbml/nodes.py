@@ -71,3 +71,23 @@ def putting_in(values: Mapping[str, Node]) -> Callable[[Node], Node | None]:
 def formula(text: str, **values: Node) -> Node:
     """Infix text, with nodes in place of the names that are given."""
     return rewritten(libsbml.parseL3Formula(text), putting_in(values))
+
+
+def inlined(model: Any, math: Node) -> Node:
+    """A copy with the model's functions written out."""
+    copy = ASTNode.deepCopy(math)
+    libsbml.SBMLTransforms.replaceFD(copy, model.getListOfFunctionDefinitions())
+    return copy
+
+
+def formulas(model: Any) -> list[Any]:
+    """The elements that have math, but for the definitions of functions."""
+    found = [*model.getListOfRules(), *model.getListOfInitialAssignments(), *model.getListOfConstraints()]
+    found += [reaction.getKineticLaw() for reaction in model.getListOfReactions()]
+    for event in model.getListOfEvents():
+        found += [event.getTrigger(), event.getDelay(), event.getPriority(), *event.getListOfEventAssignments()]
+    return [element for element in found if element is not None and element.isSetMath()]
+
+
+def references(reaction: Any) -> list[Any]:
+    return [*reaction.getListOfReactants(), *reaction.getListOfProducts()]
