@@ -17,7 +17,7 @@ from sbmlabm.batch.job import COMPILING
 from sbmlabm.batch.provenance import STORED
 from sbmlabm.errors import ModelError
 from sbmlabm.results.manifest import Manifest
-from sbmlabm.sbml import read_equations
+from sbmlabm.sbml import growing, read_equations
 from sbmlabm.sbml.equations import Equations
 from sbmlabm.spec import Agent, ModelSpec, build_model
 from sbmlabm.spec.tables import read_table
@@ -32,10 +32,7 @@ class Source:
     def read(cls, spec: ModelSpec, folder: Path | None = None) -> Source:
         """`folder` is where Antimony text finds the files that it imports."""
         equations = {name: _read_type(spec, name, agent, folder) for name, agent in spec.agents.items()}
-        agents = {
-            name: agent if isinstance(agent.model, Path | None) else agent.model_copy(update={"model": STORED})
-            for name, agent in spec.agents.items()
-        }
+        agents = {name: _as_read(agent, equations[name]) for name, agent in spec.agents.items()}
         return cls(with_tables_read(spec.model_copy(update={"agents": agents})), equations)
 
     @classmethod
@@ -104,7 +101,28 @@ def _paths_in(value: Any) -> Iterator[Path]:
 
 def _read_type(spec: ModelSpec, name: str, agent: Agent, folder: Path | None) -> Equations:
     with spec.blame("agents", name), COMPILING:
-        return read_equations(agent.model, agent.antimony, agent.extend, agent.remove, folder)
+        return read_equations(agent.model, agent.antimony, agent.extend, agent.remove, folder, _growth(spec, agent))
+
+
+def _growth(spec: ModelSpec, agent: Agent) -> growing.Growth | None:
+    return agent.growth and growing.Growth(
+        rate=agent.growth.rate,
+        dilutes=agent.growth.dilution == "added",
+        name=agent.growth.name,
+        parameters=spec.parameters,
+        given=agent.set,
+        shared=agent.shares,
+        mode=agent.mode,
+        modes=agent.reactions,
+        bursts=agent.bursts,
+    )
+
+
+def _as_read(agent: Agent, equations: Equations) -> Agent:
+    """It no longer holds a model that was an object, and it sets the top-level parameters that `growth` reads."""
+    read = {x: x.removeprefix(growing.PARAMETER) for x in equations.variables if x.startswith(growing.PARAMETER)}
+    changes: dict[str, Any] = {"set": agent.set | read} if agent.growth and read else {}
+    return agent.model_copy(update=changes if isinstance(agent.model, Path | None) else changes | {"model": STORED})
 
 
 def with_tables_read(spec: ModelSpec) -> ModelSpec:

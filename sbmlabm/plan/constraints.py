@@ -7,6 +7,7 @@ from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.margins import loosened, size_of_terms
 from sbmlabm.expressions.tree import Expr, apply, substitute, sym
 from sbmlabm.sbml.equations import Constraint, Event
+from sbmlabm.sbml.growing import ASSUMPTION
 
 _ROUNDING = 1e-12
 
@@ -25,10 +26,9 @@ def constraint_events(
     for name, constraint in constraints.items():
         holds = loosened(constraint.condition, partial(_within_error, errors))
         holds = substitute(holds, {x: read(x, sym(x)) for x in holds.symbols})
-        failure = (
-            f"The constraint {name!r} of {type_name} does not hold: {constraint.text}. "
-            "The model is not valid from here on. To run it all the same, list the constraint in `remove`."
-        )
+        failure = f"The constraint {name!r} of {type_name} does not hold: {constraint.text}."
+        if not name.startswith(ASSUMPTION):
+            failure += " The model is not valid from here on. To run it all the same, list the constraint in `remove`."
         events[f"@constraint:{name}"] = Event(~holds, False, False, True, None, None, (), {}, failure)
     return events
 

@@ -9,6 +9,8 @@ from sbmlabm.plan.symbols import BORN, GENERATION
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml.initial import USUAL
 
+_COPIED_AS = {"copied as the model reads it": "", "copied as a concentration": ".concentration"}
+
 
 def _name_of(agent_type: AgentType, other: AgentType, variable: str) -> str:
     """A name by which the variable means the same in both types."""
@@ -64,9 +66,10 @@ def _is_fixed(agent_type: AgentType, name: str) -> bool:
 
 
 def shared_in_proportion(agent_type: AgentType, divide: Collection[str]) -> list[str]:
-    """Besides species: the compartments that grow, and what the user names."""
+    """Besides species: the size and the compartments that grow, and what the user names."""
     variables, ruled = agent_type.equations.variables, agent_type.equations.rate_rules
     growing = [name for name, variable in variables.items() if variable.kind == "compartment" and name in ruled]
+    growing += [agent_type.spec.growth.name] if agent_type.spec.growth else []
     return list(dict.fromkeys([*growing, *(name for name in divide if not agent_type.is_species(name))]))
 
 
@@ -110,7 +113,7 @@ class Split:
                 parts[1][name] = state[name] - parts[0][name]
                 continue
             for part, portion in zip(parts, shares, strict=True):
-                spelling = name if treatment == "copied as the model reads it" else f"{name}.amount"
+                spelling = name + _COPIED_AS.get(treatment, ".amount")
                 value = agent_type.read(state, spelling) * (portion if treatment == "shared in proportion" else ONE)
                 if value is not agent_type.read(part, spelling):
                     agent_type.assign(part, spelling, value)
@@ -126,7 +129,12 @@ class Split:
         if name in self.keep:
             return "copied as an amount"
         if _is_fixed(agent_type, name):
-            return "copied as the model reads it"
+            grows = species.stores_concentration or (agent_type.spec.growth and name in agent_type.changing)
+            return (
+                "copied as a concentration"
+                if grows and not species.reads_concentration
+                else "copied as the model reads it"
+            )
         in_model_units = name not in agent_type.discrete or agent_type.spec.system_size
         if not (in_model_units and species.reads_concentration and species.compartment) or name in self.given:
             return shared

@@ -171,7 +171,9 @@ def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: C
     processes.noise = [noise for noise in map(_nonzero, processes.noise) if noise]
     processes.events = {name: build.event(name, event, name in hooked) for name, event in equations.events.items()}
     processes.constraints = {
-        name: replace(x, condition=truth(build.own(x.condition))) for name, x in equations.constraints.items()
+        name: replace(x, condition=condition)
+        for name, x in equations.constraints.items()
+        if (condition := truth(build.own(x.condition))) is not ONE
     }
     processes.pasts = pasts_in(*map(share, agent_type.histories.pasts))
     return processes

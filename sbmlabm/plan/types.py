@@ -30,6 +30,7 @@ from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import AGE, BORN, GENERATION, Check, parameter
 from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
+from sbmlabm.sbml.growing import REPLENISHING
 from sbmlabm.sbml.initial import USUAL
 from sbmlabm.sbml.names import value_of
 
@@ -108,6 +109,7 @@ class AgentType:
                         near = suggestion(name, reactions, self.equations.names)
                         raise ModelError(f"The model has no reaction {name!r}.{near}")
         modes: dict[str, str] = {name: self.spec.reactions.get(name, self.spec.mode) for name in reactions}
+        modes |= {name: "deterministic" for name in reactions if name.startswith(REPLENISHING)}
         for name in self.spec.bursts:
             with self.blame("bursts", name):
                 if modes[name] != "gillespie":

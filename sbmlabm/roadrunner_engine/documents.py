@@ -138,8 +138,8 @@ class Document:
         for name in self.equations.variables:
             known.setdefault(self.own(readings[name]), named(self.ids[name]))
         for element in formulas(self.model):
-            inlined = inlined(self.model, element.getMath())
-            for node in parts(inlined):
+            math = inlined(self.model, element.getMath())  # it owns its parts
+            for node in parts(math):
                 if name_of(node) not in self.equations.reactions:
                     known.setdefault(self._read(node), ASTNode.deepCopy(node))
         return {x: node for x, node in known.items() if x is not TIME and not (x.op == "num" and x.value in (0, 1, -1))}

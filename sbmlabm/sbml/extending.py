@@ -24,7 +24,7 @@ _DISTRIB = "http://www.sbml.org/sbml/level3/version1/distrib/version1"
 def extend_model(document: Any, text: str, folder: Folder, removed: tuple[str, ...]) -> None:
     """The document is of Level 3 Version 2, as Antimony's is. The text may give a removed reaction's id a new use."""
     model = document.getModel()
-    text = _with_global_parameters(model, text)
+    text = promote_parameters(model, text)
     known, written_ids = _quantities(model), words(text)
     preamble = "".join(_declaration(model, known, name) for name in written_ids)
     addition = parse(antimony_sbml(disguised(text, {*known, *_reactions(model)}), folder, preamble))
@@ -51,7 +51,7 @@ def _reactions(model: Any) -> dict[str, Any]:
     return {reaction.getId(): reaction for reaction in model.getListOfReactions()}
 
 
-def _with_global_parameters(model: Any, text: str) -> str:
+def promote_parameters(model: Any, text: str) -> str:
     """A local parameter that the text names, as `R1.k` or `R1_k`, becomes the parameter `R1_k`."""
     taken = {*_quantities(model), *_reactions(model)}
     for reaction in model.getListOfReactions():

@@ -14,6 +14,7 @@ from sbmlabm.sbml.elements import inside, read_elements, refuse_fast
 from sbmlabm.sbml.equations import Equations
 from sbmlabm.sbml.extending import extend_model
 from sbmlabm.sbml.files import Folder
+from sbmlabm.sbml.growing import Growth, add_growth
 from sbmlabm.sbml.removing import remove_elements
 from sbmlabm.sbml.sources import is_path, model_sbml
 
@@ -24,6 +25,7 @@ def read_equations(
     extend: str | None = None,
     remove: Iterable[str] = (),
     folder: Path | None = None,
+    growth: Growth | None = None,
 ) -> Equations:
     """The equations of a model, which is a file, SBML text, a libsbml document or a roadrunner object.
 
@@ -32,14 +34,14 @@ def read_equations(
     if model is not None and antimony is not None:
         raise ModelError("Give either `model` or `antimony`, not both. `extend` adds Antimony text to a model.")
     base, removed = Folder(folder or Path()), tuple(remove)
-    if model is None and antimony is None and not extend and not removed:
+    if model is None and antimony is None and not (extend or removed or growth):
         return Equations()
     sbml = antimony_sbml(antimony or "", base) if model is None else model_sbml(model, base)
     with inside(Path(model).name) if is_path(model) else nullcontext():
-        return _equations(_edited(sbml, extend, removed, base) if extend or removed else sbml)
+        return _equations(_edited(sbml, extend, removed, base, growth) if extend or removed or growth else sbml)
 
 
-def _edited(sbml: str, extend: str | None, removed: tuple[str, ...], folder: Folder) -> str:
+def _edited(sbml: str, extend: str | None, removed: tuple[str, ...], folder: Folder, growth: Growth | None) -> str:
     document = parse(sbml)
     for reaction in document.getModel().getListOfReactions():  # the conversion would drop the attribute
         if reaction.getId() in removed and reaction.isSetFast():
@@ -48,11 +50,14 @@ def _edited(sbml: str, extend: str | None, removed: tuple[str, ...], folder: Fol
             refuse_fast(reaction)
     if (document.getLevel(), document.getVersion()) != (3, 2) and not document.setLevelAndVersion(3, 2, False):
         raise_errors(document)
-        raise ModelError("The model cannot be converted to SBML Level 3, which `extend` and `remove` need.")
+        raise ModelError("The model cannot be converted to SBML Level 3, which `extend`, `remove` and `growth` need.")
     remove_elements(document.getModel(), removed)
     if extend:
         with inside("`extend`"):
             extend_model(document, extend, folder, removed)
+    if growth:
+        with inside("`growth`"):
+            add_growth(document.getModel(), growth)
     return written(document)
 
 

@@ -13,6 +13,18 @@ Mode = Literal["deterministic", "gillespie", "langevin"]
 Engine = Literal["auto", "roadrunner", "compiled"]
 
 
+class Growth(Section):
+    """Makes a model that was written for a fixed volume grow."""
+
+    model_config = ConfigDict(title="`growth`")
+
+    rate: Formula = Field(description="The relative rate of growth, in the model's ids and top-level parameters.")
+    dilution: Literal["added", "included"] = Field(
+        description="`added` if the model leaves dilution by growth out, `included` if its equations have it."
+    )
+    name: Name = Field(default="size", description="The id of the size, which starts at 1.")
+
+
 class Agent(Section):
     """A type of agent. With neither `model` nor `antimony`, it has no dynamics."""
 
@@ -24,6 +36,7 @@ class Agent(Section):
     antimony: Text | None = Field(default=None, description="Antimony text, in place of `model`.")
     extend: Text | None = Field(default=None, description="Antimony text that is added to the model.")
     remove: Ids = Field(default_factory=list, description="Ids of the reactions, events and constraints to leave out.")
+    growth: Growth | None = Field(default=None, description="Adds a size that grows, and that `split` divides.")
     mode: Mode = Field(default="deterministic", description="How the reactions run.")
     reactions: dict[Id, Mode] = Field(default_factory=dict, description="The reactions that run in another mode.")
     bursts: dict[Id, Expression] = Field(
