@@ -119,6 +119,7 @@ def test_a_sampler_is_described(interaction, said):
 GROWING = "compartment V = 1; V' = mu * V; mu = 0.5; species X in V = 1; "
 SIZED = "s' = g * s; g = 1; s = 1; "
 HALVED = "species X = 4; -> X; 1; E: at X > 8: X = X / 2"
+ALL_LOST = "X -> ; k * X; Y -> ; (1 + k) * Y; -> Z; 1 - k * Z; X = 1; Y = 1; Z = 1; k = 0.2"
 AMOUNTS = "a, b = split(m, 0.5, species='amounts')"
 DOSED = "drug = 0; t1 = 0.5; dose: at time > t1: drug = 1"
 ARRIVAL = {"rule": "-> Cell", "rate": 1}
@@ -129,12 +130,29 @@ NOTED = {
             (GROWING + "X -> ; V * 0.1 * X", division(HALVING)),
         ),
         (
-            ("species X = 4; dilution: X -> ; X", division(AMOUNTS)),
-            ("species X = 4; dilution: X -> ; X", division("a, b = split(m, 0.5, species='concentrations')")),
+            (ALL_LOST, division(AMOUNTS)),
+            (ALL_LOST, division("a, b = split(m, 0.5, species='concentrations')")),
+        ),
+        (
+            (GROWING + "X -> ; V * k * X; k = 0.5", division(HALVING)),
+            (GROWING + "dilution: X -> ; V * k_dil * X; k_dil = 0.1", division(HALVING)),
+        ),
+        (
+            ({"antimony": ALL_LOST, "growth": {"rate": 1, "dilution": "added"}}, division(HALVING)),
+            ({"antimony": ALL_LOST, "growth": {"rate": "k", "dilution": "included"}}, division(HALVING)),
         ),
         (
             (SIZED + "c' = 1 - g * c; c = 0", division("a, b = split(m, 0.5, divide=[s, c])")),
             (SIZED + "c' = 1 - g * c; c = 0", division("a, b = split(m, 0.5, divide=[s])")),
+        ),
+    ],
+    "the kinetics of concentrations are no longer the model's": [
+        (
+            ({"antimony": "compartment V = 1; species X in V = 1; X -> ; X", "extend": "V' = V"}, division(HALVING)),
+            (
+                {"antimony": "compartment V = 1; species X in V = 1; X -> ; V * X^2", "extend": "V' = V"},
+                division(HALVING),
+            ),
         ),
     ],
     "no division shares": [

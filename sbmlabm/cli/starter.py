@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sbmlabm.cli.shipped import MODEL_SCHEMA
 from sbmlabm.sbml import read_equations
+from sbmlabm.sbml.dilution import cancels, common_loss
 from sbmlabm.sbml.equations import Equations
 
 RECORDED, LISTED = 6, 24
@@ -32,8 +33,9 @@ agents:
     mode: deterministic
     # Other initial values and parameters; a draw makes each founder differ.
     # set: {{{settable}: "uniform(0.9, 1.1)"}}
-    # Antimony text to add to the model, such as growth.
-    # extend: "cell_size = 1; cell_size' = 0.1 * cell_size"
+    # Makes the cell grow at a relative rate. `dilution` says whether the model has `included` dilution by growth,
+    # or whether that is to be `added`. Then divide on `when: mother.{size} >= 2`, with `do: a, b = split(mother, 0.5)`.
+    # growth: {{{growth}}}
 
 interactions:
   division:
@@ -76,12 +78,26 @@ def model_file(cell_model: Path, folder: Path | None) -> str:
         contents="".join(_comment(title, list(map(equations.label, ids))) for title, ids in contents.items() if ids),
         path=json.dumps(path.as_posix(), ensure_ascii=False),
         settable=next(iter([*constants, *variables]), "X"),
+        size=(size := "cell_size" if "size" in equations.readings else "size"),
+        growth=_growth(equations) + f", name: {size}" * (size != "size"),
         variable=next(iter(variables), "X"),
         event=f", or at an event of the model, `event: mother.{next(iter(equations.events))}`"
         if equations.events
         else "",
         states=f"Cell: {_entries(variables[:RECORDED])}" if variables else "",
     )
+
+
+def _growth(equations: Equations) -> str:
+    """With the model's own rate, if it loses all of its species at one."""
+    changed = list(dict.fromkeys(name for reaction in equations.reactions.values() for name in reaction.changes))
+    if (loss := common_loss(equations, changed)) is not None:
+        volumes = {name: 1.0 for name, x in equations.variables.items() if x.kind == "compartment"}
+        for name, reading in equations.readings.items():
+            if "." not in name and cancels(reading, -loss, volumes):
+                return f"rate: {json.dumps(name)}, dilution: included"
+    has_species = any(variable.kind == "species" for variable in equations.variables.values())
+    return f"rate: 0.1, dilution: {'added' if has_species else 'included'}"
 
 
 def _ids(equations: Equations) -> tuple[list[str], list[str]]:

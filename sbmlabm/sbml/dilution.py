@@ -2,11 +2,11 @@
 
 import math
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from sbmlabm.expressions.tree import Expr, Rewriter, num, substitute, substitution
+from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, num, replace_parts, substitute, substitution, sym, walk
 from sbmlabm.sbml.equations import Equations
 from sbmlabm.sbml.mathml import Translator
 from sbmlabm.sbml.names import VALUE, value_of
@@ -14,6 +14,7 @@ from sbmlabm.sbml.nodes import Node, formula, inlined, names_in, parts, putting_
 
 _SCALES = (1.0, 0.013, 170.0)  # of the points at which formulas are compared
 _DEEPEST_RULE, _MOST_NODES = 4, 300  # how far a law is written out in search of the term
+_FEWEST_ALIKE = 3
 
 
 def _points(constants: Mapping[str, float]) -> list[Rewriter]:
@@ -95,3 +96,26 @@ class DilutionTerms:
                 needed = [x for x in read if not cancels(dilution, effect, {**constants, x: 1.7 * constants[x] or 1})]
                 found.append(term._replace(relies_on=needed))
         return min(found, key=lambda term: len(term.relies_on), default=None)
+
+
+def losses(equations: Equations, name: str) -> list[Expr]:
+    """What each part of a rate rule, or of a reaction that changes nothing else, does to a stored variable."""
+    rates = [x.changes[name] * x.rate for x in equations.reactions.values() if list(x.changes) == [name]]
+    rates += [equations.rate_rules[name]] if name in equations.rate_rules else []
+    return [rate - replace_parts(rate, {part: ZERO}) for rate in rates for part in list(walk(rate))[-_MOST_NODES:]]
+
+
+def common_loss(equations: Equations, names: Sequence[str]) -> Expr | None:
+    """A relative rate at which all of these variables are lost, as dilution would have it. Few may agree by chance."""
+    if len(names) < _FEWEST_ALIKE:
+        return None
+    at = _points({})[0]
+    rates = {
+        x: at(x).value for x in (-loss / sym(names[0]) for loss in losses(equations, names[0])) if at(x).op == "num"
+    }
+    for name in names[1:]:
+        own = [x.value for loss in losses(equations, name) if (x := at(-loss / sym(name))).op == "num"]
+        rates = {x: rate for x, rate in rates.items() if rate > 0 and any(math.isclose(rate, y) for y in own)}
+        if not rates:
+            return None
+    return max(rates, key=rates.__getitem__)  # the others are parts of it

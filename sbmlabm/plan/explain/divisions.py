@@ -1,10 +1,9 @@
 """Notes on divisions that do not fit the model of the cell."""
 
-import re
 from collections.abc import Iterator
 
-from sbmlabm.expressions.calculus import derivative
-from sbmlabm.expressions.tree import ZERO, Expr, replace_parts, substitute, sym
+from sbmlabm.expressions.tree import ZERO
+from sbmlabm.plan.explain.growth import changed_kinetics, diluted, growth_rates
 from sbmlabm.plan.explain.probing import agree, at_start, first_states
 from sbmlabm.plan.explain.wording import listed
 from sbmlabm.plan.fates import Fate
@@ -15,62 +14,27 @@ from sbmlabm.plan.symbols import of_member
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
 
-_GROWTH = sym("@growth")
-_NAMES_DILUTION = re.compile(r"dilut|(^|[_.])k?_?dil($|[_\d])", re.IGNORECASE)
-
-
-def _terms(agent_type: AgentType, name: str) -> dict[str, Expr]:
-    """What changes a variable, by the reaction's id or, for a rate rule, by nothing."""
-    equations = agent_type.equations
-    terms = {id_: r.changes[name] * r.rate for id_, r in equations.reactions.items() if name in r.changes}
-    return terms | ({"": equations.rate_rules[name]} if name in equations.rate_rules else {})
-
-
-def _growth_rates(plan: Plan, agent_type: AgentType) -> dict[str, Expr]:
-    """The variables whose rate rule is exponential growth, each with its rate."""
-    rates = {}
-    for name, rule in agent_type.equations.rate_rules.items():
-        if name in rule.symbols and substitute(rule, {name: ZERO}) is ZERO:
-            rate = derivative(rule, name)
-            if (
-                name not in rate.symbols
-                and at_start(plan, agent_type.in_counts(rate), first_states(plan, agent_type)[0]) > 0
-            ):
-                rates[name] = rate
-    return rates
-
-
-def _is_diluted(agent_type: AgentType, name: str, growth_rates: list[Expr]) -> bool:
-    # Molecules that are counted may well be used up in step with growth.
-    counted = name in agent_type.discrete and not agent_type.spec.system_size
-    for reaction, term in _terms(agent_type, name).items():
-        if name in term.symbols and any(map(_NAMES_DILUTION.search, [reaction, *(term.symbols - {name})])):
-            return True
-        for rate in () if counted else growth_rates:
-            marked = replace_parts(term, {rate: _GROWTH})
-            if rate.symbols and marked is not term and agree(derivative(marked, _GROWTH.value), -sym(name)):
-                return True
-    return False
-
 
 def _loses_concentration(split: Split, name: str) -> bool:
     """Whether a cycle of growth and division thins it out, whatever the model's reactions do."""
     variable = split.type.equations.variables.get(name)
     if variable is None or name in split.given or not split.treatments[name].startswith("shared"):
         return False
-    return not (variable.stores_concentration and variable.compartment in split.scaled)
+    volume = split.type.equations.readings.get(variable.compartment or "", ZERO)
+    return not (variable.stores_concentration and volume.symbols.intersection(split.scaled))
 
 
 def _diluted_twice(plan: Plan, rule: Interaction, split: Split) -> Iterator[str]:
-    agent_type, rates = split.type, list(_growth_rates(plan, split.type).values())
-    if twice := [
-        name for name in split.treatments if _loses_concentration(split, name) and _is_diluted(agent_type, name, rates)
-    ]:
+    agent_type = split.type
+    if twice := diluted(plan, agent_type, [name for name in split.treatments if _loses_concentration(split, name)]):
+        advice = (
+            "Write `dilution: included`, with the model's own rate of dilution as `rate`."
+            if agent_type.spec.growth
+            else "Use `growth` with `dilution: included`, take the term out, or let division keep concentrations."
+        )
         yield (
-            f"The interaction {rule.name} shares {listed(twice)} between the daughters, and the model "
-            f"of {agent_type.name} "
-            "already has a term for dilution by growth, so dilution counts twice. Take the term out (`remove` drops "
-            "a reaction), or let division keep concentrations."
+            f"The interaction {rule.name} shares {listed(twice)} between the daughters, and the model of "
+            f"{agent_type.name} already has a term like dilution by growth, so dilution counts twice. {advice}"
         )
 
 
@@ -117,7 +81,7 @@ def _never_shared(plan: Plan, type_plan: TypePlan) -> Iterator[str]:
         return
     variables, start = agent_type.equations.variables, first_states(plan, agent_type)[0]
     rising = [name for name, rate in motion.drift.items() if name in variables and at_start(plan, rate, start) > 0]
-    sizes = [name for name in rising if variables[name].kind == "compartment"] + list(_growth_rates(plan, agent_type))
+    sizes = [name for name in rising if variables[name].kind == "compartment"] + list(growth_rates(plan, agent_type))
     if growing := [name for name in sizes if not _is_reset(plan, type_plan, name)]:
         yield (
             f"In {agent_type.name}, no division shares {listed(growing)}, so what grows is copied to "
@@ -144,3 +108,4 @@ def division_notes(plan: Plan) -> Iterator[str]:
             yield from _halved_twice(plan, rule, split) if rule.inputs else ()
     for type_plan in plan.type_plans.values():
         yield from _never_shared(plan, type_plan)
+        yield from changed_kinetics(type_plan.type)

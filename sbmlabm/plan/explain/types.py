@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sbmlabm.expressions.tree import INF
 from sbmlabm.native.agent_types import Stepper
+from sbmlabm.plan.explain.growth import describe_growth
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.origins import Split
@@ -12,6 +13,7 @@ from sbmlabm.plan.symbols import BORN
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
 from sbmlabm.plan.varying import ids_to_vary
+from sbmlabm.sbml.growing import REPLENISHING
 
 _SOLVERS = {
     Stepper.ODE: "explicit Dormand-Prince, with an automatic switch to a Rosenbrock method where the model is stiff",
@@ -57,8 +59,8 @@ def _discrete(agent_type: AgentType) -> str:
 
 
 def _reactions(agent_type: AgentType) -> str:
-    modes = dict.fromkeys(agent_type.modes.values())
-    return grouped(([name for name in agent_type.modes if agent_type.modes[name] == mode], mode) for mode in modes)
+    own = {name: mode for name, mode in agent_type.modes.items() if not name.startswith(REPLENISHING)}
+    return grouped(([name for name in own if own[name] == mode], mode) for mode in dict.fromkeys(own.values()))
 
 
 def _events(type_plan: TypePlan) -> str:
@@ -128,6 +130,7 @@ def describe_type(plan: Plan, type_plan: TypePlan) -> Lines:
     return [
         ("engine", "roadrunner" if motion.on_roadrunner else "compiled"),
         ("solver", _solver(plan, type_plan)),
+        ("growth", describe_growth(agent_type)),
         ("discrete", _discrete(agent_type)),
         ("continuous", _continuous(type_plan)),
         ("reactions", _reactions(agent_type)),
