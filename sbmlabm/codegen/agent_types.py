@@ -9,6 +9,7 @@ from sbmlabm.codegen.diffusions import define_diffusion
 from sbmlabm.codegen.events import define_events
 from sbmlabm.codegen.finite import require_still_finite, unsolved
 from sbmlabm.codegen.jumps import define_jumps, define_reactions
+from sbmlabm.codegen.leaps import define_leaps
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.odes import define_ode
 from sbmlabm.codegen.rates import bad_rate, define_intensity, prepared
@@ -32,7 +33,10 @@ def _define_rows(code: TypeCode) -> None:
     put(struct, index=code.plan.index, population=population, survivors=code.survivors)
     put(
         struct,
-        **{name: getattr(layout, name) for name in ("width", "trail_at", "lead_at", "ancestry_at", "cursor_width")},
+        **{
+            name: getattr(layout, name)
+            for name in ("width", "trail_at", "lead_at", "ancestry_at", "cursor_width", "leap_at")
+        },
     )
     put(struct, generation_at=layout.trail_at + layout.offsets.get(GENERATION, 0))
     put(struct, scout=code.module.workspace.floats(max(layout.cursor_width, 1), Cursor))
@@ -98,8 +102,9 @@ def define_agent_type(model: ModelCode, code: TypeCode, totals_at: int) -> None:
     _define_rows(code)
     put(code.struct, stepper=code.motion.stepper, has_streams=code.plan.has_streams)
     if define_stepper := _STEPPERS.get(code.motion.stepper):
-        put(code.struct, stepper_struct=define_stepper(code))
-    define_reactions(code)
+        put(code.struct, stepper_struct=define_stepper(code.between_leaps))
+    define_reactions(code.between_leaps)
+    define_leaps(code)
     define_delays(code)
     define_switches(code)
     define_events(code)

@@ -58,6 +58,7 @@ def define_search(code: TypeCode, struct: Condition, watched: Mapping[str, Expr]
     """`watched` maps the variable that remembers each value to its formula."""
     if not watched:
         return
+    code = code.between_leaps
     motion, changes = code.motion, []
     gaps = [abs(x.args[0] - x.args[1]) for x in moving_comparisons(list(watched.values()), motion)]
     for memory, value in watched.items():

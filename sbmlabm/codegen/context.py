@@ -1,6 +1,7 @@
 """What the writers of a model's functions share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sbmlabm.codegen.layout import Layout
 from sbmlabm.codegen.module import NativeModule
@@ -33,6 +34,14 @@ class TypeCode:
         self.layout, self.motion = self.view.layout, self.view.motion
         self.plan, self.name = self.layout.type_plan, self.motion.type.name
         self.survivors = self.module.workspace.buffer(self.layout.width)
+
+    @cached_property
+    def between_leaps(self) -> "TypeCode":
+        """For the type's own stepper and for conditions, to which counts hold still."""
+        if not self.view.leaping:
+            return self
+        view = View(self.layout, between_leaps=True)
+        return replace(self, view=view, reader=self.reader.with_view(view))
 
 
 class ModelCode:

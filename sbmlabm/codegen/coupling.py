@@ -60,10 +60,11 @@ def _define_medium(model: ModelCode, code: TypeCode, pools: dict[int, Pool]) -> 
 
 
 def _define_rebase(code: TypeCode, pools: list[Pool]) -> None:
-    now, moving = code.reader.at(present=True), [*code.motion.solved, *code.motion.bound_flows]
+    now, moving = code.reader.at(present=True), [*code.motion.solved, *code.motion.bound_flows, *code.motion.leaping]
     baselines = {p.name(what): Pointer("baselines")[i] for i, p in enumerate(pools) for what in ("sent", "received")}
     with code.module.define(code.struct.coupled, "rebase") as f:
-        f.store({code.view.stored(x): baselines[x] if x in baselines else now(sym(x)) for x in moving})
+        stores = {code.view.stored(x): baselines[x] if x in baselines else now(sym(x)) for x in moving}
+        f.store(stores | ({code.view.leap.key: ZERO} if code.motion.leaping else {}))
 
 
 def _fill_structs(model: ModelCode) -> None:

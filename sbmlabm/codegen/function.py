@@ -220,7 +220,7 @@ class Function:
         return name if boolean else instruction(self._emit, "ne", [name, self.types.literal(0)], self.types)
 
     def _is_costly(self, x: Expr) -> bool:
-        return is_costly(x) or x.op in SEARCHES or x.op in CALLS
+        return is_costly(x) or x.op in SEARCHES or x.op in (*CALLS, "leap_value")
 
     def _is_held(self, x: Expr) -> bool:
         return self._context.constant(x) is not None
@@ -311,6 +311,11 @@ class Function:
         if op in CALLS:
             arguments = [f"ptr {self._pointer(RUN)}", *(f"double {self._number(arg)}" for arg in args)]
             return Value(self._emit(call_address(exported(op), arguments)))
+        if op == "leap_value":
+            arguments = [f"ptr {self._pointer(RUN)}", f"ptr {self._pointer(x.value)}"]
+            return Value(
+                self._emit(call_address(exported(op), [*arguments, *(f"double {self._number(a)}" for a in args)]))
+            )
         if op == "draw":
             arguments = [f"ptr {self._pointer(RUN)}", f"ptr {self._stream()}"]
             arguments += [f"double {self._number(arg)}" for arg in args]

@@ -132,7 +132,7 @@ def _define_lanes(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -> None:
         latest = f.remember(where(sound, end, INF))
         f.store({_VARIATES[LANE_SOUND]: sound} | {place: where(sound, x, place) for place, x in stores.items()})
         f.finish(latest)
-    put(struct, lanes=code.module.workspace.floats((layout.cursor_width + LANE_WORDS) * LANES))
+    put(struct, lanes=code.module.workspace.floats((layout.leap_at + LANE_WORDS) * LANES))
 
 
 def _define_small_network(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -> None:
@@ -183,5 +183,6 @@ def define_reactions(code: TypeCode) -> None:
         put(code.struct.reactions, replayed=motion.replays_jumps)
         if not motion.on_roadrunner:  # which gives the values itself
             define_rates(code, code.struct.reactions, rates)
+    if motion.jumps and (code.struct.reactions.count or motion.leaping):
         with code.module.define(code.struct.reactions, "react") as f:
             _change_by_case(f, code)

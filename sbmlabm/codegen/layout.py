@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sbmlabm.dynamics.leaps.structs import ROWS, Leap
 from sbmlabm.dynamics.runge_kutta.structs import OdeCursor
 from sbmlabm.dynamics.steppers.diffusion import DiffusionCursor
 from sbmlabm.dynamics.steppers.roadrunner import RoadrunnerCursor
@@ -56,7 +57,8 @@ class Layout:
         self.memory_at = self.values_at + len(self.solved) * (1 + self.form.degree)
         others = dict.fromkeys([*map(trigger_memory, motion.events), *type_plan.variables, *self.hidden])
         self.offsets |= {name: i for i, name in enumerate((n for n in others if n not in self.solved), self.memory_at)}
-        self.cursor_width = self.memory_at + len(self.offsets) - len(self.solved)
+        self.leap_at = self.memory_at + len(self.offsets) - len(self.solved)
+        self.cursor_width = self.leap_at + (Leap.words() + ROWS * len(motion.leaping) if motion.leaping else 0)
 
         head = self._agent_head()
         self.ancestry_at = head if lineage else NONE

@@ -41,7 +41,7 @@ def _birth(view: View, values: Mapping[str, Expr], now: Lower, source: View | No
 def _rewriting(view: View, member: Member, effect: Effect, values: Mapping[str, Expr], now: Lower) -> dict[Expr, Expr]:
     motion = view.motion
     free_flows = motion.free_flows if effect.retimed else []
-    moving = [] if effect.keeps_path else [*motion.solved, *motion.bound_flows, *free_flows]
+    moving = [] if effect.keeps_path else [*motion.solved, *motion.bound_flows, *motion.leaping, *free_flows]
     everything = {name: of_member(member.index, name) for name in moving} | dict(values)
     stores = {view.stored(name): now(value) for name, value in everything.items() if name in view.layout.offsets}
     return stores | ({view.field("origin"): T} if free_flows else {})

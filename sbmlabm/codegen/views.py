@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sbmlabm.codegen.bridges import Bridges
 from sbmlabm.codegen.layout import Layout
+from sbmlabm.codegen.leap_views import LeapView
 from sbmlabm.codegen.pasts import past_at, past_over
 from sbmlabm.codegen.polynomials import Polynomial
 from sbmlabm.codegen.words import CURSOR, Place, Pointer, T
@@ -35,8 +36,12 @@ class Signal(NamedTuple):
 
 
 class View:
-    def __init__(self, layout: Layout, base: Pointer = CURSOR) -> None:
-        self.layout, self.motion, self.base = layout, layout.motion, base
+    """One that is `between_leaps` reads a leap's variables as they were at its start."""
+
+    def __init__(self, layout: Layout, base: Pointer = CURSOR, between_leaps: bool = False) -> None:
+        self.layout, self.base, self.leap = layout, base, LeapView(layout, base)
+        self.motion = layout.motion.between_leaps() if between_leaps else layout.motion
+        self.leaping = () if between_leaps else layout.motion.leaping
         self._places = {name: i for i, name in enumerate(layout.solved)}
 
     def stored(self, name: str) -> Expr:
@@ -64,7 +69,7 @@ class View:
     def at(self, name: str, t: Expr) -> Expr:
         """Of a diffusion, this is the smooth part."""
         if name in self.motion.flows:
-            return total(self._pieces(name, t))
+            return self.leap.choose(name, self.stored(name), total(self._pieces(name, t)))
         if name not in self._places:
             return self.stored(name)
         return self.polynomial(name).at(t)
@@ -77,16 +82,23 @@ class View:
     def over(self, name: str, a: Expr, b: Expr) -> Range:
         if name in self.motion.flows:
             ranges = list(map(hull, self._pieces(name, a), self._pieces(name, b)))
-            return Range(total(x.lo for x in ranges), total(x.hi for x in ranges))
+            moving = Range(total(x.lo for x in ranges), total(x.hi for x in ranges))
+            return self.leap.choose_range(name, hull(self.stored(name)), moving)
         return self.polynomial(name).over(a, b) if name in self._places else hull(self.stored(name))
+
+    def holding(self, t: Expr, values: Mapping[str, Expr]) -> dict[Expr, Expr]:
+        """The stores that start the path anew at t, from these values of all the variables of its leaps."""
+        stores = self.settled(t, lambda x: values[x.value], set(), always=True)
+        return stores | {self.stored(name): value for name, value in values.items()}
 
     def settled(
         self, t: Expr, values: Callable[[Expr], Expr], changed: set[str], always: bool = False
     ) -> dict[Expr, Expr]:
         """The stores that let these variables be changed at t: what depends on them starts anew from there."""
         motion = self.motion
-        stores: dict[Expr, Expr] = {}
-        disturbs = always or not motion.feeds_solver.isdisjoint(changed)
+        stores = {self.stored(name): values(sym(name)) for name in self.leaping}
+        stores |= {self.leap.key: ZERO} if self.leaping else {}
+        disturbs = always or bool(self.leaping) or not motion.feeds_solver.isdisjoint(changed)
         if motion.bound_flows and (disturbs or not motion.sources(motion.bound_flows).isdisjoint(changed)):
             stores |= {self.stored(name): values(sym(name)) for name in motion.bound_flows}
             stores[self.field("anchor")] = t
@@ -125,6 +137,9 @@ class Reader:
         """Reads the smooth part of each diffusion, on which conditions have the same values and cost less."""
         return Reader(self._views, self._others, self._signals, bridged=False)
 
+    def with_view(self, view: View) -> "Reader":
+        return Reader({None: view}, self._others, self._signals)
+
     def course(self, name: str) -> Polynomial:
         """Of a signal or a solved variable, within the present segment."""
         return self._signals[name].course if name in self._signals else self._views[None].polynomial(name)
@@ -147,8 +162,10 @@ class Reader:
             view, variable = self._find(name)
             if signal := self._signals.get(variable):
                 return signal.present if present and signal.present is not None else signal.course.at(time)
-            if view and self._bridged and variable in view.motion.diffusing:
-                return smooth(view, time)(view.bridges.paths[variable])
+            if view and self._bridged:
+                is_rough = variable in view.motion.diffusing
+                own = smooth(view, time)(view.bridges.paths[variable]) if is_rough else view.at(variable, time)
+                return view.leap.at(variable, time, own) if variable in view.leaping else own
             return time if name == NOW else view.at(variable, time) if view else self._others(name)
 
         return Rewriter(rule, {sym(name): value for name, value in (given or {}).items()})
@@ -171,8 +188,15 @@ class Reader:
             view, variable = self._find(name)
             if signal := self._signals.get(variable):
                 return signal.course.over(*ends)
-            if view and self._bridged and variable in view.motion.diffusing:
-                return smooth(view, *ends)(view.bridges.paths[variable])._replace(doubt=ZERO)
+            if view and self._bridged:
+                is_rough = variable in view.motion.diffusing
+                own = smooth(view, *ends)(view.bridges.paths[variable]) if is_rough else view.over(variable, *ends)
+                own = own._replace(doubt=ZERO)
+                return (
+                    view.leap.choose_range(variable, view.leap.range(variable), own)
+                    if variable in view.leaping
+                    else own
+                )
             if name == NOW or view:
                 return view.over(variable, *ends) if view else Range(*ends)
             value = self._others(name)

@@ -29,7 +29,11 @@ _as_ode = reinterpreter(Ode)
 
 @inlined
 def may_use_lanes(agent_type: AgentType) -> bool:
-    return agent_type.stepper == Stepper.ODE.value and exists(stepper_of(agent_type).widen)
+    return (
+        agent_type.stepper == Stepper.ODE.value
+        and exists(stepper_of(agent_type).widen)
+        and not exists(agent_type.leaps)
+    )
 
 
 @native

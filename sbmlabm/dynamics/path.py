@@ -5,7 +5,7 @@ from sbmlabm.dynamics.events import execute_due_events
 from sbmlabm.dynamics.pending import copy_list, next_pending
 from sbmlabm.dynamics.progress import note_progress
 from sbmlabm.dynamics.search import first_change
-from sbmlabm.dynamics.steppers import dispatch, roadrunner
+from sbmlabm.dynamics.steppers import adaptive, dispatch, roadrunner
 from sbmlabm.dynamics.thinning import arrival
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import INF, after, as_floats, before, copy, exists, smaller, span, spend
@@ -59,18 +59,17 @@ def step_limit(run: Run, agent_type: AgentType, cursor: Cursor) -> float:
     return limit
 
 
-@native
-def close_crossing(run: Run, agent_type: AgentType, cursor: Cursor) -> None:
-    """Makes the segment from its start, with a new step unless the last one goes further."""
-    t, jump, reactions, triggers = cursor.start, NONE, agent_type.reactions, agent_type.events.triggers
-    end = dispatch.step(run, agent_type, cursor, t, step_limit(run, agent_type, cursor))
-    if agent_type.delays.count > agent_type.delays.still and not run.fault:
-        note_pieces(run, agent_type, cursor, t)
+@inlined
+def _end_segment(run: Run, agent_type: AgentType, cursor: Cursor, end: float, jump: int, thins: bool) -> None:
+    """Ends it with this jump, unless an event or a thinned jump comes first."""
+    t, reactions, triggers, whole = cursor.start, agent_type.reactions, agent_type.events.triggers, end
     if agent_type.events.delayed:
         end = smaller(end, next_pending(run, agent_type, cursor))
     if exists(reactions.bound) or exists(triggers.may_change):
         end = smaller(end, t + span(run, t))
-    if reactions.count and not (run.fault | run.without_jumps):
+    if end < whole:
+        jump = NONE
+    if thins and reactions.count and not (run.fault | run.without_jumps):
         due, jump = _next_jump(run, agent_type, cursor, t, end)
         end = smaller(end, due)
     if exists(triggers.margin):
@@ -79,6 +78,15 @@ def close_crossing(run: Run, agent_type: AgentType, cursor: Cursor) -> None:
             end, jump = change, NONE
     cursor.end, cursor.jump = end, jump
     note_progress(run, t, end)
+
+
+@native
+def close_crossing(run: Run, agent_type: AgentType, cursor: Cursor) -> None:
+    """Makes the segment from its start, with a new step unless the last one goes further."""
+    end = dispatch.step(run, agent_type, cursor, cursor.start, step_limit(run, agent_type, cursor))
+    if agent_type.delays.count > agent_type.delays.still and not run.fault:
+        note_pieces(run, agent_type, cursor, cursor.start)
+    _end_segment(run, agent_type, cursor, end, NONE, thins=True)
 
 
 @inlined
@@ -96,9 +104,30 @@ def open_crossing(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
 
 
 @native
+def _cross_to_leap(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
+    """As `cross`, where the next segment may be a leap."""
+    adaptive.land(run, agent_type, cursor, cursor.end)
+    jumped = open_crossing(run, agent_type, cursor)
+    if run.fault:
+        return jumped
+    limit = step_limit(run, agent_type, cursor)
+    if adaptive.take_leap(run, agent_type, cursor, cursor.start, limit):
+        end, jump = adaptive.end_of_leap(agent_type, cursor, limit)
+        _end_segment(run, agent_type, cursor, end, jump, thins=False)
+    elif dispatch.makes_jumps(agent_type):
+        cursor.jump = NONE
+        cursor.end = dispatch.step(run, agent_type, cursor, cursor.start, INF)
+    else:
+        close_crossing(run, agent_type, cursor)
+    return jumped
+
+
+@native
 def cross(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
     """Moves on to the next segment. Says whether the state jumped."""
     spend(run, 2)
+    if adaptive.is_due(agent_type, cursor):
+        return _cross_to_leap(run, agent_type, cursor)
     if dispatch.makes_jumps(agent_type):
         cursor.start = cursor.end
         cursor.end = dispatch.step(run, agent_type, cursor, cursor.start, INF)
@@ -112,7 +141,11 @@ def cross(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
 @native
 def follow(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
     """Moves on to the segment that holds t."""
-    if not dispatch.advance_directly(run, agent_type, cursor, t):
+    if exists(agent_type.leaps):
+        while cursor.end <= t and not (run.fault | run.paused):
+            if not adaptive.advance_between_leaps(run, agent_type, cursor, t):
+                cross(run, agent_type, cursor)
+    elif not dispatch.advance_directly(run, agent_type, cursor, t):
         while cursor.end <= t and not (run.fault | run.paused):
             cross(run, agent_type, cursor)
 
@@ -124,6 +157,8 @@ def restart(run: Run, agent_type: AgentType, cursor: Cursor, parent: Stream, t: 
     run.crawl = 0
     cursor.anchor, cursor.start, cursor.end, cursor.jump = t, t, t, NONE
     dispatch.start(run, agent_type, cursor, t)
+    if exists(agent_type.leaps):
+        adaptive.start(agent_type, cursor)
     if agent_type.delays.count:
         begin_histories(run, agent_type, cursor, t)
     if exists(agent_type.switches.margin):

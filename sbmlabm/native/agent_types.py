@@ -174,6 +174,8 @@ class AgentType(Constant):
     has_streams: int  # something is drawn for its agents alone
     stepper: int
     stepper_struct: Address  # each stepper knows the layout of its own
+    leaps: Address  # missing if its paths never leap
+    leap_at: int  # in the cursor
     solved: Solved
     switches: Switches
     events: Events

@@ -54,7 +54,7 @@ def _normal_by_rejection(word: int) -> float:
 
 
 @inlined
-def _normal(word: int) -> float:
+def normal_of(word: int) -> float:
     """The standard normal variate that a random word stands for."""
     x = _point_in_layer(word)
     return x if abs(x) < _EDGES[(word & 255) + 1] else _normal_by_rejection(word)
@@ -71,7 +71,7 @@ def brownian_bridge(key: float, process: float, share: float, resolution: float)
     root, level, size, value = word_at(bits(key), int(process)), 0, 1.0, 0.0
     while True:
         node = int(share)
-        within, variate = share - node, _normal(word_at(root, (node << _LEVEL_BITS) + level))
+        within, variate = share - node, normal_of(word_at(root, (node << _LEVEL_BITS) + level))
         if node >= _LEAVES or size * size <= resolution:  # one variate stands for all finer levels, with their variance
             return value + size * math.sqrt(within * (1 - within)) * variate
         value += size * (0.5 - abs(within - 0.5)) * variate

@@ -42,14 +42,16 @@ class Coupling:
             source = types[signal.source]
             with source.blame():
                 formula = share(source.name, source.signals[signal])
-                _add_mean(processes[source.name], signal, formula)
+                _add_mean(source, processes[source.name], signal, formula)
                 _stop_at_steps(processes[source.name], signal, formula)
 
 
-def _add_mean(processes: Processes, signal: Signal, formula: Expr) -> None:
+def _add_mean(source: AgentType, processes: Processes, signal: Signal, formula: Expr) -> None:
     """Solving for a moving signal's mean also makes the source's solver resolve all that the signal does."""
     if processes.noise:
         raise ModelError("A medium that cells read continuously cannot have `noise` or `langevin` reactions.")
+    if "adaptive" in source.modes.values():
+        raise ModelError("A medium that cells read continuously cannot have `adaptive` reactions. Use `gillespie`.")
     if any(name == NOW or name in processes.drift or is_signal(name) for name in formula.symbols):
         processes.drift[signal.mean] = formula * sym(signal.weight)
 

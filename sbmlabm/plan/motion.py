@@ -1,6 +1,7 @@
 """How a type's agents move: which variables have closed forms, which need a solver, and on which engine."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 
 from sbmlabm.errors import ModelError
@@ -10,6 +11,7 @@ from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.constraints import constraint_events
 from sbmlabm.plan.delays import Delays
 from sbmlabm.plan.flows import find_flows
+from sbmlabm.plan.leaps import may_leap, refuse_idle_adaptive
 from sbmlabm.plan.processes import Processes, assigned_by
 from sbmlabm.plan.scales import scales_of
 from sbmlabm.plan.settings import Settings
@@ -67,6 +69,7 @@ class Motion:
         self.constraints = self._watch_constraints(processes.constraints)
         self.involved = symbols_of(processes.formulas()) | self.bound_to_path | self.moving
         self.gaps: list[Expr] = []  # of diffusions from their thresholds
+        self.conditions = list(self.switches.values())  # whose changes are searched for
         self.heed_thresholds(event.trigger for event in self.events.values())
         self.free_flows = [name for name in self.flows if name not in self.bound_to_path]
         self.bound_flows = [name for name in self.flows if name in self.bound_to_path]
@@ -74,6 +77,22 @@ class Motion:
         self.stepper = self._stepper()
         self.replays_jumps = False  # roadrunner's Gillespie integrator makes them
         self.replayed: list[str] = []  # the species that its visits give
+        self.leaping = self._leaping()
+        self._moving_between_leaps, self.moving = self.moving, self.moving.union(self.leaping)
+
+    def _leaping(self) -> list[str]:
+        """The variables that a leap moves, if the type leaps: to pass over many jumps, or through stiff noise."""
+        refuse_idle_adaptive(self.type, self.on_roadrunner, bool(self.delays.values))
+        leapt = [name for jump in self.jumps if may_leap(jump, self.type) for name in jump.changes]
+        relaxes = not symbols_of(self.drift[name] for name in self.solved).isdisjoint(self.solved)
+        may_be_stiff = self.noise and relaxes and not self.delays.values
+        return list(dict.fromkeys([*leapt, *self.solved, *self.bound_flows])) if leapt or may_be_stiff else []
+
+    def between_leaps(self) -> "Motion":
+        """The same motion, as the type's own stepper has it."""
+        own = copy(self)
+        own.moving = self._moving_between_leaps
+        return own
 
     def _uses_roadrunner(self) -> bool:
         if self.type.spec.engine == "roadrunner" and self.noise:
@@ -144,6 +163,8 @@ class Motion:
 
     def heed_thresholds(self, conditions: Iterable[Expr]) -> None:
         """A diffusion's steps are made for the thresholds that conditions set it, so moving one starts a new step."""
+        conditions = list(conditions)
+        self.conditions += conditions
         self.gaps += [gap for gap in gaps_in(conditions, self.diffusing) if gap not in self.gaps]
         self.feeds_solver |= self.sources(symbols_of(self.gaps))
         self.involved |= symbols_of(self.gaps)

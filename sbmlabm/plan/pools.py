@@ -11,6 +11,7 @@ from sbmlabm.plan.symbols import NOW
 from sbmlabm.sbml import Equations
 from sbmlabm.sbml.unbinding import unbound, with_outside_rates
 from sbmlabm.spec import ModelSpec
+from sbmlabm.spec.agents import JUMP_MODES
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,6 @@ class Pools:
             for name, reaction in self.equations[agent_type].reactions.items() if shared else ():
                 pools = [shared[x] for x in reaction.changes if x in shared and shared[x].medium == medium]
                 for pool in filter(self.is_moved, pools):
-                    if (agent.reactions.get(name, agent.mode) == "gillespie") == jumps:
+                    if (agent.reactions.get(name, agent.mode) in JUMP_MODES) == jumps:
                         found.setdefault(pool.species, []).append(agent.system_size or 1)
         return found

@@ -13,6 +13,7 @@ from sbmlabm.plan.symbols import PARAMETER
 from sbmlabm.plan.types import AgentType, BareNames, rounded_at_random
 from sbmlabm.sbml import directions, stored_value
 from sbmlabm.sbml.equations import Constraint, Event, event_value
+from sbmlabm.spec.agents import JUMP_MODES
 
 Changes = dict[str, Expr]
 
@@ -88,11 +89,12 @@ class _Builder:
                 changes[sent] = changes.get(sent, ZERO) + self.own(change)
         return _nonzero(changes)
 
-    def involves_medium(self, name: str) -> bool:
-        reaction = self.type.equations.reactions[name]
-        return not (
-            reaction.rate.symbols.isdisjoint(self.type.shared) and self.type.shared.keys().isdisjoint(reaction.changes)
-        )
+    def is_exchange(self, name: str) -> bool:
+        """Whether a jump is an interaction with a medium. An adaptive one that only reads it stays free to leap."""
+        reaction, shared = self.type.equations.reactions[name], self.type.shared
+        if self.type.modes[name] == "adaptive":
+            return any(x[0] == "@" for x in self.changes(name))
+        return not (reaction.rate.symbols.isdisjoint(shared) and shared.keys().isdisjoint(reaction.changes))
 
     def directions(self, name: str) -> tuple[Expr, Expr | None]:
         return directions(self.type.equations, name, self.constants, 1 / self.type.size.value)
@@ -155,8 +157,8 @@ def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: C
     build, equations, processes = _Builder(agent_type, share), agent_type.equations, Processes()
     terms = defaultdict(list, {name: [build.own(rule)] for name, rule in equations.rate_rules.items()})
     for name, reaction in equations.reactions.items():
-        if agent_type.modes[name] == "gillespie":
-            processes.jumps += [] if build.involves_medium(name) else build.jumps(name)
+        if agent_type.modes[name] in JUMP_MODES:
+            processes.jumps += [] if build.is_exchange(name) else build.jumps(name)
             continue
         changes = build.changes(name)
         if agent_type.modes[name] == "langevin" and any(x[0] == "@" for x in changes):
@@ -182,7 +184,7 @@ def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: C
 def exchange_jumps(agent_type: AgentType) -> list[Jump]:
     """Those that involve a medium, and so are not the agent's own."""
     build = _Builder(agent_type, lambda x: x)
-    names = [name for name, mode in agent_type.modes.items() if mode == "gillespie" and build.involves_medium(name)]
+    names = [name for name, mode in agent_type.modes.items() if mode in JUMP_MODES and build.is_exchange(name)]
     return [jump for name in names for jump in build.jumps(name)]
 
 

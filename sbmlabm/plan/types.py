@@ -33,6 +33,7 @@ from sbmlabm.sbml import assignable, stored_value
 from sbmlabm.sbml.growing import REPLENISHING
 from sbmlabm.sbml.initial import USUAL
 from sbmlabm.sbml.names import value_of
+from sbmlabm.spec.agents import JUMP_MODES
 
 State = dict[str, Expr]
 
@@ -112,8 +113,10 @@ class AgentType:
         modes |= {name: "deterministic" for name in reactions if name.startswith(REPLENISHING)}
         for name in self.spec.bursts:
             with self.blame("bursts", name):
-                if modes[name] != "gillespie":
-                    raise ModelError(f"Bursts need a `gillespie` reaction, and {name!r} is {modes[name]}.")
+                if modes[name] not in JUMP_MODES:
+                    raise ModelError(
+                        f"Bursts need a `gillespie` or `adaptive` reaction, and {name!r} is {modes[name]}."
+                    )
         return modes
 
     def _noisy_variables(self) -> set[str]:
@@ -125,7 +128,7 @@ class AgentType:
         return noisy
 
     def _changed_by(self, jumps: bool) -> set[str]:
-        reactions = [r for name, r in self.equations.reactions.items() if (self.modes[name] == "gillespie") == jumps]
+        reactions = [r for name, r in self.equations.reactions.items() if (self.modes[name] in JUMP_MODES) == jumps]
         changed = {name for reaction in reactions for name, change in reaction.changes.items() if change is not ZERO}
         by_cells = self.pools.movers(self.scope.spec, self.name, jumps=True)
         whole = {name for name, sizes in by_cells.items() if all((self.size.value / size) % 1 == 0 for size in sizes)}
@@ -136,7 +139,7 @@ class AgentType:
 
     def _discrete_species(self) -> frozenset[str]:
         jumping = self._changed_by(jumps=True)
-        if self.spec.mode == "gillespie":
+        if self.spec.mode in JUMP_MODES:
             variables = self.own.items()
             jumping |= {name for name, v in variables if v.kind == "species" and not (v.constant or v.boundary)}
         return frozenset(jumping - self._changed_by(jumps=False) - self.equations.rate_rules.keys() - self.noisy)

@@ -12,6 +12,7 @@ from sbmlabm.native.runtime import PREFIX, target_machine
 
 def _exports() -> list[Any]:
     compiler.take_over()
+    from sbmlabm.dynamics.leaps.scheme import leap_value
     from sbmlabm.native import bridge, curves, elementary, gamma, history, random, truncated
     from sbmlabm.scheduler import families
     from sbmlabm.scheduler.batches import run_batch
@@ -19,6 +20,7 @@ def _exports() -> list[Any]:
     variates = [function for name, function in vars(random).items() if name.startswith(("draw_", "numpy_"))]
     return [
         run_batch,
+        leap_value,
         *families.EXPORTS,
         bridge.brownian_bridge,
         curves.curve_piece,

@@ -9,7 +9,8 @@ from sbmlabm.spec.faults import Fault
 from sbmlabm.spec.section import Section
 from sbmlabm.spec.values import Expression, FileOrObject, Formula, Id, Ids, Name, Pattern, Positive, Text, one_or_more
 
-Mode = Literal["deterministic", "gillespie", "langevin"]
+Mode = Literal["deterministic", "gillespie", "adaptive", "langevin"]
+JUMP_MODES = ("gillespie", "adaptive")
 Engine = Literal["auto", "roadrunner", "compiled"]
 
 
@@ -47,7 +48,7 @@ class Agent(Section):
         description="For an id, the factor of its Ito noise dW. In a list, each mapping shares one Wiener process.",
     )
     system_size: Positive | None = Field(
-        default=None, description="Molecules per unit of substance, for `gillespie` and `langevin`."
+        default=None, description="Molecules per unit of substance, for `gillespie`, `adaptive` and `langevin`."
     )
     traits: dict[Name, Expression] = Field(
         default_factory=dict, description="Further numbers per agent, with their defaults. Only kernels change them."

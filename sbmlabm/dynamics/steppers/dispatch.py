@@ -6,6 +6,8 @@ from sbmlabm.native.primitives import inlined
 from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Run
 
+_ANY_NUMBER = 1 << 62
+
 
 @inlined
 def makes_jumps(agent_type: AgentType) -> bool:
@@ -42,7 +44,7 @@ def step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float
 def advance_directly(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> bool:
     """Says whether the stepper has an `advance`."""
     if agent_type.stepper == Stepper.JUMPS.value:
-        jumps.advance(run, agent_type, cursor, t)
+        jumps.advance(run, agent_type, cursor, t, _ANY_NUMBER)
     elif agent_type.stepper == Stepper.ROADRUNNER_VISITS.value:
         roadrunner.advance(run, agent_type, cursor, t)
     else:

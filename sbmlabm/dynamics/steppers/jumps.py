@@ -68,11 +68,14 @@ def step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float
 
 
 @native
-def advance(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
+def advance(run: Run, agent_type: AgentType, cursor: Cursor, t: float, allowed: int) -> int:
+    """Makes no more jumps than are allowed, and says how many still are."""
     jumps = as_jumps(agent_type.stepper_struct)
     _take_up(run, jumps, cursor)
-    while cursor.end <= t and not (run.fault | run.paused):
+    while cursor.end <= t and allowed and not (run.fault | run.paused):
         start = cursor.start = cursor.end
+        allowed -= 1
         cursor.end = _jump(run, jumps, cursor, start)
         spend(run, 1)
     _put_down(run, jumps, cursor)
+    return allowed

@@ -137,7 +137,8 @@ def not_followed(result: ResultTables, agent_type: str, entry: str | None) -> No
 
 def _diffuses(result: ResultTables, agent_type: str) -> bool:
     agent = result.manifest.model["agents"][agent_type] or {}
-    return bool(agent.get("noise")) or "langevin" in (agent.get("mode"), *(agent.get("reactions") or {}).values())
+    modes = {agent.get("mode"), *(agent.get("reactions") or {}).values()}
+    return bool(agent.get("noise") or modes & {"langevin", "adaptive"})
 
 
 def values_at(

@@ -1,0 +1,81 @@
+"""The errors of a predicted step, in tolerances. Each variable's tolerance is a small share of its noise.
+
+Errors differ between agents, whose steps do. So one that is small beside the mean alone would still add variance.
+"""
+
+from sbmlabm.dynamics.leaps.linear import add_changes, add_response, solve
+from sbmlabm.dynamics.leaps.structs import Leaps
+from sbmlabm.native.basics import INF, copy, fill, larger
+from sbmlabm.native.memory import Floats
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.state import Cursor
+from sbmlabm.native.workspace import Run
+
+_OF_NOISE, _OF_SIZE = 0.04, 2e-5
+_LEFT_BY_STAGES = 0.012  # of the bend: about what the stages fail to damp of a fast mode
+_CURVATURE, _NOISE_CHANGE = 0.008, 0.12  # as shares of a rate, and of a noise
+_MILD = 0.3  # step size times the fastest relaxation
+
+
+@inlined
+def _worse(worst: float, error: float, tolerance: float) -> float:
+    if abs(error) <= worst * tolerance:
+        return worst
+    return abs(error) / tolerance if abs(error) < INF else INF
+
+
+@inlined
+def _filter(run: Run, leaps: Leaps, x: Floats, solved: float, kept: float) -> None:
+    """Makes x into `solved * M x + kept * x`, where M is the inverse of I - J h / 2."""
+    other = run[leaps.work.kick]
+    copy(other, x, leaps.size)
+    solve(run, leaps, other)
+    for i in range(leaps.size):
+        x[i] = solved * other[i] + kept * x[i]
+
+
+@inlined
+def _curvature(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, signs: int) -> float:
+    """Leaves in `others` the firings that linearising misses, over the step's change and a typical noise."""
+    work, worst = leaps.work, 0.0
+    trial, shift, missed, rates = run[work.trial], run[work.kick], run[work.others], run[work.rates]
+    for i in range(leaps.size):
+        shift[i] = run[work.change][i] + run[work.spread][i] * (2 * ((signs >> (i & 63)) & 1) - 1)
+        trial[i] = run[work.start][i] + shift[i]
+    leaps.rates(run, cursor, middle, trial, missed)
+    add_response(run, leaps, missed, shift, -1.0)
+    for flow in range(leaps.flows):
+        missed[flow] = h * (missed[flow] - rates[flow]) if run[work.is_leapt][flow] else 0.0
+        if flow < leaps.jumps:
+            worst = _worse(worst, missed[flow], _CURVATURE * h * rates[flow])
+    if leaps.processes:
+        sizes, later = run[work.sizes], run[work.other_sizes]
+        leaps.noise_sizes(run, cursor, middle, trial, later)
+        for i in range(leaps.noise.count):
+            worst = _worse(worst, (later[i] - sizes[i]) ** 2, (_NOISE_CHANGE * sizes[i]) ** 2)
+    return worst
+
+
+@native
+def step_error(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, fastest: float, signs: int) -> float:
+    """Also works out `bend`: in slow modes h^3 / 4 of the third derivative, and in fast ones how far they relax."""
+    work = leaps.work
+    bend, error, curved, change = run[work.bend], run[work.error], run[work.trial], run[work.change]
+    worst = _curvature(run, leaps, cursor, middle, h, signs)
+    copy(bend, change, leaps.size)
+    _filter(run, leaps, bend, 1.0, -1.0)
+    _filter(run, leaps, bend, 1.0, -1.0)
+    copy(error, bend, leaps.size)
+    if h * fastest > _MILD:  # what the stages damp is no error, but a fast oscillation is
+        solve(run, leaps, error)
+        solve(run, leaps, error)
+        _filter(run, leaps, error, 2.0, -1.0)
+    fill(curved, 0.0, leaps.size)
+    add_changes(leaps, curved, run[work.others])
+    solve(run, leaps, curved)
+    for i in range(leaps.size):
+        tolerance = _OF_NOISE * run[work.spread][i] + leaps.variables[i].floor
+        if not leaps.variables[i].is_count:
+            tolerance += _OF_SIZE * larger(abs(run[work.start][i]), abs(change[i]))
+        worst = _worse(worst, (2 * abs(error[i]) + abs(curved[i])) / 3 + _LEFT_BY_STAGES * abs(bend[i]), tolerance)
+    return worst

@@ -1,0 +1,160 @@
+"""The state at any time of a leap, as a pure function of its start and its key.
+
+A leap is made of stages by the linearly implicit midpoint rule. That has order 2, and keeps the stationary covariance
+of a linear system whatever the step, but does not damp what is much faster than the step. So each stage is a third as
+long as the one before, down to the fastest relaxation: every mode then meets a stage that renews its noise.
+
+Each flow is driven by one Brownian path. Reading at an earlier time takes a shorter leap along the same paths.
+"""
+
+import math
+
+from sbmlabm.dynamics.leaps.linear import add_changes, add_response, assemble, partition, predict, solve
+from sbmlabm.dynamics.leaps.structs import ENDS, HIGHS, LOWS, Leap, Leaps, leap_of, leaps_of, row_of
+from sbmlabm.native.basics import copy, fill, larger
+from sbmlabm.native.bridge import brownian_bridge, normal_of
+from sbmlabm.native.memory import Floats
+from sbmlabm.native.primitives import bits, exp, inlined, native, sqrt
+from sbmlabm.native.random import word_at
+from sbmlabm.native.state import Cursor
+from sbmlabm.native.workspace import Run
+
+_LEFT_BY_STAGE, _LAST_STAGE, _MOST_STAGES = 1 / 3, 0.6, 48  # the second in times of fastest relaxation
+_FEW_FIRINGS = 12.0
+
+
+@inlined
+def count_stages(length: float, fastest: float) -> int:
+    stages, left = 1, length * fastest
+    while left > _LAST_STAGE and stages < _MOST_STAGES:
+        stages, left = stages + 1, left * _LEFT_BY_STAGE
+    return stages
+
+
+@inlined
+def _stage_length(left: float, stages_left: int) -> float:
+    return left * (1 - _LEFT_BY_STAGE) if stages_left > 1 else left
+
+
+@inlined
+def _stage_normal(leap: Leap, flow: int, stage: int) -> float:
+    return normal_of(word_at(bits(leap.key), -1 - (flow * _MOST_STAGES + stage)))
+
+
+@native
+def _brownian_path(leap: Leap, flow: int, time: float) -> float:
+    """At this time since the leap's start. Its increments over the whole leap's stages are their normals."""
+    left, value = leap.end - leap.start, 0.0
+    stages = count_stages(left, leap.fastest)
+    for stage in range(stages):
+        length = _stage_length(left, stages - stage)
+        if time < length:
+            bridge = brownian_bridge(leap.key, float(flow * _MOST_STAGES + stage), time / length, 0.0)
+            return value + sqrt(length) * (time / length * _stage_normal(leap, flow, stage) + bridge)
+        value, time, left = value + sqrt(length) * _stage_normal(leap, flow, stage), time - length, left - length
+    return value
+
+
+@native
+def _poisson_quantile(mean: float, normal: float) -> float:
+    chance, term, count = 0.5 * math.erfc(-normal * math.sqrt(0.5)), exp(-mean), 0.0
+    while chance > term and term > 1e-17:
+        chance, count = chance - term, count + 1
+        term *= mean / count
+    return count
+
+
+@inlined
+def _whole_firings(mean: float, response: float, normal: float) -> float:
+    """Poisson firings, plus their `response` to the noise of the stage."""
+    if mean < _FEW_FIRINGS:
+        return _poisson_quantile(larger(mean + response, 0.0), normal)
+    # By Cornish and Fisher, less the variance that the skew and the rounding add.
+    firings = mean + sqrt(mean - 5 / 36) * normal + (normal * normal - 1) / 6 + response
+    return float(int(larger(firings, 0.0) + 0.5))
+
+
+@native
+def _take_stage(run: Run, leaps: Leaps, cursor: Cursor, y: Floats, middle: float, h: float) -> None:
+    """Moves y on by h with the noise in `normals`. The flows have been linearised about it."""
+    work = leaps.work
+    normals, firings, kick, others = run[work.normals], run[work.firings], run[work.kick], run[work.others]
+    predict(run, leaps, h)
+    fill(kick, 0.0, leaps.size)
+    if leaps.processes:
+        trial, sizes = run[work.trial], run[work.sizes]
+        for i in range(leaps.size):
+            trial[i] = y[i] + run[work.change][i] / 2
+        leaps.noise_sizes(run, cursor, middle, trial, sizes)
+        for i in range(leaps.noise.count):
+            entry = leaps.noise.entries[i]
+            kick[entry.row] += sizes[i] * sqrt(h) * normals[leaps.flows + entry.column]
+        for i in range(leaps.size):
+            y[i] += kick[i]
+    for flow in range(leaps.flows):
+        others[flow] = sqrt(firings[flow]) * normals[flow] if flow < leaps.jumps and firings[flow] > 0 else 0.0
+    add_changes(leaps, kick, others)
+    solve(run, leaps, kick)
+    fill(others, 0.0, leaps.flows)
+    add_response(run, leaps, others, kick, h / 2)
+    for flow in range(leaps.flows):
+        if flow >= leaps.jumps:
+            firings[flow] += others[flow]
+        elif run[work.is_leapt][flow]:
+            firings[flow] = _whole_firings(firings[flow], others[flow], normals[flow])
+    add_changes(leaps, y, firings)
+
+
+@native
+def leap_to(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, y: Floats) -> None:
+    """Writes the state at t. The flows have been partitioned, and linearised about the `start`."""
+    work, left, gone = leaps.work, t - leap.start, 0.0
+    normals, is_leapt, stages = run[work.normals], run[work.is_leapt], count_stages(left, leap.fastest)
+    earlier = run[work.ceilings]  # the Brownian paths at the start of the stage
+    copy(y, run[work.start], leaps.size)
+    for stage in range(stages):
+        h = _stage_length(left, stages - stage)
+        middle = leap.start + (gone + h / 2)
+        if stage or leaps.is_forced:
+            leaps.linearise(run, cursor, middle, y, run[work.rates], run[work.slopes])
+            assemble(run, leaps)
+        for flow in range(leaps.flows + leaps.processes):
+            if flow < leaps.flows and (flow >= leaps.jumps or not is_leapt[flow]):
+                continue
+            if t == leap.end:
+                normals[flow] = _stage_normal(leap, flow, stage)
+            else:
+                path = _brownian_path(leap, flow, gone + h)
+                normals[flow], earlier[flow] = (path - (earlier[flow] if stage else 0.0)) / sqrt(h), path
+        _take_stage(run, leaps, cursor, y, middle, h)
+        left, gone = left - h, gone + h
+
+
+@native
+def _work_out(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, y: Floats) -> None:
+    work, is_within = leaps.work, True
+    leaps.load(run, cursor, leap.start, run[work.start])
+    if t > leap.start:
+        leaps.linearise(run, cursor, leap.start + leap.size / 2, run[work.start], run[work.rates], run[work.slopes])
+        partition(run, leaps, run[work.start], leap.size)
+        assemble(run, leaps)
+        leap_to(run, leaps, cursor, leap, t, y)
+        for i in range(leaps.size):
+            is_within = is_within and row_of(leaps, leap, LOWS)[i] <= y[i] <= row_of(leaps, leap, HIGHS)[i]
+    if not (t > leap.start and is_within):  # one reading in a million strays, and rates rely on the bounds
+        copy(y, run[work.start], leaps.size)
+
+
+@native
+def leap_value(run: Run, cursor: Cursor, type_index: float, key: float, t: float, variable: float) -> float:
+    """One variable at a time of the cursor's leap, for generated code."""
+    agent_type = run.program.types[int(type_index)]
+    leaps, leap = leaps_of(agent_type), leap_of(agent_type, cursor)
+    if t >= leap.end:
+        return row_of(leaps, leap, ENDS)[int(variable)]
+    y = run[leaps.work.read]
+    read_for = y + leaps.size
+    if read_for[0] != key or read_for[1] != t or read_for[2] != run.state.number:
+        _work_out(run, leaps, cursor, leap, t, y)
+        read_for[0], read_for[1], read_for[2] = key, t, run.state.number
+    return y[int(variable)]

@@ -1,0 +1,119 @@
+"""Takes turns between leaps and a type's own stepper, which goes on whenever no leap is worth while.
+
+`path` asks it before that stepper, whose contract it keeps. A leap begins by storing the state, so the
+stored values are those of its start, and conditions read those. Whoever writes to any variable of a leap stores them
+all, and sets its key to 0.
+"""
+
+from sbmlabm.dynamics.leaps.control import exact_bound, plan_leap
+from sbmlabm.dynamics.leaps.scheme import leap_to
+from sbmlabm.dynamics.leaps.structs import ENDS, HIGHS, LOWS, Leap, Leaps, leap_of, leaps_of, row_of
+from sbmlabm.dynamics.steppers import dispatch, jumps
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import INF, after, exists, larger, smaller
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.random import exponential, uniform
+from sbmlabm.native.state import Cursor
+from sbmlabm.native.workspace import Run
+
+_MOST_PATIENCE = 32  # times the first
+
+
+@inlined
+def start(agent_type: AgentType, cursor: Cursor) -> None:
+    """A path begins with own steps, so one that is written to all the time never pays for a leap."""
+    leap = leap_of(agent_type, cursor)
+    leap.countdown = leap.patience = leaps_of(agent_type).patience
+    leap.key = leap.next_size = 0.0
+
+
+@inlined
+def is_due(agent_type: AgentType, cursor: Cursor) -> bool:
+    """Counts a segment. Says whether the next one is for this stepper to make."""
+    if not exists(agent_type.leaps):
+        return False
+    leap = leap_of(agent_type, cursor)
+    leap.countdown -= 1
+    return leap.countdown < 0
+
+
+@native
+def land(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
+    """Stores the state that a leap has reached, if it ends at t."""
+    leaps, leap = leaps_of(agent_type), leap_of(agent_type, cursor)
+    if leap.key and t >= leap.end:
+        leaps.save(run, cursor, t, row_of(leaps, leap, ENDS))
+        dispatch.start(run, agent_type, cursor, t)
+        leap.key = 0.0
+
+
+@inlined
+def _admit_end(leaps: Leaps, leap: Leap) -> bool:
+    """Widens the bounds to hold the end. Says whether that is a possible state."""
+    lows, highs, ends = row_of(leaps, leap, LOWS), row_of(leaps, leap, HIGHS), row_of(leaps, leap, ENDS)
+    for i in range(leaps.size):
+        if not abs(ends[i]) < INF or (leaps.variables[i].is_count and ends[i] < 0):
+            return False
+        lows[i], highs[i] = smaller(lows[i], ends[i]), larger(highs[i], ends[i])
+    return True
+
+
+@inlined
+def _thin(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, bound: float) -> int:
+    """Which exact jump the candidate at the leap's end is, if any."""
+    rates, position = run[leaps.work.rates], uniform(cursor.stream) * bound
+    leaps.rates(run, cursor, leap.end, row_of(leaps, leap, ENDS), rates)
+    for flow in range(leaps.jumps):
+        position -= 0.0 if run[leaps.work.is_leapt][flow] else rates[flow]
+        if position < 0:
+            return flow
+    return NONE
+
+
+@inlined
+def _start_leap(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, limit: float) -> bool:
+    key = uniform(cursor.stream)
+    leaps.load(run, cursor, t, run[leaps.work.start])
+    if not plan_leap(run, leaps, cursor, leap, t, limit - t, key):
+        return False
+    bound = exact_bound(run, leaps)
+    wait = exponential(cursor.stream) / abs(bound)
+    end = limit if leap.size >= limit - t else t + leap.size
+    leap.key, leap.start, leap.end = key, t, larger(smaller(t + wait, end), after(t))
+    leap_to(run, leaps, cursor, leap, leap.end, row_of(leaps, leap, ENDS))
+    if not _admit_end(leaps, leap):
+        leap.key = 0.0
+        return False
+    leap.jump = _thin(run, leaps, cursor, leap, bound) if t + wait < end else NONE
+    leaps.save(run, cursor, t, run[leaps.work.start])
+    return True
+
+
+@native
+def take_leap(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float) -> bool:
+    """Starts a leap at t, unless one is under way. Says whether one now is; if not, the own stepper is to go on."""
+    leaps, leap = leaps_of(agent_type), leap_of(agent_type, cursor)
+    steps_are_stated = leaps.processes and run.program.sde_step
+    if leap.key or (not steps_are_stated and _start_leap(run, leaps, cursor, leap, t, limit)):
+        leap.countdown = leap.patience = 0
+        return True
+    leap.countdown = leap.patience = min(max(2 * leap.patience, leaps.patience), _MOST_PATIENCE * leaps.patience)
+    return False
+
+
+@inlined
+def end_of_leap(agent_type: AgentType, cursor: Cursor, limit: float) -> tuple[float, int]:
+    """Its time, and the jump there."""
+    leap = leap_of(agent_type, cursor)
+    return (leap.end, leap.jump) if leap.end <= limit else (limit, NONE)
+
+
+@inlined
+def advance_between_leaps(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> bool:
+    """Makes plain jumps towards t until a leap is due. Says whether there were any to make."""
+    leap = leap_of(agent_type, cursor)
+    if leap.countdown <= 0 or not dispatch.makes_jumps(agent_type):
+        return False
+    leap.countdown = jumps.advance(run, agent_type, cursor, t, leap.countdown)
+    return True

@@ -1,0 +1,53 @@
+"""Which types may leap, and their dynamics as flows: see `dynamics.leaps`."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from sbmlabm.errors import ModelError
+from sbmlabm.expressions.calculus import is_differentiable
+from sbmlabm.expressions.functions import STAIRS
+from sbmlabm.expressions.hazards import write_out
+from sbmlabm.expressions.tree import Expr, walk
+from sbmlabm.plan.processes import Jump
+from sbmlabm.plan.types import AgentType
+
+
+class Flow(NamedTuple):
+    rate: Expr
+    changes: dict[str, float]  # none if it is never leapt
+
+
+def may_leap(jump: Jump, agent_type: AgentType) -> bool:
+    """A burst of random size stays exact, and so does a jump that leaves a fraction, which is an error."""
+    steps = [(name in agent_type.discrete, change) for name, change in jump.changes.items()]
+    is_fixed = all(change.op == "num" and not (is_count and change.value % 1) for is_count, change in steps)
+    is_adaptive = agent_type.modes[jump.reaction] == "adaptive"
+    return is_adaptive and is_fixed and is_differentiable(write_out(jump.propensity))
+
+
+def refuse_idle_adaptive(agent_type: AgentType, on_roadrunner: bool, has_delays: bool) -> None:
+    if "adaptive" not in (agent_type.spec.mode, *agent_type.modes.values()):
+        return
+    with agent_type.blame("mode"):
+        if on_roadrunner:
+            raise ModelError("roadrunner cannot run `adaptive`. Use the engine `compiled` or `auto`, or `gillespie`.")
+        if has_delays:
+            raise ModelError("`adaptive` keeps no past for `delay()` to read. Use `gillespie` or `deterministic`.")
+
+
+def flows_of(jumps: Sequence[Jump], drifts: Iterable[tuple[str, Expr]], agent_type: AgentType) -> list[Flow]:
+    flows = []
+    for jump in jumps:
+        changes = {name: x.value for name, x in jump.changes.items()} if may_leap(jump, agent_type) else {}
+        flows.append(Flow(write_out(jump.propensity), changes))
+    return flows + [Flow(rate, {name: 1.0}) for name, rate in drifts]
+
+
+def steps_on(formulas: Iterable[Expr], names: Collection[str]) -> list[Expr]:
+    """The largest conditions and staircases in the formulas that read these variables."""
+
+    def is_step(x: Expr) -> bool:
+        return x.boolean or x.op in STAIRS
+
+    parts = walk(*map(write_out, formulas), leaf=is_step)
+    return [x for x in parts if is_step(x) and not x.symbols.isdisjoint(names)]
