@@ -128,6 +128,8 @@ class Split:
             return shared
         if name in self.keep:
             return "copied as an amount"
+        if species.is_level:
+            return "copied as the model reads it"
         if _is_fixed(agent_type, name):
             grows = species.stores_concentration or (agent_type.spec.growth and name in agent_type.changing)
             return (

@@ -111,6 +111,7 @@ class AgentType:
                         raise ModelError(f"The model has no reaction {name!r}.{near}")
         modes: dict[str, str] = {name: self.spec.reactions.get(name, self.spec.mode) for name in reactions}
         modes |= {name: "deterministic" for name in reactions if name.startswith(REPLENISHING)}
+        modes |= dict.fromkeys(self._logical_steps(), "gillespie")
         for name in self.spec.bursts:
             with self.blame("bursts", name):
                 if modes[name] not in JUMP_MODES:
@@ -118,6 +119,22 @@ class AgentType:
                         f"Bursts need a `gillespie` or `adaptive` reaction, and {name!r} is {modes[name]}."
                     )
         return modes
+
+    def _logical_steps(self) -> list[str]:
+        """The reactions that change a logical model's levels."""
+        levels = {name for name, variable in self.own.items() if variable.is_level}
+        steps = [name for name, reaction in self.equations.reactions.items() if levels & reaction.changes.keys()]
+        if steps and self.spec.system_size:
+            with self.blame("system_size"):
+                raise ModelError("A logical model has levels, not molecules, so it takes no `system_size`.")
+        for name in steps:
+            if self.spec.reactions.get(name, "gillespie") != "gillespie":
+                with self.blame("reactions", name):
+                    raise ModelError(f"{name!r} is a step of a logical model, so it is always a jump.")
+        if steps == list(self.equations.reactions) != [] and self.spec.mode not in ("deterministic", "gillespie"):
+            with self.blame("mode"):
+                raise ModelError(f"A logical model always runs as jumps, so `{self.spec.mode}` would have no effect.")
+        return steps
 
     def _noisy_variables(self) -> set[str]:
         noisy = set()

@@ -13,7 +13,7 @@ from sbmlabm.errors import ModelError
 _BLANK = "\ufeff \t\r\n"
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _SIMULATED_PACKAGES = ("comp", "distrib", "l3v2extendedmath")
-_KEEPS = "keepsConcentration"
+_KEEPS, _LEVEL = "keepsConcentration", "logicalLevel"
 _NAMESPACE = "urn:sbmlabm"
 
 
@@ -132,3 +132,12 @@ def keep_concentration(species: Any) -> None:
 def keeps_concentration(species: Any) -> bool:
     fixed = species.getConstant() or species.getBoundaryCondition()
     return bool(fixed and species.isSetAnnotation() and libsbml.XMLNode.hasChild(species.getAnnotation(), _KEEPS))
+
+
+def mark_as_level(species: Any) -> None:
+    """It comes from a logical model, so it is no number of molecules."""
+    species.appendAnnotation(f'<{_LEVEL} xmlns="{_NAMESPACE}"/>')
+
+
+def is_level(species: Any) -> bool:
+    return bool(species.isSetAnnotation() and libsbml.XMLNode.hasChild(species.getAnnotation(), _LEVEL))

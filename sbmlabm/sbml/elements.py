@@ -12,7 +12,7 @@ import libsbml
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, num, total, truth
-from sbmlabm.sbml.documents import keeps_concentration
+from sbmlabm.sbml.documents import is_level, keeps_concentration
 from sbmlabm.sbml.equations import Constraint, Event, Reaction, Variable
 from sbmlabm.sbml.mathml import Translator
 from sbmlabm.sbml.names import value_of
@@ -56,6 +56,18 @@ def read_elements(model: Any) -> Elements:
 def refuse_fast(reaction: Any) -> None:
     if reaction.isSetFast() and reaction.getFast():
         raise ModelError("Fast reactions are not supported. Give it a rate law, and set fast to false.")
+
+
+def _refuse_flux_balance(model: Any, reaction: Any) -> None:
+    """Its reactions have bounds in place of rates: in the package `fbc`, or in older files as local parameters."""
+    law, fbc, bounds = reaction.getKineticLaw(), model.getPlugin("fbc"), reaction.getPlugin("fbc")
+    has_bounds = fbc and (fbc.getNumObjectives() or fbc.getNumFluxBounds() or (bounds and bounds.isSetLowerFluxBound()))
+    has_bounds = has_bounds or (law and law.getParameter("LOWER_BOUND"))
+    if has_bounds and not (law and law.isSetMath() and libsbml.formulaToL3String(law.getMath()) != "FLUX_VALUE"):
+        raise ModelError(
+            "It has bounds but no rate law: this is a flux-balance model, which has no dynamics to simulate. "
+            "Solve it with a tool such as COBRApy, and give a kinetic model the growth rate and fluxes that it finds."
+        )
 
 
 def _given(is_set: bool, value: float) -> Expr | None:
@@ -136,6 +148,7 @@ class _Reader:
             compartment=place,
             reads_concentration=has_extent and not species.getHasOnlySubstanceUnits(),
             stores_concentration=keeps_concentration(species),
+            is_level=is_level(species),
         )
         self._declare(name, quantity, None)
         if species.isSetInitialAmount():
@@ -148,6 +161,7 @@ class _Reader:
     def _reaction(self, reaction: Any) -> None:
         refuse_fast(reaction)
         law, local = reaction.getKineticLaw(), {}
+        _refuse_flux_balance(self._model, reaction)
         if law is None:
             raise ModelError("It has no kinetic law. Give it one, or leave it out with `remove`.")
         for parameter in law.getListOfLocalParameters() if self._level > 2 else law.getListOfParameters():

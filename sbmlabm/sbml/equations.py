@@ -21,6 +21,7 @@ class Variable:
     compartment: str | None = None
     reads_concentration: bool = False  # the bare id means a concentration in the model's formulas
     stores_concentration: bool = False  # it keeps its concentration while the compartment grows
+    is_level: bool = False  # of a logical model: it always moves in jumps, and division copies it
 
     @property
     def bare_unit(self) -> str:

@@ -12,11 +12,12 @@ from sbmlabm.sbml.documents import declared, parse, without_unused_packages, wri
 from sbmlabm.sbml.elements import inside
 from sbmlabm.sbml.files import Folder, read_text
 from sbmlabm.sbml.hierarchy import Extent, extent_of
+from sbmlabm.sbml.logical import without_qual
 
 
 def flat_sbml(text: str, folder: Folder) -> str:
     limits.MODEL_BYTES.check(len(text))
-    text = without_unused_packages(declared(text))
+    text = without_unused_packages(without_qual(declared(text)))
     if "/comp/version" not in text:
         return text
     document = parse(text)

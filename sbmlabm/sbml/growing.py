@@ -16,7 +16,7 @@ from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import Expr, num, substitute, walk
 from sbmlabm.sbml.assembling import assemble
 from sbmlabm.sbml.dilution import DilutionTerms, Term
-from sbmlabm.sbml.documents import keep_concentration
+from sbmlabm.sbml.documents import is_level, keep_concentration
 from sbmlabm.sbml.elements import read_elements
 from sbmlabm.sbml.extending import promote_parameters
 from sbmlabm.sbml.nodes import Node, children, formula, formulas, inlined, name_of, named, rewritten
@@ -60,7 +60,7 @@ class _Grower:
         self.ids = {x.getId() for x in model.getListOfAllElements() if x.isSetIdAttribute()}
         if growth.name in self.ids:
             raise ModelError(f"The model has its own {growth.name!r}. Give the size another id with the key `name`.")
-        if growth.dilutes and not model.getNumSpecies():
+        if growth.dilutes and all(map(is_level, model.getListOfSpecies())):
             raise ModelError(
                 "`dilution: added` dilutes species, and the model has none. If its variables are to stay as its "
                 "equations have them, write `dilution: included`."
@@ -71,6 +71,8 @@ class _Grower:
         self.growing = self._growing_compartments()
         self.species = [x for x in model.getListOfSpecies() if x.getCompartment() in self.growing]
         self.amounts = {x.getId() for x in self.species if not self._reads_concentration(x)}
+        levels = {name for name, variable in self.published.variables.items() if variable.is_level}
+        self.steps = {name for name, x in self.published.reactions.items() if levels & x.changes.keys()}  # logical ones
         self.units: dict[str, str] = {}  # for each compartment, the id of its volume at size 1
         self.taken: dict[str, Node] = {}  # from each reaction that diluted, the rate at which it did at size 1
 
@@ -124,6 +126,8 @@ class _Grower:
             name = compartment.getId()
             inside = [x for x in self.model.getListOfSpecies() if x.getCompartment() == name]
             shared = [x for x in inside if x.getId() in self.growth.shared]
+            if any(map(is_level, inside)):
+                continue
             if shared and all(x.getId() in self.growth.shared or _is_fixed(x) for x in inside):
                 continue
             if name in self.published.rate_rules:
@@ -258,7 +262,7 @@ class _Grower:
             if name in self.taken:
                 lost = self._at_unit_size(self.taken[name])
                 return formula("x / size + lost", x=node, size=self.size, lost=lost)
-            if name in self.amounts or name in self.published.reactions:
+            if name in self.amounts or (name in self.published.reactions and name not in self.steps):
                 return formula("x / size", x=node, size=self.size)
             if ASTNode.getType(node) == libsbml.AST_FUNCTION_RATE_OF and (quotient := children(children(node)[0])):
                 return formula("(rateOf(x) - rate * x) / size", x=quotient[0], rate=self.rate, size=self.size)
@@ -291,7 +295,8 @@ class _Grower:
         for element in formulas(self.model):
             if element.getTypeCode() == libsbml.SBML_KINETIC_LAW:
                 local = [x.getId() for x in element.getListOfLocalParameters()]
-                element.setMath(formula("size * law", size=self.size, law=self._at_unit_size(element.getMath(), local)))
+                text = "law" if element.getParentSBMLObject().getId() in self.steps else "size * law"
+                element.setMath(formula(text, size=self.size, law=self._at_unit_size(element.getMath(), local)))
             else:
                 element.setMath(self._at_unit_size(element.getMath()))
                 self._scale_target(element)

@@ -119,12 +119,12 @@ def test_compressed_files(tmp_path, suffix, library):
 
 
 def test_a_package_is_refused_only_if_it_is_used():
-    declaration = 'xmlns:q="http://www.sbml.org/sbml/level3/version1/qual/version1" q:required="true" level='
+    declaration = 'xmlns:q="http://www.sbml.org/sbml/level3/version1/multi/version1" q:required="true" level='
     declared = decay_sbml().replace("level=", declaration, 1)
     assert list(read_equations(declared).reactions) == ["decay"]
-    assert "qual" not in read_equations(declared).sbml
+    assert "multi" not in read_equations(declared).sbml
     for use in ("<q:listOfTransitions/></model>", "<listOfEvents q:extra='1'/></model>"):
-        with pytest.raises(ModelError, match="package 'qual'"):
+        with pytest.raises(ModelError, match="package 'multi'"):
             read_equations(declared.replace("</model>", use))
 
 

@@ -53,9 +53,12 @@ def _continuous(type_plan: TypePlan) -> str:
 
 
 def _discrete(agent_type: AgentType) -> str:
-    names = listed(name for name in agent_type.variables if name in agent_type.discrete)
+    levels = [name for name, variable in agent_type.own.items() if variable.is_level]
+    molecules = [name for name in agent_type.variables if name in agent_type.discrete and name not in levels]
     scale = f", {agent_type.spec.system_size:g} to a unit of substance" if agent_type.spec.system_size else ""
-    return names and f"{names}: whole molecules{scale}"
+    return grouped(
+        [(levels, "logical levels, which step towards their targets"), (molecules, f"whole molecules{scale}")]
+    )
 
 
 def _reactions(agent_type: AgentType) -> str:
