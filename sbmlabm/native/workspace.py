@@ -71,6 +71,8 @@ class Leg(Struct):
     """What a thread keeps while it follows its part of a run's families: see `scheduler.families`."""
 
     cohort: int  # how many agents it takes at a time; 0 in the run itself
+    is_last: int  # so its agents are recorded as the run leaves them, and need not be kept
+    survivors: int
     journal: Buffer
     round: int
     round_at: float

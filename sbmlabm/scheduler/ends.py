@@ -79,10 +79,7 @@ def _record_history(run: Run) -> None:
 
 
 @native
-def record_end_state(run: Run) -> None:
-    """For a run whose agents have all caught up."""
-    if run.state.history.count:
-        _record_history(run)
+def record_ends_of_agents(run: Run) -> None:
     run.recording = 1
     for index in range(run.program.type_count):
         agent_type, own = run.program.types[index], run.program.continuity.types[index]
@@ -94,5 +91,13 @@ def record_end_state(run: Run) -> None:
             if agent_type.events.delayed:
                 _record_pending(run, agent_type, own, agent_at(run, agent_type, slot))
             spend(run, 1)
-    _record_counters(run)
     run.recording = 0
+
+
+@native
+def record_end_state(run: Run) -> None:
+    """For a run whose agents have all caught up."""
+    if run.state.history.count:
+        _record_history(run)
+    record_ends_of_agents(run)
+    _record_counters(run)

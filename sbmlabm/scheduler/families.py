@@ -7,17 +7,21 @@ is not changed until all cohorts have come through.
 
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, NAN, as_floats, as_ints, copy, exists, next_row, reserve, row_at
-from sbmlabm.native.memory import NONE, Floats
-from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.memory import NONE, Floats, Ints
+from sbmlabm.native.primitives import inlined, native, reinterpreter
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of
+from sbmlabm.scheduler.ends import record_ends_of_agents
 from sbmlabm.scheduler.founding import empty_population
+from sbmlabm.scheduler.journal import FIRST_NEWBORN
 from sbmlabm.scheduler.population import add_rows, ancestry_of
 from sbmlabm.scheduler.queues import due_time, requeue
-from sbmlabm.scheduler.recording import catch_up_all
+from sbmlabm.scheduler.recording import catch_up_all, record_final, record_living
 from sbmlabm.scheduler.runs import advance
 from sbmlabm.scheduler.totals import add_rows_of_counts
 from sbmlabm.scheduler.trees import fill_queue, set_leaf, size_queue
+
+_as_run = reinterpreter(Run)
 
 
 @native
@@ -52,6 +56,15 @@ def _keep_survivors(run: Run) -> None:
 
 
 @native
+def _record_survivors(run: Run) -> None:
+    record_final(run)
+    if run.program.continuity.is_recorded:
+        record_ends_of_agents(run)
+    if run.program.has_lineage:
+        record_living(run)
+
+
+@native
 def add_counts(run: Run, other: Run, first: int) -> int:
     """Adds the other's rows of counts from `first` on to those of this run, and takes them away."""
     for index in range(other.counts.count - first):
@@ -69,9 +82,13 @@ def follow_families(run: Run, whole: Run, type_index: int, first: int, last: int
         advance(run)
         if not (run.fault | run.state.ending):
             catch_up_all(run)
-            _keep_survivors(run)
+            if run.leg.is_last:
+                _record_survivors(run)
+            else:
+                _keep_survivors(run)
         if run.fault | run.state.ending:
             return 0
+        run.leg.survivors += run.state.living
         if counted:
             add_counts(run, run, counted)
     return 1
@@ -80,6 +97,23 @@ def follow_families(run: Run, whole: Run, type_index: int, first: int, last: int
 @native
 def start_part(run: Run) -> int:
     run.program.setup(run)
+    return 0
+
+
+@native
+def number_newborns(whole: Run, parts: Ints, part_count: int, starts: Ints, order: Ints) -> int:
+    """`order` lists the rows of the parts' journals in the order of the run. Those of part i begin at `starts[i]`."""
+    next_id = whole.state.next_id
+    for rank in range(starts[part_count]):
+        index = 0
+        for later in range(1, part_count):
+            index += int(starts[later] <= order[rank])
+        run, place = _as_run(parts[index]), order[rank] - starts[index]
+        journal = run.leg.journal
+        end = row_at(journal, place + 1)[FIRST_NEWBORN] if place + 1 < journal.count else run.state.next_id
+        for newborn in range(int(row_at(journal, place)[FIRST_NEWBORN]), int(end)):
+            run.leg.ids[newborn - int(whole.state.next_id)] = next_id
+            next_id += 1
     return 0
 
 
@@ -139,4 +173,4 @@ def close_leg(whole: Run, run: Run) -> int:
     return 0
 
 
-EXPORTS = (start_part, follow_families, renumber, make_room, admit_survivors, add_counts, close_leg)
+EXPORTS = (start_part, follow_families, number_newborns, renumber, make_room, admit_survivors, add_counts, close_leg)

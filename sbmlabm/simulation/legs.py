@@ -54,8 +54,9 @@ class Legs:
         if not model.plan.rules:
             self._length = math.inf
         self._parts: list[RunMemory] = []
-        self._trouble = False
-        self._poll = callback(Run.layout["poll"], self._check_limits)
+        self._records = [x.place for x in outlets if not x.name.startswith(("final/", "hidden/"))]
+        self._trouble, self._checked_at = False, 0.0
+        self._poll = callback(Run.layout["poll"], self._check_now_and_then)
         self.over = False
 
     @property
@@ -91,7 +92,7 @@ class Legs:
         part, whole = self._whole.without_agents(), self._run
         put(part.run, until=end, poll=address_of(self._poll), legs_from=NEVER)
         put(part.run.batch, max_agents=_LARGEST_COHORT, records_start=whole.batch.records_start)
-        put(part.run.leg, cohort=min(_COHORT, -(-self._state.living // (4 * parts))))
+        put(part.run.leg, is_last=end == whole.until, cohort=min(_COHORT, -(-self._state.living // (4 * parts))))
         part.run.counts.width *= 2
         now = self._state.now
         part.set_timetables({place: x[(now <= x) & (x <= end)] for place, x in self._timetables.items()})
@@ -143,7 +144,7 @@ class Legs:
                 part.free()
         if raised:
             raise raised[0]
-        self._check_limits(0)
+        self._check_limits()
         return not self._trouble
 
     def _abandon(self) -> None:
@@ -155,16 +156,19 @@ class Legs:
         return sum(part.state.next_id - self._state.next_id for part in self._parts)
 
     def _words(self) -> int:
-        tables = [outlet.place.struct_in(part.run) for outlet in self._outlets for part in self._parts]
+        tables = [place.struct_in(part.run) for place in self._records for part in self._parts]
         return sum(x.count * x.width for x in (*tables, *(part.run.leg.journal for part in self._parts)))
 
-    def _room(self) -> int:
-        types = self._model.types.values()
-        buffers = [code.survivors.struct_in(part.run) for code in types for part in self._parts]
-        buffers += (code.population.part("rows").struct_in(self._run) for code in types)
-        return _WORDS + sum(x.count * x.width for x in buffers)
+    def _room(self) -> float:
+        width = max(code.layout.width for code in self._model.types.values())
+        return _WORDS + width * (self._state.living + sum(part.run.leg.survivors for part in self._parts))
 
-    def _check_limits(self, _: int) -> None:
+    def _check_now_and_then(self, _: int) -> None:
+        if time.monotonic() > self._checked_at + 0.01:
+            self._checked_at = time.monotonic()
+            self._check_limits()
+
+    def _check_limits(self) -> None:
         """With every birth counted and no death, so that the limit on agents cannot have been reached in between."""
         crowded = self._state.living + self._births() >= self._limit
         if self._trouble or crowded or self._words() > _LEEWAY * self._room():

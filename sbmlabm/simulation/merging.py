@@ -1,5 +1,6 @@
 """Joins the parts of a leg, to the same agents and tables as if they had all been in one queue."""
 
+import ctypes
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from sbmlabm.native.memory import WORD
 from sbmlabm.native.state import Buffer
 from sbmlabm.native.workspace import Run
 from sbmlabm.plan.fates import Fate
-from sbmlabm.scheduler.journal import AGENT, FIRST_NEWBORN, RULE, TIME, TURN
+from sbmlabm.scheduler.journal import AGENT, RULE, TIME, TURN
 from sbmlabm.simulation.engine import call, check_bounds_of
 from sbmlabm.simulation.memory import RunMemory, rows_of
 from sbmlabm.simulation.tables import INT, Columns, Outlet
@@ -24,28 +25,21 @@ class Merger:
         self._model, self._whole, self._parts, self._threads = model, whole, parts, threads
         self._journals = [rows_of(part.run.leg.journal) for part in parts]
         self._starts = np.cumsum([0, *map(len, self._journals)])
-        ends = zip(self._journals, (part.state.next_id for part in parts), strict=True)
-        self._births = threads.joined([np.diff(x[:, FIRST_NEWBORN], append=end).astype(INT) for x, end in ends])
+        self._ids = [np.empty(int(part.state.next_id - whole.state.next_id)) for part in parts]
+        for part, ids in zip(parts, self._ids, strict=True):
+            put(part.run.leg, ids=ids)
         times = np.ascontiguousarray(self._column(TIME))
         self.order = threads.argsort(times)
         self._number_newborns()
-        self._settle_ties(times[self.order])
+        self._settle_ties(times.take(self.order))
 
     def _column(self, index: int) -> np.ndarray:
         return self._threads.joined([journal[:, index] for journal in self._journals])
 
     def _number_newborns(self) -> None:
-        births, firsts = self._births[self.order], np.empty(len(self.order))
-        firsts[self.order] = np.cumsum(births) - births
-        self._ids = [np.empty(0)] * len(self._parts)
-
-        def number(index: int) -> None:
-            own, base = slice(*self._starts[index : index + 2]), self._whole.state.next_id
-            ids = np.repeat(firsts[own] + (base - self._journals[index][:, FIRST_NEWBORN]), self._births[own])
-            self._ids[index] = np.add(ids, np.arange(base, base + len(ids)), out=ids)
-            put(self._parts[index].run.leg, ids=self._ids[index])
-
-        self._threads.each(number, range(len(self._parts)))
+        parts = np.array([ctypes.addressof(part.run) for part in self._parts])
+        arguments = (parts.ctypes.data, len(parts), self._starts.ctypes.data, self.order.ctypes.data)
+        call("families.number_newborns", self._whole.run, *arguments)
 
     def _settle_ties(self, times: np.ndarray) -> None:
         """They go by their agents' ids, which hang on earlier ties. Each pass gets one more generation right."""
@@ -84,16 +78,26 @@ class Merger:
 
         self._threads.each(renumber, range(len(pieces)))
         rows = self._threads.joined(pieces)
+        if kind == "events":
+            order, ranks = self._firings_of([rules[0].index], len(rows))
+            columns = outlet.columns_of(rows, order, self._threads)
+            if self._model.plan.spec.record.lineage:  # so the journal has every firing
+                columns["firing"] = self._whole.state.firings + ranks()
+            return columns
+        agents = rows[:, names.index("agent")].astype(INT)
         if kind == "states":
-            _, times = np.unique(rows[:, 1], return_inverse=True)
-            agents = rows[:, 2].astype(INT)
-            return outlet.columns_of(rows, self._threads.argsort(times * (agents.max() + 1) + agents), self._threads)
-        rules = rules or [rule for rule in self._model.plan.rules if rule.inputs[0].fate is Fate.REMOVED]
-        order, ranks = self._firings_of([rule.index for rule in rules], len(rows))
-        columns = outlet.columns_of(rows, order, self._threads)
-        if kind == "events" and self._model.plan.spec.record.lineage:  # so the journal has every firing
-            columns["firing"] = self._whole.state.firings + ranks()
-        return columns
+            agents += np.searchsorted(np.unique(rows[:, 1]), rows[:, 1]) * (agents.max() + 1)
+        if kind == "agents":
+            order = self._order_of_lives(agents, np.isnan(rows[:, names.index("ended")]))
+        else:
+            order = self._threads.argsort(agents)
+        return outlet.columns_of(rows, order, self._threads)
+
+    def _order_of_lives(self, agents: np.ndarray, is_living: np.ndarray) -> np.ndarray:
+        ended, living = np.flatnonzero(~is_living), np.flatnonzero(is_living)
+        removals = [rule.index for rule in self._model.plan.rules if rule.inputs[0].fate is Fate.REMOVED]
+        by_end, _ = self._firings_of(removals, len(ended))
+        return np.concatenate([ended[by_end], living[self._threads.argsort(agents[living])]])
 
     def _firings_of(self, rules: list[int], count: int) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
         """The order of a table that has a row for each firing of these rules, and their places among all."""

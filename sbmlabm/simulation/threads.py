@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
 _LEAST_ROWS = 1 << 15  # that are worth waking a thread
+_MOST_SORTERS = 8  # since each reads all the keys
 
 
 class Threads(ThreadPoolExecutor):
@@ -45,5 +47,17 @@ class Threads(ThreadPoolExecutor):
         return whole
 
     def argsort(self, keys: np.ndarray) -> np.ndarray:
-        """Not stable."""
-        return np.argsort(keys)
+        """Not stable. Each thread sorts the keys between two quantiles of a sample."""
+        if self.count == 1 or len(keys) < 4 * _LEAST_ROWS:
+            return np.argsort(keys)
+        shares = np.linspace(0, 1, min(self.count, _MOST_SORTERS) + 1)[1:-1]
+        bounds = [keys.min(), *np.quantile(keys[:: len(keys) // 1000], shares, method="lower"), np.inf]
+        order = np.empty(len(keys), np.intp)
+
+        def sort_between(low: Any, high: Any) -> None:
+            below = keys < low
+            places, start = np.flatnonzero((keys < high) ^ below), np.count_nonzero(below)
+            places.take(np.argsort(keys.take(places)), out=order[start : start + len(places)], mode="clip")
+
+        self.each(lambda pair: sort_between(*pair), pairwise(bounds))
+        return order

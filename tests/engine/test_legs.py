@@ -1,5 +1,6 @@
 """Following families apart, in legs and on threads, has to give the tables of the main loop."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from engine.tiny import SPLIT, jumping, keys, tables_of
@@ -7,6 +8,7 @@ from engine.tiny import SPLIT, jumping, keys, tables_of
 import sbmlabm
 from sbmlabm.plan import model as planning
 from sbmlabm.simulation import legs
+from sbmlabm.simulation.threads import Threads
 
 GENE = jumping("J: => P; 3 * s; P => ; P; s' = s; s = 1; P = 0", bursts={"J": "geometric(mean=2)"})
 CYCLE = {**SPLIT, "rate": "m.s * hazard(gamma(3, 0.3), m.age)"}
@@ -138,3 +140,11 @@ def test_a_run_goes_on_from_legs_as_from_the_main_loop(monkeypatch, made):
 def test_agents_that_meet_stay_in_one_queue(made, change):
     tables_of(keys({"Cell": GENE}, {"division": CYCLE, "other": change}, 40))
     assert not made
+
+
+@pytest.mark.parametrize("values", [3, 10**9])
+def test_threads_sort_as_one_does(values):
+    unsorted = np.random.default_rng(1).integers(values, size=200_000)
+    with Threads(5) as threads:
+        order = threads.argsort(unsorted)
+    assert (unsorted[order] == np.sort(unsorted)).all() and len(set(order)) == len(order)
