@@ -15,7 +15,7 @@ from sbmlabm.native.program import Rule, Timetable
 from sbmlabm.native.state import Population, RuleState
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.model import Plan
-from sbmlabm.plan.symbols import COLUMN, COUNT, FIRINGS, parameter
+from sbmlabm.plan.symbols import COLUMN, COUNT, FIRINGS, NEXT_ID, NOTE, WEIGHT, parameter
 
 COLUMNS, VALUES = Pointer("columns"), Pointer("values")
 
@@ -57,6 +57,8 @@ class ModelCode:
         self.tables: dict[str, Place] = {}  # the buffers of records, by the names of their tables
         self.at_setup: dict[Expr, Expr] = {}
         self._words = {FIRINGS + rule.name: self.rule_states[rule.index].field("firings") for rule in plan.rules}
+        self._words |= {WEIGHT.value: module.state.head.field("weight"), NEXT_ID: module.state.head.field("next_id")}
+        self._notes: dict[str, Place] = {}
         self._signals: dict[str, Signal] = {}
         for signal, state in self.signal_states.items():
             self._words[signal.weight] = state.field("weight")
@@ -81,7 +83,12 @@ class ModelCode:
         for prefix, pointer in ((COLUMN, COLUMNS), ("@value", VALUES)):
             if name.startswith(prefix):
                 return pointer[int(name.removeprefix(prefix))]
-        return self._words.get(name)
+        return self.note(name).word(0) if name.startswith(NOTE) else self._words.get(name)
+
+    def note(self, name: str) -> Place:
+        if name not in self._notes:
+            self._notes[name] = self.module.workspace.floats(1)
+        return self._notes[name]
 
     def views_of(self, rule: Interaction) -> list[View]:
         return [View(self.types[member.type.name].layout, Pointer("party", member.index)) for member in rule.members]

@@ -44,12 +44,13 @@ def _define_source(model: ModelCode, code: TypeCode, signals: dict[int, Signal])
 
 
 def _define_cells(code: TypeCode, pools: dict[int, Pool]) -> None:
-    _define_sum(code, "balance", {index: sym(pool.name("sent")) for index, pool in pools.items()})
+    weight = code.plan.type.scope.weight(code.name)
+    _define_sum(code, "balance", {index: weight * sym(pool.name("sent")) for index, pool in pools.items()})
     flows: dict[int, Expr] = {}
     for index, pool in pools.items():
         flow, level = code.motion.drift[pool.name("sent")], pool.level.name
         response = substitute(derivative(flow, level), {level: pool.seen + _TINY})  # at a level of 0, as just above it
-        flows |= dict(enumerate((flow, response, abs(flow)), FLOWS * index))
+        flows |= dict(enumerate((weight * x for x in (flow, response, abs(flow))), FLOWS * index))
     _define_sum(code, "flows", flows)
 
 
@@ -61,7 +62,10 @@ def _define_medium(model: ModelCode, code: TypeCode, pools: dict[int, Pool]) -> 
 
 def _define_rebase(code: TypeCode, pools: list[Pool]) -> None:
     now, moving = code.reader.at(present=True), [*code.motion.solved, *code.motion.bound_flows, *code.motion.leaping]
-    baselines = {p.name(what): Pointer("baselines")[i] for i, p in enumerate(pools) for what in ("sent", "received")}
+    weight = now(code.plan.type.scope.weight(code.name))
+    baselines = {
+        p.name(what): Pointer("baselines")[i] / weight for i, p in enumerate(pools) for what in ("sent", "received")
+    }
     with code.module.define(code.struct.coupled, "rebase") as f:
         stores = {code.view.stored(x): baselines[x] if x in baselines else now(sym(x)) for x in moving}
         f.store(stores | ({code.view.leap.key: ZERO} if code.motion.leaping else {}))

@@ -8,6 +8,7 @@ from sbmlabm.codegen.coupling import define_coupling
 from sbmlabm.codegen.features import Features
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rules import define_founders, define_rule
+from sbmlabm.codegen.sampling import define_sample
 from sbmlabm.native.memory import NEVER
 from sbmlabm.native.program import Founders
 from sbmlabm.native.state import HistoryEntry
@@ -40,12 +41,14 @@ class CompiledModel(ModelCode):
         for entry, struct in zip(entries, founders, strict=True):
             define_founders(self, entry, struct)
         define_continuity(self)
+        if plan.sample:
+            define_sample(self, plan.sample)
         if plan.stop_when is not None:
             with module.define(program, "should_stop") as f:
                 f.finish(self.reader_of().at()(plan.stop_when))
         put(program, founders=founders, founder_count=len(founders))
         self._fill_program()
-        self._lay_out_head(totals_at)
+        self._lay_out_head(totals_at + bool(plan.sample))  # the weight ends a row of counts
 
     def finish(self) -> None:
         self.module.define_setup(self.at_setup)

@@ -74,6 +74,7 @@ def define_kernel(model: ModelCode, rule: Interaction, struct: program.Rule, giv
             stores |= _birth(view, values, now, views[effect.parent] if effect.inherits else None)
         elif effect.written:
             stores |= _rewriting(view, member, effect, values, now)
+    stores |= {model.note(name).word(0): now(value) for name, value in rule.notes.items()}
     put(struct, effects=_effect_structs(model, effects))
     used = _used_values(rule, views)
     if stores or rule.entries or rule.checks or any(used):
@@ -127,6 +128,11 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
     timing = Timing.RATE if rule.spec.rate is not None else Timing.WHEN if rule.spec.at is None else Timing.AT
     put(struct, index=rule.index, state=model.rule_states[rule.index], timetable=model.timetables[rule.index])
     put(struct, inputs=len(rule.inputs), size=len(rule.members), timing=timing)
+    put(struct, cause=rule.cause, step_count=len(rule.steps))
+    if rule.steps:
+        put(struct, first_step=rule.steps[0].index)
+    if rule.times:
+        put(struct, times=model.note(rule.times))
     put(struct, owner=NONE if rule.owner is None else rule.owner)
     put(struct, repeats=len({member.type for member in rule.inputs}) < len(rule.inputs))
     read = set().union(*rule.variables_read(rule.kernel_formulas()), symbols_of(rule.kernel_formulas()))
@@ -145,15 +151,12 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
 
 def define_founders(model: ModelCode, entry: Founders, struct: program.Founders) -> None:
     code = model.types[entry.type.name]
-    put(struct, type=code.struct, data=entry.data, data_width=entry.data.shape[1])
+    put(struct, type=code.struct, data=entry.data, data_rows=len(entry.data), data_width=entry.data.shape[1])
     with model.module.define(struct, "count") as f:
-        count = model.reader_of().at()(entry.count)
-        whole, is_whole = nearest_whole(count)
-        holds = (whole >= 0) & is_whole
-        f.require(
-            holds, count, lambda n, _: f"{entry.where}: the count is {n:.12g}, which is not a whole number of agents."
-        )
-        f.finish(whole)
+        now = model.reader_of().at()
+        if entry.simulated is None:
+            require_all(f, [entry.count_check], now, entry.where)
+        f.finish(now(nearest_whole(entry.count)[0] if entry.simulated is None else entry.simulated))
     define_creation(model, entry, struct)
 
 

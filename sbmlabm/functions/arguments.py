@@ -42,13 +42,14 @@ class _UnknownParameter(UnknownName, KeyError):
     __str__ = Exception.__str__
 
 
-def _counter(call: Call) -> Callable[[str], int]:
-    types = call.model.types
+def _counter(call: Call) -> Callable[[str], float]:
+    types, sample = call.model.types, call.model.plan.sample
 
-    def count(name: str) -> int:
+    def count(name: str) -> float:
         if name not in types:
             raise ModelError(f"{call.where}: There is no type {name!r}.{suggestion(str(name), types)}")
-        return types[name].population.struct_in(call.live_run()).count
+        simulated = types[name].population.struct_in(call.live_run()).count
+        return simulated * call.sample_weight() if sample and name in sample.types else simulated
 
     return count
 

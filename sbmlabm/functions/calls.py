@@ -55,6 +55,9 @@ class Call:
             raise ModelError(f"{self.where}: an agent is used after the function has returned. Keep its values.")
         return self.run
 
+    def sample_weight(self) -> float:
+        return self.module.state.head.struct_in(self.run).weight
+
     def read(self, member: int, name: str) -> float:
         raise NotImplementedError
 

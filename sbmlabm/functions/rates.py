@@ -72,7 +72,7 @@ class _Rate(Call):
             self.leave()
         rate = value if type(value) is float else as_number(value)
         if rate is not None and rate >= 0:
-            return rate
+            return rate * self.sample_weight() ** self.rule.weight_power if self.rule.weight_power else rate
         self._found = reprlib.repr(value)
         put(self.run, fault=self._bad_type if rate is None else self._bad_value, fault_value=rate or 0.0)
         return math.nan

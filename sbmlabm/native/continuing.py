@@ -5,7 +5,8 @@ from sbmlabm.native.memory import Address, Array, Constant, Floats, Ints, InWork
 from sbmlabm.native.state import Buffer, Cursor, HistoryEntry, Stream
 
 # A run's row of `Starts.heads`. After these come two words for each interaction, and three for each type.
-TIME, NEXT_ID, FIRINGS, WAITING_RULE, WAITING_AT, WAITING_COUNT, HISTORY_AT, HISTORY_COUNT, HEAD_WORDS = range(9)
+TIME, NEXT_ID, FIRINGS, WEIGHT = range(4)
+WAITING_RULE, WAITING_AT, WAITING_COUNT, HISTORY_AT, HISTORY_COUNT, HEAD_WORDS = range(4, 10)
 HISTORY_WORDS = HistoryEntry.word("skip")  # of an entry, that are stored
 ID, PENDING_COUNT, COLUMNS_AT = range(3)  # an agent's row in `Starts.rows`
 

@@ -70,7 +70,11 @@ class Rule(Constant):
     """An interaction. Its inputs are its first members."""
 
     index: int
+    cause: int  # what the lineage says of its births and removals
     state: InState[RuleState]
+    first_step: int  # of the rules that make its `offspring`: a preparation, and then a birth for each litter
+    step_count: int
+    times: InWorkspace[Floats]  # of a birth: how often the preparation wants it
     inputs: int
     size: int
     members: Array[Member]
@@ -149,6 +153,7 @@ class Founders(Constant):
 
     type: Ref[AgentType]
     data: Floats
+    data_rows: int  # a sample may have only some of them
     data_width: int
 
     @generated
@@ -157,6 +162,18 @@ class Founders(Constant):
     @generated
     def create(self, run: Address, cursor: Cursor, t: float, stream: Stream, columns: Floats) -> None:
         """`columns` is the agent's row of `data`."""
+
+
+class Sample(Constant):
+    size: int  # 0 if all agents are simulated
+    type_count: int
+    removals: Array[Rule]  # by sampled type, as is the next
+    clonings: Array[Rule]
+    weights: InWorkspace[Buffer]
+
+    @generated
+    def share_out(self, run: Address, t: float, stream: Stream) -> float:
+        """Works out how many agents each entry of `initial` gets, and gives the first weight."""
 
 
 class Program(Constant):
@@ -169,6 +186,7 @@ class Program(Constant):
     founders: Array[Founders]
     founder_count: int
     continuity: Continuity
+    sample: Sample
     coupling: Coupling
     weights: InState[Floats]  # the running sums of the channels' bounds
     parameters: InState[Floats]

@@ -170,6 +170,7 @@ class State(Struct):
     number: float  # of the run, as in the tables
     ending: int  # RUNNING unless the model itself has ended the run
     living: int
+    weight: float  # how many real agents a sampled one stands for
     next_id: float
     firings: int
     last_rule: int

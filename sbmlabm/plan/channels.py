@@ -142,7 +142,7 @@ def declared_channel(rule: Interaction, inputs: Sequence[TypePlan]) -> Channel:
     bound = _NAMED.get(sampler.bound, Bound.STATED) if isinstance(sampler.bound, str) else Bound.STATED
     # A formula is cheap enough to be tried all along the window, where its declared bound may be wrong.
     samples = _SAMPLES if rule.rate is not None or bound is Bound.SAMPLED else int(bound is Bound.LAST)
-    reads_counts = "count" in rule.asked_for or any(counts_in(x) for x in rule.trigger_formulas())
+    reads_counts = "count" in rule.asked_for or rule.weight_power != 0 or any(map(counts_in, rule.trigger_formulas()))
     for type_plan in inputs:
         type_plan.read_ahead = True
         if type_plan.motion.jumps or type_plan.motion.events or type_plan.motion.switches:

@@ -1,8 +1,8 @@
 """Whether agents never meet, so that their families can be followed apart, and from when that pays."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from sbmlabm.expressions.tree import symbols_of
+from sbmlabm.expressions.tree import Expr, symbols_of
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.symbols import NOW, is_parameter, member_and_variable
 from sbmlabm.plan.type_plans import TypePlan
@@ -11,10 +11,13 @@ _WORTHWHILE = 2**14  # agents and firings so far, for agents that cost as much a
 _COST_OF_SOLVING = 16  # for each variable
 
 
+def _read_only_members(formulas: Iterable[Expr]) -> bool:
+    return all(x == NOW or is_parameter(x) or member_and_variable(x)[0] is not None for x in symbols_of(formulas))
+
+
 def _is_private(rule: Interaction) -> bool:
-    """It has one input, and reads nothing but that agent, the time and parameters."""
-    read = symbols_of([*rule.trigger_formulas(), *rule.kernel_formulas()])
-    own = all(name == NOW or is_parameter(name) or member_and_variable(name)[0] is not None for name in read)
+    """It has one input, and reads nothing but that agent, the time and parameters. What it records does not count."""
+    own = _read_only_members([*rule.trigger_formulas(), *rule.effect_formulas()])
     return own and len(rule.inputs) == 1 and not rule.has_functions and rule.spec.sampler.bound == "auto"
 
 
@@ -30,8 +33,9 @@ def never_meet(rules: Sequence[Interaction], type_plans: Collection[TypePlan]) -
     return (differ or any(x.motion.stepper for x in type_plans)) and all(map(_is_private, rules))
 
 
-def can_be_moved(type_plans: Collection[TypePlan]) -> bool:
-    return all(map(_is_in_its_row, type_plans))
+def can_be_moved(rules: Sequence[Interaction], type_plans: Collection[TypePlan]) -> bool:
+    """Not if a firing records a count, which no family knows."""
+    return all(map(_is_in_its_row, type_plans)) and all(_read_only_members(rule.entries.values()) for rule in rules)
 
 
 def legs_from(type_plans: Collection[TypePlan]) -> int:

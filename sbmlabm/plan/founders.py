@@ -8,7 +8,7 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, apply, num, substitute, sym
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import BORN, COLUMN, Check
-from sbmlabm.plan.types import AgentType, State
+from sbmlabm.plan.types import AgentType, State, nearest_whole
 from sbmlabm.spec.tables import read_table
 
 _ADVICE = " If the model's amounts are not counts, give the type a `system_size`: molecules per unit of substance."
@@ -16,6 +16,8 @@ _ADVICE = " If the model's amounts are not counts, give the type a `system_size`
 
 class Founders:
     """An entry of `initial`."""
+
+    simulated: Expr | None = None  # how many of them a sample has
 
     def __init__(self, index: int, types: Mapping[str, AgentType], scope: Scope) -> None:
         entry = scope.spec.initial[index]
@@ -38,6 +40,12 @@ class Founders:
                 if check.holds is ZERO and check.value.op == "num":
                     raise ModelError(check.message(check.value.value))
         self.checks = [check for check in self.checks if check.holds is not ONE]
+
+    @property
+    def count_check(self) -> Check:
+        whole, is_whole = nearest_whole(self.count)
+        message = "the count is {:.12g}, which is not a whole number of agents.".format
+        return Check((whole >= 0) & is_whole, self.count, message)
 
     def _from_table(self, table: Mapping[str, np.ndarray]) -> dict[str, Expr]:
         columns = {}

@@ -1,18 +1,19 @@
 """An interaction with its names resolved: its trigger's formulas, its kernel's effect and what it records."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, Expr, Rewriter, num, symbols_of
-from sbmlabm.lineage_columns import was_copied, was_split
+from sbmlabm.lineage_columns import count_before, was_copied, was_split
 from sbmlabm.plan.constants import own_flag
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.kernels import InputNames, Kernel, WatchedNames, members_of
+from sbmlabm.plan.records import with_weight
 from sbmlabm.plan.scopes import Scope
-from sbmlabm.plan.symbols import Check, member_and_variable, members_in
+from sbmlabm.plan.symbols import WEIGHT, Check, count_of, member_and_variable, members_in
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.spec.interactions import NAMED_BOUNDS
 from sbmlabm.spec.interactions import Interaction as Written
@@ -23,9 +24,16 @@ _IN_RATES = ("time", "count")
 
 class Interaction:
     recorded = True
+    implied = False  # the scheduler fires it by itself
+    steps: Sequence["Interaction"] = ()  # implied rules that come first in each of its firings
+    times = ""  # of a step: the note that says how often it is fired, unless that is once
+    weight_power = 0  # its rate is multiplied by this power of a sample's weight
+    whole_entries: Collection[str] = ()
 
     def __init__(self, index: int, name: str, types: Mapping[str, AgentType], scope: Scope, spec: Written) -> None:
         self.index, self.name, self.scope, self.spec = index, name, scope, spec
+        self.cause = index  # what the lineage says of its births and removals
+        self.notes: dict[str, Expr] = {}  # what its kernel leaves for the next
         self.members = members_of(spec.rule, types)
         self.inputs = [member for member in self.members if not member.born]
         self.rate = self._formula(spec.rate, _IN_RATES, "rate")
@@ -46,6 +54,11 @@ class Interaction:
         self.checks: list[Check] = self.kernel.checks
         self.values: list[State] = [member.changes() for member in self.members]
         self.entries = self._entries()
+
+    @property
+    def weight(self) -> Expr:
+        """How many real firings one stands for."""
+        return WEIGHT if any(self.scope.weight(member.type.name) is WEIGHT for member in self.members) else ONE
 
     def path(self, *path: str | int) -> tuple[Any, ...]:
         return "interactions", self.name, *path
@@ -87,8 +100,11 @@ class Interaction:
                 )
         return read[0] if read else 0
 
+    def _new_kernel(self) -> Kernel:
+        return Kernel(self.members, self.scope)
+
     def _kernel(self) -> Kernel:
-        kernel = Kernel(self.members, self.scope)
+        kernel = self._new_kernel()
         for statement in parse_kernel(self.spec.do) if isinstance(self.spec.do, str) else ():
             with self.blame("do", statement.line):
                 kernel.run(statement)
@@ -102,12 +118,18 @@ class Interaction:
         if self.function and self.scope.spec.record.lineage:  # the lineage tools can read a text kernel, but not this
             entries |= {was_split(member.name): num(member.was_split) for member in self.inputs}
             entries |= {was_copied(member.name): num(member.was_copied) for member in self.members if member.born}
-        return entries
+        if self.name in self.scope.spec.record.events and any(self.growth(m.type) < 0 for m in self.inputs):
+            entries |= {count_before(x): count_of(x) * self.scope.weight(x) for x in self.scope.spec.agents}
+        return with_weight(entries, self.weight) if self.scope.spec.sample and self.recorded else entries
 
     def rewrite(self, change: Rewriter) -> None:
         self.rate, self.bound, self.when, self.probability = (
             x if x is None else change(x) for x in (self.rate, self.bound, self.when, self.probability)
         )
+        self.rewrite_kernel(change)
+
+    def rewrite_kernel(self, change: Rewriter) -> None:
+        self.notes = {name: change(value) for name, value in self.notes.items()}
         self.draws = [change(x) for x in self.draws]
         self.checks = [mapped for check in self.checks if (mapped := check.mapped(change)).holds is not ONE]
         self.values = [{name: change(value) for name, value in values.items()} for values in self.values]
@@ -117,8 +139,13 @@ class Interaction:
         return [x for x in (self.rate, self.bound, self.when, self.probability) if x is not None]
 
     def kernel_formulas(self) -> Iterator[Expr]:
-        yield from self.draws
         yield from self.entries.values()
+        yield from self.effect_formulas()
+
+    def effect_formulas(self) -> Iterator[Expr]:
+        """Those of the kernel, without what it records."""
+        yield from self.draws
+        yield from self.notes.values()
         yield from (check.holds for check in self.checks)
         yield from (value for values in self.values for value in values.values())
 

@@ -146,6 +146,10 @@ class Kernel(InputNames):
         self._computed.append(self.scope.resolve(written, self, _IN_KERNELS))
         return self._computed[-1]
 
+    def keep_for_draws(self, values: Iterable[Expr]) -> None:
+        """Has the kernel make the draws in these values too."""
+        self._computed += values
+
     def member(self, name: str) -> Member:
         if name not in self.members:
             raise ModelError(f"The rule has no agent {name!r}.{suggestion(name, self.members)}")
@@ -204,7 +208,9 @@ class Kernel(InputNames):
         source = self.member(origin.source) if origin.source else None
         state = dict(self.state_of(source)) if source else {}
         targets = [None if name == "_" else self._target(name, origin) for name in origin.targets]
-        values = [{name: self.value(value) for name, value in origin.values.items()} if t else {} for t in targets]
+        if origin.kind == "split" and origin.share is None and not self.stands_for_many(origin.targets[0]):
+            raise ModelError("`split` is written `a, b = split(source, share)`, unless its one target has `offspring`.")
+        values = [self._given(target, origin) if target else {} for target in targets]
         parts: tuple[State, ...] = (state,) * len(targets)
         if source and origin.share is not None:
             parts = self._split(source, state, self.value(origin.share), origin)
@@ -215,12 +221,21 @@ class Kernel(InputNames):
                 target.split = None if origin.share is None else self.splits[-1]
                 self._start(target, source, part, given)
 
+    def stands_for_many(self, name: str) -> bool:
+        return False
+
+    def _given(self, target: Member, origin: Origin) -> dict[str, Expr]:
+        return {name: self.value(value) for name, value in origin.values.items()}
+
+    def splitter(self, source: Member, origin: Origin) -> Split:
+        given = {name.removesuffix(".amount").removesuffix(".concentration") for name in origin.values}
+        self.splits.append(Split(source.type, origin.divide, origin.keep, origin.species, given))
+        return self.splits[-1]
+
     def _split(self, source: Member, state: State, share: Expr, origin: Origin) -> tuple[State, State]:
         within = (share >= 0) & (share <= 1)
         self.checks.append(Check(within, share, lambda f: f"The share of `split` is {f:g}, not between 0 and 1."))
-        given = {name.removesuffix(".amount").removesuffix(".concentration") for name in origin.values}
-        self.splits.append(Split(source.type, origin.divide, origin.keep, origin.species, given))
-        parts = self.splits[-1](state, share)
+        parts = self.splitter(source, origin)(state, share)
         self._computed += parts[0].values()
         return parts
 

@@ -13,16 +13,18 @@ from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.invariants import Invariants
 from sbmlabm.plan.motion import Motion
+from sbmlabm.plan.offspring import Bearing
 from sbmlabm.plan.overrides import refuse_shadowed
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.processes import Processes, processes_of
 from sbmlabm.plan.records import entries, final_entries
 from sbmlabm.plan.roadrunner import divide_work
+from sbmlabm.plan.sampling import Sample
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.sharing import shared_values
 from sbmlabm.plan.survivors import Handover, with_survivors
-from sbmlabm.plan.symbols import BORN, GENERATION, PARAMETER, member_and_variable, of_member
+from sbmlabm.plan.symbols import BORN, GENERATION, PARAMETER, WEIGHT, counts_in, member_and_variable, of_member
 from sbmlabm.plan.time_scale import time_scale
 from sbmlabm.plan.triggers import place_trigger
 from sbmlabm.plan.type_plans import TypePlan
@@ -47,12 +49,21 @@ class Plan:
         self.types = {name: AgentType(name, self.pools, self.scope, varied) for name in spec.agents}
         self.founders = [Founders(index, self.types, self.scope) for index in range(len(spec.initial))]
         written = enumerate(spec.interactions.items())
-        self.rules = [Interaction(index, name, self.types, self.scope, rule) for index, (name, rule) in written]
+        self.rules = [
+            (Bearing if rule.offspring else Interaction)(index, name, self.types, self.scope, rule)
+            for index, (name, rule) in written
+        ]
+        for bearing in [rule for rule in self.rules if isinstance(rule, Bearing)]:
+            self.rules += bearing.add_steps(len(self.rules))
         self.rules += exchanges(self.types, len(self.rules))
         refuse_changing_media(self.rules, {pool.medium for pool in self.pools.all})
         if handover:
             self.founders = with_survivors(self.founders, handover, self.types, self.rules)
         self.stop_when = self._stop_when()
+        self.sample = Sample(self.types, self.scope, self.founders, self.rules) if spec.sample else None
+        if self.sample:
+            self.sample.refuse_counting_firings(self.stop_when, self.rules)
+            self.rules += [*self.sample.removals, *self.sample.clonings]
         self.shared = {
             name: shared_values(agent_type, self.founders, self.rules) for name, agent_type in self.types.items()
         }
@@ -85,8 +96,11 @@ class Plan:
         set_longest_lags({x.type: (x.motion.delays, x.signs) for x in self.type_plans.values()}, self.rules)
         plans = self.type_plans.values()
         self.apart = not (self.pools.all or self.pools.signals) and never_meet(self.rules, plans)
-        self.legs_from = legs_from(plans) if self.apart and self.stop_when is None and can_be_moved(plans) else None
+        in_legs = self.apart and self.stop_when is None and self.sample is None and can_be_moved(self.rules, plans)
+        self.legs_from = legs_from(plans) if in_legs else None
         self.channels = self._place_triggers()
+        if self.sample:
+            self.sample.hand_on_conditions(self.type_plans)
         self._drop_unread_bookkeeping()
         given = handover.changed if handover else list(varied)
         self._refuse_unused_parameters(given)
@@ -169,6 +183,7 @@ class Plan:
         changing = {
             name for name, agent_type in self.types.items() if any(rule.growth(agent_type) for rule in self.rules)
         }
+        changing |= counts_in(WEIGHT)
         channels = []
         for rule in self.rules:
             signs = self.invariants.signs([member.type.name for member in rule.members])
@@ -189,6 +204,7 @@ class Plan:
         read = {name: self._read_by_own_formulas(type_plan) for name, type_plan in self.type_plans.items()}
         for rule in self.rules:
             formulas = [*rule.trigger_formulas(), *rule.draws, *rule.entries.values(), *(c.holds for c in rule.checks)]
+            formulas += rule.notes.values()
             formulas += [x for values in rule.values for name, x in values.items() if name != GENERATION]
             for member, variables in zip(rule.inputs, rule.variables_read(formulas), strict=True):
                 read[member.type.name] |= variables

@@ -4,9 +4,16 @@ from collections.abc import Callable, Collection
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import Expr
+from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.types import AgentType, BareNames
+
+
+def with_weight(columns: dict[str, Expr], weight: Expr | None) -> dict[str, Expr]:
+    """The columns of a model that has a `sample`. An entry with the weight's name is spelt in brackets."""
+    columns = {f"({name})" if name == WEIGHT else name: value for name, value in columns.items()}
+    return columns if weight is None else columns | {WEIGHT: weight}
 
 
 def entries(agent_type: AgentType, section: str, share: Callable[[Expr], Expr]) -> dict[str, Expr]:
@@ -19,7 +26,12 @@ def entries(agent_type: AgentType, section: str, share: Callable[[Expr], Expr]) 
         for text, x in found.items():
             if section == "trajectories" and any(map(is_signal, x.symbols)):
                 raise ModelError(f"{text!r} reads a shared species. Record the trajectory of the medium instead.")
+    if not spec.sample or agent_type.name not in getattr(spec.record, section):
         return found
+    weight = agent_type.scope.weight(agent_type.name)
+    if section == "totals":
+        return {text: value * weight for text, value in found.items()}
+    return with_weight(found, weight if section == "states" else None)
 
 
 def final_entries(agent_type: AgentType, varying: Collection[str], share: Callable[[Expr], Expr]) -> dict[str, Expr]:
@@ -38,4 +50,5 @@ def final_entries(agent_type: AgentType, varying: Collection[str], share: Callab
     built_in = [
         name for name in ("age", "generation") if name not in equations.readings and name not in agent_type.traits
     ]
-    return {name: columns[name] for name in sorted(columns, key=built_in.__contains__)}
+    columns = {name: columns[name] for name in sorted(columns, key=built_in.__contains__)}
+    return with_weight(columns, agent_type.scope.weight(agent_type.name)) if agent_type.scope.spec.sample else columns

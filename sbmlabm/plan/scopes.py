@@ -7,8 +7,8 @@ from typing import Protocol
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.curves import Curve, called
 from sbmlabm.expressions.parse import parse
-from sbmlabm.expressions.tree import TIME, Expr, Rewriter, num, redraw, substitute, sym, walk
-from sbmlabm.plan.symbols import FIRINGS, PARAMETER, count_of, is_parameter, parameter
+from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, num, redraw, substitute, sym, walk
+from sbmlabm.plan.symbols import FIRINGS, PARAMETER, WEIGHT, count_of, is_parameter, parameter
 from sbmlabm.spec import ModelSpec
 
 BEFORE = "@before:"
@@ -60,6 +60,10 @@ class Scope:
         self.used: set[str] = set()
         self.read_while_running: set[str] = set()  # by anything but a starting value
 
+    def weight(self, agent_type: str) -> Expr:
+        """How many real agents one of this type stands for."""
+        return WEIGHT if self.spec.sample and agent_type in self.spec.sample.of else ONE
+
     def resolve(self, written: str | Expr, names: Names | None = None, allow: Collection[str] = ()) -> Expr:
         """`allow` holds any of `time`, `draw`, `count`, `firings` and `before`."""
         value = self.resolve_start(written, names, allow)
@@ -81,7 +85,7 @@ class Scope:
             if x.op == "call":
                 return called(x, self.curves)
             if x.op == "count":
-                return count_of(_one_of(x.value, self.spec.agents, "type"))
+                return count_of(_one_of(x.value, self.spec.agents, "type")) * self.weight(x.value)
             if x.op == "firings":
                 return sym(FIRINGS + _one_of(x.value, self.spec.interactions, "interaction"))
             return None

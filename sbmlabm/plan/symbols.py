@@ -7,6 +7,9 @@ from sbmlabm.expressions.tree import TIME, Expr, Rewriter, sym
 
 PARAMETER, COUNT, FIRINGS, COLUMN = "@p:", "@count:", "@firings:", "@column:"
 BORN, GENERATION = "@born", "@generation"
+WEIGHT = sym(f"{COUNT}@weight")  # of a sample. It changes only as counts do, so it is named as one
+NEXT_ID = "@next_id"
+NOTE = "@note:"  # before a value that one generated function leaves for the next
 NOW: str = TIME.value
 AGE = TIME - sym(BORN)
 

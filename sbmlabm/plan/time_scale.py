@@ -14,7 +14,7 @@ from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.processes import Processes
 from sbmlabm.plan.sizes import typical_value
-from sbmlabm.plan.symbols import COUNT, NOW, of_member
+from sbmlabm.plan.symbols import COUNT, NOW, WEIGHT, of_member
 from sbmlabm.plan.types import AgentType
 
 _TIMES = [16.0**power for power in range(-12, 13)]
@@ -59,7 +59,7 @@ def time_scale(
     rules: Sequence[Interaction],
     parameters: Mapping[str, float],
 ) -> float:
-    typical, states, counts, times = typical_value(parameters), {}, {}, list[float]()
+    typical, states, counts, times = typical_value(parameters), {}, {WEIGHT.value: ONE}, list[float]()
 
     def lowering(values: Mapping[str, Expr]) -> Lower:
         """Puts in numbers for all but the time."""

@@ -27,7 +27,7 @@ def is_record(table: str) -> bool:
 
 def tables_to_keep(source: Tables, lineage: bool) -> dict[str, pd.DataFrame]:
     """Enough to make the continuation again and, if both keep the lineage, to trace it back."""
-    groups = ["runs", "final", *END_STATE]
+    groups = ["runs", "final", "weights", *END_STATE]
     if lineage and "agents" in source:
         groups += ["agents", "events", *_OVER_TIME]
     return {SOURCE + table: source[table] for table in source if _group(table) in groups}
@@ -68,10 +68,10 @@ class Joined:
             earlier = self._earlier(self._events[table])
             return _one_after_another(earlier, self._own[table]) if table in self._own else earlier
         own = self._own[table]
-        if _group(table) not in _OVER_TIME or table not in self._source:
+        if _group(table) not in (*_OVER_TIME, "weights") or table not in self._source:
             return own
         earlier = self._earlier(table)
-        if _group(table) != "trajectories":
+        if _group(table) in ("counts", "states"):
             moments = pd.MultiIndex.from_frame(self._own["counts"][["run", "time"]])
             earlier = earlier[~pd.MultiIndex.from_frame(earlier[["run", "time"]]).isin(moments) & self._has_states]
         return _one_after_another(earlier.filter(own.columns), own)

@@ -66,6 +66,11 @@ class Manifest(BaseModel):
         """The columns of the table of runs that tell the points of the design apart."""
         return [*(self.continuation.swept if self.continuation else ()), *(self.model.get("sweep") or ())]
 
+    @property
+    def sampled(self) -> list[str]:
+        """The types in the model's `sample`."""
+        return self.model.get("sample", {}).get("of", [])
+
     @model_validator(mode="after")
     def _has_what_every_result_has(self) -> Self:
         if not all(isinstance(self.model.get(key), dict) for key in ("agents", "run")):

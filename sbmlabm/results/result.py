@@ -46,6 +46,20 @@ class Result(ResultTables):
 
         return Plotter(self)
 
+    def growth_rate(
+        self, types: Names | None = None, since: float | None = None, *, dilutions: Names = ()
+    ) -> pd.Series:
+        """Each run's exponential growth rate, from the first recording time at or after `since` to the last.
+
+        Args:
+            types: Whose agents are counted together. By default all that interactions create or remove.
+            since: By default half-way through each run.
+            dilutions: Interactions, such as a passage, whose removals are not counted as deaths. It needs their events.
+        """
+        from sbmlabm.results.growth import growth_rate
+
+        return growth_rate(self, types, since, dilutions)
+
     def select(self, run: int | Iterable[int]) -> Result:
         """The result with only these runs, which keep their numbers."""
         selection = select_runs(self, run)

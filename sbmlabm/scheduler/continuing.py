@@ -81,7 +81,7 @@ def restore(run: Run) -> None:
     state, program, head = run.state, run.program, _head(run)
     state.waiting_rule, state.recorded = int(head[continuing.WAITING_RULE]), before(state.now)
     _restore_history(run, run.batch.starts.rows + int(head[continuing.HISTORY_AT]), int(head[continuing.HISTORY_COUNT]))
-    rest = head + continuing.HEAD_WORDS
+    state.weight, rest = head[continuing.WEIGHT], head + continuing.HEAD_WORDS
     for index in range(program.continuity.interactions):
         rule_state = run[program.rules[index].state]
         rule_state.firings, rule_state.last_at = int(rest[0]), rest[1]

@@ -151,12 +151,18 @@ def _begin_step(run: Run) -> None:
 
 
 @native
-def next_step(run: Run) -> None:
-    """Ends the exchange step now, and begins the next."""
+def next_step_with(run: Run, weight: float) -> None:
+    """Ends the exchange step now, and begins the next, in which a sample has this weight."""
     _finish_step(run)
+    run.state.weight = weight
     if not run.fault:
         _begin_step(run)
     coupling_state(run).due, coupling_state(run).disturbed = coupling_state(run).step_end, 0
+
+
+@native
+def next_step(run: Run) -> None:
+    next_step_with(run, run.state.weight)
 
 
 @native

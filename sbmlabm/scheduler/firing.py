@@ -1,13 +1,13 @@
 """One firing of an interaction, from its chosen inputs to the population after it."""
 
 from sbmlabm.dynamics.pending import copy_list
-from sbmlabm.native.basics import as_cursor, as_floats, exists, next_row
+from sbmlabm.native.basics import as_cursor, as_floats, exists, fail, next_row, spend
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Rule
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Ending
-from sbmlabm.native.workspace import Run
+from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, is_traced, seek, trace_change, trail_of
 from sbmlabm.scheduler.coupling import after_writing_sources, before_writing_sources
 from sbmlabm.scheduler.exchange import count_in, count_out
@@ -67,7 +67,7 @@ def _run_kernel(run: Run, rule: Rule) -> None:
             member = rule.members[index]
             run.participants[index].id = run.participants[index].agent.id
             if member.removed and run.program.has_lineage:  # now, since the kernel may overwrite its row
-                record_life(run, member.type, run.participants[index].agent, run.state.now, rule.index)
+                record_life(run, member.type, run.participants[index].agent, run.state.now, rule.cause)
     spawn(run.firing_stream, run.state.stream if rule.owner == NONE else run.participants[rule.owner].agent.stream)
     run.effects = rule.effects
     if exists(rule.kernel):
@@ -83,7 +83,7 @@ def _admit_newborns(run: Run, rule: Rule) -> None:
         member, effect, participant = rule.members[index], run.effects[index], run.participants[index]
         participant.id = run.state.next_id
         parent = run.participants[effect.parent].id if effect.parent != NONE else NONE
-        give_identity(run, member.type, participant.agent, run.firing_stream, parent, rule.index)
+        give_identity(run, member.type, participant.agent, run.firing_stream, parent, rule.cause)
         run[member.type.population].count += int(member.replaces == NONE)
         if member.type.events.delayed and effect.inherits and not run.fault:
             copy_list(run, member.type, as_cursor(run.party[index]), as_cursor(run.party[effect.parent]))
@@ -141,8 +141,7 @@ def check_ending(run: Run) -> None:
 
 
 @native
-def fire(run: Run, rule: Rule) -> None:
-    """Fires the rule for the inputs in `run.participants`: runs its kernel, and updates the population to match."""
+def _fire(run: Run, rule: Rule) -> None:
     if rule.writes_source:
         before_writing_sources(run, rule)
     if not _assign_rows(run, rule):
@@ -170,3 +169,38 @@ def fire(run: Run, rule: Rule) -> None:
     if rule.writes_source and not run.fault:
         after_writing_sources(run, rule)
     check_ending(run)
+
+
+@native
+def fire_unseen(run: Run, rule: Rule) -> None:
+    """Fires an implied rule, which does not count as a firing and cannot end the run."""
+    state = run.state
+    firings, ending, last_rule = state.firings, state.ending, state.last_rule
+    for index in range(rule.inputs):
+        run.participants[index].id = agent_at(run, rule.members[index].type, run.participants[index].slot).id
+    _fire(run, rule)
+    state.firings, state.ending, state.last_rule = firings, ending, last_rule
+
+
+@native
+def _bear_offspring(run: Run, rule: Rule) -> None:
+    fire_unseen(run, run.program.rules[rule.first_step])
+    for index in range(rule.first_step + 1, rule.first_step + rule.step_count):
+        birth = run.program.rules[index]
+        litter = run[birth.times][0]
+        if run.state.living + litter > run.batch.memory_limit:
+            fail(run, Fault.TOO_MANY_AGENTS.value, run.state.living + litter, 0.0)
+        while litter > 0 and not run.fault:
+            fire_unseen(run, birth)
+            litter -= 1
+            spend(run, 1)
+
+
+@inlined
+def fire(run: Run, rule: Rule) -> None:
+    """Fires the rule for the inputs in `run.participants`: runs its kernel, and updates the population to match."""
+    if rule.step_count:
+        _bear_offspring(run, rule)
+        if run.fault:
+            return
+    _fire(run, rule)

@@ -16,6 +16,7 @@ from sbmlabm.scheduler.coupling import find_first_supply, reset_coupling, show_f
 from sbmlabm.scheduler.firing import check_ending
 from sbmlabm.scheduler.lookahead import FIRST_REACH
 from sbmlabm.scheduler.population import add_rows, give_identity, start_life
+from sbmlabm.scheduler.sampling import record_weight
 from sbmlabm.scheduler.trees import clear_bounds, clear_queue, node
 from sbmlabm.scheduler.windows import track
 
@@ -44,7 +45,7 @@ def empty_state(run: Run, number: int, start: float, run_seed: int, parameters: 
     state.ending, state.living, state.next_id, state.firings = Ending.RUNNING.value, 0, 0, 0
     state.candidate, state.next_expiry, state.stale = INF, INF, 1
     state.listings, state.changed.count, state.recounted, state.stamp = 0, 0, 0, 0
-    state.waiting_rule = NONE
+    state.waiting_rule, state.weight = NONE, 1.0
     state.history.count, state.history_kept = 0, 0
     seed(state.stream, run_seed)
     copy(run[program.parameters], parameters, program.parameter_count)
@@ -63,12 +64,16 @@ def _add_founders(run: Run, founders: Founders) -> None:
         fail(run, Fault.TOO_MANY_AGENTS.value, state.living + count, 0.0)
     if run.fault or not add_rows(run, agent_type, population.count + int(count)):
         return
+    row = NONE
     for i in range(int(count)):
+        row += 1
+        while founders.data_rows > count and uniform(state.stream) * (founders.data_rows - row) >= count - i:
+            row += 1
         agent = agent_at(run, agent_type, population.count)
         spawn(run.firing_stream, state.stream)
         give_identity(run, agent_type, agent, run.firing_stream, NONE, NONE)
         founders.create(
-            run, trail_of(agent_type, agent), state.now, run.firing_stream, founders.data + i * founders.data_width
+            run, trail_of(agent_type, agent), state.now, run.firing_stream, founders.data + row * founders.data_width
         )
         spend(run, 1)
         if run.fault:
@@ -80,6 +85,9 @@ def _add_founders(run: Run, founders: Founders) -> None:
 
 @native
 def add_founders(run: Run) -> None:
+    if run.program.sample.size and not run.fault:
+        run.state.weight = run.program.sample.share_out(run, run.state.now, run.state.stream)
+        record_weight(run)
     for index in range(run.program.founder_count):
         if not run.fault:
             _add_founders(run, run.program.founders[index])

@@ -9,6 +9,7 @@ from sbmlabm.scheduler.agents import agent_at, count_of, is_traced, seek, trace
 from sbmlabm.scheduler.exchange import balance_books, take_back
 from sbmlabm.scheduler.lockstep import advance_together
 from sbmlabm.scheduler.population import record_life
+from sbmlabm.scheduler.sampling import weigh_counts
 from sbmlabm.scheduler.totals import add_to_row, round_row
 
 
@@ -81,6 +82,8 @@ def record(run: Run) -> None:
             _record_agents(run, program.types[index])
     if program.coupling.is_recorded:
         take_back(run)
+    if program.sample.size:
+        weigh_counts(run, tallies)
     run.recording = 0
     if not run.fault:
         round_row(run, tallies)

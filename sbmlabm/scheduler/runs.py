@@ -8,6 +8,7 @@ from sbmlabm.scheduler.coupling import attend_coupling
 from sbmlabm.scheduler.instants import attend, find_next_at, run_instant
 from sbmlabm.scheduler.journal import count_round
 from sbmlabm.scheduler.recording import catch_up_recorded, record
+from sbmlabm.scheduler.sampling import needs_resampling, resample
 from sbmlabm.scheduler.trees import first_due
 from sbmlabm.scheduler.verify import verify
 from sbmlabm.scheduler.windows import shortest_window
@@ -59,6 +60,9 @@ def advance(run: Run) -> None:
                 if first_due(run[program.types[index].population].queue) < due:
                     first_type, due = index, first_due(run[program.types[index].population].queue)
         t = smaller(smaller(state.candidate, due), smaller(smaller(run.next_at, state.next_expiry), coupling.due))
+        if program.sample.size and t > state.now and needs_resampling(run):
+            resample(run)
+            continue
         if run.next_recording < t:
             _record_before(run, t)
         if run.fault | run.paused:

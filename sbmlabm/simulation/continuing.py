@@ -29,7 +29,9 @@ def _types_of_tables(model: CompiledModel) -> Iterator[tuple[str, Columns]]:
         counters |= {f"firings:{name}": INT} | ({} if rule.at is None else {f"last_at:{name}": FLOAT})
     yield "counters", counters
     yield "history", HISTORY_COLUMNS
-    most = max((len(rule.inputs) for rule in model.plan.rules if rule.spec.at is not None), default=0)
+    most = max(
+        (len(rule.inputs) for rule in model.plan.rules if rule.spec.at is not None and not rule.implied), default=0
+    )
     inputs = {f"input{i}": INT for i in range(most)}
     yield "waiting", {"run": INT, "interaction": pd.CategoricalDtype(list(spec.interactions)), **inputs}
 

@@ -22,7 +22,7 @@ class Rows(NamedTuple):
 class Starts:
     part: int  # how many came before it; the same seed gives each part other numbers
     branches: int  # run r starts from source r // branches
-    heads: np.ndarray  # by source: the time, the next id and the number of firings
+    heads: np.ndarray  # by source: the time, the next id, the number of firings and the weight
     rules: np.ndarray  # by source and interaction: its firings, and the time up to which its `at` is dealt with
     agents: Mapping[str, Rows]  # by type: the id, the number of pending events, and the columns of the plan's survivors
     pending: Mapping[str, Rows]  # by type, in the agents' order: the time, the event and its values

@@ -10,7 +10,7 @@ import pandas as pd
 from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.codegen.words import Place
 from sbmlabm.expressions.tree import Expr
-from sbmlabm.lineage_columns import AT_FIRING
+from sbmlabm.lineage_columns import AT_FIRING, SAMPLE, WEIGHT
 from sbmlabm.native.state import Buffer, Ending
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.model import Plan
@@ -86,12 +86,19 @@ def _entry_types(type_plan: TypePlan, entries: Mapping[str, Expr]) -> Columns:
 
 def _event_types(rule: Interaction, lineage: bool) -> Columns:
     types: Columns = {"run": INT, "time": FLOAT, "firing" if lineage else _LEFT_OUT: INT}
-    return types | {member.name: INT for member in rule.members} | dict.fromkeys(rule.entries, FLOAT)
+    return (
+        types
+        | {member.name: INT for member in rule.members}
+        | {text: INT if text in rule.whole_entries else FLOAT for text in rule.entries}
+    )
 
 
 def _types_of_tables(plan: Plan) -> Iterator[tuple[str, Columns]]:
     totals = {f"{name}.{text}": FLOAT for name, type_plan in plan.type_plans.items() for text in type_plan.totals}
-    yield "counts", {"run": INT, "time": FLOAT, **dict.fromkeys(plan.types, INT), **totals}
+    sampled = plan.sample.types if plan.sample else []
+    counts = {name: FLOAT if name in sampled else INT for name in plan.types}
+    yield "counts", {"run": INT, "time": FLOAT, **counts, **totals, **({WEIGHT: FLOAT} if sampled else {})}
+    yield "weights", {"run": INT, "time": FLOAT, WEIGHT: FLOAT}
     marks = {AT_FIRING: INT} if plan.spec.record.lineage else {}
     for name, type_plan in plan.type_plans.items():
         yield f"states/{name}", {**_KEYS, **_entry_types(type_plan, type_plan.states)}
@@ -99,7 +106,10 @@ def _types_of_tables(plan: Plan) -> Iterator[tuple[str, Columns]]:
         yield f"trajectories/{name}", {**_KEYS, **_entry_types(type_plan, type_plan.trajectories), **marks}
     for rule in plan.rules:
         yield f"events/{rule.name}", _event_types(rule, plan.spec.record.lineage)
-    names, causes = pd.CategoricalDtype(list(plan.types)), pd.CategoricalDtype(list(plan.spec.interactions))
+    names, causes = (
+        pd.CategoricalDtype(list(plan.types)),
+        pd.CategoricalDtype([*plan.spec.interactions, *[SAMPLE] * bool(sampled)]),
+    )
     identity = {"run": INT, "agent": INT, "type": names, "parent": INT, "generation": INT}
     yield "agents", {**identity, "born": FLOAT, "ended": FLOAT, "born_by": causes, "ended_by": causes}
 

@@ -13,7 +13,7 @@ from sbmlabm.expressions.parse import parse
 from sbmlabm.spec import times
 from sbmlabm.spec.faults import Fault
 from sbmlabm.spec.rules import parse_rule
-from sbmlabm.spec.section import Section, keywords
+from sbmlabm.spec.section import Section, keywords, require
 from sbmlabm.spec.values import (
     AtTimes,
     Expression,
@@ -21,6 +21,7 @@ from sbmlabm.spec.values import (
     FormulaOrFunction,
     Id,
     Kernel,
+    Name,
     Positive,
     RuleText,
     Time,
@@ -124,6 +125,9 @@ class Interaction(Section):
     probability: Expression = Field(
         default="1", description="With `when`, `event` or `at`: the chance that each firing happens."
     )
+    offspring: dict[Name, Expression] = Field(
+        default_factory=dict, description="For the name of a newborn, how many agents it stands for in each firing."
+    )
     do: Kernel | None = Field(
         default=None, description="The kernel: assignments, and the origin (`new`, `copy`, `split`) of each newborn."
     )
@@ -137,6 +141,7 @@ class Interaction(Section):
 
     def _check(self) -> None:
         self._check_trigger()
+        self._check_offspring()
         chance = parse(self.probability)
         if chance.op == "num" and not 0 <= chance.value <= 1:
             raise Fault(f"Expected a probability between 0 and 1, found {self.probability}.", "probability")
@@ -144,6 +149,15 @@ class Interaction(Section):
         if self.event is not None and ("." not in self.event or self.event.split(".")[0] not in inputs):
             example = f"{inputs[0] if inputs else 'cell'}.{self.event.split('.')[-1]}"
             raise Fault(f"Expected an input's name and its event, as in `{example}`, found {self.event!r}.", "event")
+
+    def _check_offspring(self) -> None:
+        rule = parse_rule(self.rule)
+        for name, text in self.offspring.items():
+            require(name, [x.name for x in rule.outputs if x not in rule.inputs], "newborn", "offspring", name)
+            if (size := parse(text)).op == "num" and not (size.value >= 0 and round(size.value, 9).is_integer()):
+                raise Fault(f"Expected a whole number of newborns, found {text}.", "offspring", name)
+            if callable(self.do):
+                raise Fault("`offspring` needs a kernel that is text, whose statements it can run for each.", "do")
 
     def _check_trigger(self) -> None:
         given = [key for key in TRIGGERS if getattr(self, key) is not None]

@@ -109,6 +109,8 @@ def _targets(tokens: Sequence[Token]) -> tuple[str, ...]:
 
 def _origin(line: int, kind: Any, targets: tuple[str, ...], call: ast.Call) -> Origin:
     target_count, argument_count, form = _FORMS[kind]
+    if kind == "split" and len(targets) == len(call.args) == 1:  # into the equal shares of `offspring`
+        target_count = argument_count = 1
     source = call.args[0].id if call.args and isinstance(call.args[0], ast.Name) else None
     agents = [*targets, *([source] if source else [])]
     fits = (len(targets), len(call.args)) == (target_count, argument_count) and bool(source) == bool(call.args)
@@ -116,18 +118,19 @@ def _origin(line: int, kind: Any, targets: tuple[str, ...], call: ast.Call) -> O
         raise ModelError(f"`{kind}` is written `{form}`, with the names of agents in the rule.")
     if len(set(targets)) < len(targets):
         raise ModelError("The two targets of `split` must differ.")
-    keywords = _keywords(call)
-    share, options = (_share(call.args[1]), _split_options(keywords)) if kind == "split" else (None, {})
+    keywords = _keywords(call, kind)
+    share = _share(call.args[1]) if len(call.args) > 1 else None
+    options = _split_options(keywords) if kind == "split" else {}
     values = {name: build(value) for name, value in keywords.items() if name not in options}
     return Origin(line, kind, targets, source, share, values=values, **options)
 
 
-def _keywords(call: ast.Call) -> dict[str, ast.expr]:
+def _keywords(call: ast.Call, kind: str) -> dict[str, ast.expr]:
     keywords: dict[str, ast.expr] = {}
     for keyword in call.keywords:
         if keyword.arg in keywords:
             raise ModelError(f"`{keyword.arg}` is given twice.")
-        if isinstance(keyword.value, ast.List) and (keyword.arg not in ("divide", "keep") or len(call.args) < 2):
+        if isinstance(keyword.value, ast.List) and (keyword.arg not in ("divide", "keep") or kind != "split"):
             raise ModelError(f"`{keyword.arg}` cannot be a list. Only `divide` and `keep` can, in `split`.")
         keywords[str(keyword.arg)] = keyword.value
     return keywords

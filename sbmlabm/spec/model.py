@@ -16,6 +16,7 @@ from sbmlabm.spec.faults import Fault, Source, Step, at_path
 from sbmlabm.spec.interactions import Interaction, Repeat
 from sbmlabm.spec.references import check_references
 from sbmlabm.spec.running import Record, Run
+from sbmlabm.spec.sampling import Sample
 from sbmlabm.spec.section import Section, keywords
 from sbmlabm.spec.sweeps import Sweep, SweepTable
 from sbmlabm.spec.values import Name, Number, one_or_more, shown
@@ -44,6 +45,7 @@ class ModelSpec(Section):
     initial: Annotated[list[Initial], one_or_more(Initial)] = Field(
         default_factory=list, description="The agents that exist at the start."
     )
+    sample: Sample | None = Field(default=None, description="Simulates a sample that stands for a large population.")
     record: Record = Field(default_factory=Record, description="What is recorded, and when.")
     run: Run = Field(default_factory=Run, description="How long and how often the model runs.")
     sweep: Sweep = Field(

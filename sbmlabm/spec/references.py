@@ -5,12 +5,14 @@ from typing import Protocol
 
 from sbmlabm.errors import suggestion
 from sbmlabm.expressions.parse import BUILT_IN_FUNCTIONS
+from sbmlabm.lineage_columns import SAMPLE, WEIGHT
 from sbmlabm.spec.agents import Agent, Initial
 from sbmlabm.spec.curves import Curve
 from sbmlabm.spec.faults import Fault, at_path
 from sbmlabm.spec.interactions import Interaction
 from sbmlabm.spec.rules import Rule, parse_rule
 from sbmlabm.spec.running import Record
+from sbmlabm.spec.sampling import Sample
 from sbmlabm.spec.section import require
 
 FIXED_COLUMNS = ("run", "time", "agent", "firing")
@@ -27,6 +29,7 @@ class Sections(Protocol):
     agents: dict[str, Agent]
     interactions: dict[str, Interaction]
     initial: list[Initial]
+    sample: Sample | None
     record: Record
     sweep: dict[str, list[float]]
 
@@ -45,6 +48,8 @@ def check_references(spec: Sections) -> None:
     for i, initial in enumerate(spec.initial):
         require(initial.type, spec.agents, "type", "initial", i, "type")
     _check_record(spec, rules)
+    if spec.sample is not None:
+        _check_sample(spec.sample, spec, rules)
     for name in spec.sweep:
         with at_path("sweep", name):
             _check_swept(name, spec)
@@ -79,6 +84,16 @@ def _check_rule(rule: Rule, spec: Sections) -> None:
         _check_free(member.name, FIXED_COLUMNS, "agent")
         if member.name in spec.agents and member.name != member.type:
             raise Fault(f"{member.name!r} is a type, so it cannot name a {member.type}. Give the agent another name.")
+
+
+def _check_sample(sample: Sample, spec: Sections, rules: dict[str, Rule]) -> None:
+    for i, name in enumerate(sample.of):
+        require(name, spec.agents, "type", "sample", "of", i)
+    if SAMPLE in rules:
+        raise Fault("The lineage has this name for thinning. Give the interaction another.", "interactions", SAMPLE)
+    with at_path("sample"):
+        for name in (*spec.agents, *(x.name for rule in rules.values() for x in (*rule.inputs, *rule.outputs))):
+            _check_free(name, (WEIGHT,), "type or agent")
 
 
 def _check_record(spec: Sections, rules: dict[str, Rule]) -> None:

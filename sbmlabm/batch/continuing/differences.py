@@ -30,6 +30,14 @@ def refuse_other_types(spec: ModelSpec, sbml: Mapping[str, str], source: Manifes
                     raise ModelError(f"`{key}` of {name} was {old.get(key)!r} in the source. {_ALLOWED}")
 
 
+def refuse_other_sample(spec: ModelSpec, source: Manifest) -> None:
+    """A sample can be begun, or change its size, and added types can join it."""
+    now = {name for name in (spec.sample.of if spec.sample else ()) if name in source.model["agents"]}
+    if source.sampled and now != set(source.sampled):
+        with spec.blame("sample"):
+            raise ModelError(f"The source has a `sample` of {', '.join(source.sampled)}, so this model needs the same.")
+
+
 def refuse_other_founders(spec: ModelSpec, source: Manifest, in_any_case: bool) -> None:
     """`initial` acts only on added types. For the others it may stay as it was."""
     for name in source.model["agents"]:

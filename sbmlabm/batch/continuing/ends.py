@@ -9,6 +9,7 @@ from sbmlabm.errors import Error
 from sbmlabm.expressions.delays import HISTORY
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import walk
+from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.native.continuing import COLUMNS_AT
 from sbmlabm.plan.survivors import Summary
 from sbmlabm.results.result_tables import ResultTables
@@ -46,7 +47,7 @@ class Ends:
     def starts(self, part: int, branches: int) -> Starts:
         times = self._runs["end_time"].to_numpy(float)
         counters = self._table("counters") if self.has_hidden else self._counters_of_format_1()
-        heads = np.column_stack([times, counters["next_agent"], counters["firings"]])
+        heads = np.column_stack([times, counters["next_agent"], counters["firings"], self._weights()])
         rules = np.zeros((len(times), len(self._spec.interactions), 2))
         for index, name in enumerate(self._spec.interactions):
             rules[:, index, 0] = counters.get(f"firings:{name}", 0)
@@ -75,6 +76,11 @@ class Ends:
             raise Error("The source's `history` table lacks entries that it was recorded with.")
         return rows
 
+    def _weights(self) -> np.ndarray:
+        if not self._source.manifest.sampled:
+            return np.ones(len(self._runs))
+        return self._table("weights").groupby("run")[WEIGHT].last().to_numpy()
+
     def _table(self, name: str) -> pd.DataFrame:
         table = self._source.tables[name]
         kept = table["run"].isin(self._runs["run"])
@@ -91,7 +97,8 @@ class Ends:
             raise Error(f"The source's `final` table of {name} is not in order of run and agent, as it was recorded.")
         stored = {*equations.variables, *self._spec.agents[name].traits}
         stored |= {"age", "generation"} - equations.readings.keys()
-        headings = {column.strip("()"): column for column in final.columns.drop(["run", "agent"])}
+        labels = ["run", "agent", *[WEIGHT] * bool(self._source.manifest.sampled)]
+        headings = {column.strip("()"): column for column in final.columns.drop(labels)}
         columns = {own: final[heading].to_numpy() for own, heading in headings.items() if own in stored}
         if f"hidden/{name}" in self._source.tables:
             hidden = self._table(f"hidden/{name}")

@@ -40,6 +40,7 @@ def make_continuation(
     runs, before = _finished_runs(source), source.manifest
     origin = before.continuation.origin if before.continuation else before.model["run"]["start"]
     differences.refuse_other_types(spec, model.sbml, before)
+    differences.refuse_other_sample(spec, before)
     if "initial" in options or "continue_from" not in options:
         differences.refuse_other_founders(spec, before, in_any_case="initial" in options)
     _check_times(spec, runs, options, model.spec)

@@ -4,6 +4,7 @@ from sbmlabm.plan.explain.curves import describe_curve
 from sbmlabm.plan.explain.divisions import division_notes
 from sbmlabm.plan.explain.interactions import describe_interaction
 from sbmlabm.plan.explain.notes import general_notes
+from sbmlabm.plan.explain.sample import describe_sample
 from sbmlabm.plan.explain.types import describe_type
 from sbmlabm.plan.explain.variables import variable_table
 from sbmlabm.plan.explain.wording import bullets, section
@@ -20,7 +21,9 @@ def notes(plan: Plan) -> list[str]:
 def explain(plan: Plan, variables: bool = False) -> str:
     parts = [section(f"Type {name}", describe_type(plan, type_plan)) for name, type_plan in plan.type_plans.items()]
     parts += map(describe_curve, plan.scope.curves.values())
-    for rule in plan.rules:
+    if plan.sample:
+        parts.append(section("Sample", describe_sample(plan, plan.sample)))
+    for rule in (rule for rule in plan.rules if not rule.implied):
         title = "Interaction" if rule.recorded else "Exchange"
         parts.append(section(f"{title} {rule.name}: {rule.spec.rule.strip()}", describe_interaction(plan, rule)))
     if variables:

@@ -57,7 +57,8 @@ def _halved_twice(plan: Plan, rule: Interaction, split: Split) -> Iterator[str]:
 
 def _is_division(rule: Interaction, agent_type: AgentType) -> bool:
     outputs = [member for member in rule.members if member.type is agent_type and member.fate is not Fate.REMOVED]
-    return len(outputs) > 1 and any(member.inherits and member.born for member in outputs)
+    is_written = rule.cause < len(rule.scope.spec.interactions)  # as the cloning of a sample is not
+    return is_written and len(outputs) > 1 and any(member.inherits and member.born for member in outputs)
 
 
 def _is_reset(plan: Plan, type_plan: TypePlan, name: str) -> bool:

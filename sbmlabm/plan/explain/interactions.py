@@ -144,6 +144,7 @@ def describe_interaction(plan: Plan, rule: Interaction) -> Lines:
         ("probability", "" if rule.spec.probability == "1" else _text(rule.spec.probability)),
         *_sampler(plan, rule),
         ("order", _ordering(rule)),
+        ("offspring", grouped(([name], f"{_text(size)} newborns") for name, size in rule.spec.offspring.items())),
         ("kernel", _text(rule.function) if rule.function else ""),
         ("effect", grouped((names, fate) for fate, names in fates.items())),
     ]

@@ -126,7 +126,9 @@ def _unreachable(plan: Plan) -> Iterator[str]:
         waiting = [rule for rule in waiting if rule not in ready]
     for agent_type in plan.types.values():
         if agent_type not in present:
-            idle = listed(rule.name for rule in waiting if any(member.type is agent_type for member in rule.inputs))
+            idle = listed(
+                rule.name for rule in waiting if not rule.implied and any(m.type is agent_type for m in rule.inputs)
+            )
             yield (
                 f"There will never be an agent of type {agent_type.name}: `initial` has none, and no "
                 f"interaction that can "
@@ -143,4 +145,4 @@ def general_notes(plan: Plan) -> Iterator[str]:
     for rule in plan.rules:
         yield from _counted_repeatedly(rule)
         yield from _costly_pairs(plan, rule)
-        yield from missed_events(plan, rule)
+        yield from missed_events(plan, rule) if rule.cause < len(plan.spec.interactions) else ()

@@ -58,7 +58,7 @@ def variable_table(plan: Plan, agent_type: AgentType) -> str:
         ["variable", *map(agent_type.equations.label, map(shown, names))],
         ["is", *(_nature(agent_type, name) for name in names)],
     ]
-    for rule in plan.rules:
+    for rule in (rule for rule in plan.rules if rule.cause < len(plan.spec.interactions)):
         alike: dict[tuple[str, ...], list[str]] = {}
         for member in _daughters(rule, agent_type):
             alike.setdefault(tuple(_treatment(rule, member, name) for name in names), []).append(member.name)

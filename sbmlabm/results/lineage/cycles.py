@@ -6,11 +6,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from sbmlabm.lineage_columns import SAMPLE, WEIGHT
 from sbmlabm.results.lineage.divisions import Succession, successions
 from sbmlabm.results.lineage.forest import Forest
-from sbmlabm.results.lineage.genealogy import Genealogy, Names, Pieces
+from sbmlabm.results.lineage.genealogy import Genealogy, Names, Pieces, one_row_each
 from sbmlabm.results.lineage.paths import Paths, recorded_paths
 from sbmlabm.results.tables import entries
+from sbmlabm.results.weights import weights_at
 
 OUTCOMES = ["divided", "removed", "alive"]
 
@@ -38,11 +40,14 @@ class Cycles:
         self._recorded: list[tuple[str, np.ndarray, np.ndarray]] = []  # column, pieces, values
         for one, events, firings in found:
             self._link(one, events, self.pieces.before(firings["row"].to_numpy(), firings["firing"].to_numpy()))
+        self.original = np.arange(count)  # the cycle that a clone's began as
+        if genealogy.result.manifest.sampled:
+            self._link_clones()
 
     def _firings(self, succession: Succession) -> tuple[pd.DataFrame, pd.DataFrame]:
         events = succession.events
         for name in (succession.mother, *succession.heirs):  # a failed run may lack some of its agents
-            events = events[self.genealogy.rows(events, name) >= 0]
+            events = events[(self.genealogy.rows(events, name) >= 0) | (events[name] < 0)]
         return events, events[["firing", "time"]].assign(row=self.genealogy.rows(events, succession.mother))
 
     def _link(self, succession: Succession, events: pd.DataFrame, closed: np.ndarray) -> None:
@@ -53,13 +58,43 @@ class Cycles:
             if not succession.persists:
                 ids |= _recorded_ids(events, succession.mother)
             self._note(events, ids, "division", closed)
-        for place, heir in enumerate(heirs):
-            opened = closed + 1 if heir == succession.mother else self.pieces.first[self.genealogy.rows(events, heir)]
-            self.previous[opened], self.siblings[opened] = closed, len(heirs)
-            self.from_division[opened] = succession.divides
-            if succession.divides and len(heirs) == 2:
-                self.sister[opened] = events[heirs[1 - place]]
-            self._note(events, _recorded_ids(events, heir), "birth", opened)
+        events, found = events.reset_index(drop=True), []
+        for heir in heirs:
+            each = one_row_each(events, heir)
+            opened = closed + 1 if heir == succession.mother else self.pieces.first[self.genealogy.rows(each, heir)]
+            found.append((each.index.to_numpy(), opened, each[heir].to_numpy()))
+            self._note(each, _recorded_ids(events, heir), "birth", opened)
+        firings, opened, ids = map(np.concatenate, zip(*found, strict=True))
+        self.previous[opened], self.siblings[opened] = closed[firings], np.bincount(firings)[firings]
+        self.from_division[opened] = succession.divides
+        if succession.divides:
+            others = np.bincount(firings, ids)[firings] - ids
+            self.sister[opened] = np.where(self.siblings[opened] == 2, others, -1)
+
+    def _link_clones(self) -> None:
+        """A clone carries on the cycle that its original was in."""
+        genealogy, pieces = self.genealogy, self.pieces
+        clones = np.flatnonzero((genealogy.agents["born_by"] == SAMPLE).to_numpy() & (genealogy.parent >= 0))
+        born = pd.DataFrame({"row": genealogy.parent[clones], "start": genealogy.born[clones], "clone": clones})
+        lives = pd.DataFrame({"row": pieces.row, "start": pieces.start, "piece": np.arange(len(pieces))})
+        found = pd.merge_asof(*(x.sort_values("start", kind="stable") for x in (born, lives)), on="start", by="row")
+        opened = pieces.first[found["clone"]]
+        self.previous[opened] = self.original[opened] = found["piece"]
+        while (self.original[self.original] != self.original).any():
+            self.original = self.original[self.original]
+        self.from_division, self.sister = self.from_division[self.original], self.sister[self.original]
+
+    def sample_weights(self, agent_type: str) -> np.ndarray:
+        """How many real cycles each in `of_type` stands for. Those that were thinned out have left theirs to others."""
+        chosen, agents = self.of_type(agent_type), self.genealogy.agents
+        runs, ends = agents["run"].to_numpy()[self.pieces.row[chosen]], self.pieces.end[chosen]
+        is_open = self.pieces.is_last[chosen] & self.genealogy.living[self.pieces.row[chosen]]
+        weights = weights_at(self.genealogy.result, agent_type, runs, np.where(is_open, np.inf, ends), before=True)
+        return np.where(self._was_thinned(chosen), 0, weights)
+
+    def _was_thinned(self, chosen: np.ndarray) -> np.ndarray:
+        ended = (self.genealogy.agents["ended_by"] == SAMPLE).to_numpy()[self.pieces.row[chosen]]
+        return ended & self.pieces.is_last[chosen] & bool(self.genealogy.result.manifest.sampled)
 
     def _note(self, events: pd.DataFrame, ids: dict[str, str], moment: str, pieces: np.ndarray) -> None:
         self._recorded += [(f"{name}_{moment}", pieces, events[column].to_numpy()) for name, column in ids.items()]
@@ -81,22 +116,30 @@ class Cycles:
     def table(self, agent_type: str) -> pd.DataFrame:
         """A row for each cycle in `of_type(agent_type)`."""
         chosen, pieces = self.of_type(agent_type), self.pieces
-        rows = pieces.row[chosen]
-        agents = self.genealogy.agents[["run", "agent", "generation", "parent"]].take(rows)
-        start, end, divided = pieces.start[chosen], pieces.end[chosen], self.divided[chosen]
-        complete = self.from_division[chosen] & divided
-        table = agents.drop(columns="parent").assign(
-            cycle=chosen - pieces.first[rows],
-            mother=np.where(pieces.is_first[chosen], agents["parent"], agents["agent"]),
-            sister=self.sister[chosen],
-            start=start,
-            end=end,
-            outcome=pd.Categorical.from_codes(np.where(divided, 0, 1 + self.genealogy.living[rows]), OUTCOMES),
-            complete=complete,
-            duration=np.where(complete, end - start, np.nan),
+        rows, begun, agents = pieces.row[chosen], self.original[chosen], self.genealogy.agents
+        parents, ids = (agents[column].to_numpy()[pieces.row[begun]] for column in ("parent", "agent"))
+        start, end, divided = pieces.start[begun], pieces.end[chosen], self.divided[chosen]
+        complete, sampled = self.from_division[chosen] & divided, bool(self.genealogy.result.manifest.sampled)
+        outcomes = np.select([divided, self._was_thinned(chosen)], [0, 3], 1 + self.genealogy.living[rows])
+        table = (
+            agents[["run", "agent", "generation"]]
+            .take(rows)
+            .assign(
+                cycle=chosen - pieces.first[rows],
+                mother=np.where(pieces.is_first[begun], parents, ids),
+                sister=self.sister[chosen],
+                start=start,
+                end=end,
+                outcome=pd.Categorical.from_codes(outcomes, OUTCOMES + ["thinned"] * sampled),
+                complete=complete,
+                duration=np.where(complete, end - start, np.nan),
+            )
         )
-        values = pd.DataFrame(self._values(agent_type, chosen))
-        return pd.concat([table.reset_index(drop=True), values[sorted(values.columns)]], axis=1)
+        if sampled:
+            table[WEIGHT] = self.sample_weights(agent_type)
+        values, places = self._values(agent_type, chosen), np.searchsorted(chosen, begun)
+        values = {name: values[name][places] if name.endswith("_birth") else values[name] for name in sorted(values)}
+        return pd.concat([table.reset_index(drop=True), pd.DataFrame(values)], axis=1)
 
     def _values(self, agent_type: str, chosen: np.ndarray) -> dict[str, np.ndarray]:
         """Values from the events where they were recorded, since those belong to the firing itself."""

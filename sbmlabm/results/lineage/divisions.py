@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
-from sbmlabm.lineage_columns import was_copied, was_split
+from sbmlabm.lineage_columns import litter_size, was_copied, was_split
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, checked_names, members
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.spec.kernels import Origin, parse_kernel
@@ -91,7 +91,7 @@ def _successions(result: ResultTables, interaction: str, outcome: _Outcome, name
     bearing = bearing or [mother for mother in inputs if mother in families][:1]
     for mother, offspring in families.items():
         kin = [name for name in offspring if name in outcome.sources or outputs[name] == inputs[mother]]
-        plain = mother in outcome.split or len(kin) > 1
+        plain = mother in outcome.split or len(kin) > 1 or any(litter_size(name) in outcome.events for name in kin)
         if named is None and not plain and len(offspring) > 1 and len(outcome.events):
             raise _unclear(result, interaction, "the release of other agents")
         divides = plain if named is None else named and (plain or mother in bearing)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
+from sbmlabm.lineage_columns import litter_size
 from sbmlabm.results.lineage.forest import Forest
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
@@ -27,6 +28,15 @@ def members(result: ResultTables, interaction: str) -> tuple[dict[str, str], dic
     """The inputs and the outputs of an interaction's rule, as {name: type}."""
     rule = parse_rule(result.manifest.model["interactions"][interaction]["rule"])
     return {one.name: one.type for one in rule.inputs}, {one.name: one.type for one in rule.outputs}
+
+
+def one_row_each(events: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The events with a row for each agent that a name stood for, which with `offspring` is any number."""
+    if litter_size(name) not in events:
+        return events
+    sizes = events[litter_size(name)].to_numpy()
+    rows = events.take(np.repeat(np.arange(len(events)), sizes))
+    return rows.assign(**{name: rows[name] + np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)})
 
 
 class Genealogy:
@@ -98,7 +108,8 @@ class Genealogy:
             inputs, outputs = members(self.result, interaction)
             for name in inputs | outputs:
                 role = {"interaction": code, "input": name in inputs, "output": name in outputs}
-                found.append(events[["firing", "time"]].assign(row=self.rows(events, name), **role))
+                each = one_row_each(events, name)
+                found.append(each[["firing", "time"]].assign(row=self.rows(each, name), **role))
         parts = pd.concat(found, ignore_index=True)
         parts["interaction"] = pd.Categorical.from_codes(parts["interaction"], self.result.interactions)
         return parts[parts["row"] >= 0]

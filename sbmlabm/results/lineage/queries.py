@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.results.lineage import graph, histories, snapshots
 from sbmlabm.results.lineage.cycles import Cycles
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, genealogy_of
@@ -17,11 +18,6 @@ from sbmlabm.results.tables import check_name, with_column
 
 if TYPE_CHECKING:
     import networkx
-
-
-def _weighted(table: pd.DataFrame, log2_weights: np.ndarray) -> pd.DataFrame:
-    weights = np.exp2(log2_weights - log2_weights.max(initial=-np.inf))  # 2^-divisions alone underflows in long runs
-    return with_column(table.reset_index(drop=True), "weight", weights / weights.sum())
 
 
 class Lineage:
@@ -74,7 +70,7 @@ class Lineage:
         """The agents alive at a time (by default each run's end) with equal weights, as flow cytometry sees them."""
         selection = snapshots.reaching(self._result, select_runs(self._result, run), time)
         table = snapshots.snapshot(self._result, type, selection, smooth_noise)
-        return _weighted(table, np.zeros(len(table)))
+        return self._weighted(table, np.zeros(len(table)))
 
     def forward(
         self,
@@ -92,12 +88,12 @@ class Lineage:
         """
         selection = snapshots.reaching(self._result, select_runs(self._result, run), time)
         table = snapshots.snapshot(self._result, type, selection, smooth_noise)
-        return _weighted(table, self._cycles(type, selection, divisions).log2_weights_in(table))
+        return self._weighted(table, self._cycles(type, selection, divisions).log2_weights_in(table))
 
     def tree(self, type: str, *, run: Runs = None, divisions: Names | None = None) -> pd.DataFrame:
         """All complete cycles with equal weights, as a film of a whole colony gives them. Short cycles are favoured."""
         table = self.cycles(type, run=run, divisions=divisions)
-        return _weighted(table[table["complete"]], np.zeros(table["complete"].sum()))
+        return self._weighted(table[table["complete"]], np.zeros(table["complete"].sum()))
 
     def forward_cycles(
         self, type: str, started_before: float, *, run: Runs = None, divisions: Names | None = None
@@ -109,7 +105,7 @@ class Lineage:
         cycles = self._cycles(type, select_runs(self._result, run), divisions)
         table, chosen = cycles.table(type), cycles.of_type(type)
         early = (table["start"] < started_before).to_numpy() & cycles.from_division[chosen]
-        table = _weighted(table[early], cycles.log2_forward_weights()[chosen[early]])
+        table = self._weighted(table[early], cycles.log2_forward_weights()[chosen[early]])
         if len(unfinished := table[table["outcome"] == "alive"]):
             warn(
                 f"The sample lacks {counted(len(unfinished), 'unfinished cycle')} that began before time "
@@ -130,6 +126,14 @@ class Lineage:
         out types. `skip` names interactions that do not cut the lives of the agents that persist through them.
         """
         return graph.interaction_graph(Genealogy(self._result, one_run(self._result, run), exclude), skip)
+
+    def _weighted(self, table: pd.DataFrame, log2_weights: np.ndarray) -> pd.DataFrame:
+        """Each row also counts for the real agents or cycles that it stands for."""
+        if self._result.manifest.sampled:
+            with np.errstate(divide="ignore"):
+                table, log2_weights = table.drop(columns=WEIGHT), log2_weights + np.log2(table[WEIGHT].to_numpy())
+        weights = np.exp2(log2_weights - log2_weights.max(initial=-np.inf))  # 2^-divisions alone underflows
+        return with_column(table.reset_index(drop=True), WEIGHT, weights / weights.sum())
 
     def _cycles(self, agent_type: str, selection: Selection, divisions: Names | None) -> Cycles:
         check_name(agent_type, self._result.types, "agent type")

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
+from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.results.lineage.paths import recorded_paths, values_at
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection, counted
 from sbmlabm.results.tables import ROW_LABELS, NotRecordedError, check_name, entries, how_to_record, with_column
+from sbmlabm.results.weights import weights_at
 
 _ROUNDING = 1e-13
 
@@ -79,4 +81,7 @@ def snapshot(
         paths = recorded_paths(result, agent_type, selection)
         values, between = values_at(result, agent_type, paths, table, lacking, smooth_noise)
         table = with_column(pd.concat([table, pd.DataFrame(values)], axis=1), "interpolated", between)
+    if result.manifest.sampled:
+        runs, times = table["run"].to_numpy(), table["time"].to_numpy(float)
+        table[WEIGHT] = weights_at(result, agent_type, runs, times, before=False)
     return table

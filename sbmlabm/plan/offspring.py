@@ -1,0 +1,196 @@
+"""Interactions with `offspring`, where one name of the rule stands for a litter of newborns.
+
+A firing has three steps. A preparation works out the litters' sizes and all that siblings share, and keeps it in notes.
+A birth is then fired once for each newborn. The interaction itself comes last, since it may change its inputs.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from sbmlabm.errors import ModelError
+from sbmlabm.expressions.tree import ONE, Expr, Rewriter, apply, draw, replace_parts, sym, symbols_of, where
+from sbmlabm.lineage_columns import litter_size
+from sbmlabm.plan.implied import Implied, side_of
+from sbmlabm.plan.interactions import Interaction
+from sbmlabm.plan.kernels import InputNames, Kernel, Member
+from sbmlabm.plan.origins import Split
+from sbmlabm.plan.scopes import Scope
+from sbmlabm.plan.symbols import NEXT_ID, NOTE, NOW, Check, is_parameter, member_and_variable
+from sbmlabm.plan.types import AgentType, State, nearest_whole, rounded_at_random
+from sbmlabm.spec.interactions import Interaction as Written
+from sbmlabm.spec.kernels import Assignment, Origin
+
+
+@dataclass
+class Litter:
+    member: Member
+    size: Expr  # in the real population
+    checks: list[Check] = field(default_factory=list)
+    computed: list[Expr] = field(default_factory=list)
+    first: dict[str, Expr] = field(default_factory=dict)  # the notes that change from birth to birth, at the first
+    then: dict[str, Expr] = field(default_factory=dict)  # and after each
+
+    def carry(self, what: str, first: Expr) -> Expr:
+        name = f"{NOTE}{self.member.name}:{what}"
+        self.first[name] = first
+        return sym(name)
+
+
+class BearingKernel(Kernel):
+    """What a statement works out for a litter is set aside, to be done for each of its newborns."""
+
+    def __init__(self, members: list[Member], scope: Scope, sizes: Mapping[str, Expr]) -> None:
+        super().__init__(members, scope)
+        self.litters = {name: Litter(self.members[name], size) for name, size in sizes.items()}
+        self._assigning: Litter | None = None
+        self._origin: Origin | None = None
+
+    @contextmanager
+    def _for(self, name: str) -> Iterator[None]:
+        before = self._assigning, self.checks, self._computed
+        if litter := self.litters.get(name):
+            self._assigning, self.checks, self._computed = litter, litter.checks, litter.computed
+        try:
+            yield
+        finally:
+            self._assigning, self.checks, self._computed = before
+
+    def _refuse_reading(self, name: str) -> None:
+        if name in self.litters and self._assigning is not self.litters[name]:
+            raise ModelError(
+                f"{name!r} stands for any number of newborns, so only a statement that assigns it can read it."
+            )
+
+    def read(self, name: str) -> Expr | None:
+        if "." in name:
+            self._refuse_reading(name.partition(".")[0])
+        return super().read(name)
+
+    def run(self, statement: Assignment | Origin) -> None:
+        if isinstance(statement, Assignment):
+            with self._for(statement.target.partition(".")[0]):
+                super().run(statement)
+            return
+        self._origin = statement
+        self._refuse_reading(statement.source or "")
+        super().run(statement)
+
+    def stands_for_many(self, name: str) -> bool:
+        return name in self.litters
+
+    def _given(self, target: Member, origin: Origin) -> dict[str, Expr]:
+        with self._for(target.name):
+            return super()._given(target, origin)
+
+    def _start(self, target: Member, source: Member | None, part: State, given: dict[str, Expr]) -> None:
+        with self._for(target.name):
+            if self._assigning and source and self._origin and self._origin.kind == "split":
+                target.split = target.split or self.splitter(source, self._origin)
+                part = _dealt(self._assigning, target.split, part)
+            super()._start(target, source, part, given)
+
+
+def _dealt(litter: Litter, split: Split, state: State) -> State:
+    """One of a litter's equal shares. Each newborn draws its molecules from those that the earlier ones have left."""
+    part, draws = split(state, 1 / apply("max", litter.size, 1))[0], {}
+    waiting = litter.carry("waiting", litter.size)
+    litter.then[waiting.value] = waiting - 1
+    for name in (name for name, treatment in split.treatments.items() if treatment == "shared binomially"):
+        left = litter.carry(f"left {name}", state[name])
+        draws[part[name]] = draw("binomial", left, 1 / waiting)
+        litter.then[left.value] = left - draws[part[name]]
+    return {name: replace_parts(value, draws) for name, value in part.items()}
+
+
+class Bearing(Interaction):
+    """Its own members are those that are no litter."""
+
+    kernel: BearingKernel
+
+    def __init__(self, index: int, name: str, types: Mapping[str, AgentType], scope: Scope, spec: Written) -> None:
+        self.births: dict[str, Expr] = {}  # by litter: how many newborns are simulated
+        self.types = types
+        super().__init__(index, name, types, scope, spec)
+
+    def _new_kernel(self) -> Kernel:
+        sizes, checks = {}, []
+        for name, text in self.spec.offspring.items():
+            with self.blame("offspring", name):
+                size = self.scope.resolve(text, InputNames(self.members), ("time", "count", "draw"))
+            sizes[name], is_whole = nearest_whole(size)
+            checks.append(Check(is_whole & (sizes[name] >= 0), size, _NotASize(name)))
+        kernel = BearingKernel(self.members, self.scope, sizes)
+        self.members = [member for member in self.members if member.name not in sizes]
+        for index, member in enumerate(self.members):
+            member.index = index
+        for name, size in sizes.items():
+            weight = self.scope.weight(kernel.members[name].type.name)
+            self.births[name] = size if weight in (ONE, self.weight) else rounded_at_random(size / weight)
+        kernel.keep_for_draws(self.births.values())
+        self._size_checks = checks
+        return kernel
+
+    def _kernel(self) -> Kernel:
+        kernel = super()._kernel()
+        kernel.members = {member.name: member for member in self.members}
+        return kernel
+
+    def _entries(self) -> dict[str, Expr]:
+        """A litter's ids follow each other, so the first and their number tell them all."""
+        entries, first = {}, sym(NEXT_ID)
+        for name, births in self.births.items():
+            entries |= {name: where(births, first, -1), litter_size(name): births}
+            first += births
+        self.whole_entries = set(entries)
+        return entries | super()._entries()
+
+    def add_steps(self, index: int) -> list[Interaction]:
+        """Gives the rules that come before it in each firing, from this index on."""
+        litters = list(self.kernel.litters.values())
+        preparation = _Preparation(index, self)
+        births = [_Birth(index + 1 + i, self, litter) for i, litter in enumerate(litters)]
+        read = symbols_of(x for rule in (self, *births) for x in rule.kernel_formulas())
+        shared = [*self.draws, *map(sym, sorted(filter(_changes_with_births, read)))]
+        notes = {x: sym(f"{NOTE}{i}") for i, x in enumerate(shared)}
+        preparation.draws, preparation.checks = self.draws, self._size_checks
+        preparation.notes = {note.value: x for x, note in notes.items()}
+        for litter, birth in zip(litters, births, strict=True):
+            preparation.notes |= litter.first | {birth.times: self.births[litter.member.name]}
+        for rule in (self, *births):
+            rule.rewrite_kernel(Rewriter(lambda _: None, notes))
+        self.steps = [preparation, *births]
+        return self.steps
+
+
+def _changes_with_births(name: str) -> bool:
+    return not (member_and_variable(name)[0] is not None or is_parameter(name) or name.startswith(NOTE) or name == NOW)
+
+
+@dataclass(frozen=True)
+class _NotASize:
+    name: str
+
+    def __call__(self, size: float) -> str:
+        return f"{self.name!r} would be {size:.12g} newborns, which is not a whole number from 0 up."
+
+
+class _Preparation(Implied):
+    def __init__(self, index: int, rule: Bearing) -> None:
+        side, path = side_of(rule.inputs), rule.path("offspring")
+        super().__init__(index, f"{rule.name}: offspring", rule.types, rule.scope, f"{side} -> {side}", path)
+
+
+class _Birth(Implied):
+    def __init__(self, index: int, rule: Bearing, litter: Litter) -> None:
+        self._litter, name = litter, litter.member.name
+        text = f"{side_of(rule.inputs)} -> {side_of([*rule.inputs, litter.member])}"
+        super().__init__(index, f"{rule.name}: {name}", rule.types, rule.scope, text, rule.path("do"))
+        self.cause, self.notes, self.times = rule.index, litter.then, f"{NOTE}{name}:births"
+
+    def _kernel(self) -> Kernel:
+        self.members[-1] = replace(self._litter.member, index=len(self.inputs))
+        kernel = Kernel(self.members, self.scope)
+        kernel.checks = self._litter.checks
+        kernel.keep_for_draws([*self._litter.computed, *self._litter.then.values()])
+        return kernel
