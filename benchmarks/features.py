@@ -141,6 +141,21 @@ def hybrids(options: Options) -> Findings:
     yield cost_of_a_cell("1,000 jumps, half at a rate that follows time", cells(driven, 10), 1000, options)
 
 
+def growth(options: Options) -> Findings:
+    """The same concentrations, in a fixed volume and in one that grows."""
+    text = "=> M; 10\nM => ; (1 + mu) * M\n=> P; 5 * M\nP => ; mu * P + P^2 / 100\nM = 0; P = 0; mu = 0.1"
+    for mode in ("deterministic", "gillespie"):
+        fixed = {"antimony": text, "mode": mode}
+        yield cost_of_a_cell(f"{mode}, fixed", cells(fixed, 7), 3000, options)
+        growing = fixed | {"growth": {"rate": "mu", "dilution": "included"}}
+        yield cost_of_a_cell(f"{mode}, growing", cells(growing, 7), 3000, options)
+
+
+def logic(options: Options) -> Findings:
+    fate = {"model": EXAMPLES / "cell_fate" / "fate.sbml", "set": {"TNF": 1}}
+    yield cost_of_a_cell("a Boolean network of five nodes", cells(fate, 20), 100_000, options)
+
+
 def triggers(options: Options) -> Findings:
     sizes = (10, 10_000)
     halving = GROWING | {"antimony": "s' = s; s = 1; k = 0\nhalve: at s > 2: s = s / 2, k = k + 1"}
@@ -274,5 +289,5 @@ def commands(options: Options) -> Findings:
 
 
 if __name__ == "__main__":
-    simulating = (loading, diffusions, pairs, samplers, hybrids, triggers, recording, functions)
+    simulating = (loading, diffusions, pairs, samplers, hybrids, growth, logic, triggers, recording, functions)
     main(argparse.ArgumentParser(description=__doc__), *simulating, lineage, plots, storage, commands)

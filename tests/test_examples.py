@@ -220,3 +220,9 @@ def test_mutants_follow_the_law_of_lea_and_coulson(script):
         assert distance(mutants, counts, example.lea_coulson(mutations)) < 0.065
         assert distance(mutants, counts, example.lea_coulson(1.5 * mutations)) > 0.075
         assert mutants.var() > 20 * mutants.mean()
+
+
+def test_tnf_kills_the_fraction_that_the_master_equation_gives(script):
+    last = script("cell_fate").last
+    assert (abs(last["Cell"] - last["theory"]) < 8 * np.sqrt(last["theory"])).all()
+    assert 1 - last["theory"][[1, 0.1]].to_numpy() / (10_000 * np.exp(0.05 * 24)) == approx([0.42, 0.87], abs=0.005)
