@@ -18,6 +18,7 @@ class JumpNetwork(Network):
     """In its own units a concentration is a count. `jumps` says what its reactions mean."""
 
     jumps: list[list[tuple[Reaction, str]]] = field(default_factory=list)  # for each, propensities and their forcings
+    most_molecules: int = MOST_MOLECULES  # in a state that the oracle keeps
 
     def replicates(self, variant):
         samples = 4_000 if variant.engine == "compiled" else 200
@@ -112,10 +113,10 @@ def master_equation(network):
                 to = tuple(n + step for n, step in zip(state, change, strict=True))
                 to = next((assign(event, to) for trigger, event in resets if trigger(*to)), to)
                 flows[forcing].append((-rate, source, source))
-                if sum(to) <= MOST_MOLECULES:
+                if sum(to) <= network.most_molecules:
                     flows[forcing].append((rate, number(to), source))
         for moment, event in doses.items():
-            if sum(to := assign(event, state)) <= MOST_MOLECULES:
+            if sum(to := assign(event, state)) <= network.most_molecules:
                 flows[moment].append((1, number(to), source))
 
     def matrix(entries):
