@@ -28,5 +28,7 @@ def explain(plan: Plan, variables: bool = False) -> str:
         parts.append(section(f"{title} {rule.name}: {rule.spec.rule.strip()}", describe_interaction(plan, rule)))
     if variables:
         parts += [variable_table(plan, agent_type) for agent_type in plan.types.values()]
+    if plan.legs_from:
+        parts.append("Agents never meet, so one large run can use several cores.")
     found = notes(plan)
     return "\n\n".join([*parts, bullets("Notes", found) if found else "No notes: nothing looks unintended."])
