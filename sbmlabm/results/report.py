@@ -19,10 +19,10 @@ from sbmlabm.results.lineage.genealogy import genealogy_of, members
 from sbmlabm.results.plots.axes import tidy
 from sbmlabm.results.plots.panels import fit_to_panels, varied_names
 from sbmlabm.results.plots.plotter import Plotter
+from sbmlabm.results.plots.samples import values_in
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import IncompleteWarning, first_run, select_runs
 from sbmlabm.results.storage.layout import REPORT_MARK
-from sbmlabm.results.tables import entries
 
 Plots = Iterator[tuple[str, Callable[..., Any]]]  # a caption, and a call that takes `ax`
 
@@ -47,7 +47,7 @@ def _counts(result: ResultTables) -> Plots:
     if 1 < len(result.types) <= 6 and not result.manifest.swept:
         yield "All types", Plotter(result).counts
     counts = result.counts
-    for column in [name for name in entries(counts) if counts[name].nunique() > 1] or result.types[:1]:
+    for column in [name for name in values_in(result, counts) if counts[name].nunique() > 1] or result.types[:1]:
         yield column, partial(Plotter(result).counts, column)
 
 
@@ -56,21 +56,23 @@ def _responses(result: ResultTables) -> Plots:
         return
     counts, ends = result.counts, ["end_time"] * (result.runs["end_time"].nunique() > 1)
     for name in varied_names(select_runs(result))[:1]:
-        for value in [column for column in entries(counts) if counts[column].nunique() > 1] + ends:
+        for value in [column for column in values_in(result, counts) if counts[column].nunique() > 1] + ends:
             yield f"{value} against {name}", partial(Plotter(result).sweep, value, name)
 
 
 def _means(result: ResultTables) -> Plots:
     for agent_type, states in result.states.items():
-        for name in entries(states):
+        for name in values_in(result, states):
             yield f"{agent_type}.{name}", partial(Plotter(result).mean, agent_type, name)
 
 
 def _states(result: ResultTables) -> Plots:
     for agent_type in result.types:
-        recorded = entries(result.states[agent_type]) if agent_type in result.states else []
+        recorded = values_in(result, result.states[agent_type]) if agent_type in result.states else []
         final = result.final[agent_type] if agent_type in result.final else pd.DataFrame()
-        varying = [name for name in entries(final) if name not in recorded and final[name].min() < final[name].max()]
+        varying = [
+            name for name in values_in(result, final) if name not in recorded and final[name].min() < final[name].max()
+        ]
         for name in recorded + varying:
             yield f"{agent_type}.{name}", partial(Plotter(result).states, agent_type, name)
 
@@ -78,7 +80,7 @@ def _states(result: ResultTables) -> Plots:
 def _events(result: ResultTables) -> Plots:
     for interaction, events in result.events.items():
         inputs, outputs = members(result, interaction)
-        for name in events.columns.difference(["run", "time", "firing", *inputs, *outputs], sort=False):
+        for name in [name for name in values_in(result, events) if name not in ("firing", *inputs, *outputs)]:
             yield f"{interaction}: {name}", partial(Plotter(result).events, interaction, name)
 
 
@@ -86,7 +88,10 @@ def _followed(result: ResultTables) -> list[tuple[str, str]]:
     groups = (result.trajectories, result.states)
     return list(
         dict.fromkeys(
-            (agent_type, name) for group in groups for agent_type in group for name in entries(group[agent_type])
+            (agent_type, name)
+            for group in groups
+            for agent_type in group
+            for name in values_in(result, group[agent_type])
         )
     )
 

@@ -1,12 +1,13 @@
 """Plots of sweeps, means, survival and pairs of values, against values that are known or in the tables."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
 
 import sbmlabm
-from sbmlabm.results import Result
 from sbmlabm.results.plots import scatter
 
 DOSED = """
@@ -101,14 +102,27 @@ def test_a_mean_is_not_that_of_one_run_where_it_stops(simulate):
     assert set(result.plot.mean("Cell", "x").lines[0].get_xdata()) == {0, 0.5, result.runs["end_time"].max()}
 
 
-def test_the_rows_of_a_sample_count_by_their_weights(grid):
-    states = grid.states["Cell"].assign(weight=lambda table: 1 + 1e9 * table["run"])
-    manifest = grid.manifest.model_copy(update={"model": grid.manifest.model | {"sample": {"of": ["Cell"]}}})
-    plot = Result({**grid.tables, "states/Cell": states}, manifest).plot
-    wanted = states.query("run == 1").groupby("time")["x"].mean()
-    assert plot.mean("Cell", "x", run=[0, 1]).lines[0].get_ydata() == pytest.approx(wanted)
-    dots = plot.scatter("Cell", "n", "x", 0.5, run=[0, 1]).lines[0].get_ydata()
-    assert list(dots) == list(states.query("run == 1 and time == 0.5")["x"])
+def test_the_rows_of_a_sample_count_by_their_weights(simulate, tmp_path):
+    text = DOSED.replace("count: 30", "count: 100000").replace("rate: dose", "rate: 20 * dose * (time < 0.1)")
+    text = text.replace("Cell -> Dead", "Cell ->") + "    sample: {of: [Cell], size: 400}"
+    result = simulate(text, replicates=6, parameters={"birth": 3})
+    states = result.states["Cell"].query("time == 1")
+    assert states["weight"].nunique() > 1 and {"sample"} < set(result.agents["born_by"]) & set(
+        result.agents["ended_by"]
+    )
+    mean = np.average(states["x"], weights=states["weight"])
+    assert result.plot.mean("Cell", "x").lines[0].get_ydata()[-1] == pytest.approx(mean)
+    density = result.plot.states("Cell", "n", bins=[-0.5, 0.5]).patches[0].get_data()[0]
+    assert density == pytest.approx(np.average(states["n"] == 0, weights=states["weight"]))
+    assert result.plot.survival("Cell").lines[0].get_ydata()[-1] == pytest.approx(np.exp(-2), rel=0.15)
+    assert not re.search('alt="[^"]*weight', result.report(tmp_path / "page").read_text())
+
+
+def test_clones_are_as_old_as_their_originals(simulate):
+    text = DYING.replace("count: 5", "count: 1e6").replace("rate: 2", "rate: 3 * Cell.age")
+    result = simulate(text + "    sample: {of: [Cell], size: 2000}", replicates=1, record={"lineage": True})
+    ages, alive = result.plot.survival("Cell", since="birth").lines[0].get_data()
+    assert np.abs(np.log(alive) + 1.5 * ages**2).max() < 0.3
 
 
 @pytest.mark.parametrize(("since", "start"), [(None, 0), (0.5, 0.5), ("birth", 0)])
@@ -121,14 +135,19 @@ def test_a_change_between_the_chosen_types_is_no_death(large):
     assert set(large.plot.survival("Cell", "Dead").lines[0].get_ydata()) == {1}
 
 
-def test_survival_of_deaths_at_the_instant_of_births(simulate):
+@pytest.mark.parametrize("order", [("division", "kill"), ("kill", "division")])
+def test_survival_of_deaths_at_the_instant_of_births(order):
     rules = {
-        "division": {"rule": "Cell(m) -> Cell(a) + Cell(b)", "at": [1], "do": "a.x = -1; b.x = 1"},
-        "kill": {"rule": "Cell(c) ->", "when": "c.x < 0"},
+        "division": {"rule": "Cell(m) -> Cell(a) + Cell(b)", "at": [1], "do": "a = copy(m); b = copy(m)"},
+        "kill": {"rule": "Cell(c) ->", "at": [1], "probability": "c.x"},
     }
-    model = {"agents": {"Cell": {"traits": {"x": 1}}}, "interactions": rules, "initial": [{"type": "Cell", "count": 3}]}
-    result = sbmlabm.Model(**model).simulate(until=2, record={"lineage": True})
-    assert result.plot.survival("Cell").lines[0].get_xydata().tolist() == [[0, 1], [1, 0.5], [2, 0.5]]
+    initial = [{"type": "Cell", "count": 3}, {"type": "Cell", "set": {"x": 1}}]
+    model = sbmlabm.Model(
+        agents={"Cell": {"traits": {"x": 0}}}, interactions={x: rules[x] for x in order}, initial=initial
+    )
+    result = model.simulate(until=2, replicates=2, record={"lineage": True})
+    line = result.plot.survival("Cell").lines[0].get_xydata()
+    assert line == pytest.approx(np.array([[0, 1], [1, 0.75], [2, 0.75]]))
 
 
 def test_with_no_births_the_counts_give_the_same_survival(simulate):

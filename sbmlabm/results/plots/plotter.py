@@ -147,10 +147,11 @@ class Plotter:
     def _sample(self, type: str, entry: str, moment: Selection, forward: bool, divisions: Names | None) -> pd.DataFrame:
         table = agents_at(self._result, type, moment, [entry])
         weights = real_numbers(self._result, table)
+        weights = 1.0 if weights is None else weights
         if forward:
             logs = pd.Series(Cycles(genealogy_of(self._result, moment), divisions).log2_weights_in(table))
-            weights = 2 ** (logs - logs.groupby(moment.points(table)).transform("max"))
-        return table[["run", "time"]].assign(value=table[entry], weight=1.0 if weights is None else weights)
+            weights = 2 ** (logs - logs.groupby(moment.points(table)).transform("max")) * weights
+        return table[["run", "time"]].assign(value=table[entry], weight=weights)
 
     def events(
         self,

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.results.lineage import snapshots
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection, counted
-from sbmlabm.results.tables import check_entry
+from sbmlabm.results.tables import check_entry, entries
 
 
 def agents_at(result: ResultTables, agent_type: str, selection: Selection, names: list[str]) -> pd.DataFrame:
@@ -24,7 +25,12 @@ def firings(result: ResultTables, interaction: str, selection: Selection, names:
 
 def real_numbers(result: ResultTables, table: pd.DataFrame) -> pd.Series | None:
     """How many real agents or firings each row stands for, if the model simulates a sample of them."""
-    return table["weight"] if result.manifest.model.get("sample") and "weight" in table.columns else None
+    return table.get(WEIGHT) if result.manifest.sampled else None
+
+
+def values_in(result: ResultTables, table: pd.DataFrame) -> list[str]:
+    """The entries that are the model's, which a sample's weight is not."""
+    return [name for name in entries(table) if not (name == WEIGHT and result.manifest.sampled)]
 
 
 def at_time(time: float | None) -> str:

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
+from sbmlabm.lineage_columns import SAMPLE
 from sbmlabm.results.lineage import snapshots
+from sbmlabm.results.lineage.forest import Forest
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, checked_names, members
 from sbmlabm.results.plots.panels import Panels
 from sbmlabm.results.plots.samples import from_runs
@@ -34,23 +36,45 @@ def _turnover(result: ResultTables, types: list[str]) -> tuple[set[str], set[str
     return removing, creating
 
 
-def product_limit(entered: np.ndarray, left: np.ndarray, died: np.ndarray, replaced: np.ndarray) -> pd.Series:
-    """Survival just after each death. An agent that is `replaced` at that instant gives way to its successors."""
-    times, deaths = np.unique(left[died], return_counts=True)
-    gone = np.searchsorted(np.sort(left[~replaced]), times) + np.searchsorted(np.sort(left[replaced]), times, "right")
-    at_risk = np.searchsorted(np.sort(entered), times, "right") - gone
-    return pd.Series(np.cumprod(1 - deaths / at_risk), times)
+def _at_risk(entered: np.ndarray, left: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """How many entered before each time, and had not left before it."""
+    return np.searchsorted(np.sort(entered), times) - np.searchsorted(np.sort(left), times)
 
 
-def _from_lineage(genealogy: Genealogy, deaths: set[str], since: float | Literal["birth"]) -> pd.Series:
-    entered, left, living = genealogy.born, genealogy.last_seen, genealogy.living
+def _hazards_in_time(genealogy: Genealogy, died: np.ndarray) -> pd.Series:
+    """The share of lines that each instant ends. Its births and deaths count in the order of their firings."""
+    agents, ended = genealogy.agents, ~genealogy.living
+    entered = np.where(agents["born_by"].isna(), -np.inf, genealogy.born)
+    births = {"time": entered, "firing": genealogy.birth_firing, "change": 1, "died": False}
+    ends = {"time": genealogy.last_seen, "firing": genealogy.end_firing, "change": -1, "died": died}
+    steps = pd.concat([agents[["run"]].assign(**births), agents[["run"]].assign(**ends)[ended]], ignore_index=True)
+    steps["firing"] = steps["firing"].where(steps["firing"] >= 0, np.inf)  # a sample is resized after all firings
+    steps = steps.sort_values(["run", "time", "firing", "change"])
+    steps["before"] = steps.groupby("run")["change"].cumsum() - steps["change"]
+    steps["spared"] = 1 - steps["died"] / steps["before"].clip(lower=1)
+    instants = steps.groupby(["time", "run"]).agg({"before": "first", "spared": "prod"})
+    lost = (instants["before"] * (1 - instants["spared"])).groupby("time").sum()
+    lost = lost[lost > 0]
+    return lost / _at_risk(entered, genealogy.last_seen, lost.index)
+
+
+def _hazards_in_age(genealogy: Genealogy, died: np.ndarray) -> tuple[pd.Series, float]:
+    """Also the highest age. A clone in a sample comes under watch at the age of its original."""
+    cloned = (genealogy.agents["born_by"] == SAMPLE).to_numpy() & bool(genealogy.result.manifest.sampled)
+    born = Forest(np.where(cloned, genealogy.parent, -1)).path_sums(np.where(cloned, 0, genealogy.born))
+    entered, left = np.where(cloned, genealogy.born - born, -np.inf), genealogy.last_seen - born
+    ages, deaths = np.unique(left[died], return_counts=True)
+    return pd.Series(deaths / np.maximum(_at_risk(entered, left, ages), deaths), ages), left.max(initial=0)
+
+
+def _from_lineage(genealogy: Genealogy, deaths: set[str], since: Any) -> pd.Series:
     died = genealogy.agents["ended_by"].isin(deaths).to_numpy()
     if since == "birth":
-        entered, left, since = np.zeros(len(left)), left - entered, 0.0
-    seen = left >= since
-    curve = product_limit(entered[seen], left[seen], died[seen], (~died & ~living)[seen])
-    times, values = [since, *curve.index, left.max(initial=since)], [1.0, *curve]
-    return pd.Series([*values, values[-1]], times)
+        since, (hazards, end) = 0.0, _hazards_in_age(genealogy, died)
+    else:
+        hazards, end = _hazards_in_time(genealogy, died).loc[since:], genealogy.selection.runs["end_time"].max()
+    alive = np.cumprod([1.0, *(1 - hazards)])
+    return pd.Series([*alive, alive[-1]], [since, *hazards.index, max(since, end)])
 
 
 def _from_counts(result: ResultTables, types: list[str], selection: Selection, since: float) -> pd.Series:
