@@ -49,6 +49,7 @@ ANTIMONY_CHARACTERS = Limit(2_000_000, "characters of Antimony, with submodels w
 ANTIMONY_OPERATORS = Limit(5_000, "operators in an Antimony formula", "Split the formula into several rules.")
 SUBMODELS = Limit(10_000, "submodels, with those inside others", "Make the repeated parts agents.")
 SUBMODEL_DEPTH = Limit(20, "levels of submodels, or of files that refer to each other", "Join some of the levels.")
+BALANCES = Limit(30, "fast reactions and implicit algebraic rules that depend on each other", "Set fast to false.")
 CALL_DEPTH = Limit(50, "levels of functions that call each other", "Write some of them as rules.")
 FUNCTION_TERMS = Limit(20_000, "terms in a function, with those that it calls written out", "Write parts as rules.")
 CALLED_TERMS = Limit(2_000_000, "terms in all calls of functions, written out", "Write repeated calls as rules.")

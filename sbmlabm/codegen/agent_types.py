@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from sbmlabm.codegen.balances import define_balances
 from sbmlabm.codegen.conditions import define_switches, define_watches
 from sbmlabm.codegen.context import ModelCode, TypeCode
 from sbmlabm.codegen.delays import define_delays
@@ -106,6 +107,7 @@ def define_agent_type(model: ModelCode, code: TypeCode, totals_at: int) -> None:
     define_reactions(code.between_leaps)
     define_leaps(code)
     define_delays(code)
+    define_balances(code)
     define_switches(code)
     define_events(code)
     _define_private_triggers(code)

@@ -6,7 +6,7 @@ from functools import cached_property
 from sbmlabm.codegen.layout import Layout
 from sbmlabm.codegen.module import NativeModule
 from sbmlabm.codegen.polynomials import Polynomial
-from sbmlabm.codegen.views import SLOPE, Reader, Signal, View
+from sbmlabm.codegen.views import Reader, Signal, View
 from sbmlabm.codegen.words import Place, Pointer
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.native.agent_types import AgentType
@@ -15,6 +15,7 @@ from sbmlabm.native.program import Rule, Timetable
 from sbmlabm.native.state import Population, RuleState
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.model import Plan
+from sbmlabm.plan.signals import SLOPE
 from sbmlabm.plan.symbols import COLUMN, COUNT, FIRINGS, NEXT_ID, NOTE, WEIGHT, parameter
 
 COLUMNS, VALUES = Pointer("columns"), Pointer("values")

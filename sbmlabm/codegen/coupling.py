@@ -2,7 +2,6 @@
 
 from sbmlabm.codegen.context import ModelCode, TypeCode
 from sbmlabm.codegen.module import put
-from sbmlabm.codegen.views import SLOPE
 from sbmlabm.codegen.words import Pointer
 from sbmlabm.expressions.calculus import Derivative, derivative, is_differentiable
 from sbmlabm.expressions.hazards import write_out
@@ -12,7 +11,7 @@ from sbmlabm.native.coupling import FLOWS, PROBES, READINGS, SAMPLES, CouplingSt
 from sbmlabm.native.memory import NONE
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.pools import Pool
-from sbmlabm.plan.signals import Signal
+from sbmlabm.plan.signals import SLOPE, Signal
 from sbmlabm.plan.symbols import NOW
 
 _TINY = num(1e-300)

@@ -24,6 +24,7 @@ def _define_tables(code: TypeCode) -> None:
     put(struct, count=len(variables), still=still, variables=variables, lag_count=len(lags), lags=lags)
     put(struct, references=module.array([offsets[name] for name in delays.references], int))
     put(struct, reference_count=len(delays.references), due_at=offsets[DUE])
+    put(struct, echo=module.workspace.floats(1))
     put(struct, work=module.workspace.floats((len(variables) + 1) * Quartic.words() + 2 * len(lags)))
 
 

@@ -9,13 +9,13 @@ from functools import cached_property
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.operators import ELEMENTARY, is_costly
 from sbmlabm.codegen.sparse import Factorisation, plan_factorisation
-from sbmlabm.codegen.views import SLOPE
 from sbmlabm.codegen.words import Pointer
 from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.roots import rooted
 from sbmlabm.expressions.roughness import Roughness
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, node, sym, walk
+from sbmlabm.plan.signals import SLOPE
 
 _TIMES, _Y = Pointer("times"), Pointer("y")
 _OWN = {name: own for own, name in ELEMENTARY.items()}

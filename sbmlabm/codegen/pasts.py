@@ -7,8 +7,10 @@ from sbmlabm.expressions.tree import INF, NAN, ZERO, Expr, node, num, where
 CALLS = ("past_value", "past_greatest")  # operators that are the engine's functions of those names
 
 
-def past_at(x: Expr) -> Expr:
-    """For a `past` whose arguments are lowered. A newborn that has not started has no history yet."""
+def past_at(x: Expr) -> Expr | None:
+    """Rewrites a `past` whose arguments are lowered. A newborn that has not started has no history yet."""
+    if x.op != "past":
+        return None
     value, history, time, lag = x.args
     return where((lag > 0) & (history >= 0), past_value(history, time - lag, 0), where(lag >= -1e-12, value, NAN))
 

@@ -24,7 +24,6 @@ from sbmlabm.plan.delays import DUE
 from sbmlabm.plan.flows import SINCE
 from sbmlabm.plan.symbols import NOW, member_and_variable
 
-SLOPE = "@slope:"  # before a signal: its derivative in time
 EARLIER = "@earlier:"  # before a name: its value one float earlier in time
 
 
@@ -64,7 +63,7 @@ class View:
         for other in {other for piece in flows[name].pieces for other in piece.symbols} & self.layout.offsets.keys():
             on_other_clock = name in bound and other in flows and other not in bound
             starts[other] = self.at(other, since) if on_other_clock else self.stored(other)
-        return [substitute(piece, starts) for piece in flows[name].pieces]
+        return [Rewriter(past_at)(substitute(piece, starts)) for piece in flows[name].pieces]
 
     def at(self, name: str, t: Expr) -> Expr:
         """Of a diffusion, this is the smooth part."""
@@ -154,10 +153,8 @@ class Reader:
         def rule(x: Expr) -> Expr | None:
             if x.op == "hazard":
                 return write_out(x)
-            if x.op == "past":
-                return past_at(x)
             if x.op != "sym":
-                return None
+                return past_at(x)
             name, time = (x.value.removeprefix(EARLIER), _earlier(t)) if x.value.startswith(EARLIER) else (x.value, t)
             view, variable = self._find(name)
             if signal := self._signals.get(variable):

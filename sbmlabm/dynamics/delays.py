@@ -16,7 +16,8 @@ from sbmlabm.native.workspace import Run
 _ENTRIES_PER_STEP = 4  # a step that read more could miss a narrow pulse
 _STEPS_PER_LAG = 32  # of a diffusion, whose history lacks the roughness within each step
 _SHORTEST = 1e-5  # of the time so far: the step that crosses a place where a moving lag vanishes
-_KINK = 1e3  # a change of slope counts if it moves a step's end by this many times `rtol`
+_JUMP, _KINK = 3.0, 2.0  # sharpness; a break comes back one lag later, less sharp by one
+_SHARP_TURN = 1e3  # a change of slope counts if it moves a step's end by this many times `rtol`
 _QUARTIC_WORDS = Quartic.words()
 _as_quartics = reinterpreter(Array[Quartic])  # type: ignore[type-abstract]
 
@@ -38,7 +39,7 @@ def begin_histories(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -
     for index in range(delays.count):
         newest_at = delays.variables[index].newest_at
         if words[newest_at] == NONE:
-            words[newest_at] = add_entry(run, float(NONE), -INF, False, _constant(run, agent_type, values[index]))
+            words[newest_at] = add_entry(run, float(NONE), -INF, 0.0, _constant(run, agent_type, values[index]))
     words[delays.due_at] = t
 
 
@@ -58,7 +59,7 @@ def _note_jumps(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> No
         old = entry_at(run, words[newest_at]).course.c0
         if value != old and (value == value or old == old):
             previous = _before(run, words[newest_at], t)
-            words[newest_at] = add_entry(run, previous, t, True, _constant(run, agent_type, value))
+            words[newest_at] = add_entry(run, previous, t, _JUMP, _constant(run, agent_type, value))
             for other in range(delays.lag_count):
                 lag = delays.lags[other]
                 # Only a lag that had reached the end of this history has no time set at which to look again.
@@ -67,11 +68,13 @@ def _note_jumps(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> No
 
 
 @inlined
-def _is_break(run: Run, old: Quartic, new: Quartic, t: float, is_rough: int) -> bool:
+def _sharpness(run: Run, old: Quartic, new: Quartic, t: float) -> float:
     before, now = value_at(old, t, 0.0), value_at(new, t, 0.0)
     tolerance = run.program.rtol * larger(abs(before), abs(now))
+    if abs(now - before) > tolerance:
+        return _JUMP
     turn = abs(value_at(new, t, 1.0) - value_at(old, t, 1.0))
-    return abs(now - before) > tolerance or (not is_rough and turn > _KINK * tolerance * new.inverse)
+    return _KINK if turn > _SHARP_TURN * tolerance * smaller(old.inverse, new.inverse) else 0.0
 
 
 @native
@@ -86,9 +89,11 @@ def note_pieces(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> No
         if same and (old.c2, old.c3, old.c4) == (new.c2, new.c3, new.c4):
             continue
         previous = _before(run, words[variable.newest_at], t)
-        # A piece with no room for a step has no slope, which is no kink.
-        is_break = _is_break(run, entry_at(run, previous).course, new, t, variable.is_rough | (new.inverse == 0))
-        words[variable.newest_at] = add_entry(run, previous, t, is_break, new)
+        sharpness = larger(_sharpness(run, entry_at(run, previous).course, new, t), run[delays.echo][0])
+        # A piece with no room for a step has no slope, and the last one serves in its place.
+        if sharpness == _JUMP or not (agent_type.solved.size and cursor.step_inverse == 0):
+            sharpness = 0.0 if variable.is_rough and sharpness < _JUMP else sharpness
+            words[variable.newest_at] = add_entry(run, previous, t, sharpness, new)
 
 
 @inlined
@@ -98,7 +103,7 @@ def _reach(run: Run, newest: float, number: float) -> tuple[float, float]:
     reach, end = number_at_depth(run, newest, depth + _ENTRIES_PER_STEP), INF
     entry = entry_at(run, reach)
     while entry.depth > depth:
-        if entry.is_break or entry.depth == depth + _ENTRIES_PER_STEP:
+        if entry.sharpness or entry.depth == depth + _ENTRIES_PER_STEP:
             reach, end = entry.previous, entry.start
         entry = entry_at(run, entry.previous)
     return reach, end
@@ -115,8 +120,11 @@ def _arrival(past: float, lag: float) -> float:
 
 @native
 def _follow_still_lag(run: Run, agent_type: AgentType, cursor: Cursor, t: float, lag: Lag, length: float) -> float:
-    words = as_floats(cursor)
-    reach, end = _reach(run, words[lag.newest_at], number_at_time(run, words[lag.newest_at], t - length))
+    words, echo = as_floats(cursor), run[agent_type.delays.echo]
+    number = number_at_time(run, words[lag.newest_at], t - length)
+    if t - length - entry_at(run, number).start <= 1e-14 * (abs(t) + length):
+        echo[0] = larger(entry_at(run, number).sharpness - 1, echo[0])
+    reach, end = _reach(run, words[lag.newest_at], number)
     if reach != words[lag.reach_at] and not lag.of_moving:
         agent_type.delays.settle(run, cursor, t)
     words[lag.reach_at] = reach
@@ -157,6 +165,7 @@ def limit_by_past(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> 
     if run.fault:
         return INF
     forget_if_crowded(run)
+    run[delays.echo][0] = 0.0
     if delays.still:
         _note_jumps(run, agent_type, cursor, t)
     if words[delays.due_at] <= t or (agent_type.solved.size and cursor.step_end <= t):

@@ -1,5 +1,6 @@
 """SBML events: triggering, delays, cancelling and priorities (SBML Level 3 Version 2, section 4.12)."""
 
+from sbmlabm.dynamics.balances import restore_balances
 from sbmlabm.dynamics.pending import EVENT, TIME, VALUES, drop, entry_of, list_of, make_room
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, as_floats, fail, spend
@@ -81,6 +82,8 @@ def execute_due_events(run: Run, agent_type: AgentType, cursor: Cursor, t: float
         event = int(entry[EVENT])
         agent_type.events.execute(run, cursor, t, event, entry + VALUES)
         drop(agent_type, pending, index)
+        if agent_type.balance_count:
+            restore_balances(run, agent_type, cursor, t, True)
         spend(run, 1)
     fail(run, Fault.ENDLESS_EVENTS.value, _MOST_AT_ONE_INSTANT, event)
     return True

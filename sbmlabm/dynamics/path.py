@@ -1,5 +1,6 @@
 """A path as a series of segments, which end at steps, jumps, events and switches."""
 
+from sbmlabm.dynamics.balances import restore_balances
 from sbmlabm.dynamics.delays import begin_histories, limit_by_past, note_pieces
 from sbmlabm.dynamics.events import execute_due_events
 from sbmlabm.dynamics.pending import copy_list, next_pending
@@ -96,6 +97,8 @@ def open_crossing(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
     jumped = cursor.jump != NONE
     if jumped:
         agent_type.reactions.react(run, cursor, t)
+    if agent_type.balance_count and restore_balances(run, agent_type, cursor, t, True):
+        jumped = True
     if agent_type.events.count and not run.fault and execute_due_events(run, agent_type, cursor, t):
         jumped = True
         if agent_type.reactions.replayed:
@@ -160,6 +163,7 @@ def restart(run: Run, agent_type: AgentType, cursor: Cursor, parent: Stream, t: 
     if exists(agent_type.leaps):
         adaptive.start(agent_type, cursor)
     if agent_type.delays.count:
+        restore_balances(run, agent_type, cursor, t, False)  # fast reactions do not act before the start
         begin_histories(run, agent_type, cursor, t)
     if exists(agent_type.switches.margin):
         cursor.switch_due = t

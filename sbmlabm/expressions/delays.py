@@ -34,7 +34,7 @@ def slope_of_delay(x: Expr, slopes: list[Expr]) -> Expr:
     if x.op == "past_value":
         return past_value(x.args[0], x.args[1], x.args[2] + 1) * slopes[1]
     _, history, time, lag = x.args
-    return where(lag > 0, past_value(history, time - lag, 1) * (slopes[2] - slopes[3]), slopes[0])
+    return where((lag > 0) & (history >= 0), past_value(history, time - lag, 1) * (slopes[2] - slopes[3]), slopes[0])
 
 
 def variable_of(x: Expr) -> Expr:

@@ -5,6 +5,7 @@ In a generated method, `run` is the `Run`, and `t` a time within the cursor's se
 
 from enum import IntEnum
 
+from sbmlabm.native.balances import BalanceGroup
 from sbmlabm.native.coupling import Coupled
 from sbmlabm.native.delays import Delays
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, generated
@@ -181,6 +182,8 @@ class AgentType(Constant):
     events: Events
     reactions: Reactions
     delays: Delays
+    balance_count: int
+    balances: Array[BalanceGroup]
 
     watched: int  # it has private triggers
     thinned: Intensity

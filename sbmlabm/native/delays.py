@@ -34,6 +34,7 @@ class Delays(Constant):
     reference_count: int
     references: Ints  # all the words of a cursor that hold the number of an entry
     work: InWorkspace[Floats]
+    echo: InWorkspace[Floats]  # the sharpness that the pieces which start now get from a break in the past
 
     @generated
     def values(self, run: Address, cursor: Cursor, t: float, values: Floats) -> None:

@@ -36,13 +36,13 @@ def link(run: Run, number: int) -> None:
 
 
 @native
-def add_entry(run: Run, previous: float, start: float, is_break: bool, course: Quartic) -> float:
+def add_entry(run: Run, previous: float, start: float, sharpness: float, course: Quartic) -> float:
     """Gives its number, or `previous` if there is no memory for it."""
     history = run.state.history
     if not reserve(run, history, history.count + 1):
         return previous
     entry = entry_at(run, float(history.count))
-    entry.previous, entry.start, entry.is_break = previous, start, 1.0 if is_break else 0.0
+    entry.previous, entry.start, entry.sharpness = previous, start, sharpness
     own = entry.course
     own.origin, own.inverse = course.origin, course.inverse
     own.c0, own.c1, own.c2, own.c3, own.c4 = course.c0, course.c1, course.c2, course.c3, course.c4
@@ -94,7 +94,7 @@ def value_at(course: Quartic, t: float, order: float) -> float:
 
 @native
 def past_value(run: Run, newest: float, t: float, order: float) -> float:
-    if newest == NONE:
+    if not 0 <= newest < run.state.history.count:  # a newborn has not started yet
         return 0.0
     entry = entry_at(run, number_at_time(run, newest, t))
     if entry.start > t:
@@ -105,7 +105,7 @@ def past_value(run: Run, newest: float, t: float, order: float) -> float:
 @native
 def past_greatest(run: Run, newest: float, a: float, b: float, order: float, sign: float) -> float:
     """A bound on `sign * past_value` from a to b. As in `codegen.polynomials`, a piece that may turn sags."""
-    if newest == NONE or not a <= b:
+    if not (0 <= newest < run.state.history.count and a <= b):
         return INF
     entry, greatest = entry_at(run, number_at_time(run, newest, b)), -INF
     while True:

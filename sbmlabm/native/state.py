@@ -96,7 +96,7 @@ class HistoryEntry(Struct):
 
     previous: float
     start: float
-    is_break: float  # the value or its slope jumps at the start
+    sharpness: float  # of a break at the start: 3 if the value jumps, 2 if the slope does, 1 if the curvature, else 0
     course: Quartic
     skip: float
     depth: float  # how many come before it

@@ -31,6 +31,7 @@ class Fault(IntEnum):
     CRAWLING = -15
     NOT_ONE_MEDIUM = -16
     PAST_NOT_KEPT = -30
+    NO_BALANCE = -31
 
 
 class BitGenerator(Struct):

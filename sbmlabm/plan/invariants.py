@@ -47,7 +47,7 @@ class Invariants:
         motion, own = self._motions[type_name], [type_name]
         if name in motion.type.discrete:
             return
-        if name in motion.solved or name == BORN:
+        if name in motion.solved or name == BORN or any(name in group.moved for group in motion.balances):
             yield _UNPROVABLE, own
             return
         yield substitute(motion.drift.get(name, ZERO), {name: ZERO}), own

@@ -10,6 +10,7 @@ from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
 from sbmlabm.plan.symbols import BORN, GENERATION, Check, of_member
 from sbmlabm.plan.types import AgentType, State
+from sbmlabm.sbml.balances import balances_of, groups_of
 from sbmlabm.spec.kernels import Assignment, Origin
 from sbmlabm.spec.rules import parse_rule
 
@@ -137,7 +138,23 @@ class Kernel(InputNames):
 
     def read(self, name: str) -> Expr | None:
         local = self.locals.get(name.replace(BEFORE, ""))
+        if local is None and not name.startswith(BEFORE):
+            self._refuse_unsolved(*name.partition(".")[::2])
         return super().read(name) if local is None else local
+
+    def _refuse_unsolved(self, owner: str, inner: str) -> None:
+        """A rule with no closed form is solved anew only after the kernel."""
+        member = self.members.get(owner)
+        if member is None or inner not in member.type.readings or not member.type.equations.algebraic_rules:
+            return
+        rules, state = member.type.equations.algebraic_rules, self.state_of(member)
+        for group in groups_of(balances_of({}, rules)):
+            untouched = all(state[x].op == "sym" and state[x].value.endswith(f":{x}") for x in group.symbols & {*state})
+            if not (untouched or member.type.readings[inner].symbols.isdisjoint(group.moved)):
+                raise ModelError(
+                    f"{owner}.{inner} follows from {group.label}, which is solved only after the kernel has run. "
+                    "Read it before changing what it depends on, or record the agent's states."
+                )
 
     def known(self) -> Iterable[str]:
         return self.locals

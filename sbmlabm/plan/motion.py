@@ -48,8 +48,10 @@ class Motion:
         self.tallies = [name for name in self.drift if name[0] == "@"]  # of exchange with a medium
         self.moving = frozenset({NOW, *self.drift, *self.signals})
         self.on_roadrunner = self._uses_roadrunner()
+        self.balances = processes.balances
+        self._balanced = [name for group in self.balances for name in group.moved]
         self._hold_pasts(processes.pasts)
-        self._never_closed = {*self.diffusing, *self.tallies, *self.delays.values}  # a history is a solver's pieces
+        self._never_closed = {*self.diffusing, *self.tallies, *self.delays.values, *self._balanced}
         self._timers = self._find_timers() if self.on_roadrunner else []
         self.switches: dict[str, Expr] = {}
         self._hold_steps()
@@ -127,6 +129,7 @@ class Motion:
             with self.type.blame("engine"):
                 raise ModelError("roadrunner cannot run `delay()`. Use the engine `compiled` or `auto`.")
         rates = [*self._solver_rates(self.drift), *(jump.propensity for jump in self.jumps)]
+        rates += [x for group in self.balances for x in group.formulas]
         self.delays = Delays(pasts, rates, self.drift, self.moving)
         if pasts:
             self._rewrite_rates(self.delays.within_segment)
@@ -184,7 +187,7 @@ class Motion:
         """The variables that cannot be known without following the path segment by segment."""
         jumping = {name for jump in self.jumps for name in jump.changes}
         stepped = {*jumping, *self.solved, *self.switches, *(x for e in self.events.values() for x in e.updates)}
-        stepped.update(self.delays.references)
+        stepped.update(self.delays.references, self._balanced)
         return frozenset(stepped | {name for name in self.flows if not stepped.isdisjoint(self.sources([name]))})
 
     def _later_states(self, given: Sequence[State]) -> list[State]:
@@ -196,7 +199,8 @@ class Motion:
             return Stepper.ROADRUNNER
         if self.solved:
             return Stepper.DIFFUSION if self.noise else Stepper.ODE
-        if self.events or self.switches or self.delays.pasts or not self.is_steady(j.propensity for j in self.jumps):
+        stops = self.events or self.switches or self.delays.pasts or self.balances
+        if stops or not self.is_steady(jump.propensity for jump in self.jumps):
             return Stepper.CLOSED_FORM
         return Stepper.JUMPS if self.jumps else Stepper.NONE
 

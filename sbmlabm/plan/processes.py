@@ -8,10 +8,12 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.delays import pasts_in
 from sbmlabm.expressions.orders import as_propensity
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, redraw, substitute, substitution, sym, total, truth
+from sbmlabm.plan.balances import balance_groups, stopping_events, with_fluxes
 from sbmlabm.plan.pools import Pool
 from sbmlabm.plan.symbols import PARAMETER
 from sbmlabm.plan.types import AgentType, BareNames, rounded_at_random
 from sbmlabm.sbml import directions, stored_value
+from sbmlabm.sbml.balances import Group
 from sbmlabm.sbml.equations import Constraint, Event, event_value
 from sbmlabm.spec.agents import JUMP_MODES
 
@@ -38,13 +40,14 @@ class Processes:
     jumps: list[Jump] = field(default_factory=list)
     events: dict[str, Event] = field(default_factory=dict)
     constraints: dict[str, Constraint] = field(default_factory=dict)
+    balances: list[Group] = field(default_factory=list)
     pasts: list[Expr] = field(default_factory=list)  # all that `delay()` reads, which has to be kept as it happens
 
     def formulas(self) -> Iterator[Expr]:
         for changes in (self.drift, *self.noise, *(jump.changes for jump in self.jumps)):
             yield from changes.values()
         yield from (jump.propensity for jump in self.jumps)
-        yield from self.pasts
+        yield from (*self.pasts, *(x for group in self.balances for x in group.formulas))
         yield from (constraint.condition for constraint in self.constraints.values())
         for event in self.events.values():
             yield from (x for x in (event.trigger, event.delay, event.priority, *event.values) if x is not None)
@@ -157,6 +160,8 @@ def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: C
     build, equations, processes = _Builder(agent_type, share), agent_type.equations, Processes()
     terms = defaultdict(list, {name: [build.own(rule)] for name, rule in equations.rate_rules.items()})
     for name, reaction in equations.reactions.items():
+        if reaction.fast:
+            continue
         if agent_type.modes[name] in JUMP_MODES:
             processes.jumps += [] if build.is_exchange(name) else build.jumps(name)
             continue
@@ -172,6 +177,9 @@ def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: C
     processes.noise += map(build.stated_noise, agent_type.spec.noise)
     processes.noise = [noise for noise in map(_nonzero, processes.noise) if noise]
     processes.events = {name: build.event(name, event, name in hooked) for name, event in equations.events.items()}
+    processes.balances = balance_groups(agent_type, build.own, _rough_variables(processes, agent_type))
+    processes.drift = with_fluxes(processes.drift, processes.balances)
+    processes.events |= stopping_events(processes.balances, processes.drift)
     processes.constraints = {
         name: replace(x, condition=condition)
         for name, x in equations.constraints.items()
@@ -179,6 +187,11 @@ def processes_of(agent_type: AgentType, share: Callable[[Expr], Expr], hooked: C
     }
     processes.pasts = pasts_in(*map(share, agent_type.histories.pasts))
     return processes
+
+
+def _rough_variables(processes: Processes, agent_type: AgentType) -> set[str]:
+    leaps = [jump.changes for jump in processes.jumps if agent_type.modes[jump.reaction] == "adaptive"]
+    return {name for changes in (*processes.noise, *leaps) for name in changes}
 
 
 def exchange_jumps(agent_type: AgentType) -> list[Jump]:

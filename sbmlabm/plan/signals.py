@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sbmlabm.expressions.tree import ZERO, Expr, apply
 
 SIGNAL, SUPPLY = "@signal:", "@supply:"
+SLOPE = "@slope:"  # before a signal: its derivative in time
 
 
 @dataclass(frozen=True)

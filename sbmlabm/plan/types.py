@@ -154,17 +154,19 @@ class AgentType:
         )
         return changed.difference(self.shared) | from_outside
 
+    def _ruled(self) -> set[str]:
+        return {*self.equations.rate_rules, *self.equations.algebraic_rules, *self.noisy}
+
     def _discrete_species(self) -> frozenset[str]:
         jumping = self._changed_by(jumps=True)
         if self.spec.mode in JUMP_MODES:
             variables = self.own.items()
             jumping |= {name for name, v in variables if v.kind == "species" and not (v.constant or v.boundary)}
-        return frozenset(jumping - self._changed_by(jumps=False) - self.equations.rate_rules.keys() - self.noisy)
+        return frozenset(jumping - self._changed_by(jumps=False) - self._ruled())
 
     def _changing_variables(self) -> frozenset[str]:
         by_events = {name for event in self.equations.events.values() for name in event.updates}
-        ruled = self.equations.rate_rules.keys() | self.noisy
-        return frozenset(self._changed_by(jumps=True) | self._changed_by(jumps=False) | by_events | ruled)
+        return frozenset(self._changed_by(jumps=True) | self._changed_by(jumps=False) | by_events | self._ruled())
 
     def _traits(self) -> dict[str, Expr]:
         traits = {}

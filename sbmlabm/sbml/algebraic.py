@@ -1,43 +1,61 @@
-"""Algebraic rules as assignment rules: which variable each one determines, and the formula for it."""
+"""Which variable each algebraic rule determines, and the formula for it if there is one."""
+
+from dataclasses import replace
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import Expr, substitute
+from sbmlabm.expressions.calculus import derivative
+from sbmlabm.expressions.tree import ZERO, Expr, substitute
 from sbmlabm.sbml.elements import Elements
+from sbmlabm.sbml.equations import AlgebraicRule
 from sbmlabm.sbml.isolating import isolate
 from sbmlabm.sbml.names import VALUE, mentioned, value_of
 from sbmlabm.sbml.resolving import Resolver, determined
 
 
-def solve_algebraic_rules(elements: Elements) -> dict[str, Expr]:
+def with_solved_rules(elements: Elements) -> Elements:
     if not elements.algebraic_rules:
-        return {}
+        return elements
     write_out = Resolver(lambda symbol: determined(elements, symbol.removeprefix(VALUE)))
     rules = {label: write_out(formula) for label, formula in elements.algebraic_rules.items()}
-    unknowns = _unknowns(elements, rules)
+    owners = _owners(elements, rules)
+    solutions, left = _eliminate(elements, rules, set(owners), len(owners))
+    for label, rule in left.items():
+        slopes = (derivative(rule, VALUE + name) for name in owners.keys() - solutions.keys())
+        if all(slope is ZERO for slope in slopes):
+            raise ModelError(f"In {label}: It determines no one value, or only repeats or contradicts other rules.")
+    if left:  # the others stay as they are written, since substitution can add poles and lose the guesses
+        solutions, left = _eliminate(elements, rules, set(owners), 1)
+    implicit = {name: AlgebraicRule(label, left[label]) for name, label in owners.items() if label in left}
+    return replace(elements, assignment_rules=elements.assignment_rules | solutions, implicit_rules=implicit)
+
+
+def _eliminate(
+    elements: Elements, rules: dict[str, Expr], unknowns: set[str], most: int
+) -> tuple[dict[str, Expr], dict[str, Expr]]:
+    """Solves rules with at most so many unknowns, while any can be. Gives the solutions and the other rules."""
     solutions: dict[str, Expr] = {}
-    while rules:
-        label, name, solution = _next_solution(elements, rules, unknowns)
-        solutions[name] = solution
+    while found := _next_solution(elements, rules, unknowns, most):
+        label, name, solutions[name] = found
         unknowns.remove(name)
-        rules = {other: substitute(x, {VALUE + name: solution}) for other, x in rules.items() if other != label}
-    return solutions
+        rules = {other: substitute(x, {VALUE + name: solutions[name]}) for other, x in rules.items() if other != label}
+    return solutions, rules
 
 
-def _next_solution(elements: Elements, rules: dict[str, Expr], unknowns: set[str]) -> tuple[str, str, Expr]:
+def _next_solution(
+    elements: Elements, rules: dict[str, Expr], unknowns: set[str], most: int
+) -> tuple[str, str, Expr] | None:
     """One step of elimination, from the rule with the fewest unknowns that can be solved."""
     present = {label: [name for name in mentioned(rule) if name in unknowns] for label, rule in rules.items()}
-    order = sorted(rules, key=lambda label: len(present[label]))
-    for label in order:
-        for name in present[label]:
+    for label in sorted(rules, key=lambda label: len(present[label])):
+        for name in present[label] if len(present[label]) <= most else ():
             positive = elements.quantities[name].kind in ("species", "compartment")
             if (solution := isolate(rules[label], value_of(name), positive)) is not None:
                 return label, name, solution
-    wanted = " or ".join(map(repr, present[order[0]])) or "a variable of its own"
-    raise ModelError(f"In {order[0]}: It cannot be solved for {wanted}. Write it as an assignment rule.")
+    return None
 
 
-def _unknowns(elements: Elements, rules: dict[str, Expr]) -> set[str]:
-    """The variables that the rules determine, among those that nothing else changes."""
+def _owners(elements: Elements, rules: dict[str, Expr]) -> dict[str, str]:
+    """The variables that the rules determine, among those that nothing else changes, each with its rule."""
     changed = set(elements.rate_rules).union(
         *(reaction.changes for reaction in elements.reactions.values()), *elements.event_targets.values()
     )
@@ -56,7 +74,7 @@ def _unknowns(elements: Elements, rules: dict[str, Expr]) -> set[str]:
         rivals = [name for name in names if owners.get(name) == label and (name in valued or set(spare) - valued)]
         if spare and rivals:
             raise ModelError(f"In {label}: It could determine {rivals[0]!r} or {spare[0]!r}. Make one constant.")
-    return set(owners)
+    return owners
 
 
 def _match(label: str, candidates: dict[str, list[str]], owners: dict[str, str], tried: set[str]) -> bool:

@@ -4,18 +4,19 @@ from dataclasses import replace
 from functools import partial
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ZERO, Expr, substitution, sym, truth
-from sbmlabm.sbml.algebraic import solve_algebraic_rules
+from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, substitute, substitution, sym, total, truth
+from sbmlabm.sbml.algebraic import with_solved_rules
+from sbmlabm.sbml.balances import FLUX, balances_of, groups_of
 from sbmlabm.sbml.delays import DelayWriter
 from sbmlabm.sbml.elements import Elements, inside
-from sbmlabm.sbml.equations import Equations, Event, Reaction, Variable, converted, event_value
+from sbmlabm.sbml.equations import AlgebraicRule, Equations, Event, Reaction, Variable, converted, event_value
 from sbmlabm.sbml.initial import initial_state, own_start
 from sbmlabm.sbml.names import value_of
 from sbmlabm.sbml.resolving import Meanings
 
 
 def assemble(elements: Elements, sbml: str) -> Equations:
-    elements = replace(elements, assignment_rules=elements.assignment_rules | solve_algebraic_rules(elements))
+    elements = with_solved_rules(elements)
     equations = _Assembler(elements).equations(sbml)
     return replace(equations, initial=partial(initial_state, elements, equations))
 
@@ -27,6 +28,8 @@ def _variables(elements: Elements) -> dict[str, Variable]:
         if name in changing:
             stores = quantity.reads_concentration if name in elements.rate_rules else quantity.stores_concentration
             quantity = replace(quantity, constant=False, stores_concentration=stores)
+        if name in elements.implicit_rules:
+            quantity = replace(quantity, stores_concentration=False)
         if name not in elements.assignment_rules:
             variables[name] = quantity
     return variables
@@ -37,10 +40,41 @@ class _Assembler:
         self._elements = elements
         self._variables = _variables(elements)
         self._resolver, self._delays = Meanings(elements, self._bare).resolver(), DelayWriter(self._start)
+        self._fluxes: dict[str, Expr | None] = {}
 
     def _resolve(self, formula: Expr) -> Expr:
         resolved = self._resolver(formula)
+        for flux in sorted(name for name in resolved.symbols if name.startswith(FLUX)):
+            resolved = substitute(resolved, {flux: self._flux(flux.removeprefix(FLUX))})
         return self._delays.write_out(resolved) if self._elements.has_delays else resolved
+
+    def _flux(self, name: str) -> Expr:
+        """Of a balance, for `rateOf`."""
+        found = self._elements
+        if name not in self._fluxes:
+            self._fluxes[name] = None
+            fast = {key: self._reaction(key, reaction) for key, reaction in found.reactions.items() if reaction.fast}
+            groups = groups_of(balances_of(fast, self._algebraic_rules()))
+            group = next(group for group in groups if name in (balance.name for balance in group.members))
+            if shared := sorted(group.symbols & {*found.outside_rates, *found.inflows}):
+                raise ModelError(f"rateOf cannot follow {group.label}, which reads the shared species {shared[0]!r}.")
+            fluxes = group.fluxes(
+                {TIME.value: ONE} | {x: self._slow_rate(x) for x in group.symbols & {*self._variables}}
+            )
+            self._fluxes |= {balance.name: ZERO for balance in group.members}
+            self._fluxes |= {balance.name: flux for balance, flux in zip(group.balances, fluxes, strict=True)}
+        if (flux := self._fluxes[name]) is None:
+            raise ModelError(f"The rate of change that {name!r} causes depends on itself, through rateOf.")
+        return flux
+
+    def _slow_rate(self, name: str) -> Expr:
+        found = self._elements
+        terms = [r.changes[name] * r.rate for r in found.reactions.values() if name in r.changes and not r.fast]
+        return self._resolve(found.rate_rules.get(name, total(terms)))
+
+    def _algebraic_rules(self) -> dict[str, AlgebraicRule]:
+        rules = self._elements.implicit_rules.items()
+        return {name: replace(rule, residual=self._continuous(rule.residual, rule.label)) for name, rule in rules}
 
     def _start(self, name: str) -> Expr | None:
         start = own_start(self._elements, name, self._variables[name]) if name in self._variables else None
@@ -58,7 +92,7 @@ class _Assembler:
             name: replace(x, condition=truth(self._continuous(x.condition, f"constraint {name!r}")))
             for name, x in found.constraints.items()
         }
-        starts = {}
+        starts, algebraic_rules = {}, self._algebraic_rules()
         for name, formula in found.initial_assignments.items():
             with inside(f"the initial assignment to {name!r}"):
                 starts[name] = self._resolve(formula)
@@ -70,7 +104,8 @@ class _Assembler:
             readings,
             rate_rules,
             reactions,
-            events,
+            algebraic_rules=algebraic_rules,
+            events=events,
             constraints=constraints,
             initial_assignments=starts,
             delays=tuple(self._delays.written),

@@ -15,6 +15,7 @@ _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _SIMULATED_PACKAGES = ("comp", "distrib", "l3v2extendedmath")
 _KEEPS, _LEVEL = "keepsConcentration", "logicalLevel"
 _NAMESPACE = "urn:sbmlabm"
+_FAST = "fast"
 
 
 def is_xml(text: str) -> bool:
@@ -127,6 +128,18 @@ def keep_concentration(species: Any) -> None:
     """SBML cannot say this of a constant species, so an annotation does."""
     if not keeps_concentration(species):
         species.appendAnnotation(f'<{_KEEPS} xmlns="{_NAMESPACE}"/>')
+
+
+def keep_fast(reaction: Any) -> None:
+    """Level 3 Version 2 cannot say this, so an annotation does."""
+    if reaction.isSetFast() and reaction.getFast():
+        reaction.appendAnnotation(f'<{_FAST} xmlns="{_NAMESPACE}"/>')
+        reaction.setFast(False)
+
+
+def is_fast(reaction: Any) -> bool:
+    noted = reaction.isSetAnnotation() and libsbml.XMLNode.hasChild(reaction.getAnnotation(), _FAST)
+    return bool(noted or (reaction.isSetFast() and reaction.getFast()))
 
 
 def keeps_concentration(species: Any) -> bool:

@@ -12,8 +12,8 @@ import libsbml
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, num, total, truth
-from sbmlabm.sbml.documents import is_level, keeps_concentration
-from sbmlabm.sbml.equations import Constraint, Event, Reaction, Variable
+from sbmlabm.sbml.documents import is_fast, is_level, keeps_concentration
+from sbmlabm.sbml.equations import AlgebraicRule, Constraint, Event, Reaction, Variable
 from sbmlabm.sbml.mathml import Translator
 from sbmlabm.sbml.names import value_of
 
@@ -29,6 +29,7 @@ class Elements:
     assignment_rules: dict[str, Expr] = field(default_factory=dict)
     rate_rules: dict[str, Expr] = field(default_factory=dict)
     algebraic_rules: dict[str, Expr] = field(default_factory=dict)  # keyed by how a message names them
+    implicit_rules: dict[str, AlgebraicRule] = field(default_factory=dict)  # those with no closed form, by variable
     reactions: dict[str, Reaction] = field(default_factory=dict)
     events: dict[str, Event] = field(default_factory=dict)  # without `updates`
     event_targets: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -51,11 +52,6 @@ def inside(element: str) -> Iterator[None]:
 
 def read_elements(model: Any) -> Elements:
     return _Reader(model).read()
-
-
-def refuse_fast(reaction: Any) -> None:
-    if reaction.isSetFast() and reaction.getFast():
-        raise ModelError("Fast reactions are not supported. Give it a rate law, and set fast to false.")
 
 
 def _refuse_flux_balance(model: Any, reaction: Any) -> None:
@@ -159,7 +155,6 @@ class _Reader:
             self._conversion[name] = value_of(factor)
 
     def _reaction(self, reaction: Any) -> None:
-        refuse_fast(reaction)
         law, local = reaction.getKineticLaw(), {}
         _refuse_flux_balance(self._model, reaction)
         if law is None:
@@ -177,6 +172,7 @@ class _Reader:
             reversible=reaction.getReversible(),
             reactants=tuple(dict(reactants)),
             products=tuple(dict(products)),
+            fast=is_fast(reaction),
         )
 
     def _changes(self, references: list[tuple[str, Expr]]) -> dict[str, Expr]:

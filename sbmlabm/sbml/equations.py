@@ -1,7 +1,7 @@
 """An SBML model as plain equations: what the rest of the package knows of it.
 
 Every formula is in the *stored* values, `sym(id)` for each key of `Equations.variables`, and `TIME`. Assignment
-rules, algebraic rules, function definitions, reaction ids and `rateOf` are already written out in them.
+rules, most algebraic rules, function definitions, reaction ids and `rateOf` are already written out in them.
 """
 
 from collections.abc import Callable, Mapping
@@ -44,6 +44,15 @@ class Reaction:
     reversible: bool
     reactants: tuple[str, ...]
     products: tuple[str, ...]
+    fast: bool = False  # it is always at equilibrium, so its rate says only where that is
+
+
+@dataclass(frozen=True)
+class AlgebraicRule:
+    """One that cannot be solved in closed form."""
+
+    label: str
+    residual: Expr
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,7 @@ class Equations:
     readings: Mapping[str, Expr] = field(default_factory=dict)
     rate_rules: Mapping[str, Expr] = field(default_factory=dict)  # derivatives of stored values
     reactions: Mapping[str, Reaction] = field(default_factory=dict)
+    algebraic_rules: Mapping[str, AlgebraicRule] = field(default_factory=dict)  # by the variable that each determines
     events: Mapping[str, Event] = field(default_factory=dict)
     constraints: Mapping[str, Constraint] = field(default_factory=dict)
     # Every stored value of a fresh agent, given values for some names of `readings` that belong to variables.

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, redraw, substitute, substitution, sym
 from sbmlabm.sbml.assigning import assignable
+from sbmlabm.sbml.balances import FLUX
 from sbmlabm.sbml.delays import before_start
 from sbmlabm.sbml.elements import Elements, inside
 from sbmlabm.sbml.equations import Equations, Variable, converted
@@ -13,7 +14,7 @@ from sbmlabm.sbml.names import value_of
 from sbmlabm.sbml.resolving import Meanings
 
 USUAL = sym("@usual")  # in a given value: what the id would otherwise start from
-_MISSING = "@missing "
+_MISSING, _UNSOLVED = "@missing ", "@unsolved:"
 # Published models rely on these, which are what roadrunner assumes.
 _ASSUMED = {"species": ZERO, "compartment": ONE}
 
@@ -36,11 +37,15 @@ def initial_state(elements: Elements, equations: Equations, given: Mapping[str, 
         wanted = variable.stored_unit if stored else variable.bare_unit
         return converted(value, unit or variable.bare_unit, wanted, value_of(variable.compartment))
 
-    resolve = Meanings(elements, lambda name: in_unit(name, stored=False)).resolver()
+    def read(name: str) -> Expr:
+        return sym(_UNSOLVED + name) if name in elements.implicit_rules else in_unit(name, stored=False)
+
+    resolve = Meanings(elements, read).resolver()
     state = {}
     for name in equations.variables:
         with inside(f"the initial value of {name!r}"):
             state[name] = resolve(in_unit(name, stored=True))
+            _refuse_unsolved(state[name])
     if elements.has_delays:
         state = {name: before_start(value) for name, value in state.items()}
     return _without_missing(equations, state)
@@ -54,6 +59,14 @@ def own_start(elements: Elements, name: str, variable: Variable) -> Expr | None:
     return converted(value, unit or variable.bare_unit, variable.stored_unit, value_of(variable.compartment or ""))
 
 
+def _refuse_unsolved(value: Expr) -> None:
+    if names := sorted(x.partition(":")[2] for x in value.symbols if x.startswith((_UNSOLVED, FLUX))):
+        raise ModelError(
+            f"It depends on {names[0]!r}, a fast reaction or an algebraic rule with no closed form, which is solved "
+            "only once all initial values are known. Give it a value, or assign it in an event at the start."
+        )
+
+
 def _start(elements: Elements, name: str) -> tuple[Expr, str | None]:
     """The model's own initial value, and its unit if that is not the bare id's."""
     if name in elements.initial_assignments:
@@ -61,7 +74,7 @@ def _start(elements: Elements, name: str) -> tuple[Expr, str | None]:
     for unit in ("amount", "concentration"):
         if f"{name}.{unit}" in elements.values:
             return elements.values[f"{name}.{unit}"], unit
-    return elements.values.get(name, sym(_MISSING + name)), None
+    return elements.values.get(name, ONE if name in elements.implicit_rules else sym(_MISSING + name)), None
 
 
 def _without_missing(equations: Equations, state: dict[str, Expr]) -> dict[str, Expr]:
@@ -87,7 +100,7 @@ def _without_missing(equations: Equations, state: dict[str, Expr]) -> dict[str, 
 
 def read_later(equations: Equations) -> set[str]:
     """The stored values that the dynamics or a rule read or move."""
-    formulas = [*equations.rate_rules.values()]
+    formulas = [*equations.rate_rules.values(), *(rule.residual for rule in equations.algebraic_rules.values())]
     formulas += [
         x for name, x in equations.readings.items() if name not in equations.variables and _bare(name, equations)
     ]

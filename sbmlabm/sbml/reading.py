@@ -9,8 +9,8 @@ from typing import Any
 from sbmlabm.errors import ModelError
 from sbmlabm.sbml.antimony_text import antimony_sbml
 from sbmlabm.sbml.assembling import assemble
-from sbmlabm.sbml.documents import parse, raise_errors, written
-from sbmlabm.sbml.elements import inside, read_elements, refuse_fast
+from sbmlabm.sbml.documents import keep_fast, parse, raise_errors, written
+from sbmlabm.sbml.elements import inside, read_elements
 from sbmlabm.sbml.equations import Equations
 from sbmlabm.sbml.extending import extend_model
 from sbmlabm.sbml.files import Folder
@@ -43,11 +43,8 @@ def read_equations(
 
 def _edited(sbml: str, extend: str | None, removed: tuple[str, ...], folder: Folder, growth: Growth | None) -> str:
     document = parse(sbml)
-    for reaction in document.getModel().getListOfReactions():  # the conversion would drop the attribute
-        if reaction.getId() in removed and reaction.isSetFast():
-            reaction.setFast(False)
-        with inside(f"reaction {reaction.getId()!r}"):
-            refuse_fast(reaction)
+    for reaction in document.getModel().getListOfReactions():
+        keep_fast(reaction)
     if (document.getLevel(), document.getVersion()) != (3, 2) and not document.setLevelAndVersion(3, 2, False):
         raise_errors(document)
         raise ModelError("The model cannot be converted to SBML Level 3, which `extend`, `remove` and `growth` need.")

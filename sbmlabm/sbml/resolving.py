@@ -6,6 +6,7 @@ from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.delays import BEGAN
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, Rewriter, sym, total, where
+from sbmlabm.sbml.balances import FLUX
 from sbmlabm.sbml.elements import Elements
 from sbmlabm.sbml.names import RATE, VALUE, mentioned, rate_of, value_of
 
@@ -74,12 +75,14 @@ class Meanings:
         if name in found.rate_rules:
             return found.rate_rules[name]
         quantity = found.quantities[name]
+        flow = sym(FLUX + name) if name in found.implicit_rules else ZERO
         if quantity.compartment is None:
-            return ZERO
+            return flow
         size, growth = value_of(quantity.compartment), rate_of(quantity.compartment)
-        if quantity.stores_concentration:
+        if quantity.stores_concentration and flow is ZERO:
             return ZERO if quantity.reads_concentration else value_of(name) / size * growth
-        flow = total(r.changes[name] * r.rate for r in found.reactions.values() if name in r.changes)
+        reactions = {key: reaction for key, reaction in found.reactions.items() if name in reaction.changes}
+        flow += total(r.changes[name] * (sym(FLUX + key) if r.fast else r.rate) for key, r in reactions.items())
         flow += found.inflows.get(name, ZERO)
         return (flow - value_of(name) * growth) / size if quantity.reads_concentration else flow
 

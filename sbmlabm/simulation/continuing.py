@@ -13,7 +13,7 @@ from sbmlabm.simulation.starts import Starts
 from sbmlabm.simulation.tables import FLOAT, INT, Columns, Outlet
 
 # An entry is known by its place among its run's rows. Its course is a polynomial in `(time - origin) * inverse`.
-HISTORY_COLUMNS = {"run": INT, "previous": INT, "start": FLOAT, "is_break": INT} | dict.fromkeys(Quartic.layout, FLOAT)
+HISTORY_COLUMNS = {"run": INT, "previous": INT, "start": FLOAT, "sharpness": INT} | dict.fromkeys(Quartic.layout, FLOAT)
 _BETWEEN_PARTS = 0xD1342543DE82EF95  # any large odd number
 
 

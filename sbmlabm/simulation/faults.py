@@ -14,6 +14,14 @@ def _of_path(fault: Fault, type_plan: TypePlan, value: float, index: int) -> str
             f"The solver cannot go on with {name}: {motion.solved[index]!r} is {value:.6g}, "
             "and blows up or has a derivative that is not a number."
         )
+    if fault is Fault.NO_BALANCE:
+        group = motion.balances[index]
+        if group.balances[0].is_reaction:
+            return f"In {name}, {group.label} comes to no equilibrium. If it need not be at one, set fast to false."
+        return (
+            f"In {name}, no solution of {group.label} was found from the present value of {group.moved[0]!r}. "
+            "If there is one, give it an initial value that is nearer."
+        )
     if fault is Fault.CRAWLING:
         return (
             f"{name} has taken {index:,} steps in next to no time. Do its reactions explode, "

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import antimony
+import libsbml
 import numpy as np
 
 import sbmlabm
@@ -39,6 +41,16 @@ class Engine:
 
 def jumping(antimony, **keys):
     return {"antimony": antimony, "mode": "gillespie", **keys}
+
+
+def with_fast(text, **keys):
+    """A type in which the reactions whose ids start with `fast` are so."""
+    antimony.loadAntimonyString(text)
+    document = libsbml.readSBMLFromString(antimony.getSBMLString(antimony.getMainModuleName()))
+    assert document.setLevelAndVersion(3, 1, False)
+    for reaction in document.getModel().getListOfReactions():
+        reaction.setFast(reaction.getId().startswith("fast"))
+    return {"model": libsbml.writeSBMLToString(document), **keys}
 
 
 def traits(**values):

@@ -233,11 +233,8 @@ def test_algebraic_rules(evaluate, rules, expected):
         ("x = 2 * k", "value for 'k'"),
         ("J: A -> B;", "'J'.*kinetic law"),
         ("J: A -> B; 1; A' = 1", "'A'.*rule.*'J'"),
-        ("0 = x^2 - 4", r"x\^2 - 4.*solved for 'x'"),
-        ("0 = x + exp(x)", "solved for 'x'"),
-        ("0 = floor(x) + x - 1", "solved for 'x'"),
         ("0 = x + y - 1", "'x' or 'y'"),
-        ("0 = x + y - 1; 0 = 2 * x + 2 * y", "cannot be solved"),
+        ("0 = x + y - 1; 0 = 2 * x + 2 * y", "contradicts"),
         ("x' = 1; x = 0; 0 = x - 1", "not valid SBML.*overdetermined"),
     ],
 )
@@ -246,12 +243,11 @@ def test_refusals(text, words):
         read_equations(antimony=text).initial({})
 
 
-def test_a_fast_reaction_is_refused_unless_it_is_removed(document):
+def test_a_reaction_stays_fast_in_an_edited_model(document):
     edited = document(CELL, (2, 4))
     edited.getModel().getReaction(0).setFast(True)
     for extend in (None, "z = 1"):
-        with pytest.raises(ModelError, match=r"'make'.*Fast"):
-            read_equations(edited, extend=extend)
+        assert read_equations(edited, extend=extend).reactions["make"].fast
     assert not read_equations(edited, remove=["make"]).reactions
 
 

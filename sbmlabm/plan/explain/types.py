@@ -140,6 +140,7 @@ def describe_type(plan: Plan, type_plan: TypePlan) -> Lines:
         ("net rates", net and f"{net}: split into a forward and a backward jump"),
         ("bursts", grouped(([name], f"each firing times {size}") for name, size in agent_type.spec.bursts.items())),
         ("events", _events(type_plan)),
+        ("balances", grouped(([group.label], "held at all times") for group in motion.balances)),
         ("delays", _delays(type_plan)),
         ("shares", grouped(([name], f"the same pool as {pool}") for name, pool in agent_type.spec.shares.items())),
         ("traits", listed(agent_type.traits)),
