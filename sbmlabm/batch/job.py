@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sbmlabm.batch.design import Design
+from sbmlabm.compiling import compiling
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from sbmlabm.spec import ModelSpec
 
 KEPT_SIMULATIONS = 16
-COMPILING = threading.RLock()  # libsbml, antimony and LLVM keep global state
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Simulations(threading.local):
         key = (job.plan_key, *((name, value < 0) for name, value in values.items()))
         if key not in self._kept:
             varied = {name: [value] for name, value in values.items()}
-            with COMPILING:
+            with compiling():
                 self._kept[key] = Simulation(job.spec, job.equations, varied, job.handover)
             if len(self._kept) > KEPT_SIMULATIONS:
                 self._kept.popitem(last=False)

@@ -13,8 +13,8 @@ import pandas as pd
 from pydantic import BaseModel
 
 from sbmlabm.batch.digests import digest
-from sbmlabm.batch.job import COMPILING
 from sbmlabm.batch.provenance import STORED
+from sbmlabm.compiling import compiling
 from sbmlabm.errors import ModelError
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.sbml import growing, read_equations
@@ -100,7 +100,7 @@ def _paths_in(value: Any) -> Iterator[Path]:
 
 
 def _read_type(spec: ModelSpec, name: str, agent: Agent, folder: Path | None) -> Equations:
-    with spec.blame("agents", name), COMPILING:
+    with spec.blame("agents", name), compiling():
         return read_equations(agent.model, agent.antimony, agent.extend, agent.remove, folder, _growth(spec, agent))
 
 
@@ -139,7 +139,7 @@ def with_tables_read(spec: ModelSpec) -> ModelSpec:
 
 
 def _from_sbml(text: str) -> Equations:
-    with COMPILING:
+    with compiling():
         return replace(read_equations(text or None), sbml=text)
 
 

@@ -58,12 +58,12 @@ class Function:
         self._forks = 0  # that are being written, one inside the other
         self._block, self._open = "body", True
 
-    def text(self, name: str, attributes: str) -> str:
+    def text(self, name: str) -> str:
         if self._open:
             self.finish(ZERO)
         parameters, result = self._signature
         arguments = ", ".join(f"{_TYPES.get(hint, 'ptr')} %arg.{name}" for name, hint in parameters.items())
-        head = f"define {_TYPES[result]} @{name}({arguments}) {attributes} {{"
+        head = f"define {_TYPES[result]} @{name}({arguments}) nounwind {{"
         return "\n".join([head, *self._entry.values(), "br label %body", "body:", *self.lines, "}"])
 
     # Statements
@@ -176,7 +176,8 @@ class Function:
         return name
 
     def _store(self, typed: str, address: str) -> None:
-        self.lines.append(f"store {typed}, ptr {address}, align 8")
+        # Volatile, or LLVM weighs every order of a long run of stores, in time that grows as its square.
+        self.lines.append(f"store volatile {typed}, ptr {address}, align 8")
 
     def _label(self, kind: str = "at") -> str:
         return f"{kind}{len(self.lines)}"

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 
 from sbmlabm.codegen.context import TypeCode
@@ -87,11 +87,9 @@ def _pick(f: Function, weights: Sequence[Expr], chance: Expr) -> tuple[Expr, Exp
     return f.count_below(sums[:-1], chance * sums[-1]), sums[-1]
 
 
-def _checked_propensity(f: Function, code: TypeCode, jump: Jump, formula: Expr) -> Expr:
-    value = code.reader.at()(formula)
+def _check_propensity(f: Function, code: TypeCode, jump: Jump, formula: Expr, value: Expr) -> None:
     if not code.plan.signs.valid(formula):
         require_rate(f, value, rate_of_jump(code, jump))
-    return value
 
 
 def _finish(f: Function, code: TypeCode, index: Expr, rate: Expr) -> None:
@@ -142,7 +140,9 @@ def _define_small_network(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) 
             _change_by_table(f, code, jumps)
         else:
             _change_by_case(f, code)
-        values = [_checked_propensity(f, code, *pair) for pair in zip(jumps, rates, strict=True)]
+        values = list(map(code.reader.at(), rates))
+        for jump, rate, value in zip(jumps, rates, values, strict=True):
+            _check_propensity(f, code, jump, rate, value)
         _finish(f, code, *_pick(f, values, _CHANCE))
     _define_lanes(code, struct, rates)
 
@@ -154,15 +154,20 @@ def _define_large_network(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) 
     rows = math.ceil(len(jumps) / columns)
     put(struct, propensities=module.workspace.floats(rows * columns), filled_for=module.workspace.floats(2))
 
-    def refresh(f: Function, changed: Jump | None) -> None:
-        for index, jump in enumerate(jumps):
-            if changed is None or not jump.propensity.symbols.isdisjoint(changed.changes):
-                f.write(_PROPENSITIES, index, [_checked_propensity(f, code, jump, rates[index])])
+    values, readers = list(map(code.reader.at(), rates)), defaultdict(list)
+    for index, jump in enumerate(jumps):
+        for name in jump.propensity.symbols:
+            readers[name].append(index)
+
+    def refresh(f: Function, indices: Iterable[int]) -> None:
+        for index in sorted(indices):
+            _check_propensity(f, code, jumps[index], rates[index], values[index])
+            f.write(_PROPENSITIES, index, [values[index]])
 
     with module.define(struct, "fill") as f:
-        refresh(f, None)
+        refresh(f, range(len(jumps)))
     with module.define(struct, "react") as f:
-        _change_by_case(f, code, lambda jump: refresh(f, jump))
+        _change_by_case(f, code, lambda jump: refresh(f, {i for name in jump.changes for i in readers[name]}))
         column, rate = _pick(f, f.column_sums(_PROPENSITIES, rows, columns), _CHANCE)
         row, _ = _pick(f, [indexed(_PROPENSITIES, row * columns, column) for row in range(rows)], draw("uniform"))
         _finish(f, code, row * columns + column, rate)

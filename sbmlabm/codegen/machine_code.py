@@ -9,7 +9,6 @@ from sbmlabm.native.runtime import load_object, target, target_machine
 from sbmlabm.waiting import interruptibly
 
 KEPT_FROM = 100_000  # characters, which take about 0.1 s to compile
-_OPTIMISATION = 1
 _ADDRESS = re.compile(r"inttoptr \(i64 (\d+) to ptr\)")
 
 
@@ -21,14 +20,14 @@ def _with_symbols(text: str) -> tuple[str, dict[str, int]]:
     return declarations + text, {name: int(address) for address, name in names.items()}
 
 
-def compiled(text: str) -> llvm.ExecutionEngine:
+def compiled(text: str, optimisation: int) -> llvm.ExecutionEngine:
     text, addresses = _with_symbols(text)
 
     def emit() -> bytes:
-        machine, module = target_machine(_OPTIMISATION), llvm.parse_assembly(text)
+        machine, module = target_machine(optimisation), llvm.parse_assembly(text)
         module.data_layout = str(machine.target_data)
         return interruptibly(lambda: machine.emit_object(module))
 
     if len(text) < KEPT_FROM:
         return load_object(emit(), addresses)
-    return load_object(cache.kept(cache.path_of("model", text, _OPTIMISATION, target()), emit), addresses)
+    return load_object(cache.kept(cache.path_of("model", text, optimisation, target()), emit), addresses)

@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,15 @@ from sbmlabm.native.workspace import Run
 S = TypeVar("S", bound=Struct)
 # Lines beyond which a function is compiled without register allocation, if it runs seldom and if it runs often.
 _LONG_FOR_COLD, _LONG_FOR_HOT = 500, 60_000
+_WEIGHTS = '!0 = !{!"branch_weights", i32 2000, i32 1}'
+
+
+class _Written(NamedTuple):
+    struct: Struct
+    field: str
+    name: str
+    text: str
+    optimisation: int
 
 
 def put(struct: Struct, **fields: Any) -> None:
@@ -49,7 +58,7 @@ class NativeModule:
         self._names = frozenset(x.value for x in parameters)
         self._constants: dict[Expr, Expr] = {}
         self._hoisting = True
-        self._pending: list[tuple[Struct, str, str]] = []
+        self._pending: list[_Written] = []
         self._code: list[Any] = []
 
     def structs(self, struct: type[S], count: int) -> Sequence[S]:
@@ -83,9 +92,9 @@ class NativeModule:
         """The function that a generated method of a struct will be."""
         function = writer(self, struct.layout[field])
         yield function
-        plain = len(function.lines) > (_LONG_FOR_COLD if cold else _LONG_FOR_HOT)
-        attributes = "nounwind noinline optnone" if plain else "nounwind"
-        self._pending.append((struct, field, function.text(f"{field}{len(self._pending)}", attributes)))
+        name = f"{field}{len(self._pending)}"
+        level = int(len(function.lines) <= (_LONG_FOR_COLD if cold else _LONG_FOR_HOT))
+        self._pending.append(_Written(struct, field, name, function.text(name), level))
 
     def define_setup(self, stores: dict[Expr, Expr]) -> None:
         """Comes last. Whatever is defined later works out its new constants itself."""
@@ -101,8 +110,9 @@ class NativeModule:
 
     def compile(self) -> None:
         pending, self._pending = self._pending, []
-        weights = '!0 = !{!"branch_weights", i32 2000, i32 1}'
-        engine = compiled("\n".join([DECLARATIONS, *(x[2] for x in pending), weights]))
-        for index, (struct, field, _) in enumerate(pending):
-            setattr(struct, field, engine.get_function_address(f"{field}{index}"))
-        self._code.append(engine)
+        for level in {function.optimisation for function in pending}:
+            functions = [function for function in pending if function.optimisation == level]
+            engine = compiled("\n".join([DECLARATIONS, *(function.text for function in functions), _WEIGHTS]), level)
+            for function in functions:
+                setattr(function.struct, function.field, engine.get_function_address(function.name))
+            self._code.append(engine)

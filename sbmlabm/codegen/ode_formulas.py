@@ -10,11 +10,11 @@ from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.operators import ELEMENTARY, is_costly
 from sbmlabm.codegen.sparse import Factorisation, plan_factorisation
 from sbmlabm.codegen.words import Pointer
-from sbmlabm.expressions.calculus import Derivative
+from sbmlabm.expressions.calculus import Derivative, gradients
 from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.roots import rooted
 from sbmlabm.expressions.roughness import Roughness
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, node, sym, walk
+from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, node, sym, walk
 from sbmlabm.plan.signals import SLOPE
 
 _TIMES, _Y = Pointer("times"), Pointer("y")
@@ -55,11 +55,12 @@ class OdeFormulas:
         """The entries that are not zero. One more column holds the derivatives in time."""
         motion, slopes = self._motion, {}
         in_time = Derivative(motion.velocities | {name: sym(SLOPE + name) for name in motion.signals})
-        for column, name in enumerate(motion.solved):
-            slope = Derivative({name: ONE})
-            slopes |= {(row, column): slope(rate) for row, rate in enumerate(self._rates) if name in rate.symbols}
-        slopes |= {(row, len(self._rates)): in_time(rate) for row, rate in enumerate(self._rates)}
-        slopes = {place: value for place, value in slopes.items() if value is not ZERO}
+        columns = {name: column for column, name in enumerate(motion.solved)}
+        for row, gradient in enumerate(gradients(self._rates, columns)):
+            slopes |= {(row, columns[name]): slope for name, slope in gradient.items()}
+            slopes[row, len(columns)] = in_time(self._rates[row])
+        by_column = sorted(slopes, key=lambda place: place[::-1])  # which keeps what entries share close together
+        slopes = {place: slopes[place] for place in by_column if slopes[place] is not ZERO}
         return dict(zip(slopes, self._lowered(slopes.values()), strict=True))
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from heapq import heappop, heappush
 
 from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.module import NativeModule, put
@@ -31,14 +32,24 @@ def _eliminate(size: int, pattern: Iterable[tuple[int, int]]) -> list[tuple[int,
         if i != j:
             rows[i].add(j)
             columns[j].add(i)
-    order = []
+
+    def fill_of(i: int) -> tuple[int, int]:
+        return len(rows[i]) * len(columns[i]), i
+
+    order, candidates = [], sorted(map(fill_of, rows))
     while rows:
-        k = min(rows, key=lambda i: len(rows[i]) * len(columns[i]))
+        fill, k = heappop(candidates)
+        if k not in rows or fill != fill_of(k)[0]:  # outdated
+            continue
         row, column = rows.pop(k), columns.pop(k)
         for i in column:
-            rows[i] = (rows[i] | row) - {i, k}
+            rows[i] |= row
+            rows[i] -= {i, k}
         for j in row:
-            columns[j] = (columns[j] | column) - {j, k}
+            columns[j] |= column
+            columns[j] -= {j, k}
+        for i in row | column:
+            heappush(candidates, fill_of(i))
         order.append((k, sorted(row), sorted(column)))
     return order
 

@@ -1,7 +1,7 @@
 """Symbolic derivatives."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.delays import DELAYS, slope_of_delay
@@ -87,6 +87,24 @@ class Derivative:
             else:
                 done[y] = _chain(y, [done[arg] for arg in y.args])
         return done[root]
+
+
+def gradients(roots: Sequence[Expr], names: Collection[str]) -> list[dict[str, Expr]]:
+    """Each formula's derivatives by those of the names that it reads, in one pass for all."""
+    wanted, done = frozenset(names), dict[Expr, dict[str, Expr]]()
+    for y in walk(*roots, leaf=lambda x: x.symbols.isdisjoint(wanted)):
+        if y.symbols.isdisjoint(wanted):
+            done[y] = {}
+        elif y.op == "sym":
+            done[y] = {y.value: ONE}
+        elif y.op == "add":
+            a, b = done[y.args[0]], done[y.args[1]]
+            done[y] = a | b | {name: a[name] + b[name] for name in b if name in a}
+        else:
+            args = [done[arg] for arg in y.args]
+            read = dict.fromkeys(name for arg in args for name in arg)
+            done[y] = {name: _chain(y, [arg.get(name, ZERO) for arg in args]) for name in read}
+    return [done[root] for root in roots]
 
 
 def derivative(root: Expr, name: str) -> Expr:

@@ -145,9 +145,9 @@ def draw(primitive: str, *parameters: Operand) -> Expr:
 
 def apply(op: str, *operands: Operand) -> Expr:
     """An operator on its operands, with numbers folded and identities dropped."""
-    args = tuple(map(num, operands))
-    if all(arg.op == "num" for arg in args):
-        return num(OPERATORS[op](*(arg.value for arg in args)))
+    args = tuple([x if isinstance(x, Expr) else num(x) for x in operands])
+    if args[0].op == args[-1].op == "num" and all(arg.op == "num" for arg in args):
+        return num(OPERATORS[op](*[arg.value for arg in args]))
     rule = _IDENTITIES.get(op)
     simpler = rule(*args) if rule else None
     return node(op, args) if simpler is None else simpler
@@ -250,16 +250,17 @@ def product(factors: Iterable[Operand]) -> Expr:
 def walk(*roots: Expr, skip: Container[Expr] = (), leaf: Callable[[Expr], bool] | None = None) -> Iterator[Expr]:
     """Each distinct node once, after its arguments. Passes over `skip`, and does not go below a `leaf`."""
     seen: set[Expr] = set()
-    stack = [(root, False) for root in reversed(roots)]
+    stack: list[Any] = list(roots[::-1])  # a None lies on each node whose arguments are being walked
     while stack:
-        current, ready = stack.pop()
-        if ready:
-            yield current
+        current = stack.pop()
+        if current is None:
+            yield stack.pop()
         elif current not in seen and current not in skip:
             seen.add(current)
-            stack.append((current, True))
             if current.args and not (leaf and leaf(current)):
-                stack.extend([(arg, False) for arg in reversed(current.args)])
+                stack += (current, None, *current.args[::-1])
+            else:
+                yield current
 
 
 def rebuild(old: Expr, args: Sequence[Expr]) -> Expr:

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from sbmlabm.compiling import compiling
 from sbmlabm.native.memory import Signature
 
 Stop = Callable[[BaseException], None]
 _running = threading.local()
-_compiling = threading.RLock()
 
 
 def callback(signature: Signature, function: Callable[..., Any]) -> Any:
@@ -32,7 +32,7 @@ def once(compile_more: Callable[[], int]) -> Callable[[], int]:
     cached = cache(compile_more)
 
     def locked() -> int:
-        with _compiling:
+        with compiling():
             return cached()
 
     return locked

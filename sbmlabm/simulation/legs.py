@@ -14,6 +14,7 @@ import numpy as np
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.codegen.words import Place
+from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.callbacks import callback, stopping_on_errors
 from sbmlabm.native.memory import NEVER
 from sbmlabm.native.runtime import address_of
@@ -25,6 +26,7 @@ from sbmlabm.simulation.tables import Columns, Outlet
 from sbmlabm.simulation.threads import Threads
 
 _COHORT, _LARGEST_COHORT = 64, 2**16  # agents: at a leg's start, and at most
+_COHORT_FOR_LANES = 512  # so that they seldom wait for the last few
 _GROWTH = 16  # in a leg
 _SECONDS, _SECONDS_FOR_AN_AGENT = 2, 2e-6  # a leg's aim is the longer, since each begins by copying every agent
 _WORDS = 2**23  # of records in a leg, beyond as many as its agents have
@@ -53,6 +55,8 @@ class Legs:
         self._length = (self._state.now - self._state.start) / 4 or self._time_scale
         if not model.plan.rules:
             self._length = math.inf
+        has_odes = any(code.motion.stepper is Stepper.ODE for code in model.types.values())
+        self._cohort = _COHORT_FOR_LANES if has_odes else _COHORT
         self._parts: list[RunMemory] = []
         self._records = [x.place for x in outlets if not x.name.startswith(("final/", "hidden/"))]
         self._trouble, self._checked_at = False, 0.0
@@ -92,7 +96,8 @@ class Legs:
         part, whole = self._whole.without_agents(), self._run
         put(part.run, until=end, poll=address_of(self._poll), legs_from=NEVER)
         put(part.run.batch, max_agents=_LARGEST_COHORT, records_start=whole.batch.records_start)
-        put(part.run.leg, is_last=end == whole.until, cohort=min(_COHORT, -(-self._state.living // (4 * parts))))
+        cohorts = 1 if parts == 1 else 4 * parts
+        put(part.run.leg, is_last=end == whole.until, cohort=min(self._cohort, -(-self._state.living // cohorts)))
         part.run.counts.width *= 2
         now = self._state.now
         part.set_timetables({place: x[(now <= x) & (x <= end)] for place, x in self._timetables.items()})
