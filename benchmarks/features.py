@@ -170,6 +170,19 @@ def triggers(options: Options) -> Findings:
     yield cost("`at`", cells(GROWING, 5, hit=alone(at=[1, 2, 3, 4, 5])), (10, 200_000), options)
 
 
+def aggregates(options: Options) -> Findings:
+    sizes, halve = (10, 100_000), "c.hits += 1; c.s /= 2"
+    yield cost("a rate on a mean of traits", cells({}, 3, hit=alone(rate="2 / (1 + mean(Cell.hits))")), sizes, options)
+    yield cost("on a growing mean", cells(GROWING, 3, hit=alone(rate="c.s^3 / mean(Cell.s)", do=halve)), sizes, options)
+    yield cost("on a mean of jumps", cells(EXPRESSING, 1, hit=alone(rate="mean(Cell.P)")), (10, 5000), options)
+    watch = alone(when="sum(Cell.hits) % 2 == 1", pick=1)
+    yield cost("a population condition", cells({}, 3, hit=alone(rate=1), even=watch), sizes, options)
+    logistic = {"antimony": "s' = g * s; s = 1; g = 0", "inputs": {"g": "1 - mean(Cell.s) / 9"}}
+    yield cost_of_a_cell("an input that follows a mean", cells(logistic, 5), 10_000, options)
+    ahead = alone(when="c.s > 1.2 * mean(Cell.s)")
+    yield cost_of_a_cell("a `when` against a mean", cells(GROWING, 5, hit=ahead), 10_000, options)
+
+
 def recording(options: Options) -> Findings:
     for name, agent, entry, large in (("jumps", EXPRESSING, "P", 500), ("6 ODEs", OSCILLATING, "P1", 500)):
         yield cost_of_a_cell(f"{name}, no records", cells(agent, 10), large, options)
@@ -289,5 +302,17 @@ def commands(options: Options) -> Findings:
 
 
 if __name__ == "__main__":
-    simulating = (loading, diffusions, pairs, samplers, hybrids, growth, logic, triggers, recording, functions)
+    simulating = (
+        loading,
+        diffusions,
+        pairs,
+        samplers,
+        hybrids,
+        growth,
+        logic,
+        triggers,
+        aggregates,
+        recording,
+        functions,
+    )
     main(argparse.ArgumentParser(description=__doc__), *simulating, lineage, plots, storage, commands)

@@ -17,9 +17,10 @@ from sbmlabm.codegen.rates import bad_rate, define_intensity, prepared
 from sbmlabm.codegen.words import Place, Pointer
 from sbmlabm.expressions.tree import INF, ZERO, Expr, num, symbols_of, where
 from sbmlabm.native.agent_types import Stepper
+from sbmlabm.native.memory import NONE
 from sbmlabm.native.state import Agent, Cursor, Note
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.symbols import GENERATION
+from sbmlabm.plan.symbols import GENERATION, ID
 
 # roadrunner's steppers are attached by its engine.
 _STEPPERS = {Stepper.JUMPS: define_jumps, Stepper.ODE: define_ode, Stepper.DIFFUSION: define_diffusion}
@@ -39,6 +40,7 @@ def _define_rows(code: TypeCode) -> None:
             for name in ("width", "trail_at", "lead_at", "ancestry_at", "cursor_width", "leap_at")
         },
     )
+    put(struct, id_at=layout.trail_at + layout.offsets[ID] if ID in layout.offsets else NONE)
     put(struct, generation_at=layout.trail_at + layout.offsets.get(GENERATION, 0))
     put(struct, scout=code.module.workspace.floats(max(layout.cursor_width, 1), Cursor))
     put(struct.solved, size=len(layout.solved), values_at=layout.values_at, degree=layout.form.degree)

@@ -116,6 +116,7 @@ class _Writer:
 
     def define(self) -> None:
         put(self.struct, rule=self.model.rules[self.rule.index], state=self.state, sampler=self.channel.sampler)
+        put(self.struct, reads_totals=self.channel.reads_totals)
         self._define_rate(self.struct, "rate", self.channel.rate, rate_of(self.rule))
         self._define_listing()  # any channel may come to need it
         if self.channel.sampler is not Sampler.LISTING:

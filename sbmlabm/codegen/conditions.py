@@ -1,16 +1,32 @@
 """Conditions whose changes are searched for: SBML triggers, switches in time, and `when`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from sbmlabm.codegen.context import TypeCode
-from sbmlabm.codegen.views import EARLIER
+from sbmlabm.codegen.module import NativeModule
+from sbmlabm.codegen.views import EARLIER, Reader
 from sbmlabm.codegen.words import END, T, argument
 from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.hazards import write_out
-from sbmlabm.expressions.intervals import greatest, least
+from sbmlabm.expressions.intervals import Signs, greatest, least
 from sbmlabm.expressions.margins import loosened, size_of_terms
 from sbmlabm.expressions.remainders import as_passing, has_crossed_zero
-from sbmlabm.expressions.tree import INF, ONE, TIME, Expr, Rewriter, apply, fold, num, substitution, sym, walk, where
+from sbmlabm.expressions.tree import (
+    INF,
+    ONE,
+    TIME,
+    Expr,
+    Rewriter,
+    apply,
+    fold,
+    num,
+    substitution,
+    sym,
+    symbols_of,
+    walk,
+    where,
+)
 from sbmlabm.native.agent_types import Condition
 from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
@@ -18,7 +34,16 @@ from sbmlabm.plan.motion import Motion
 _ROUNDING = 1e-14
 
 
-def as_crossing(condition: Expr, motion: Motion) -> Expr:
+class Movers(NamedTuple):
+    """The names that move, for a formula that reads no agent."""
+
+    moving: frozenset[str]
+
+    def is_steady(self, formulas: Iterable[Expr]) -> bool:
+        return self.moving.isdisjoint(symbols_of(formulas))
+
+
+def as_crossing(condition: Expr, motion: Motion | Movers) -> Expr:
     """A moving value may pass another between two floats of time. They count as equal at the second."""
 
     earlier = substitution({name: sym(EARLIER + name) for name in condition.symbols & motion.moving})
@@ -50,8 +75,12 @@ def _lenient(condition: Expr, motion: Motion) -> Expr:
     return loosened(condition, shift)
 
 
-def moving_comparisons(conditions: list[Expr], motion: Motion) -> list[Expr]:
+def moving_comparisons(conditions: list[Expr], motion: Motion | Movers) -> list[Expr]:
     return [x for x in walk(*conditions) if x.op in COMPARISONS and not motion.is_steady([x])]
+
+
+def gaps_of(conditions: list[Expr], motion: Motion | Movers) -> list[Expr]:
+    return [abs(x.args[0] - x.args[1]) for x in moving_comparisons(conditions, motion)]
 
 
 def define_search(code: TypeCode, struct: Condition, watched: Mapping[str, Expr]) -> None:
@@ -60,7 +89,7 @@ def define_search(code: TypeCode, struct: Condition, watched: Mapping[str, Expr]
         return
     code = code.between_leaps
     motion, changes = code.motion, []
-    gaps = [abs(x.args[0] - x.args[1]) for x in moving_comparisons(list(watched.values()), motion)]
+    gaps = gaps_of(list(watched.values()), motion)
     for memory, value in watched.items():
         if value.boolean:
             now = as_crossing(value, motion)
@@ -71,13 +100,19 @@ def define_search(code: TypeCode, struct: Condition, watched: Mapping[str, Expr]
             gaps.append(least(where(x < low, low - x, abs(x - high)), num(1e300)))
         else:
             changes.append((value < sym(memory)) | (value > sym(memory)))
-    changed = fold("or", changes, 0)
+    changed, moves = fold("or", changes, 0), not motion.is_steady(watched.values())
+    define_changes(code.module, struct, code.reader.without_bridges, code.plan.signs, changed, gaps, moves)
+
+
+def define_changes(
+    module: NativeModule, struct: Condition, reader: Reader, signs: Signs, changed: Expr, gaps: list[Expr], moves: bool
+) -> None:
     distance = least(*gaps) if gaps else ONE
-    with code.module.define(struct, "margin") as f:
-        f.finish(code.reader.without_bridges.at()(where(changed, greatest(distance, num(1e-300)), -distance)))
-    if not motion.is_steady(watched.values()):
-        with code.module.define(struct, "may_change") as f:
-            f.finish(code.reader.without_bridges.over(T, END, code.plan.signs)(changed).hi)
+    with module.define(struct, "margin") as f:
+        f.finish(reader.at()(where(changed, greatest(distance, num(1e-300)), -distance)))
+    if moves:
+        with module.define(struct, "may_change") as f:
+            f.finish(reader.over(T, END, signs)(changed).hi)
 
 
 def define_switches(code: TypeCode) -> None:

@@ -6,10 +6,12 @@ from functools import cached_property
 from sbmlabm.codegen.layout import Layout
 from sbmlabm.codegen.module import NativeModule
 from sbmlabm.codegen.polynomials import Polynomial
+from sbmlabm.codegen.totals import NodeLayout, RootReader
 from sbmlabm.codegen.views import Reader, Signal, View
 from sbmlabm.codegen.words import Place, Pointer
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.aggregates import FeedbackState
 from sbmlabm.native.coupling import PoolState, SignalState
 from sbmlabm.native.program import Rule, Timetable
 from sbmlabm.native.state import Population, RuleState
@@ -67,12 +69,26 @@ class ModelCode:
         for pool, state in self.pool_states.items():
             self._words |= {pool.name(what): state.field(what) for what in ("response", "reference")}
             self._add_signal(pool.supply, state.part("supply"), None)
+        self._lay_out_aggregates()
         self.types: dict[str, TypeCode] = {}
         for (name, type_plan), struct in zip(plan.type_plans.items(), self.type_structs, strict=True):
             view, population = View(Layout(type_plan, plan.spec.record.lineage)), module.state.struct(Population)
             self._words[COUNT + name] = population.field("count")
             reader = Reader({None: view}, self._shared_word, self._signals)
             self.types[name] = TypeCode(module, struct, population, view, reader)
+
+    def _lay_out_aggregates(self) -> None:
+        state, aggregates = self.module.state, self.plan.aggregates
+        layouts = {name: NodeLayout(totals) for name, totals in aggregates.totals.items()}
+        self.roots = {name: state.floats(layout.width) for name, layout in layouts.items()}
+        for name, total in aggregates.all.items():
+            self._signals[name] = Signal(RootReader(self.roots[total.type], layouts[total.type], total))
+        self.feedback_states = {name: state.struct(FeedbackState) for name in aggregates.feedbacks}
+        for name, place in self.feedback_states.items():
+            self._add_signal(name, place.part("course"), None)
+        steps = dict.fromkeys(name for totals in aggregates.totals.values() for name in totals.steps)
+        self.held = {name: self.module.workspace.floats(1).word(0) for name in steps}
+        self._words |= self.held
 
     def _add_signal(self, name: str, place: Place, present: Expr | None) -> None:
         start, inverse, *coefficients = map(place.field, place.struct.layout)

@@ -37,7 +37,7 @@ def define_continuity(model: ModelCode) -> None:
     if any(code.struct.delays.count for code in model.types.values()):
         table = model.tables["history"] = module.workspace.buffer(1 + HISTORY_WORDS)
         put(continuity, history=table)
-    scheduled = [rule for rule in model.plan.rules if rule.spec.at is not None and not rule.implied]
+    scheduled = [rule for rule in model.plan.rules if rule.fires_in_rounds]
     table = model.tables["counters"] = module.workspace.buffer(3 + len(spec.interactions) + len(scheduled))
     put(continuity, counters=table)
     if inputs := max((len(rule.inputs) for rule in scheduled), default=0):

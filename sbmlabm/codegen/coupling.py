@@ -96,6 +96,7 @@ def define_coupling(model: ModelCode) -> None:
     signals, pools = model.plan.pools.signals, model.plan.coupling.pools
     _fill_structs(model)
     for name, code in model.types.items():
+        put(code.struct.coupled, is_single=name in model.plan.scope.single_agents or bool(code.motion.type.signals))
         if own := {i: signal for i, signal in enumerate(signals) if signal.source == name}:
             _define_source(model, code, own)
         if filled := {i: pool for i, pool in enumerate(pools) if pool.medium == name}:

@@ -10,6 +10,7 @@ from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.state import Agent, Ancestry, Cursor
 from sbmlabm.plan.processes import firing_count
+from sbmlabm.plan.symbols import ID
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import trigger_memory
 
@@ -56,6 +57,7 @@ class Layout:
         self.offsets = {name: self.values_at + i for i, name in enumerate(self.solved)}
         self.memory_at = self.values_at + len(self.solved) * (1 + self.form.degree)
         others = dict.fromkeys([*map(trigger_memory, motion.events), *type_plan.variables, *self.hidden])
+        others |= dict.fromkeys([ID] * type_plan.keeps_id)
         self.offsets |= {name: i for i, name in enumerate((n for n in others if n not in self.solved), self.memory_at)}
         self.leap_at = self.memory_at + len(self.offsets) - len(self.solved)
         self.cursor_width = self.leap_at + (Leap.words() + ROWS * len(motion.leaping) if motion.leaping else 0)

@@ -1,6 +1,7 @@
 """A whole plan as a native program, ready to run."""
 
 from sbmlabm.codegen.agent_types import define_agent_type
+from sbmlabm.codegen.aggregates import define_aggregates
 from sbmlabm.codegen.channels import define_channels
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.continuing import define_continuity
@@ -43,9 +44,7 @@ class CompiledModel(ModelCode):
         define_continuity(self)
         if plan.sample:
             define_sample(self, plan.sample)
-        if plan.stop_when is not None:
-            with module.define(program, "should_stop") as f:
-                f.finish(self.reader_of().at()(plan.stop_when))
+        define_aggregates(self)
         put(program, founders=founders, founder_count=len(founders))
         self._fill_program()
         self._lay_out_head(totals_at + bool(plan.sample))  # the weight ends a row of counts

@@ -8,7 +8,7 @@ from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.views import View
 from sbmlabm.codegen.words import Pointer, T
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, symbols_of
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, symbols_of
 from sbmlabm.native import program
 from sbmlabm.native.memory import NONE, Struct
 from sbmlabm.native.program import Timing
@@ -123,9 +123,20 @@ def _define_probability(model: ModelCode, rule: Interaction, probability: Expr) 
         f.finish(chance)
 
 
+def _define_pick(model: ModelCode, rule: Interaction, pick: Expr) -> None:
+    with model.module.define(model.rules[rule.index], "pick") as f:
+        wanted, what = model.reader_of().at()(pick), rule.where("pick")
+        f.require(apply("eq", wanted, wanted), wanted, lambda *_: f"{what}: it is not a number.")
+        f.finish(wanted)
+
+
 def define_rule(model: ModelCode, rule: Interaction) -> None:
     struct, record, workspace = model.rules[rule.index], model.plan.spec.record, model.module.workspace
     timing = Timing.RATE if rule.spec.rate is not None else Timing.WHEN if rule.spec.at is None else Timing.AT
+    if rule.is_population_condition:
+        timing = Timing.POPULATION
+        put(struct, persists=rule.persists)
+    put(struct, shuffled=rule.follows_feedback)
     put(struct, index=rule.index, state=model.rule_states[rule.index], timetable=model.timetables[rule.index])
     put(struct, inputs=len(rule.inputs), size=len(rule.members), timing=timing)
     put(struct, cause=rule.cause, step_count=len(rule.steps))
@@ -145,6 +156,8 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
     _define_members(model, rule)
     if rule.function is None:
         define_kernel(model, rule, struct, {})
+    if rule.pick is not None:
+        _define_pick(model, rule, rule.pick)
     if rule.probability is not None and rule.probability is not ONE:
         _define_probability(model, rule, rule.probability)
 

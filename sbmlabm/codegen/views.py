@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from sbmlabm.codegen.bridges import Bridges
 from sbmlabm.codegen.layout import Layout
@@ -27,10 +27,15 @@ from sbmlabm.plan.symbols import NOW, member_and_variable
 EARLIER = "@earlier:"  # before a name: its value one float earlier in time
 
 
-class Signal(NamedTuple):
-    """What the scheduler gives of a shared species. Kernels and records read its level as it is at `present`."""
+class Course(Protocol):
+    def at(self, t: Expr) -> Expr: ...
+    def over(self, a: Expr, b: Expr) -> Range: ...
 
-    course: Polynomial
+
+class Signal(NamedTuple):
+    """What the scheduler gives as a function of time. Kernels and records read a level as it is at `present`."""
+
+    course: Course
     present: Expr | None = None
 
 

@@ -13,6 +13,15 @@ def size_of_terms(*sides: Expr) -> Expr:
     return total(abs(x) for x in walk(*sides, leaf=lambda x: x.op not in _SUMS) if x.op not in _SUMS)
 
 
+def gross(x: Expr) -> Expr:
+    """What a formula would come to if none of its terms cancelled."""
+    if x.op in ("add", "sub", "mul"):
+        return apply("mul" if x.op == "mul" else "add", *map(gross, x.args))
+    if x.op == "div":
+        return gross(x.args[0]) / abs(x.args[1])
+    return gross(x.args[0]) if x.op == "neg" else abs(x)
+
+
 def loosened(condition: Expr, shift: Callable[[Expr, bool], Expr]) -> Expr:
     """True more often. `shift(part, True)` must be true more often than the part, and `shift(part, False)` less."""
     done: dict[tuple[Expr, bool], Expr] = {}

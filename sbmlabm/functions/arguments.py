@@ -89,7 +89,10 @@ class Arguments:
                 keywords += [member.name for member in self.agents if member.name not in signature]
             if wanted.kind in _GATHERING:
                 continue
-            if name not in self.fixed and name not in self.live:
+            if isinstance(wanted.default, str) and wanted.default in self.call.rule.formulas_asked_for:
+                self.fixed.pop(name, None)
+                self.live[name] = self.call.aggregate(wanted.default)
+            elif name not in self.fixed and name not in self.live:
                 self.fixed[name] = self._default(wanted)
             (keywords if wanted.kind is wanted.KEYWORD_ONLY else positional).append(name)
         return positional, keywords

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
+from functools import cache
 from time import perf_counter
 from typing import Any
 
@@ -63,6 +64,12 @@ class Call:
 
     def write(self, member: int, name: str, value: Any) -> None:
         raise NotImplementedError
+
+    def aggregate(self, text: str) -> Native:
+        """Reads one that the function has asked for."""
+        value = self.model.reader_of().at()(self.rule.formulas_asked_for[text])
+        code = cache(lambda: self.compiled(lambda f: f.finish(value)))
+        return lambda: code()()
 
     def roadrunner_of(self, member: Member) -> Any:
         raise ModelError(f"{self.where}: `{member.name}.roadrunner` can be used only in `do`.")

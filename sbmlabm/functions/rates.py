@@ -15,6 +15,7 @@ from sbmlabm.functions.calls import Call, Native
 from sbmlabm.native.program import Channel
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.signals import is_signal
+from sbmlabm.plan.symbols import ID, of_member
 from sbmlabm.plan.triggers import without_undershoot
 
 
@@ -38,19 +39,27 @@ class _Rate(Call):
             "1}` (or 'increasing', 'decreasing' or a function), or write the rate as text."
         )
 
+    def aggregate(self, text: str) -> Native:
+        if self._must_hold_still and self.model.plan.aggregates.moves(self.rule.formulas_asked_for[text]):
+            raise self._needs_bound(text)
+        return super().aggregate(text)
+
     def _reader(self, index: int, name: str) -> Native:
         member = self.rule.inputs[index]
         inputs = [self.model.plan.type_plans[other.type.name] for other in self.rule.inputs]
-        reading, motion = member.type.readings[name], inputs[index].motion
+        true, aggregates = self.model.plan.scope.feedbacks.true, self.model.plan.aggregates
+        reading, motion = true(member.type.readings[name]), inputs[index].motion
         if any(is_signal(x) and x not in motion.signals for x in reading.symbols):
             raise ModelError(
                 f"{self.where}: {member.name}.{name} reads a shared species. Put the medium on both sides of the rule, "
                 "and read the species from there."
             )
-        if self._must_hold_still and not motion.is_steady([reading]):
+        if self._must_hold_still and (aggregates.moves(reading) or not motion.is_steady([reading])):
             raise self._needs_bound(f"{member.name}.{name}")
         now = self.model.reader_of(self.rule).at(given=self.shared_values())
-        value = now(without_undershoot(member.type.read(member.before, name), inputs))
+        value = now(
+            without_undershoot(true(member.type.read(member.before | {ID: of_member(index, ID)}, name)), inputs)
+        )
         return self.compiled(lambda f: f.finish(value))
 
     def read(self, member: int, name: str) -> float:

@@ -169,6 +169,7 @@ class AgentType(Constant):
     trail_at: int
     lead_at: int
     generation_at: int
+    id_at: int  # a copy in the trail, where formulas can read it
     cursor_width: int
     scout: InWorkspace[Cursor]  # room for a passing copy of a cursor
 

@@ -122,6 +122,7 @@ class Coupled(Constant):
     """What exchange steps need of one type."""
 
     role: int
+    is_single: int  # it has to have exactly one agent
 
     @generated
     def signals(self, run: Address, cursor: Cursor, t: float, readings: Floats) -> None:

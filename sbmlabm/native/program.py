@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.aggregates import Aggregation
 from sbmlabm.native.continuing import Continuity
 from sbmlabm.native.coupling import Coupling
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
@@ -15,6 +16,7 @@ class Timing(IntEnum):
     RATE = 0
     WHEN = 1
     AT = 2
+    POPULATION = 3  # a `when` that reads aggregates and no input
 
 
 class Sampler(IntEnum):
@@ -85,6 +87,8 @@ class Rule(Constant):
     reads_signals: int
     writes_source: int  # of a signal that agents follow
     timing: int
+    shuffled: int  # agents that are due together fire in random order, since one may take what the next needs
+    persists: int  # a population condition goes on acting while it holds
     owner: int  # the input that a private trigger belongs to
     weighs_partners: int  # the probability reads other inputs than the owner
     timetable: InWorkspace[Timetable]
@@ -97,6 +101,9 @@ class Rule(Constant):
 
     @generated
     def probability(self, run: Address, party: Party, t: float, stream: Stream) -> float: ...
+
+    @generated
+    def pick(self, run: Address, t: float, stream: Stream) -> float: ...
 
 
 class Product(Constant):
@@ -141,6 +148,7 @@ class Channel(Constant):
     rule: Ref[Rule]
     state: InState[ChannelState]
     sampler: int  # the one that it starts with
+    reads_totals: int
     product: Product
     listing: Listing
 
@@ -188,6 +196,7 @@ class Program(Constant):
     continuity: Continuity
     sample: Sample
     coupling: Coupling
+    aggregation: Aggregation
     weights: InState[Floats]  # the running sums of the channels' bounds
     parameters: InState[Floats]
     parameter_count: int

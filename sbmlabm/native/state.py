@@ -129,11 +129,14 @@ class Population(Struct):
     bounds: Tree
     window: float  # what newborns start with
     listed: int  # a listing has tuples of it
+    is_summed: int  # its agents publish terms of aggregates
 
 
 class RuleState(Struct):
     firings: int
     last_at: float  # the last time of `at` that is dealt with
+    holds: float  # its population condition did when it was last looked at
+    idle_at: int  # the firings of the run when it last had nobody to act on
 
 
 class ProductState(Struct):

@@ -119,6 +119,7 @@ class Run(Struct):
     spare: Floats
     due: Buffer  # the agents whose conditions change at this instant
     chosen: Buffer  # those that an `at` has chosen
+    had_chance: int  # that round could have fired for someone
     generator: BitGenerator
     binomial_cache: Floats
 

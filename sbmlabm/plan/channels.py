@@ -12,7 +12,15 @@ from sbmlabm.native.agent_types import Combine
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.program import Bound, Sampler
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.symbols import NOW, as_own, counts_in, member_and_variable, members_in
+from sbmlabm.plan.symbols import (
+    NOW,
+    aggregates_in,
+    as_own,
+    counts_in,
+    member_and_variable,
+    members_in,
+    reads_population,
+)
 from sbmlabm.plan.type_plans import Column, TypePlan
 
 _MOST_TERMS = 8
@@ -43,6 +51,12 @@ class Channel:
         return self.bound is not Bound.ENCLOSED
 
     @property
+    def reads_totals(self) -> bool:
+        formulas = [*self.rule.trigger_formulas(), *self.rule.read_by_functions()] if self.declared else []
+        listed = [self.rate] if self.rate is not None and self.always_listed else []
+        return any(map(aggregates_in, [*self.time_parts.values(), *formulas, *listed]))
+
+    @property
     def sampler(self) -> Sampler:
         """The one that it starts with."""
         if self.always_listed or self.rate is None:
@@ -51,18 +65,23 @@ class Channel:
 
 
 def _is_own(x: Expr) -> bool:
-    return len(members_in(x)) == 1 and not counts_in(x)
+    return len(members_in(x)) == 1 and not reads_population(x)
+
+
+def _varies(x: Expr) -> bool:
+    """Between firings. Aggregates are bounded over a window, as functions of time are."""
+    return NOW in x.symbols or bool(aggregates_in(x))
 
 
 def _is_timed(x: Expr) -> bool:
-    return NOW in x.symbols and not members_in(x) and not counts_in(x)
+    return _varies(x) and not members_in(x) and not counts_in(x)
 
 
 def _opens(x: Expr) -> bool:
     """A factor in time alone is taken out of an agent's, so that one window serves it instead of one for each agent."""
     if _is_own(x):
         return x.op == "mul" and any(_is_timed(arg) or (arg.op == "mul" and _opens(arg)) for arg in x.args)
-    return bool(members_in(x) or (counts_in(x) and NOW in x.symbols))
+    return bool(members_in(x) or (counts_in(x) and _varies(x)))
 
 
 def _factors_wholly(term: Expr) -> bool:
@@ -143,6 +162,7 @@ def declared_channel(rule: Interaction, inputs: Sequence[TypePlan]) -> Channel:
     # A formula is cheap enough to be tried all along the window, where its declared bound may be wrong.
     samples = _SAMPLES if rule.rate is not None or bound is Bound.SAMPLED else int(bound is Bound.LAST)
     reads_counts = "count" in rule.asked_for or rule.weight_power != 0 or any(map(counts_in, rule.trigger_formulas()))
+    reads_counts |= any(map(counts_in, rule.read_by_functions()))
     for type_plan in inputs:
         type_plan.read_ahead = True
         if type_plan.motion.jumps or type_plan.motion.events or type_plan.motion.switches:

@@ -33,6 +33,8 @@ class Coupling:
             needed = [signal for signal in pools.signals if signal.name in read]
             needed += [signal for pool in moved for signal in (pool.level, pool.rate) if signal in pools.signals]
             self.followed.update(needed)
+            if not read.isdisjoint(agent_type.scope.feedbacks.formulas):
+                self.types.add(name)
             self.types.update(x for signal in needed for x in (name, signal.source))
         for pool in self.pools:
             drift = processes[pool.medium].drift

@@ -75,9 +75,11 @@ def exchanges(types: Mapping[str, AgentType], first_index: int) -> Iterator[Inte
         yield Exchange(index, agent_type, jump, types)
 
 
-def refuse_changing_media(rules: list[Interaction], media: set[str]) -> None:
+def refuse_changing_single_agents(rules: list[Interaction], media: set[str], read: set[str]) -> None:
+    """For media, and for the types whose one agent an input reads."""
     for rule in rules:
         for member in rule.members:
-            if member.type.name in media and member.fate in (Fate.BORN, Fate.REMOVED):
+            if member.type.name in media | read and member.fate in (Fate.BORN, Fate.REMOVED):
+                what = "is a shared medium" if member.type.name in media else "is read by an input as a single agent"
                 with rule.blame("rule"):
-                    raise ModelError(f"{member.type.name} is a shared medium, so it has to be on both sides of a rule.")
+                    raise ModelError(f"{member.type.name} {what}, so it has to be on both sides of a rule.")

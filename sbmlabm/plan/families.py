@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sbmlabm.expressions.tree import Expr, symbols_of
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.symbols import NOW, is_parameter, member_and_variable
+from sbmlabm.plan.symbols import ID, NOW, is_parameter, member_and_variable
 from sbmlabm.plan.type_plans import TypePlan
 
 _WORTHWHILE = 2**14  # agents and firings so far, for agents that cost as much as one closed form
@@ -18,12 +18,15 @@ def _read_only_members(formulas: Iterable[Expr]) -> bool:
 def _is_private(rule: Interaction) -> bool:
     """It has one input, and reads nothing but that agent, the time and parameters. What it records does not count."""
     own = _read_only_members([*rule.trigger_formulas(), *rule.effect_formulas()])
-    return own and len(rule.inputs) == 1 and not rule.has_functions and rule.spec.sampler.bound == "auto"
+    alone = len(rule.inputs) == 1 and rule.pick is None
+    return own and alone and not rule.has_functions and rule.spec.sampler.bound == "auto"
 
 
 def _is_in_its_row(type_plan: TypePlan) -> bool:
     """All that decides an agent's future, so that it can be moved to another state."""
     motion = type_plan.motion
+    if ID in type_plan.type.mentioned:  # ids are provisional while families are apart
+        return False
     return not (motion.on_roadrunner or type_plan.trajectories or motion.has_delays or motion.delays.pasts)
 
 

@@ -6,15 +6,15 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import ONE, Expr, Rewriter, num, symbols_of
+from sbmlabm.expressions.tree import ONE, Expr, Rewriter, apply, num, substitute, symbols_of, where
 from sbmlabm.lineage_columns import count_before, was_copied, was_split
 from sbmlabm.plan.constants import own_flag
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.kernels import InputNames, Kernel, WatchedNames, members_of
 from sbmlabm.plan.records import with_weight
 from sbmlabm.plan.scopes import Scope
-from sbmlabm.plan.symbols import WEIGHT, Check, count_of, member_and_variable, members_in
-from sbmlabm.plan.types import AgentType, State
+from sbmlabm.plan.symbols import WEIGHT, Check, count_of, member_and_variable, members_in, of_member, reads_population
+from sbmlabm.plan.types import AgentType, State, nearest_whole, rounded_at_random
 from sbmlabm.spec.interactions import NAMED_BOUNDS
 from sbmlabm.spec.interactions import Interaction as Written
 from sbmlabm.spec.kernels import parse_kernel
@@ -39,16 +39,23 @@ class Interaction:
         self.rate = self._formula(spec.rate, _IN_RATES, "rate")
         stated = None if spec.sampler.bound in NAMED_BOUNDS else spec.sampler.bound
         self.bound = self._formula(stated, _IN_RATES, "sampler", "bound")
-        self.when = self._formula(spec.when, ("time",), "when")
+        self.when = self._formula(spec.when, _IN_RATES, "when")
+        self.is_population_condition = (
+            self.when is not None and reads_population(self.when) and not members_in(self.when)
+        )
+        self.fires_in_rounds = (spec.at is not None and not self.implied) or self.is_population_condition
+        self.pick = self._pick()
         self.probability = self._formula(spec.probability, (*_IN_RATES, "draw"), "probability")
         self.event: str | None = None
         self.owner = self._owner()
+        self.follows_feedback = self._follow_feedback()
         self.function: Callable[..., Any] | None = spec.do if callable(spec.do) else None
         functions = [x for x in (spec.rate, spec.do, spec.sampler.bound) if callable(x)]
         self.has_functions = bool(functions)
         self.asked_for = {name for function in functions for name in inspect.signature(function).parameters}
         for names in (scope.used, scope.read_while_running):
             names.update(scope.spec.parameters if "parameters" in self.asked_for else self.asked_for)
+        self.formulas_asked_for = self._formulas_in_defaults()
         self.kernel = self._kernel()
         self.draws = self.kernel.finish()
         self.checks: list[Check] = self.kernel.checks
@@ -86,8 +93,8 @@ class Interaction:
                     near = suggestion(self.event, events, member.type.equations.names)
                     raise ModelError(f"{member.type.name} has no event {self.event!r}.{near}")
             return member.index
-        if self.when is None:
-            return 0 if self.spec.at is not None and self.inputs else None
+        if self.when is None or self.is_population_condition:
+            return 0 if (self.spec.at is not None or self.is_population_condition) and self.inputs else None
         read = sorted(members_in(self.when))
         with self.blame("when"):
             if not self.inputs:
@@ -103,12 +110,56 @@ class Interaction:
     def _new_kernel(self) -> Kernel:
         return Kernel(self.members, self.scope)
 
+    def _follow_feedback(self) -> bool:
+        """Has an agent's own condition read the population through signals. Says whether it does."""
+        if self.when is None or self.owner is None or self.is_population_condition:
+            return False
+        feedbacks = self.scope.feedbacks
+        followed = feedbacks.followed(self.when)
+        self.when = substitute(followed, {name: of_member(self.owner, name) for name in feedbacks.formulas})
+        return not self.variables_read([self.when])[self.owner].isdisjoint(feedbacks.formulas)
+
+    def _pick(self) -> Expr | None:
+        if self.spec.pick is None:
+            return None
+        with self.blame("pick"):
+            if not self.fires_in_rounds:
+                raise ModelError(
+                    "`pick` goes with `at`, or with a `when` that reads aggregates and none of the rule's agents."
+                )
+            wanted = self.scope.resolve(self.spec.pick, allow=(*_IN_RATES, "draw"))
+        nearest, is_whole = nearest_whole(wanted)
+        wanted = where(is_whole, nearest, apply("floor", wanted))
+        if self.scope.weight(self.inputs[0].type.name) is ONE:
+            return wanted
+        simulated = rounded_at_random(wanted / WEIGHT)
+        return where(wanted > 0, apply("max", simulated, self.persists), wanted)  # a round for nobody would be repeated
+
+    @property
+    def persists(self) -> bool:
+        """Whether it goes on acting while its population condition holds."""
+        return self.is_population_condition and bool(self.inputs) and self.inputs[0].fate is Fate.REMOVED
+
     def _kernel(self) -> Kernel:
         kernel = self._new_kernel()
         for statement in parse_kernel(self.spec.do) if isinstance(self.spec.do, str) else ():
             with self.blame("do", statement.line):
                 kernel.run(statement)
         return kernel
+
+    def _formulas_in_defaults(self) -> dict[str, Expr]:
+        """A Python function asks for an aggregate by a parameter's default, as in `mass="sum(Cell.size)"`."""
+        formulas, spec = {}, self.spec
+        for path, function in {
+            ("rate",): spec.rate,
+            ("do",): spec.do,
+            ("sampler", "bound"): spec.sampler.bound,
+        }.items():
+            for wanted in inspect.signature(function).parameters.values() if callable(function) else ():
+                if isinstance(wanted.default, str) and wanted.default.startswith(("sum(", "mean(")):
+                    with self.blame(*path):
+                        formulas[wanted.default] = self.scope.resolve(wanted.default, allow=_IN_RATES)
+        return formulas
 
     def _entries(self) -> dict[str, Expr]:
         entries = {}
@@ -137,6 +188,11 @@ class Interaction:
 
     def trigger_formulas(self) -> list[Expr]:
         return [x for x in (self.rate, self.bound, self.when, self.probability) if x is not None]
+
+    def read_by_functions(self) -> list[Expr]:
+        """What a Python function can read of the population: the aggregates in its defaults, and agents' inputs."""
+        inputs = [x for member in self.inputs for x in member.type.inputs.values()] if self.has_functions else []
+        return [*self.formulas_asked_for.values(), *map(self.scope.feedbacks.true, inputs)]
 
     def kernel_formulas(self) -> Iterator[Expr]:
         yield from self.entries.values()

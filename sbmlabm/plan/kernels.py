@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute
+from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute, sym
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
-from sbmlabm.plan.symbols import BORN, GENERATION, Check, of_member
+from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, Check, of_member
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml.balances import balances_of, groups_of
 from sbmlabm.spec.kernels import Assignment, Origin
@@ -84,7 +84,12 @@ class InputNames:
             raise ModelError(member.type.lacks(inner))
         before = name.startswith(BEFORE)
         state = self._state(member, before) | self.signals_from_members(member, before)
-        return substitute(member.type.mention(inner), state)
+        return substitute(member.type.mention(inner), state | {ID: self._id(member)})
+
+    def _id(self, member: Member) -> Expr:
+        """Newborns get theirs after the kernel, in order."""
+        earlier = sum(other.born and other.index < member.index for other in self.members.values())
+        return sym(NEXT_ID) + earlier if member.born else of_member(member.index, ID)
 
     def signals_from_members(self, reader: Member, before: bool) -> State:
         """A signal whose source is in the rule is read from there, so it follows what the kernel has assigned."""
@@ -113,7 +118,7 @@ class WatchedNames(InputNames):
     """For `when`, which watches one input, and so sees signals as that agent does."""
 
     def signals_from_members(self, reader: Member, before: bool) -> State:
-        return {}
+        return {name: of_member(reader.index, name) for name in reader.type.scope.feedbacks.formulas}
 
 
 class Kernel(InputNames):

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import NAN, Expr, Rewriter, substitute, substitution, sym, symbols_of
+from sbmlabm.plan.aggregates import Aggregates, resolve_terms, terms_over
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.coupling import Coupling
 from sbmlabm.plan.delays import set_longest_lags
-from sbmlabm.plan.exchanges import exchanges, refuse_changing_media
+from sbmlabm.plan.exchanges import exchanges, refuse_changing_single_agents
 from sbmlabm.plan.families import can_be_moved, legs_from, never_meet
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
@@ -24,7 +25,7 @@ from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.sharing import shared_values
 from sbmlabm.plan.survivors import Handover, with_survivors
-from sbmlabm.plan.symbols import BORN, GENERATION, PARAMETER, WEIGHT, counts_in, member_and_variable, of_member
+from sbmlabm.plan.symbols import BORN, GENERATION, ID, PARAMETER, WEIGHT, counts_in, member_and_variable, of_member
 from sbmlabm.plan.time_scale import time_scale
 from sbmlabm.plan.triggers import place_trigger
 from sbmlabm.plan.type_plans import TypePlan
@@ -47,6 +48,7 @@ class Plan:
         self.parameters = list(dict.fromkeys([*varied, *spec.parameters]))
         self.pools = Pools(spec, equations)
         self.types = {name: AgentType(name, self.pools, self.scope, varied) for name in spec.agents}
+        resolve_terms(self.scope, self.types)
         self.founders = [Founders(index, self.types, self.scope) for index in range(len(spec.initial))]
         written = enumerate(spec.interactions.items())
         self.rules = [
@@ -56,7 +58,7 @@ class Plan:
         for bearing in [rule for rule in self.rules if isinstance(rule, Bearing)]:
             self.rules += bearing.add_steps(len(self.rules))
         self.rules += exchanges(self.types, len(self.rules))
-        refuse_changing_media(self.rules, {pool.medium for pool in self.pools.all})
+        refuse_changing_single_agents(self.rules, {pool.medium for pool in self.pools.all}, self.scope.single_agents)
         if handover:
             self.founders = with_survivors(self.founders, handover, self.types, self.rules)
         self.stop_when = self._stop_when()
@@ -64,6 +66,7 @@ class Plan:
         if self.sample:
             self.sample.refuse_counting_firings(self.stop_when, self.rules)
             self.rules += [*self.sample.removals, *self.sample.clonings]
+        self._name_recorded_aggregates()
         self.shared = {
             name: shared_values(agent_type, self.founders, self.rules) for name, agent_type in self.types.items()
         }
@@ -89,13 +92,15 @@ class Plan:
             )
             for n, agent_type in self.types.items()
         }
+        self.aggregates = Aggregates(self.scope, self._motions, self.share, self._read_by_conditions())
         self.invariants = self._invariants(varied)
         self.type_plans = {
             name: self._type_plan(i, agent_type) for i, (name, agent_type) in enumerate(self.types.items())
         }
         set_longest_lags({x.type: (x.motion.delays, x.signs) for x in self.type_plans.values()}, self.rules)
         plans = self.type_plans.values()
-        self.apart = not (self.pools.all or self.pools.signals) and never_meet(self.rules, plans)
+        are_coupled = self.pools.all or self.aggregates.all or self.aggregates.feedbacks
+        self.apart = not are_coupled and never_meet(self.rules, plans)
         in_legs = self.apart and self.stop_when is None and self.sample is None and can_be_moved(self.rules, plans)
         self.legs_from = legs_from(plans) if in_legs else None
         self.channels = self._place_triggers()
@@ -112,15 +117,27 @@ class Plan:
         with self.spec.blame("run", "stop_when"):
             return self.scope.resolve(self.spec.run.stop_when, allow=("count", "firings"))
 
+    def _name_recorded_aggregates(self) -> None:
+        """They have to be known before the types' motions are."""
+        for agent_type in self.types.values():
+            for section in ("states", "totals"):
+                entries(agent_type, section, lambda x: x)
+
+    def _read_by_conditions(self) -> set[str]:
+        conditions = [rule.when for rule in self.rules if rule.when is not None]
+        return {member_and_variable(name)[1] for name in symbols_of(conditions)}
+
     def _sharing_in(self, rule: Interaction) -> Rewriter:
         def put_in(x: Expr) -> Expr | None:
             index, variable = member_and_variable(x.value) if x.op == "sym" else (None, "")
-            return None if index is None else self.shared[rule.members[index].type.name].get(variable)
+            if index is None:  # only a condition follows feedback; all else reads its true value
+                return self.scope.feedbacks.formulas.get(variable)
+            return self.shared[rule.members[index].type.name].get(variable)
 
         return Rewriter(put_in)
 
     def _watched(self, agent_type: AgentType) -> set[str]:
-        watched: set[str] = set()
+        watched = set(symbols_of(terms_over(self.scope, agent_type.name)))
         for rule in self.rules:
             for member, read in zip(rule.inputs, rule.variables_read(rule.trigger_formulas()), strict=True):
                 watched |= read if member.type is agent_type else set()
@@ -128,7 +145,7 @@ class Plan:
 
     def _triggers(self, agent_type: AgentType) -> list[Expr]:
         """The formulas of the interactions' triggers, with bare names for the variables of this type."""
-        formulas = []
+        formulas = terms_over(self.scope, agent_type.name)
         for rule in self.rules:
             own = [member.index for member in rule.inputs if member.type is agent_type]
             bare = {of_member(index, name).value: sym(name) for index in own for name in agent_type.variables}
@@ -187,9 +204,11 @@ class Plan:
         channels = []
         for rule in self.rules:
             signs = self.invariants.signs([member.type.name for member in rule.members])
+            self.aggregates.refuse_moving_rate(rule)
             channels += place_trigger(rule, self.type_plans, signs, changing, self.apart)
         for name, type_plan in self.type_plans.items():
-            type_plan.read_ahead |= name in self.coupling.types
+            type_plan.read_ahead |= name in self.coupling.types or self.aggregates.follow_paths(name)
+            type_plan.keeps_id = self.has_functions or ID in type_plan.type.mentioned
             divide_work(type_plan)
         return channels
 
@@ -202,6 +221,8 @@ class Plan:
         if self.has_functions:
             return
         read = {name: self._read_by_own_formulas(type_plan) for name, type_plan in self.type_plans.items()}
+        for name in read:
+            read[name] |= symbols_of(terms_over(self.scope, name))
         for rule in self.rules:
             formulas = [*rule.trigger_formulas(), *rule.draws, *rule.entries.values(), *(c.holds for c in rule.checks)]
             formulas += rule.notes.values()

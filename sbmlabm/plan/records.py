@@ -6,7 +6,7 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.symbols import NOW
+from sbmlabm.plan.symbols import NOW, aggregates_in
 from sbmlabm.plan.types import AgentType, BareNames
 
 
@@ -17,15 +17,18 @@ def with_weight(columns: dict[str, Expr], weight: Expr | None) -> dict[str, Expr
 
 
 def entries(agent_type: AgentType, section: str, share: Callable[[Expr], Expr]) -> dict[str, Expr]:
-    spec = agent_type.scope.spec
+    spec, feedbacks = agent_type.scope.spec, agent_type.scope.feedbacks
     with spec.blame("record", section, agent_type.name):
         texts = getattr(spec.record, section).get(agent_type.name, ())
         found = {
             text: share(agent_type.scope.resolve(text, BareNames(agent_type), ("time", "count"))) for text in texts
         }
         for text, x in found.items():
+            if section == "trajectories" and (aggregates_in(x) or x is not feedbacks.true(x)):
+                raise ModelError(f"{text!r} reads the population, which has no trajectory. Record it in `states`.")
             if section == "trajectories" and any(map(is_signal, x.symbols)):
                 raise ModelError(f"{text!r} reads a shared species. Record the trajectory of the medium instead.")
+    found = {text: feedbacks.true(x) for text, x in found.items()}
     if not spec.sample or agent_type.name not in getattr(spec.record, section):
         return found
     weight = agent_type.scope.weight(agent_type.name)
@@ -46,7 +49,7 @@ def final_entries(agent_type: AgentType, varying: Collection[str], share: Callab
             and name not in equations.reactions
             and (always or any(x in changes or is_signal(x) for x in reading.symbols))
         ):
-            columns[f"({name})" if name in ("run", "agent") else name] = share(reading)
+            columns[f"({name})" if name in ("run", "agent") else name] = agent_type.scope.feedbacks.true(share(reading))
     built_in = [
         name for name in ("age", "generation") if name not in equations.readings and name not in agent_type.traits
     ]

@@ -67,7 +67,7 @@ class Sample:
 
     def _refuse_sources(self, types: Mapping[str, AgentType]) -> None:
         for name in self.types:
-            if types[name].signals:
+            if types[name].signals or name in self.scope.single_agents:
                 with self.scope.spec.blame("sample", "of"):
                     raise ModelError(f"Other types read {name}, of which there is one agent, so it cannot be sampled.")
 

@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Protocol
 
 from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.expressions.aggregates import Aggregate
 from sbmlabm.expressions.curves import Curve, called
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, num, redraw, substitute, sym, walk
-from sbmlabm.plan.symbols import FIRINGS, PARAMETER, WEIGHT, count_of, is_parameter, parameter
+from sbmlabm.plan.feedback import Feedbacks
+from sbmlabm.plan.symbols import AGGREGATE, FIRINGS, PARAMETER, WEIGHT, count_of, is_parameter, parameter
 from sbmlabm.spec import ModelSpec
 
 BEFORE = "@before:"
@@ -57,6 +59,11 @@ class Scope:
             name: Curve(name, curve.table["x"], curve.table["y"], curve.between == "steps")
             for name, curve in spec.curves.items()
         }
+        self.aggregates: dict[Aggregate, Expr] = {}  # the symbol for each sum and mean over a whole type
+        self.terms: dict[str, Expr] = {}  # by the name of that symbol, in an agent's bare variables
+        self.each_agent: dict[str, Names] = {}  # by type, once all are known
+        self.single_agents: set[str] = set()  # the types whose one agent an input reads
+        self.feedbacks = Feedbacks()
         self.used: set[str] = set()
         self.read_while_running: set[str] = set()  # by anything but a starting value
 
@@ -74,9 +81,17 @@ class Scope:
         """The same for a starting value, which something else may replace."""
         tree = redraw(parse(written) if isinstance(written, str) else written)
         for x in walk(tree):
-            if x.op in _REFUSALS and x.op not in allow:
+            is_global = x.op == "aggregate" and not x.value.where
+            if x.op in _REFUSALS and ("count" if is_global else x.op) not in allow:
                 raise ModelError(_REFUSALS[x.op].format(repr(written) if x.op == "draw" else x.value))
         return Rewriter(self._rule(names or NoNames(), "time" in allow))(Rewriter(_mark_before)(tree))
+
+    def aggregate(self, written: Aggregate) -> Expr:
+        _one_of(written.type, self.spec.agents, "type")
+        symbol = self.aggregates.setdefault(written, sym(f"{AGGREGATE}{len(self.aggregates)}"))
+        if self.each_agent:
+            self.terms[symbol.value] = self.resolve(written.term, self.each_agent[written.type], ("time",))
+        return symbol * self.weight(written.type) if written.function == "sum" else symbol
 
     def _rule(self, names: Names, timed: bool) -> Callable[[Expr], Expr | None]:
         def rule(x: Expr) -> Expr | None:
@@ -84,6 +99,8 @@ class Scope:
                 return self._name(x.value, names, timed)
             if x.op == "call":
                 return called(x, self.curves)
+            if x.op == "aggregate" and not x.value.where:
+                return self.aggregate(x.value)
             if x.op == "count":
                 return count_of(_one_of(x.value, self.spec.agents, "type")) * self.weight(x.value)
             if x.op == "firings":

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from sbmlabm.expressions.tree import ZERO, Expr, apply
+from sbmlabm.expressions.margins import gross
+from sbmlabm.expressions.tree import ZERO, Expr
 
 SIGNAL, SUPPLY = "@signal:", "@supply:"
 SLOPE = "@slope:"  # before a signal: its derivative in time
@@ -36,16 +37,7 @@ class Signal:
 
     def floor(self, formula: Expr) -> Expr:
         """The size that its tolerance is a share of when it is near zero. A rate is a difference of larger terms."""
-        return _gross(formula) if self.is_rate else ZERO
-
-
-def _gross(x: Expr) -> Expr:
-    """What a formula would come to if none of its terms cancelled."""
-    if x.op in ("add", "sub", "mul"):
-        return apply("mul" if x.op == "mul" else "add", *map(_gross, x.args))
-    if x.op == "div":
-        return _gross(x.args[0]) / abs(x.args[1])
-    return _gross(x.args[0]) if x.op == "neg" else abs(x)
+        return gross(formula) if self.is_rate else ZERO
 
 
 def is_signal(name: str) -> bool:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from sbmlabm.expressions.tree import TIME, Expr, Rewriter, sym
 
 PARAMETER, COUNT, FIRINGS, COLUMN = "@p:", "@count:", "@firings:", "@column:"
+AGGREGATE = "@aggregate:"
+ID = "@id"
 BORN, GENERATION = "@born", "@generation"
 WEIGHT = sym(f"{COUNT}@weight")  # of a sample. It changes only as counts do, so it is named as one
 NEXT_ID = "@next_id"
@@ -53,6 +55,14 @@ def members_in(x: Expr) -> set[int]:
 
 def counts_in(x: Expr) -> set[str]:
     return {name.removeprefix(COUNT) for name in x.symbols if name.startswith(COUNT)}
+
+
+def aggregates_in(x: Expr) -> set[str]:
+    return {name for name in x.symbols if name.startswith(AGGREGATE)}
+
+
+def reads_population(x: Expr) -> bool:
+    return any(name.startswith((COUNT, AGGREGATE)) for name in x.symbols)
 
 
 def as_own(x: Expr) -> Expr:

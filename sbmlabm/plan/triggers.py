@@ -8,7 +8,7 @@ from sbmlabm.plan.channels import Channel, declared_channel, enclosed_channels, 
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.inversion import invert
 from sbmlabm.plan.processes import firing_count
-from sbmlabm.plan.symbols import as_own, count_of, counts_in, member_and_variable, members_in
+from sbmlabm.plan.symbols import aggregates_in, as_own, count_of, counts_in, member_and_variable, members_in
 from sbmlabm.plan.type_plans import TypePlan, Watch
 
 
@@ -48,7 +48,7 @@ def without_undershoot(rate: Expr, inputs: Sequence[TypePlan]) -> Expr:
 def _make_private(rule: Interaction, rate: Expr, owner: TypePlan, changing_counts: Collection[str]) -> bool:
     index = min(members_in(rate), default=0)
     whole = as_own(rate) * ways_to_draw(rule, [index])
-    if not counts_in(whole).isdisjoint(changing_counts):
+    if aggregates_in(whole) or not counts_in(whole).isdisjoint(changing_counts):
         return False
     rule.owner, enough = index, has_enough(rule) if len(rule.inputs) > 1 else ONE
     if inversion := invert(whole, enough, owner.motion, owner.signs):
@@ -67,7 +67,7 @@ def place_trigger(
     """
     inputs = [type_plans[member.type.name] for member in rule.inputs]
     if rule.spec.rate is None:
-        if rule.owner is not None and rule.spec.at is None:
+        if rule.owner is not None and rule.spec.at is None and not rule.is_population_condition:
             value = sym(firing_count(rule.event or "")) if rule.when is None else truth(as_own(rule.when))
             inputs[rule.owner].watches.append(Watch(rule, value, seen_by(rule.name)))
             inputs[rule.owner].motion.heed_thresholds([value])

@@ -47,6 +47,7 @@ class TypePlan:
     columns: list[Column] = field(default_factory=list)
     always_tracked: bool = False
     each_segment: bool = False
+    keeps_id: bool = False  # where formulas can read it
     scheduled: bool = False  # an `at` fires for its agents
     read_ahead: bool = False  # a declared bound looks at its future
 

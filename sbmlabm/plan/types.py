@@ -25,9 +25,11 @@ from sbmlabm.expressions.tree import (
 )
 from sbmlabm.plan.constants import BY_KERNEL, FROM_START, constants_among, derived_constants, own_flag
 from sbmlabm.plan.histories import Histories, written_anew
+from sbmlabm.plan.inputs import inputs_of
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.scopes import Scope
-from sbmlabm.plan.symbols import AGE, BORN, GENERATION, Check, parameter
+from sbmlabm.plan.signals import is_signal
+from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, Check, parameter
 from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
 from sbmlabm.sbml.growing import REPLENISHING
@@ -59,7 +61,8 @@ class AgentType:
         self.name, self.pools, self.scope = name, pools, scope
         self.equations = equations = pools.equations[name]
         self.shared = pools.shared[name]
-        self.own = {name: variable for name, variable in equations.variables.items() if name not in self.shared}
+        self.inputs = inputs_of(name, equations, scope)
+        self.own = {x: v for x, v in equations.variables.items() if x not in self.shared and x not in self.inputs}
         self.spec = scope.spec.agents[name]
         self.size = num(self.spec.system_size or 1)
         self.modes = self._reaction_modes()
@@ -72,7 +75,11 @@ class AgentType:
         for name, pool in self.shared.items():  # the other of the two would be taken in the wrong volume
             self.readings.pop(f"{name}.{'concentration' if pool.unit == 'amount' else 'amount'}", None)
         self.traits = self._traits()
-        self.readings = {"age": AGE, "generation": sym(GENERATION)} | self.readings | {t: sym(t) for t in self.traits}
+        self.readings = (
+            {"age": AGE, "generation": sym(GENERATION), "id": sym(ID)}
+            | self.readings
+            | {t: sym(t) for t in self.traits}
+        )
         self.changing = self._changing_variables()
         self.constants = {name: own_flag(name) for name in (*constants_among(self.own, self.changing), *self.traits)}
         self.variables = [*self.own, *self.traits, *map(trigger_memory, equations.events), BORN, GENERATION]
@@ -92,10 +99,11 @@ class AgentType:
         return self.scope.spec.blame("agents", self.name, *path)
 
     def _rewriter(self, stored: dict[str, Expr]) -> Rewriter:
-        """Puts in these stored values, and the medium's level for each shared species."""
-        levels = {name: stored_value(self.equations, name, pool.seen, {})[1] for name, pool in self.shared.items()}
+        """Puts in these stored values, the medium's level for each shared species, and the inputs."""
+        outside = {name: pool.seen for name, pool in self.shared.items()} | self.inputs
+        levels = {name: stored_value(self.equations, name, x, {})[1] for name, x in outside.items()}
         # A concentration is replaced whole: multiplying by the volume and dividing again would round it.
-        whole = {self.equations.readings[name]: pool.seen for name, pool in self.shared.items()}
+        whole = {self.equations.readings[name]: x for name, x in outside.items()}
         values = stored | levels
         return Rewriter(
             lambda x: values.get(x.value) if x.op == "sym" else written_anew(x) if x.op == "past" else None, whole
@@ -236,9 +244,13 @@ class AgentType:
                 raise ModelError(
                     f"{variable!r} is shared, so its value is the medium's. Set {pool.medium}.{pool.species}."
                 )
+            if variable in self.inputs:
+                raise ModelError(f"{variable!r} follows its expression in `inputs`, so it cannot be given a value.")
             return variable
         if name not in self.readings:
             raise ModelError(self.lacks(name))
+        if name == "id":
+            raise ModelError("`id` is given to each agent at its birth, and cannot be assigned.")
         return BORN if name == "age" else GENERATION
 
     def lacks(self, name: str) -> str:
@@ -261,8 +273,9 @@ class AgentType:
         usual = {name: redraw(value) for name, value in self.starts.items()}
         merged = self._merged(usual, {n: substitute(x, {USUAL.value: usual.get(n, USUAL)}) for n, x in given.items()})
         merged = with_traits_read(merged, self.traits)
-        state = self.equations.initial({n: value for n, value in merged.items() if n in self.equations.readings})
+        state = self.equations.initial({n: x for n, x in merged.items() if n in self.equations.readings} | self.inputs)
         state = {name: state[name] for name in self.own}
+        self._refuse_starting_from_feedback(state)
         for name in filter(self.discrete.__contains__, self.own):
             if self.spec.system_size or (self.spec.vary and state[name].random):
                 state[name] = rounded_at_random(state[name] * self.size)
@@ -279,6 +292,14 @@ class AgentType:
         }
         own |= {self.variable(name): FROM_START for name, value in usual.items() if value.random}
         return state | {flag: own.get(name, ZERO) for name, flag in self.constants.items()}
+
+    def _refuse_starting_from_feedback(self, state: State) -> None:
+        for name, value in state.items() if self.inputs else ():
+            if read := [key for key, x in self.inputs.items() if any(map(is_signal, x.symbols & value.symbols))]:
+                raise ModelError(
+                    f"The initial value of {name!r} reads the input {read[0]!r}, which depends on agents that may not "
+                    f"exist yet. Give {name!r} its value with `set`."
+                )
 
     def read(self, state: State, name: str) -> Expr:
         return substitute(self.readings[name], state)

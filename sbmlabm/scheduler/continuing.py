@@ -84,8 +84,8 @@ def restore(run: Run) -> None:
     state.weight, rest = head[continuing.WEIGHT], head + continuing.HEAD_WORDS
     for index in range(program.continuity.interactions):
         rule_state = run[program.rules[index].state]
-        rule_state.firings, rule_state.last_at = int(rest[0]), rest[1]
-        rest = rest + 2
+        rule_state.firings, rule_state.last_at, rule_state.holds = int(rest[0]), rest[1], rest[2]
+        rest = rest + 3
     for index in range(program.type_count):
         _add_survivors(run, program.types[index], program.continuity.types[index], rest + 3 * index)
     state.next_id, state.firings = head[continuing.NEXT_ID], int(head[continuing.FIRINGS])

@@ -19,8 +19,12 @@ from sbmlabm.scheduler.exchange import (
     open_books,
     surplus_error,
 )
+from sbmlabm.scheduler.feedback import feedback_has_strayed, foresee_feedback, reset_feedback, show_feedback
 from sbmlabm.scheduler.population import restart_agent
+from sbmlabm.scheduler.publishing import aggregation_state
 from sbmlabm.scheduler.signals import (
+    STEPS_SHAKEN,
+    TOLERANCE_IN_RTOL,
     begin_course,
     coupling_state,
     has_jumped,
@@ -30,26 +34,23 @@ from sbmlabm.scheduler.signals import (
     set_constant,
     show_exactly,
     signal_state,
+    tolerance_among,
 )
 from sbmlabm.scheduler.sources import find_stray, foresee_signals, read_signals, start_copy
 from sbmlabm.scheduler.supply import pool_state, reset_pool
 
-_TOLERANCE_IN_RTOL = 100
 _FIRST_STEP = 0.01  # of the model's time scale
 _MOST_GROWTH, _MOST_SHRINKING = 3.0, 4.0
 
 
 @native
 def _tolerance(run: Run) -> float:
-    """While cells change at random it is a few hundredths of their own noise, or each of them would end a step."""
-    cells, random, plain = 0, coupling_state(run).shaken > 0, _TOLERANCE_IN_RTOL * run.program.rtol
+    cells, random = 0, coupling_state(run).shaken > 0
     for index in range(run.program.type_count):
         agent_type = run.program.types[index]
         if exists(agent_type.coupled.flows):
             cells, random = cells + count_of(run, agent_type), random or agent_type.reactions.count > 0
-    if not (random and cells):
-        return plain
-    return larger(smaller(plain * smaller(0.3 * cells, 3000 / sqrt(cells)), 3e-3), plain)
+    return tolerance_among(run, cells, random)
 
 
 @native
@@ -133,6 +134,9 @@ def _begin_step(run: Run) -> None:
     open_books(run)
     if run.fault:
         return
+    if program.aggregation.feedback_count:
+        foresee_feedback(run)
+        aggregation_state(run).due = now
     readings = read_signals(run)
     for index in range(program.coupling.signal_count):
         if program.coupling.signals[index].is_followed:
@@ -203,13 +207,30 @@ def after_writing_sources(run: Run, rule: Rule) -> None:
 
 
 @native
+def after_changing_population(run: Run, rule: Rule) -> None:
+    """Shows readers the feedback that a firing has changed, for whatever else happens at this instant."""
+    coupling, now = coupling_state(run), run.state.now
+    aggregation_state(run).due = now
+    if not run.program.aggregation.feedback_count:
+        return
+    if rule.timing == Timing.RATE.value and aggregation_state(run).changed:
+        coupling.shaken = STEPS_SHAKEN
+    if feedback_has_strayed(run):
+        if coupling.caught_up != now:
+            _catch_up(run)
+        show_feedback(run, True)
+        coupling.step_end = coupling.caught_up = coupling.due = now
+
+
+@native
 def reset_coupling(run: Run) -> None:
     """Agents start on a step of no length, in which they see the signals as they are."""
     coupling, program, now = coupling_state(run), run.program, run.state.now
     coupling.due = coupling.horizon = INF
     coupling.step_start = coupling.step_end = coupling.caught_up = coupling.inspected_until = now
-    coupling.step_length, coupling.tolerance = _FIRST_STEP * program.time_scale, _TOLERANCE_IN_RTOL * program.rtol
+    coupling.step_length, coupling.tolerance = _FIRST_STEP * program.time_scale, TOLERANCE_IN_RTOL * program.rtol
     coupling.steps, coupling.shaken, coupling.disturbed, coupling.foreseen_error = 0, 0, 0, 0.0
+    reset_feedback(run)
     for index in range(program.rule_count):
         run[program.coupling.credited_in][index] = 0
     for index in range(program.coupling.pool_count):

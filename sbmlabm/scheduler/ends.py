@@ -62,6 +62,9 @@ def _record_counters(run: Run) -> None:
         if rule.timing == Timing.AT.value:
             row[column] = run[rule.state].last_at
             column += 1
+        if rule.timing == Timing.POPULATION.value:
+            row[column] = run[rule.state].holds
+            column += 1
     run[continuity.counters].count += 1
 
 

@@ -11,13 +11,12 @@ from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of, seek
 from sbmlabm.scheduler.population import restart_agent
-from sbmlabm.scheduler.signals import ROUNDING, coupling_state, resolution
+from sbmlabm.scheduler.signals import ROUNDING, STEPS_SHAKEN, coupling_state, resolution
 from sbmlabm.scheduler.sources import MOST_SEGMENTS, first_trail, read_signals
 from sbmlabm.scheduler.supply import allowed_surplus, foresee_supply, pool_state
 
 _BASELINE = 0.01
 _ZOOMS = 3
-_STEPS_SHAKEN = 8
 _EXPONENT_BITS = 0x7FF << 52
 
 
@@ -142,7 +141,7 @@ def count_out(run: Run, rule: Rule, member: Member, cursor: Cursor) -> None:
         return
     _expect(run, member.type, cursor, -1.0)
     if rule.timing == Timing.RATE.value:
-        coupling_state(run).shaken = _STEPS_SHAKEN
+        coupling_state(run).shaken = STEPS_SHAKEN
     if member.removed:
         balance = _balance_at(run, member.type, cursor, run.state.now)
         for index in range(run.program.coupling.pool_count):

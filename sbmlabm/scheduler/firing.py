@@ -9,7 +9,7 @@ from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Ending
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, is_traced, seek, trace_change, trail_of
-from sbmlabm.scheduler.coupling import after_writing_sources, before_writing_sources
+from sbmlabm.scheduler.coupling import after_changing_population, after_writing_sources, before_writing_sources
 from sbmlabm.scheduler.exchange import count_in, count_out
 from sbmlabm.scheduler.journal import enter_firing
 from sbmlabm.scheduler.population import add_rows, apply_write, give_identity, record_life, remove, start_life
@@ -204,3 +204,5 @@ def fire(run: Run, rule: Rule) -> None:
         if run.fault:
             return
     _fire(run, rule)
+    if run.program.aggregation.is_used and not run.fault:
+        after_changing_population(run, rule)

@@ -13,9 +13,11 @@ from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, count_of, trail_of
 from sbmlabm.scheduler.channels import start_channels
 from sbmlabm.scheduler.coupling import find_first_supply, reset_coupling, show_first_values
+from sbmlabm.scheduler.feedback import show_first_feedback
 from sbmlabm.scheduler.firing import check_ending
 from sbmlabm.scheduler.lookahead import FIRST_REACH
 from sbmlabm.scheduler.population import add_rows, give_identity, start_life
+from sbmlabm.scheduler.publishing import reset_totals
 from sbmlabm.scheduler.sampling import record_weight
 from sbmlabm.scheduler.trees import clear_bounds, clear_queue, node
 from sbmlabm.scheduler.windows import track
@@ -53,7 +55,9 @@ def empty_state(run: Run, number: int, start: float, run_seed: int, parameters: 
         empty_population(run, program.types[index])
     for index in range(program.rule_count):
         run[program.rules[index].state].firings, run[program.rules[index].state].last_at = 0, -INF
+        run[program.rules[index].state].holds, run[program.rules[index].state].idle_at = 0.0, NONE
     reset_coupling(run)
+    reset_totals(run)
 
 
 @native
@@ -109,15 +113,18 @@ def start_agents(run: Run) -> None:
     """Starts every path and index. All agents exist by now, since a private rate may read a count."""
     program = run.program
     for index in range(program.type_count):
-        if exists(program.types[index].coupled.signals) and count_of(run, program.types[index]) != 1:
+        if program.types[index].coupled.is_single and count_of(run, program.types[index]) != 1:
             fail(run, Fault.NOT_ONE_MEDIUM.value, count_of(run, program.types[index]), index)
     if not run.fault:
+        show_first_feedback(run)
         find_first_supply(run)
     for index in range(program.type_count):
         if exists(program.types[index].coupled.signals):
             _start_lives(run, program.types[index])
     if not run.fault:
         show_first_values(run)
+    if program.coupling.signal_count and not run.fault:
+        show_first_feedback(run)
     for index in range(program.type_count):
         if not exists(program.types[index].coupled.signals):
             _start_lives(run, program.types[index])

@@ -1,6 +1,6 @@
 """The one place where the indexes over a population learn that an agent was born, written to or removed.
 
-They are the queue, the tree of bounds and the listings. Each knows an agent by its handle, not by its row.
+They are the queue, the trees of bounds and of totals, and the listings. Each knows an agent by its handle.
 """
 
 from sbmlabm.native.agent_types import AgentType
@@ -9,6 +9,7 @@ from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.lookahead import look_ahead
+from sbmlabm.scheduler.publishing import publish, withdraw
 from sbmlabm.scheduler.queues import requeue
 from sbmlabm.scheduler.trees import empty_node, set_due
 from sbmlabm.scheduler.windows import outdate_tuples, renew, set_bounds
@@ -17,7 +18,7 @@ from sbmlabm.scheduler.windows import outdate_tuples, renew, set_bounds
 @inlined
 def is_indexed(run: Run, agent_type: AgentType) -> bool:
     population = run[agent_type.population]
-    return (population.queued | population.tracked | population.listed) != 0
+    return (population.queued | population.tracked | population.listed | population.is_summed) != 0
 
 
 @native
@@ -32,6 +33,8 @@ def update_indexes(run: Run, agent_type: AgentType, agent: Agent) -> None:
         requeue(run, agent_type, agent)
     if population.listed:
         outdate_tuples(run, agent_type, agent)
+    if population.is_summed and not run.fault:
+        publish(run, agent_type, agent)
 
 
 @inlined
@@ -42,3 +45,5 @@ def drop_from_indexes(run: Run, agent_type: AgentType, handle: int) -> None:
         set_bounds(run, agent_type, handle, empty_node(population.bounds))
     if population.queued:
         set_due(run, population.queue, handle, INF)
+    if population.is_summed:
+        withdraw(run, agent_type, handle)

@@ -1,13 +1,13 @@
 """Agents coming due, and the order of what is due at one instant: by interaction, then by agent id."""
 
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, exists, larger, next_row, row_at, smaller, spend
+from sbmlabm.native.basics import INF, exists, fail, larger, next_row, row_at, smaller, spend
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Rule, Timing
 from sbmlabm.native.random import uniform
-from sbmlabm.native.state import CHANGE, Agent
-from sbmlabm.native.workspace import Run
+from sbmlabm.native.state import CHANGE
+from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import (
     FITS_IN_CACHE,
     agent_at,
@@ -27,6 +27,8 @@ from sbmlabm.scheduler.ends import record_waiting
 from sbmlabm.scheduler.firing import fire
 from sbmlabm.scheduler.lookahead import extend_reach, look_ahead, look_further, runs_ahead_in_lanes, spend_clock
 from sbmlabm.scheduler.ode_lanes import look_further_in_lanes
+from sbmlabm.scheduler.picking import HANDLE, ID, pick_agents, refer_to, shuffle_due
+from sbmlabm.scheduler.publishing import renew_totals
 from sbmlabm.scheduler.queues import is_searched, requeue
 from sbmlabm.scheduler.signals import coupling_state
 from sbmlabm.scheduler.sorting import sort_rows
@@ -35,17 +37,13 @@ from sbmlabm.scheduler.tuples import blame_rule, draw_partners, find_partners, g
 from sbmlabm.scheduler.windows import renew
 
 # A row of `run.due` refers to an agent by the first two, and a row of `run.chosen` to each input in turn.
-_ID, _HANDLE, _TYPE = range(3)
-
-
-@inlined
-def _refer_to(reference: Floats, agent: Agent) -> None:
-    reference[_ID], reference[_HANDLE] = agent.id, agent.handle
+_TYPE = 2
+MOST_AT_ONE_INSTANT = 1_000_000
 
 
 @inlined
 def _look_up(run: Run, agent_type: AgentType, reference: Floats) -> int:
-    return slot_if_living(run, agent_type, int(reference[_HANDLE]), reference[_ID])
+    return slot_if_living(run, agent_type, int(reference[HANDLE]), reference[ID])
 
 
 @inlined
@@ -84,7 +82,7 @@ def attend(run: Run, agent_type: AgentType) -> None:
         next_step(run)  # a credit after the firing could take a medium back over the threshold
     elif agent.watch_rule == CHANGE:
         entry = next_row(run, run.due)
-        _refer_to(entry, agent)
+        refer_to(entry, agent)
         entry[_TYPE], agent.watch_due = agent_type.index, INF
         run.due.count += 1
     elif agent.watch_rule == NONE and runs_ahead_in_lanes(run, agent_type):
@@ -110,6 +108,7 @@ def _happens(run: Run, rule: Rule) -> bool:
     chance = rule.probability(run, run.party, run.state.now, stream)
     if run.fault:
         blame_rule(run, rule)
+    run.had_chance |= int(chance > 0)
     return not run.fault and uniform(stream) < chance
 
 
@@ -117,7 +116,7 @@ def _happens(run: Run, rule: Rule) -> bool:
 def _slot_of_due(run: Run, agent_type: AgentType, index: int) -> int:
     """NONE if that row is of another type, of an agent that has gone, or the same as the one before."""
     entry = row_at(run.due, index)
-    if entry[_TYPE] != agent_type.index or (index > 0 and row_at(run.due, index - 1)[_ID] == entry[_ID]):
+    if entry[_TYPE] != agent_type.index or (index > 0 and row_at(run.due, index - 1)[ID] == entry[ID]):
         return NONE
     return _look_up(run, agent_type, entry)
 
@@ -125,9 +124,13 @@ def _slot_of_due(run: Run, agent_type: AgentType, index: int) -> int:
 @native
 def _run_when(run: Run, rule: Rule) -> None:
     agent_type = rule.members[rule.owner].type
-    for index in range(run.due.count):
-        slot = _slot_of_due(run, agent_type, index)
-        if slot == NONE or not _goes_on(run):
+    if rule.shuffled:
+        shuffle_due(run)
+    for turn in range(run.due.count):
+        if not _goes_on(run):
+            return
+        slot = _slot_of_due(run, agent_type, int(row_at(run.chosen, turn)[0]) if rule.shuffled else turn)
+        if slot == NONE:
             continue
         agent = agent_at(run, agent_type, slot)
         trail = trail_of(agent_type, agent) if agent_type.lead_at == NONE else seek(run, agent_type, agent)
@@ -143,19 +146,19 @@ def _run_when(run: Run, rule: Rule) -> None:
 def _choose_for_at(run: Run, rule: Rule) -> None:
     """Lists by id the agents that an `at` is to fire for, with the partners that its probability has read."""
     agent_type, chosen, kept = rule.members[0].type, run.chosen, 0
-    chosen.count = 0
+    chosen.count, run.had_chance = 0, 0
     for member in range(rule.inputs if rule.weighs_partners else 1):
         if not require_handles(run, rule.members[member].type):
             return
-    for slot in range(count_of(run, agent_type)):
-        _refer_to(next_row(run, chosen), agent_at(run, agent_type, slot))
-        chosen.count += 1
-    sort_rows(run, chosen)
+    pick_agents(run, rule)
+    run.had_chance = int(
+        chosen.count > 0 and (chosen.count < count_of(run, agent_type) or not exists(rule.probability))
+    )
     for index in range(chosen.count):
         set_owner(run, rule, _look_up(run, agent_type, row_at(chosen, index)))
         if not run.fault and _happens(run, rule):
             for member in range(rule.inputs if rule.weighs_partners else 1):
-                _refer_to(row_at(chosen, kept) + 2 * member, input_agent(run, rule, member))
+                refer_to(row_at(chosen, kept) + 2 * member, input_agent(run, rule, member))
             kept += 1
         spend(run, 1)
     chosen.count = kept
@@ -182,6 +185,40 @@ def _run_at(run: Run, rule: Rule) -> None:
         elif all_there and not run.fault and find_partners(run, rule):
             fire(run, rule)
         spend(run, 2)
+
+
+@native
+def _act_while_true(run: Run, rule: Rule) -> None:
+    """Runs rounds of a rule that removes its input, until its condition fails or there is nobody left to act on."""
+    own, first, most = run[rule.state], run.state.firings, MOST_AT_ONE_INSTANT + 20 * run.state.living
+    for rounds in range(most):
+        _run_at(run, rule)
+        if not (_goes_on(run) and run.program.aggregation.holds(run, run.state.now, rule.index)):
+            return
+        if not run.had_chance:
+            own.holds, own.idle_at = 1.0, run.state.firings
+            return
+        if rounds + run.state.firings - first >= most:
+            break
+    fail(run, Fault.ENDLESS_INSTANT.value, most, rule.index)
+
+
+@native
+def _run_population_condition(run: Run, rule: Rule) -> None:
+    own, aggregation, now = run[rule.state], run.program.aggregation, run.state.now
+    if run.state.waiting_rule == rule.index:
+        _run_at(run, rule)
+    renew_totals(run)
+    if not _goes_on(run):
+        return
+    if not aggregation.holds(run, now, rule.index):
+        own.holds = 0.0
+    elif rule.persists and not own.holds:
+        _act_while_true(run, rule)
+    elif not own.holds:
+        own.holds = 1.0
+        _run_at(run, rule)
+        own.holds = 1.0 if aggregation.holds(run, now, rule.index) else 0.0
 
 
 @inlined
@@ -234,6 +271,8 @@ def run_instant(run: Run) -> None:
         if rule.timing == Timing.WHEN.value:
             _attend_all_due(run)
             _run_when(run, rule)
+        elif rule.timing == Timing.POPULATION.value and _goes_on(run):
+            _run_population_condition(run, rule)
         elif rule.timing == Timing.AT.value and _next_time(run, rule) <= run.state.now and _goes_on(run):
             run[rule.state].last_at = run.state.now
             _run_at(run, rule)

@@ -49,6 +49,8 @@ def give_identity(run: Run, agent_type: AgentType, agent: Agent, stream: Stream,
     """Gives a newborn its id, its ancestry, a stream from this one, and no delayed events."""
     agent.id = run.state.next_id
     run.state.next_id += 1
+    if agent_type.id_at != NONE:
+        as_floats(agent)[agent_type.id_at] = agent.id
     if agent_type.has_streams:
         spawn(agent.stream, stream)
     if agent_type.ancestry_at != NONE:

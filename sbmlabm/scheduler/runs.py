@@ -3,17 +3,17 @@
 from sbmlabm.native.basics import INF, fail, smaller, spend
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.scheduler.aggregates import attend_aggregates
 from sbmlabm.scheduler.channels import expire_channels, refresh_candidate, try_candidate
 from sbmlabm.scheduler.coupling import attend_coupling
-from sbmlabm.scheduler.instants import attend, find_next_at, run_instant
+from sbmlabm.scheduler.instants import MOST_AT_ONE_INSTANT, attend, find_next_at, run_instant
 from sbmlabm.scheduler.journal import count_round
+from sbmlabm.scheduler.publishing import aggregation_state
 from sbmlabm.scheduler.recording import catch_up_recorded, record
 from sbmlabm.scheduler.sampling import needs_resampling, resample
 from sbmlabm.scheduler.trees import first_due
 from sbmlabm.scheduler.verify import verify
 from sbmlabm.scheduler.windows import shortest_window
-
-MOST_AT_ONE_INSTANT = 1_000_000
 
 
 @inlined
@@ -49,10 +49,12 @@ def _record_before(run: Run, t: float) -> None:
 def advance(run: Run) -> None:
     """Does all that happens up to and at `run.until`, unless the model ends the run, or it fails or is paused."""
     state, program, coupling = run.state, run.program, run[run.program.coupling.state]
+    aggregation = aggregation_state(run)
     _find_place_in_timetables(run)
     stuck_at, stuck_for, crowd = state.now, 0, 0
     while not (run.fault | state.ending | run.paused):
-        refresh_candidate(run)
+        if aggregation.due > state.now:  # or else the bounds on aggregates are still to be renewed
+            refresh_candidate(run)
         verify(run)
         first_type, due = 0, INF
         if program.has_queues:
@@ -60,6 +62,7 @@ def advance(run: Run) -> None:
                 if first_due(run[program.types[index].population].queue) < due:
                     first_type, due = index, first_due(run[program.types[index].population].queue)
         t = smaller(smaller(state.candidate, due), smaller(smaller(run.next_at, state.next_expiry), coupling.due))
+        t = smaller(t, aggregation.due)
         if program.sample.size and t > state.now and needs_resampling(run):
             resample(run)
             continue
@@ -75,6 +78,9 @@ def advance(run: Run) -> None:
         state.now, firings, crowd = t, state.firings, max(crowd, state.living)
         if t == coupling.due:
             attend_coupling(run)
+        elif t == aggregation.due:
+            if attend_aggregates(run):
+                run_instant(run)
         elif t == state.next_expiry:
             expire_channels(run)
         elif t == due or t == run.next_at:

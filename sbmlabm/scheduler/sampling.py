@@ -11,7 +11,7 @@ from sbmlabm.native.program import Rule
 from sbmlabm.native.random import uniform
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of
-from sbmlabm.scheduler.coupling import next_step_with
+from sbmlabm.scheduler.coupling import after_changing_population, next_step_with
 from sbmlabm.scheduler.firing import check_ending, fire_unseen
 from sbmlabm.scheduler.population import record_life
 
@@ -80,6 +80,8 @@ def resample(run: Run) -> None:
             next_step_with(run, weight)
         run.state.weight = weight
         run.state.stale = run.state.recounted = 1
+        if run.program.aggregation.is_used:
+            after_changing_population(run, rules[0])
         record_weight(run)
         check_ending(run)
 

@@ -4,17 +4,19 @@ While it rests they see its exact value, and any change ends the step. While it 
 *course*, which holds until the true value strays from it by more than the tolerance.
 """
 
-from sbmlabm.native.basics import INF, after, larger, span
+from sbmlabm.native.basics import INF, after, larger, smaller, span
 from sbmlabm.native.coupling import FLOOR, MEAN, PROBES, SLOPE, VALUE, CouplingState, Cubic, Movement, SignalState
 from sbmlabm.native.memory import Floats
-from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.primitives import inlined, native, sqrt
 from sbmlabm.native.workspace import Run
 
 ROUNDING = 1e-14
 TINY = 1e-300
 _FLOOR_OF_PEAK = 1e-10
 _RESOLUTION = 1e-12  # of the time so far
-_LAG = 1e-8  # of the model's time scale
+LAG = 1e-8  # of the model's time scale
+TOLERANCE_IN_RTOL = 100
+STEPS_SHAKEN = 8  # for which a random firing is felt
 _STRAYED = 6  # tolerances; above what crediting a surplus can cause
 _CLOSING = 8  # a course closes its gap to the true value in one part in so many of a full step
 
@@ -57,6 +59,15 @@ def resolution(run: Run) -> float:
     """No step is made shorter than this for accuracy's sake."""
     now = abs(run.state.now)
     return larger(_RESOLUTION * span(run, run.state.now), 16 * (after(now) - now))
+
+
+@native
+def tolerance_among(run: Run, agents: int, at_random: bool) -> float:
+    """While agents change at random it is a few hundredths of their own noise, or each of them would end a step."""
+    plain = TOLERANCE_IN_RTOL * run.program.rtol
+    if not (at_random and agents):
+        return plain
+    return larger(smaller(plain * smaller(0.3 * agents, 3000 / sqrt(agents)), 3e-3), plain)
 
 
 @native
@@ -106,7 +117,7 @@ def begin_course(run: Run, signal: SignalState, reading: Floats) -> None:
     signal.seen, signal.peak = value_at(signal.course, run.state.now), larger(signal.peak, abs(value))
     signal.floor, signal.lag = _FLOOR_OF_PEAK * signal.peak + reading[FLOOR], larger(signal.lag / 2, resolution(run))
     if value == 0:  # no relative tolerance can hold as it rises from there
-        signal.lag = larger(signal.lag, _LAG * run.program.time_scale)
+        signal.lag = larger(signal.lag, LAG * run.program.time_scale)
     if slope == 0 and not signal.crept:
         signal.movement = Movement.RESTS.value
         set_constant(signal.course, run.state.now, value)

@@ -32,7 +32,7 @@ def empty_node(tree: Tree) -> Floats:
 
 
 @inlined
-def _make_empty(tree: Tree) -> None:
+def make_empty(tree: Tree) -> None:
     tree.leaves, tree.depth, tree.nodes.count = 1, 0, 2
     copy(node(tree, 1), empty_node(tree), tree.nodes.width)
 
@@ -41,7 +41,7 @@ def _make_empty(tree: Tree) -> None:
 def clear_queue(run: Run, queue: Tree) -> None:
     if reserve(run, queue.nodes, 2):
         empty_node(queue)[0], empty_node(queue)[1] = INF, 0.0
-        _make_empty(queue)
+        make_empty(queue)
 
 
 @native
@@ -50,7 +50,7 @@ def clear_bounds(run: Run, tree: Tree, columns: Array[Column]) -> None:
         for i in range(tree.nodes.width):
             combine = columns[i].combine
             empty_node(tree)[i] = -INF if combine == Combine.MAX.value else INF if combine == Combine.MIN.value else 0.0
-        _make_empty(tree)
+        make_empty(tree)
 
 
 @native

@@ -25,13 +25,12 @@ def _types_of_tables(model: CompiledModel) -> Iterator[tuple[str, Columns]]:
         events = pd.CategoricalDtype(list(code.plan.type.equations.events))
         yield f"pending/{name}", {**keys, "time": FLOAT, "event": events, **values}
     counters: Columns = {"run": INT, "next_agent": INT, "firings": INT}
-    for name, rule in spec.interactions.items():
-        counters |= {f"firings:{name}": INT} | ({} if rule.at is None else {f"last_at:{name}": FLOAT})
+    for name, rule in zip(spec.interactions, model.plan.rules, strict=False):
+        counters |= {f"firings:{name}": INT} | ({} if rule.spec.at is None else {f"last_at:{name}": FLOAT})
+        counters |= {f"holds:{name}": FLOAT} if rule.is_population_condition else {}
     yield "counters", counters
     yield "history", HISTORY_COLUMNS
-    most = max(
-        (len(rule.inputs) for rule in model.plan.rules if rule.spec.at is not None and not rule.implied), default=0
-    )
+    most = max((len(rule.inputs) for rule in model.plan.rules if rule.fires_in_rounds), default=0)
     inputs = {f"input{i}": INT for i in range(most)}
     yield "waiting", {"run": INT, "interaction": pd.CategoricalDtype(list(spec.interactions)), **inputs}
 

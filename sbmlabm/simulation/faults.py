@@ -79,7 +79,13 @@ def _cause(model: CompiledModel, run: Run) -> str:
             "since its lag was shorter. Make one unbroken run, in which an event or a kernel lengthens the lag."
         )
     if fault is Fault.NOT_ONE_MEDIUM:
-        return f"{list(model.plan.types)[index]} is a shared medium, so `initial` must give one of it, not {value:.0f}."
+        single = list(model.plan.types.values())[index]
+        if single.signals:
+            return f"{single.name} is a shared medium, so `initial` must give one of it, not {value:.0f}."
+        return (
+            f"An input reads {single.name} as a single agent, and `initial` gives {value:.0f}. "
+            "For several, write `sum(...)` or `mean(...)`."
+        )
     if fault in _OF_INTERACTIONS:
         return _of_interaction(fault, model, run, value, index)
     return _of_path(fault, list(model.plan.type_plans.values())[run.fault_type], value, index)

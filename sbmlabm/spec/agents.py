@@ -63,6 +63,10 @@ class Agent(Section):
     shares: dict[Id, Id] = Field(
         default_factory=dict, description="For a species, the `Type.species` of a medium that is the same pool."
     )
+    inputs: dict[Id, Formula] = Field(
+        default_factory=dict,
+        description="For a parameter or boundary species, an expression that it follows at all times.",
+    )
     engine: Engine = Field(default="auto", description="What integrates the model.")
 
     def __init__(self, /, **keys: Any) -> None:
@@ -77,7 +81,7 @@ class Agent(Section):
             if "time" in parse(text).symbols:
                 raise Fault(
                     f"`set` is evaluated once, so {name} would not follow `time`. "
-                    f"Give it a rule with `extend: {name} := ...`.",
+                    f"Put it under `inputs`, or give it a rule with `extend: {name} := ...`.",
                     *("set", name),
                 )
         for name, pool in self.shares.items():

@@ -114,7 +114,7 @@ class Interaction(Section):
         default=None, description="Fires at this rate for every ordered assignment of distinct agents to the inputs."
     )
     when: Formula | None = Field(
-        default=None, description="Fires when this condition on one input's state and `time` becomes true."
+        default=None, description="Fires when this condition on one input's state, aggregates and `time` becomes true."
     )
     event: Id | None = Field(
         default=None, description="`name.event_id`: fires with that SBML event, in place of its assignments."
@@ -124,6 +124,10 @@ class Interaction(Section):
     )
     probability: Expression = Field(
         default="1", description="With `when`, `event` or `at`: the chance that each firing happens."
+    )
+    pick: Expression | None = Field(
+        default=None,
+        description="With `at` or a population condition: for how many agents it fires, drawn without replacement.",
     )
     offspring: dict[Name, Expression] = Field(
         default_factory=dict, description="For the name of a newborn, how many agents it stands for in each firing."
@@ -146,6 +150,8 @@ class Interaction(Section):
         if chance.op == "num" and not 0 <= chance.value <= 1:
             raise Fault(f"Expected a probability between 0 and 1, found {self.probability}.", "probability")
         inputs = [member.name for member in parse_rule(self.rule).inputs]
+        if self.pick is not None and not inputs:
+            raise Fault("`pick` draws agents for the first input, and this rule has none.", "pick")
         if self.event is not None and ("." not in self.event or self.event.split(".")[0] not in inputs):
             example = f"{inputs[0] if inputs else 'cell'}.{self.event.split('.')[-1]}"
             raise Fault(f"Expected an input's name and its event, as in `{example}`, found {self.event!r}.", "event")

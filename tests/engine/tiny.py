@@ -35,6 +35,25 @@ MODELS = {
         {"division": {**SPLIT, "rate": "m.s * hazard(gamma(3, 0.3), m.age)"}},
         record={"lineage": True, "trajectories": {"Cell": ["P"]}, "events": {"division": ["m.P"]}},
     ),
+    "aggregates": keys(
+        {"Cell": jumping("=> P; 2; P = 0; s' = s; s = 1"), "Probe": {"traits": {"seen": 0}}},
+        {
+            "division": {**SPLIT, "rate": "m.s^2 / mean(Cell.s * (1 + (Cell.s > 1)))"},
+            "cull": {"rule": "Cell ->", "when": "sum(Cell.s) > 9", "pick": 1},
+            "look": {"rule": "Probe -> Probe", "when": "sum(Cell.P) > 4", "do": "Probe.seen = Probe.id"},
+        },
+        until=1.5,
+    ),
+    "feedback": keys(
+        {"Cell": {"antimony": "x' = u; x = 1; u = 0", "inputs": {"u": "count(Cell) - mean(Cell.x)"}}},
+        {
+            "leave": {"rule": "Cell ->", "when": "Cell.age > 0.1 and count(Cell) > 8"},
+            "take": {"rule": "Cell ->", "at": [0.2], "pick": 1},
+        },
+        count=10,
+        until=0.3,
+        rtol=1e-5,
+    ),
     "lanes": keys({"Cell": jumping("=> P; 5; P => ; P; P = 0")}, count=9, record={"totals": {"Cell": ["P"]}}),
     "a large network": keys({"Cell": jumping(RING)}, {"death": {"rule": "Cell ->", "rate": "Cell.X0 / 4"}}, until=0.5),
     "stiff": keys(

@@ -1,5 +1,7 @@
 """Random populations, with every trigger and sampler. Each factor of a rate lies between 0 and 1, which bounds it."""
 
+from dataclasses import replace
+
 from reference.models import CellType, Interaction, Population
 
 MOST_OF_A_TYPE = 4
@@ -16,6 +18,14 @@ SMOOTH = (
 ABRUPT = ("({0}.s > 0.5)", "({0}.age <= {1}.age)", "(time > 0.7)", "(abs({0}.s - 0.45) < 0.1)")
 OF_A_DIFFUSION = ("exp(-4 * {0}.d**2)", "({0}.d > 0.2)", "exp(-20 * ({0}.d - {1}.d)**2)")
 OF_A_MEDIUM = ("{0}.X / (0.3 + {0}.X)", "({0}.X > 0.33)", "({0}.X > 0)", "exp(-{0}.X * {1}.s)")
+OF_THE_POPULATION = (
+    *("mean((A.s))", "mean((B.G))", "sum((A.v * A.w)) / 9", "sum((A.s > 0.43)) / 9", "exp(-sum((B.u)) * {0}.s)"),
+    *("(mean((A.v)) > 0.31)", "abs({0}.w - mean((A.w)))", "mean((B.s * B.s))"),
+)
+ON_THE_POPULATION = (
+    *("count(A) > 2", "sum((A.G)) >= 2", "mean((B.w)) > 0.5 and count(A) < 4"),
+    *("x.s > 0.33 and count(A) > 2", "x.G == 1 and sum((A.G)) > 1"),
+)
 CONDITIONS = ("x.s > 0.53", "x.v < 0.17", "x.age > 0.83", "x.G == 1", "x.G == 0 and x.s > 0.31", "time > 1.5 + x.w")
 WRITES = (
     *("{0}.G = 1 - {0}.G", "{0}.G = {1}.G", "{0}.s = uniform(0.1, 0.9)", "{0}.s = {0}.s / 2"),
@@ -43,7 +53,7 @@ def _filled(stream, templates, names):
     return stream.choice(fitting or ["1"]).format(*stream.sample(names, len(names)))
 
 
-def _by_chance(stream, factors, declaring):
+def _by_chance(stream, factors, declaring, stepwise=True):
     """With `declaring`, it may declare its bound. Those are slow on a diffusion, whose every step tries them."""
     inputs = {name: stream.choice("AAB") for name in "xyz"[: stream.choice([0, 1, 1, 1, 2, 2, 2, 2, 3])]}
     method = stream.choice(["extrande", "first_interaction"])
@@ -54,7 +64,7 @@ def _by_chance(stream, factors, declaring):
             ({"method": method, "bound": "increasing"}, INCREASING + STILL),
             ({"method": method, "bound": "decreasing"}, DECREASING + STILL),
         ]
-    sampler, factors = stream.choice(samplers)
+    sampler, factors = stream.choice(samplers if stepwise else samplers[:-1])
     weights = [stream.choice([0.5, 1]) / (1, 1, 2, 4)[len(inputs)] for _ in range(stream.choice([1, 1, 2]))]
     products = ([_filled(stream, factors, list(inputs)) for _ in range(stream.randint(1, 2))] for _ in weights)
     rate = " + ".join(f"{weight} * {' * '.join(product)}" for weight, product in zip(weights, products, strict=True))
@@ -86,3 +96,19 @@ def _outcome(stream, inputs):
     outputs["n"] = inputs[source] if source else stream.choice("AB")
     grows = list(outputs.values()).count(outputs["n"]) > list(inputs.values()).count(outputs["n"])
     return outputs, "; ".join(writes), f"(count({outputs['n']}) < {MOST_OF_A_TYPE})" if grows else ""
+
+
+def with_aggregates(stream):
+    """A random population with a rate, a condition and a `pick` that read the population as a whole."""
+    population = random_population(stream)
+    kept = dict(list(population.interactions.items())[:1])
+    kept["by_total"] = _by_chance(stream, OF_THE_POPULATION, declaring=False, stepwise=False)
+    inputs, condition = {"x": stream.choice("AAB")}, stream.choice(ON_THE_POPULATION)
+    picks = {} if "x." in condition else {"pick": stream.choice(["1", "2", "1 + count(A) / 2"])}
+    outputs, kernel = stream.choice([({}, ""), (inputs, "x.w = x.w / 2; x.v = 0.9")])
+    kept["by_population"] = Interaction(inputs, outputs, {"when": condition, **picks}, kernel)
+    outputs, kernel, room = _outcome(stream, inputs)
+    kept["picked"] = Interaction(
+        inputs, outputs, {"at": [0.77, 1.91], "pick": "2", "probability": room or "0.8"}, kernel
+    )
+    return replace(population, interactions=kept)

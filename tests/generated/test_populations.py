@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from generated.populations import random_population
+from generated.populations import random_population, with_aggregates
 from generated.variants import UNTIL, check_variants, draw_decided, random_variant
 from reference.models import VARIABLES
 
@@ -69,4 +69,10 @@ def variant_for(model, stream):
 @pytest.mark.models(8)
 def test_populations(seed):
     model, expected, stream = draw(seed)
+    check_variants(model, partial(check, model, expected), variant_for(model, stream))
+
+
+@pytest.mark.models(2)
+def test_populations_with_aggregates(seed):
+    model, expected, stream = draw_decided(f"aggregates {seed}", with_aggregates, reference_statistics)
     check_variants(model, partial(check, model, expected), variant_for(model, stream))

@@ -17,16 +17,24 @@ RIPE, RESET = "x.v > 0.57", "x.s > 0.63"  # the triggers of the SBML events
 
 # What formulas can name. A distribution is its hazard here, and the shape of each is 2.
 NAMES = {"A": "A", "B": "B", "s": "s", "exp": math.exp, "sin": math.sin, "cos": math.cos}
+NAMES["mean"] = lambda values: sum(values) / max(len(values), 1)
 NAMES["hazard"] = lambda distribution, x: distribution(x)
 NAMES["gamma"] = lambda shape, scale: lambda x: x / scale / (scale + x)
 NAMES["weibull"] = lambda shape, scale: lambda x: 2 * x / scale**2
 
 
 def formula(text, inputs="x"):
-    function = eval(f"lambda time, count, {', '.join(inputs)}: {text}", NAMES)
-    return lambda agents, time, population: function(
-        time, lambda type_: sum(agent.type == type_ for agent in population), *agents
-    )
+    """An aggregate is written with brackets around its term, as `sum((A.s))`."""
+    text = re.sub(r"(sum|mean)\(\((([AB])\..*?)\)\)", r"\1([\2 for \3 in every('\3')])", text)
+    function = eval(f"lambda time, every, count, {', '.join(inputs)}: {text}", NAMES)
+
+    def evaluate(agents, time, population):
+        def every(type_):
+            return [agent for agent in population if agent.type == type_]
+
+        return function(time, every, lambda type_: len(every(type_)), *agents)
+
+    return evaluate
 
 
 def kernel(text, inputs="x", outputs="x", new=None):
@@ -145,6 +153,12 @@ class Interaction:
         texts = self.trigger | ({"when": RIPE} if "event" in self.trigger else {})
         formulas = {key: formula(texts[key], self.inputs) for key in ("rate", "when", "probability") if key in texts}
         options = {"ceiling": self.ceiling, "at": texts.get("at", ()), "inherited": "event" in texts}
+        if "pick" in texts:
+            options["pick"] = formula(texts["pick"], "")
+        if "when" in texts and "x." not in texts["when"] and "time" not in texts["when"]:
+            del formulas["when"]
+            options |= {"population_when": formula(texts["when"], ""), "persists": "x" not in self.outputs}
+        options["shuffled"] = bool(re.search(r"count|sum|mean", texts.get("when", "")))
         return Rule(name, tuple(self.inputs.values()), fire, **formulas, **options)
 
 

@@ -39,6 +39,10 @@ class Rule:
     probability: Callable = lambda inputs, time, population: 1
     delay: float = 0
     inherited: bool = False  # whether offspring get the state of its condition, as for an SBML event
+    population_when: Callable | None = None  # it may change only at firings
+    persists: bool = False  # whether it goes on acting while that holds
+    pick: Callable | None = None
+    shuffled: bool = False
 
 
 class Simulation:
@@ -47,6 +51,7 @@ class Simulation:
     def __init__(self, rules, move, population, random):
         self.rules, self.move, self.population, self.random = rules, move, population, random
         self.time, self.firings, self.tuples = 0.0, [], None
+        self.holding = set()  # the population conditions that have not been false since they acted
 
     def run(self, until):
         self.settle()
@@ -100,14 +105,37 @@ class Simulation:
             count = len(self.firings)
             for rule in self.rules:
                 if rule in timed:
-                    for inputs in [inputs for inputs in self.choices(rule) if self.lucky(rule, inputs)]:
-                        self.fire(rule, inputs)
+                    self.fire_round(rule)
+                elif rule.population_when:
+                    self.act_on_population(rule)
                 elif rule.when:
                     self.fire_conditions(rule)
             timed = []
 
+    def fire_round(self, rule):
+        chosen = self.choices(rule)
+        if rule.pick:
+            wanted = min(max(int(rule.pick((), self.time, self.population)), 0), len(chosen))
+            chosen = [chosen[place] for place in sorted(self.random.sample(range(len(chosen)), wanted))]
+        for inputs in [inputs for inputs in chosen if self.lucky(rule, inputs)]:
+            self.fire(rule, inputs)
+
+    def act_on_population(self, rule):
+        def holds():
+            return rule.population_when((), self.time, self.population)
+
+        while rule.persists and holds() and self.choices(rule):
+            self.fire_round(rule)
+        if not rule.persists and holds() and rule not in self.holding:
+            self.fire_round(rule)
+        self.holding = self.holding | {rule} if holds() else self.holding - {rule}
+
     def fire_conditions(self, rule):
-        for (agent,) in self.choices(rule):
+        choices = self.choices(rule)
+        if rule.shuffled:
+            choices = [(agent,) for (agent,) in choices if rule.when([agent], self.time, self.population)]
+            self.random.shuffle(choices)
+        for (agent,) in choices:
             if rule not in agent.holding and rule.when([agent], self.time, self.population):
                 agent.holding |= {rule}
                 if rule.delay:

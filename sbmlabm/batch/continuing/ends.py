@@ -48,10 +48,11 @@ class Ends:
         times = self._runs["end_time"].to_numpy(float)
         counters = self._table("counters") if self.has_hidden else self._counters_of_format_1()
         heads = np.column_stack([times, counters["next_agent"], counters["firings"], self._weights()])
-        rules = np.zeros((len(times), len(self._spec.interactions), 2))
+        rules = np.zeros((len(times), len(self._spec.interactions), 3))
         for index, name in enumerate(self._spec.interactions):
             rules[:, index, 0] = counters.get(f"firings:{name}", 0)
             rules[:, index, 1] = np.maximum(counters.get(f"last_at:{name}", -np.inf), np.nextafter(times, -np.inf))
+            rules[:, index, 2] = counters.get(f"holds:{name}", 0)
         waiting = self._waiting()
         cut_short = np.flatnonzero(np.diff(waiting.offsets))
         rounds = waiting.values[waiting.offsets[cut_short], 0].astype(int)
@@ -97,6 +98,8 @@ class Ends:
             raise Error(f"The source's `final` table of {name} is not in order of run and agent, as it was recorded.")
         stored = {*equations.variables, *self._spec.agents[name].traits}
         stored |= {"age", "generation"} - equations.readings.keys()
+        inputs = [*self._spec.agents[name].inputs, *self._source.manifest.model["agents"][name].get("inputs", ())]
+        stored -= {equations.aliases.get(key, key) for key in inputs}
         labels = ["run", "agent", *[WEIGHT] * bool(self._source.manifest.sampled)]
         headings = {column.strip("()"): column for column in final.columns.drop(labels)}
         columns = {own: final[heading].to_numpy() for own, heading in headings.items() if own in stored}
@@ -155,7 +158,7 @@ class Ends:
                 old.get("probability") == rule.probability
                 and parse_rule(old["rule"]).inputs == parse_rule(rule.rule).inputs
             )
-            if same and rule.at is not None:
+            if same and rule.rate is None and rule.event is None and old.get("when") == rule.when:
                 places[name] = index
         waiting = self._table("waiting")
         waiting = waiting[waiting["interaction"].isin(places)]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from sbmlabm.native.program import Sampler
 from sbmlabm.plan.channels import Channel
+from sbmlabm.plan.explain.aggregates import describe_population_condition, following
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
@@ -33,9 +34,14 @@ def _trigger(rule: Interaction) -> tuple[str, str]:
 def _private(plan: Plan, rule: Interaction, owner: Member) -> str:
     type_plan, agent = plan.type_plans[owner.type.name], f"each {owner.type.name}"
     if rule.spec.at is not None:
-        return f"exact: it is due for {agent} that exists then"
+        return f"exact: it is due for {agent} that {'exists' if rule.pick is None else 'is picked'} then"
     if rule.event:
         return f"exact: {agent} follows its own path to the event"
+    if rule.when is not None and rule.follows_feedback:
+        return (
+            f"{agent} watches it on its own path, and sees the population {following(plan, rule.when, True)}. "
+            "Those that are due together fire in random order, and each is tested again first"
+        )
     if rule.when is not None:
         return f"exact: {agent} follows its own path to the instant at which the condition turns true"
     if any(other is rule for other, _ in type_plan.inverted):
@@ -107,6 +113,8 @@ def _sampler(plan: Plan, rule: Interaction) -> Lines:
     channels = [channel for channel in plan.channels if channel.rule is rule]
     if channels:
         yield from _listed(channels[0]) if channels[0].always_listed else _shared(channels)
+    elif rule.is_population_condition:
+        yield "sampler", describe_population_condition(rule)
     elif rule.owner is None:
         yield "sampler", "exact: it is due once at each time"
     else:
@@ -142,6 +150,7 @@ def describe_interaction(plan: Plan, rule: Interaction) -> Lines:
     return [
         _trigger(rule),
         ("probability", "" if rule.spec.probability == "1" else _text(rule.spec.probability)),
+        ("pick", "" if rule.pick is None else f"{_text(rule.spec.pick)}, drawn uniformly without replacement"),
         *_sampler(plan, rule),
         ("order", _ordering(rule)),
         ("offspring", grouped(([name], f"{_text(size)} newborns") for name, size in rule.spec.offspring.items())),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sbmlabm.expressions.tree import INF
 from sbmlabm.native.agent_types import Stepper
+from sbmlabm.plan.explain.aggregates import describe_inputs, describe_totals
 from sbmlabm.plan.explain.growth import describe_growth
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
 from sbmlabm.plan.model import Plan
@@ -41,7 +42,8 @@ def _solver(plan: Plan, type_plan: TypePlan) -> str:
     if motion.on_roadrunner and type_plan.type.equations.events:
         parts.append("sbmlabm locates and executes the events")
     if type_plan.name in plan.coupling.types:
-        parts.append("cells and medium advance together in exchange steps")
+        others = "cells and medium" if type_plan.type.shared or type_plan.type.signals else "all its agents"
+        parts.append(f"{others} advance together in exchange steps")
     return "; ".join(parts) or "none is needed: nothing changes it but events and interactions"
 
 
@@ -127,6 +129,7 @@ def describe_type(plan: Plan, type_plan: TypePlan) -> Lines:
             ("model", "none: only interactions change its agents"),
             ("traits", listed(agent_type.traits)),
             ("varies", _varied(agent_type)),
+            ("sums", describe_totals(plan, agent_type)),
             *_splits(plan, agent_type),
         ]
     net = listed(jump.reaction for jump in motion.jumps if jump.backward)
@@ -143,6 +146,8 @@ def describe_type(plan: Plan, type_plan: TypePlan) -> Lines:
         ("balances", grouped(([group.label], "held at all times") for group in motion.balances)),
         ("delays", _delays(type_plan)),
         ("shares", grouped(([name], f"the same pool as {pool}") for name, pool in agent_type.spec.shares.items())),
+        *describe_inputs(plan, agent_type),
+        ("sums", describe_totals(plan, agent_type)),
         ("traits", listed(agent_type.traits)),
         ("varies", _varied(agent_type)),
         *_splits(plan, agent_type),

@@ -1,0 +1,68 @@
+"""`inputs`: ids of a model that follow an expression."""
+
+from collections.abc import Iterable
+
+from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.expressions.aggregates import Aggregate
+from sbmlabm.expressions.tree import Expr, sym
+from sbmlabm.plan.scopes import Scope
+from sbmlabm.sbml import Equations
+from sbmlabm.sbml.initial import read_later
+from sbmlabm.sbml.unbinding import with_outside_rates
+
+_RATE = sym("@outside_rate")
+
+
+class _SingleAgents:
+    """`Medium.S` is the sum over a type that has one agent."""
+
+    def __init__(self, scope: Scope, reader: str, equations: Equations) -> None:
+        self._scope, self._reader, self._equations = scope, reader, equations
+
+    def read(self, name: str) -> Expr | None:
+        owner, _, inner = name.partition(".")
+        if not inner or owner not in self._scope.spec.agents:
+            return None
+        if owner == self._reader:
+            raise ModelError(
+                f"An input cannot read its own agent. For all of them, write `sum({name})` or `mean({name})`; "
+                f"for a rule in its own {inner!r}, use `extend`."
+            )
+        self._scope.single_agents.add(owner)
+        return self._scope.aggregate(Aggregate("sum", owner, sym(name), None))
+
+    def known(self) -> Iterable[str]:
+        return ()
+
+    def hint(self, name: str) -> str:
+        if name in self._equations.readings:
+            return " An input cannot read the model's own ids. For a rule in them, use `extend`."
+        return suggestion(name.partition(".")[0], self._scope.spec.agents) if "." in name else ""
+
+
+def _refuse_unfit(equations: Equations, name: str) -> None:
+    if name not in equations.readings:
+        raise ModelError(f"The model has no {name!r}.{suggestion(name, equations.variables)}")
+    variable = equations.variables.get(name)
+    if variable is None or name in equations.rate_rules or any(name in e.updates for e in equations.events.values()):
+        raise ModelError(f"The model itself gives {name!r} its value, so it cannot be an input.")
+    if variable.kind not in ("parameter", "species"):
+        raise ModelError(f"An input is a parameter or a boundary species, and {name!r} is a {variable.kind}.")
+    if any(name in reaction.changes for reaction in equations.reactions.values()):
+        raise ModelError(f"Reactions change {name!r}. To be an input it has to be a boundary species, as `${name}`.")
+    if _RATE.value in read_later(with_outside_rates(equations, {name: _RATE}, {})):
+        raise ModelError(f"The model reads the rate of change of {name!r}, which an input does not have.")
+
+
+def inputs_of(agent_type: str, equations: Equations, scope: Scope) -> dict[str, Expr]:
+    """By variable, what its bare id reads as."""
+    agent, inputs = scope.spec.agents[agent_type], {}
+    for written, text in agent.inputs.items():
+        name = equations.aliases.get(written, written)
+        with scope.spec.blame("agents", agent_type, "inputs", written):
+            if name in agent.shares or name in agent.traits:
+                raise ModelError(f"{name!r} is {'shared' if name in agent.shares else 'a trait'}, so it is no input.")
+            _refuse_unfit(equations, name)
+            value = scope.resolve(text, _SingleAgents(scope, agent_type, equations), ("time", "count"))
+            inputs[name] = scope.feedbacks.followed(value)
+    return inputs
