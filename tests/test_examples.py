@@ -226,3 +226,10 @@ def test_tnf_kills_the_fraction_that_the_master_equation_gives(script):
     last = script("cell_fate").last
     assert (abs(last["Cell"] - last["theory"]) < 8 * np.sqrt(last["theory"])).all()
     assert 1 - last["theory"][[1, 0.1]].to_numpy() / (10_000 * np.exp(0.05 * 24)) == approx([0.42, 0.87], abs=0.005)
+
+
+def test_the_growth_rate_evolves_as_fishers_theorem_says(script):
+    example = script("serial_passage")
+    assert example.result.counts["Cell"].between(500, 3999).all()
+    assert example.mean.iloc[-1].mean() == approx(1.9, abs=0.2)
+    assert (example.mean - example.expected).iloc[-1].mean() == approx(0, abs=0.06)
