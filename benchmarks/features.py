@@ -89,6 +89,39 @@ def loading(options: Options) -> Findings:
             yield Finding(f"{species} species, {mode}: {steps}, 10 cells to t = 1 in {duration(again)}")
 
 
+def cultures(options: Options) -> Findings:
+    division = {
+        "rule": "Cell(m) -> Cell(a) + Cell(b)",
+        "when": "m.s >= 2",
+        "do": "a, b = split(m, beta(50, 50), divide=[s])",
+    }
+    yield cost_of_a_cell("dividing, with no sample", cells(GROWING, 2, division=division), 20_000, options)
+    for size in (100, max(100, options.scaled(50_000))):
+        keys = cells(GROWING, 20, division=division) | {"sample": {"of": "Cell", "size": size}}
+        seconds, result = timed_run(sbmlabm.Model(**keys), parameters={"n": 1e9}, replicates=max(1, 10_000 // size))
+        divisions = result.tables["counters"]["firings"].sum()
+        yield Finding(f"a sample of {size:,} for 10^9 cells: {duration(seconds / divisions)} a division")
+    for litter in (2, 1000):
+        burst = {
+            "rule": "Cell(m) -> Cell(d)",
+            "at": [0.5],
+            "offspring": {"d": litter},
+            "do": "d = split(m, divide=[s])",
+        }
+        yield cost_of_a_cell(f"litters of {litter:,}", cells(GROWING, 1, burst=burst), 400_000 // litter, options)
+    varied = {
+        "antimony": "x = 0; k1 = 1; k2 = 1; k3 = 1; x' = k1 + k2 + k3",
+        "vary": {"k*": "lognormal(mean=1, cv2=0.1)"},
+    }
+    yield cost_of_a_cell("three varied constants", cells(varied, 1), 300_000, options)
+    model, figures = sbmlabm.Model(**cells(GROWING, 1)), []
+    for size, replicates in ((10, 1000), (max(10, options.scaled(500_000)), 1)):
+        first = simulate(model, parameters={"n": size}, replicates=replicates)
+        seconds, result = timed_run(model, continue_from=first, until=2)
+        figures.append(f"{duration(seconds / agents(result))} a cell among {size:,}")
+    yield Finding(f"continuing: {', '.join(figures)}")
+
+
 def diffusions(options: Options) -> Findings:
     reverting = {"antimony": "x' = -x; x = 0", "noise": {"x": 1}}
     yield cost_of_a_cell("additive noise", cells(reverting, 10), 1000, options)
@@ -304,6 +337,7 @@ def commands(options: Options) -> Findings:
 if __name__ == "__main__":
     simulating = (
         loading,
+        cultures,
         diffusions,
         pairs,
         samplers,

@@ -121,6 +121,22 @@ def test_persisters_save_a_culture(script):
         assert counts[enter, time].mean() == approx(example.mean_cells(enter)[time], rel=0.2)
 
 
+def test_a_sample_follows_the_time_kill_curve(script):
+    example = script("time_kill")
+    means = example.cells.T.groupby("strength").mean().T
+    assert np.abs(np.log(means / example.theory)).max(axis=None) < 0.25
+    assert example.theory.loc[24].tolist() == approx([1.56e10, 1.4e5, 6700], rel=0.01)
+
+
+def test_cells_that_differ_are_killed_in_part(script):
+    example = script("fractional_killing")
+    doses, times = np.meshgrid(example.shares.columns, example.shares.index)
+    assert np.abs(example.shares - example.surviving(doses, times)).max(axis=None) < 0.016
+    assert np.abs(example.shares - example.surviving(doses, times, cv2=0.05)).max(axis=None) > 0.04
+    alive = example.result.final["Cell"].groupby("run")["agent"].agg(set)
+    assert all(alive[run] > alive[run + 1] for run in range(6))
+
+
 def test_contact_signal_follows_the_mean_field(script):
     example = script("ligand_receptor")
     signal = example.cells.groupby("senders")["signal"].agg(["mean", "sem"])

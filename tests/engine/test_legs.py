@@ -39,6 +39,7 @@ MODELS = {
         33,
         record=EVERYTHING,
     ),
+    "varied": keys({"Cell": GENE | {"vary": {"s": "uniform(1, 2)"}}}, {"division": CYCLE}, 40, record=EVERYTHING),
     "stiff": keys(
         {"Cell": {"antimony": "x' = 1e5 * (s^2 - x); s' = x / (1 + x); x = 0; s = 1", "set": {"s": "uniform(1, 2)"}}},
         {"division": {**SPLIT, "when": "m.s >= 2"}},

@@ -171,6 +171,22 @@ MODELS = {
         record={"states": {"Flask": ["A"]}},
         rtol=1e-5,
     ),
+    "a sample with litters": keys(
+        {"Cell": jumping("=> P; 5; P = 0; s' = s; s = 1", vary={"s": "uniform(1, 2)"})},
+        {
+            "fission": {
+                "rule": "Cell(m) -> Cell(d)",
+                "when": "m.s >= 2",
+                "offspring": {"d": 3},
+                "do": "d = split(m, divide=[s])",
+            },
+            "kill": {"rule": "Cell ->", "at": [1], "probability": 0.8},
+        },
+        count=30,
+        until=1.2,
+        record={"lineage": True},
+    )
+    | {"sample": {"of": "Cell", "size": 20}},
     "python": keys(
         {"Cell": {"antimony": "s' = s; s = 1", "traits": {"mark": 0}}},
         {

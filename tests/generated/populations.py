@@ -27,6 +27,7 @@ ON_THE_POPULATION = (
     *("x.s > 0.33 and count(A) > 2", "x.G == 1 and sum((A.G)) > 1"),
 )
 CONDITIONS = ("x.s > 0.53", "x.v < 0.17", "x.age > 0.83", "x.G == 1", "x.G == 0 and x.s > 0.31", "time > 1.5 + x.w")
+LITTERS = ("2", "({0}.w > 0.3) + ({0}.s > 0.41)", "2 * {0}.G")
 WRITES = (
     *("{0}.G = 1 - {0}.G", "{0}.G = {1}.G", "{0}.s = uniform(0.1, 0.9)", "{0}.s = {0}.s / 2"),
     *("{0}.v = 1 - {1}.v", "{0}.w = {1}.s", "{0}.age = 0", "{0}.u = {1}.w", "{0}.d = {1}.d / 2"),
@@ -36,7 +37,7 @@ WRITES = (
 def random_population(stream):
     medium = stream.choice(["", "", "jumps", "flow"])
     diffusing = stream.random() < 0.25
-    options = ([0, 1, 1], [False, False, True], [0, 2], [0, 1.5], [None, None, 0, 0.41], [diffusing])
+    options = ([0, 1, 1], [False, False, True], [0, 2], [0, 1.5], [None, None, 0, 0.41], [diffusing], [False, True])
     types = {name: CellType(*map(stream.choice, options)) for name in "AB"}
     factors = STEPWISE + INCREASING + DECREASING + SMOOTH + ABRUPT
     factors += 5 * OF_A_DIFFUSION * diffusing + 4 * OF_A_MEDIUM * bool(medium)
@@ -68,34 +69,35 @@ def _by_chance(stream, factors, declaring, stepwise=True):
     weights = [stream.choice([0.5, 1]) / (1, 1, 2, 4)[len(inputs)] for _ in range(stream.choice([1, 1, 2]))]
     products = ([_filled(stream, factors, list(inputs)) for _ in range(stream.randint(1, 2))] for _ in weights)
     rate = " + ".join(f"{weight} * {' * '.join(product)}" for weight, product in zip(weights, products, strict=True))
-    outputs, kernel, room = _outcome(stream, inputs)
+    outputs, kernel, room, litter = _outcome(stream, inputs)
     trigger = {"rate": f"({rate}) * {room}" if room else rate, "sampler": sampler}
-    return Interaction(inputs, outputs, trigger, kernel, sum(weights))
+    return Interaction(inputs, outputs, trigger, kernel, sum(weights), litter)
 
 
 def _triggered(stream, key, medium):
     inputs = {"x": stream.choice("AAB")}
-    outputs, kernel, room = _outcome(stream, inputs)
+    outputs, kernel, room, litter = _outcome(stream, inputs)
     conditions = CONDITIONS + ("x.X >= 2", "x.X == 0") * 2 * (medium == "jumps")
     trigger = {key: {"when": stream.choice(conditions), "event": "x.ripe", "at": [0.77, 1.91, 3.3]}[key]}
     if "n" in outputs or key == "event" or stream.random() < 0.5:  # chance ends any cascade at one instant
         trigger["probability"] = f"{stream.choice(['0.7', '0.8 * x.w'])} * {room or 1}"
-    return Interaction(inputs, outputs, trigger, kernel)
+    return Interaction(inputs, outputs, trigger, kernel, litter=litter)
 
 
 def _outcome(stream, inputs):
-    """Gives the outputs, the kernel, and the condition that there is room for a newborn."""
+    """Gives the outputs, the kernel, the condition that there is room for a newborn, and any size of its litter."""
     names = list(inputs)
     outputs = {name: type_ for name, type_ in inputs.items() if stream.random() < 0.8}
     writes = [stream.choice(WRITES).format(x, stream.choice(names)) for x in outputs if stream.random() < 0.6]
     if names and stream.random() < 0.6:
-        return outputs, "; ".join(writes), ""
+        return outputs, "; ".join(writes), "", ""
     source = stream.choice([None, *names, *names])
     split = f"{source if source in outputs else '_'}, n = split({source}, 0.6, divide=[s], species='amounts')"
     writes.append(stream.choice([f"n = copy({source})", split]) if source else "n = new()")
     outputs["n"] = inputs[source] if source else stream.choice("AB")
-    grows = list(outputs.values()).count(outputs["n"]) > list(inputs.values()).count(outputs["n"])
-    return outputs, "; ".join(writes), f"(count({outputs['n']}) < {MOST_OF_A_TYPE})" if grows else ""
+    litter = _filled(stream, LITTERS, names) if "split" not in writes[-1] and stream.random() < 0.4 else ""
+    grows = litter or list(outputs.values()).count(outputs["n"]) > list(inputs.values()).count(outputs["n"])
+    return outputs, "; ".join(writes), f"(count({outputs['n']}) < {MOST_OF_A_TYPE})" if grows else "", litter
 
 
 def with_aggregates(stream):
@@ -107,8 +109,8 @@ def with_aggregates(stream):
     picks = {} if "x." in condition else {"pick": stream.choice(["1", "2", "1 + count(A) / 2"])}
     outputs, kernel = stream.choice([({}, ""), (inputs, "x.w = x.w / 2; x.v = 0.9")])
     kept["by_population"] = Interaction(inputs, outputs, {"when": condition, **picks}, kernel)
-    outputs, kernel, room = _outcome(stream, inputs)
+    outputs, kernel, room, litter = _outcome(stream, inputs)
     kept["picked"] = Interaction(
-        inputs, outputs, {"at": [0.77, 1.91], "pick": "2", "probability": room or "0.8"}, kernel
+        inputs, outputs, {"at": [0.77, 1.91], "pick": "2", "probability": room or "0.8"}, kernel, litter=litter
     )
     return replace(population, interactions=kept)

@@ -73,6 +73,7 @@ class CellType:
     growth: float = 0
     reset: float | None = None  # the delay of an event that sets `v` to 0
     diffusing: bool = False
+    varied: bool = False  # whether a fresh cell's `v` depends on its `w`
 
     def keys(self, medium, unit):
         lines = ["species G = 0, u = 0.5, X = 0; v = 0.3; s = 0.2; d = 0; q = 0", f"ripe: at {RIPE[2:]}: q = 1"]
@@ -93,6 +94,7 @@ class CellType:
             lines.append(f"exchange: X -> u; {EXCHANGE / unit} * (X - u)")
         else:
             lines.append(f"exchange: u => ; u / {unit}")
+        keys |= {"vary": {"v": "1.8 * w"}} if self.varied else {}
         keys |= {"shares": {"X": "M.L"}} if medium else {}
         return keys | {"antimony": "; ".join(lines), "reactions": {"exchange": "deterministic"}}
 
@@ -117,6 +119,7 @@ class Cell(Agent):
         super().__init__(name)
         self.constants, self.medium = type_, medium
         self.G, self.v, self.s, self.w, self.u, self.d = 0, 0.3, 0.2, random.random(), 0.5, 0
+        self.v *= 1.8 * self.w if type_.varied else 1
 
     @property
     def X(self):
@@ -135,6 +138,7 @@ class Interaction:
     trigger: dict  # keys of a model file
     kernel: str = ""
     ceiling: float = 0
+    litter: str = ""  # how many newborns `n` stands for. Its origin is the last statement
 
     def keys(self, unit):
         sides = (" + ".join(f"{type_}({name})" for name, type_ in side.items()) for side in (self.inputs, self.outputs))
@@ -146,10 +150,27 @@ class Interaction:
         if bound := keys.get("sampler", {}).get("bound"):
             bound = self.ceiling / unit if bound == "ceiling" else bound
             keys["sampler"] = keys["sampler"] | {"bound": bound, "lookahead": 0.3 * unit}
+        keys |= {"offspring": {"n": self.litter}} if self.litter else {}
         return keys | {"rule": " -> ".join(sides), "do": self.kernel or None}
+
+    def _bearing(self, new):
+        writes, _, origin = self.kernel.rpartition("; ")
+        size, write = (
+            formula(self.litter, self.inputs),
+            kernel(writes, self.inputs, [x for x in self.outputs if x != "n"]),
+        )
+        bear = kernel(origin, self.inputs, "n", new)
+
+        def fire(agents, random):
+            newborns = range(size(agents, 0, ()))
+            return write(agents, random) + [bear(agents, random)[0] for _ in newborns]
+
+        return fire
 
     def rule(self, name, new):
         fire = kernel(self.kernel, self.inputs, self.outputs, lambda: new(self.outputs["n"]))
+        if self.litter:
+            fire = self._bearing(lambda: new(self.outputs["n"]))
         texts = self.trigger | ({"when": RIPE} if "event" in self.trigger else {})
         formulas = {key: formula(texts[key], self.inputs) for key in ("rate", "when", "probability") if key in texts}
         options = {"ceiling": self.ceiling, "at": texts.get("at", ()), "inherited": "event" in texts}

@@ -24,5 +24,5 @@ def describe_sample(plan: Plan, sample: Sample) -> Lines:
         ("agents", f"at most {sample.size:,} of {listed(sample.types)}, each of which stands for `weight` real ones"),
         ("size", "kept by thinning and cloning at random. Means are exact for agents that do not interact"),
         ("noise", "that of the sample, and so greater than that of the real population"),
-        ("interactions", grouped((names, scaling) for scaling, names in scaled.items())),
+        ("firings", grouped((names, scaling) for scaling, names in scaled.items())),
     ]
