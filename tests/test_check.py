@@ -7,6 +7,7 @@ GENE = """
     s' = alpha * s; added' = alpha * s
     alpha = 1; k = 10; s = 0.5; added = 0; P = 0
 """
+MANY_PROTEINS = "=> M; 2; M => ; M; => P; 1e9 * M; P => ; P; M = 0; P = 0"
 HALVING = "a, b = split(m, 0.5)"
 
 
@@ -47,6 +48,8 @@ def meeting(rate, rule="Cell(p) + Cell(q) ->", **sampler):
         ("x' = -x^2; x = 1", "roadrunner", "engine roadrunner solver roadrunner's CVODE"),
         ({"antimony": "x' = 0; x = 0", "noise": {"x": 1}}, None, "SDE steps"),
         (jumps("X -> ; X; X = 5"), "compiled", "Gillespie's direct method discrete X: whole molecules"),
+        (jumps(MANY_PROTEINS), None, "jumps about 9e+08 firings"),
+        (jumps("J: => X; 1; X = 0", mode="adaptive"), None, "direct method; leaps over J while"),
         (jumps("X -> ; X; X = 5"), "roadrunner", "roadrunner's Gillespie method"),
         (jumps("-> X; s; s' = s; s = 1; X = 0"), "roadrunner", "CVODE; sbmlabm samples the jumps from roadrunner's"),
         (jumps("-> X; 1; X = 0; at X > 3: X = 0"), "roadrunner", "Gillespie method; sbmlabm locates and executes"),
@@ -176,7 +179,13 @@ NOTED = {
     "runs as one jump": [
         ((jumps("A -> C; A * (2 - B); -> B; 1; A = 1; B = 0; C = 0"),), (jumps("2 A -> ; A * (A - 1); A = 4"),)),
     ],
-    "very many molecules of X": [((jumps("X -> ; X; X = 2", system_size=1e9),), (jumps("X -> ; X; X = 2000"),))],
+    "the mode `adaptive`": [
+        ((jumps("X -> ; X; X = 2", system_size=1e9),), (jumps("X -> ; X; X = 2000"),)),
+        ((jumps(MANY_PROTEINS),), (jumps(MANY_PROTEINS, mode="adaptive"),)),
+    ],
+    "`deterministic`: make and use": [
+        tuple((jumps("make: => X; 1e9; use: X => ; 1e8 * X; X = 10", mode=x),) for x in ("adaptive", "langevin")),
+    ],
     "uses up X": [((jumps("X -> ; 1; X = 2"),), (jumps("X -> ; X / (1 + X); X = 2"),))],
     "misses the event dose": [
         ((DOSED, division("a = new(); b = copy(m)")), (DOSED, division("a = copy(m); b = copy(m)"))),

@@ -28,7 +28,8 @@ agents:
   Cell:
     # A relative path starts from the folder of this file.
     model: {path}
-    # `gillespie` fires reactions one by one, and `langevin` adds their noise to the ODEs. For those, give the
+    # `gillespie` fires reactions one by one, and `adaptive` leaps where molecules are many.
+    # `langevin` adds their noise to the ODEs. For those, give the
     # molecules per unit of substance as `system_size`, unless the model counts molecules already.
     mode: deterministic
     # Other initial values and parameters; a draw makes each founder differ.

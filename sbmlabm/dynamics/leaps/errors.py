@@ -13,7 +13,8 @@ from sbmlabm.native.workspace import Run
 
 _OF_NOISE, _OF_SIZE = 0.04, 2e-5
 _LEFT_BY_STAGES = 0.012  # of the bend: about what the stages fail to damp of a fast mode
-_CURVATURE, _NOISE_CHANGE = 0.008, 0.12  # as shares of a rate, and of a noise
+_CURVATURE, _SHIFT = 0.008, 0.003  # what linearising may miss, as shares of a rate and of a steady level
+_NOISE_BY_NOISE, _NOISE_BY_STEP = 0.08, 0.3  # how much a noise may change
 _MILD = 0.3  # step size times the fastest relaxation
 
 
@@ -35,6 +36,16 @@ def _filter(run: Run, leaps: Leaps, x: Floats, solved: float, kept: float) -> No
 
 
 @inlined
+def _noise_change(run: Run, leaps: Leaps, cursor: Cursor, middle: float, allowed: float, worst: float) -> float:
+    """From the start to the `trial` state."""
+    sizes, later = run[leaps.work.sizes], run[leaps.work.other_sizes]
+    leaps.noise_sizes(run, cursor, middle, run[leaps.work.trial], later)
+    for i in range(leaps.noise.count):
+        worst = _worse(worst, (later[i] - sizes[i]) ** 2, (allowed * sizes[i]) ** 2)
+    return worst
+
+
+@inlined
 def _curvature(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, signs: int) -> float:
     """Leaves in `others` the firings that linearising misses, over the step's change and a typical noise."""
     work, worst = leaps.work, 0.0
@@ -49,10 +60,10 @@ def _curvature(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, 
         if flow < leaps.jumps:
             worst = _worse(worst, missed[flow], _CURVATURE * h * rates[flow])
     if leaps.processes:
-        sizes, later = run[work.sizes], run[work.other_sizes]
-        leaps.noise_sizes(run, cursor, middle, trial, later)
-        for i in range(leaps.noise.count):
-            worst = _worse(worst, (later[i] - sizes[i]) ** 2, (_NOISE_CHANGE * sizes[i]) ** 2)
+        worst = _noise_change(run, leaps, cursor, middle, _NOISE_BY_STEP, worst)
+        for i in range(leaps.size):
+            trial[i] -= run[work.change][i]
+        worst = _noise_change(run, leaps, cursor, middle, _NOISE_BY_NOISE, worst)
     return worst
 
 
@@ -78,4 +89,8 @@ def step_error(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, 
         if not leaps.variables[i].is_count:
             tolerance += _OF_SIZE * larger(abs(run[work.start][i]), abs(change[i]))
         worst = _worse(worst, (2 * abs(error[i]) + abs(curved[i])) / 3 + _LEFT_BY_STAGES * abs(bend[i]), tolerance)
+        # What is missed has one sign, so it adds up over a time of relaxation.
+        relaxation = abs(h * run[work.jacobian][leaps.lu.diagonal[i]])
+        level = abs(run[work.start][i]) * relaxation / (1 + relaxation / 2) + run[work.spread][i] + 3 * abs(change[i])
+        worst = _worse(worst, curved[i], _SHIFT * level + leaps.variables[i].floor)
     return worst

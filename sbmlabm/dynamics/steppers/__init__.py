@@ -10,6 +10,8 @@ A stepper's file has these functions, which all take `run, agent_type, cursor` f
 `advance(..., t)`
     Moves on to the segment that holds t. Only a stepper that can do so faster than step by step has one.
 
+`adaptive` takes turns with a type's own stepper, in place of whose steps it makes leaps.
+
 A step depends on nothing but the program, the parameters, the signals and the cursor, whose stream gives its random
 numbers. So a copy of a cursor takes the same path. In particular it does not depend on where the run is to end.
 Whoever writes to a solved variable sets `step_inverse` to 0 and `step_end` to the time of the write.

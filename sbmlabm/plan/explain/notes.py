@@ -19,8 +19,6 @@ from sbmlabm.plan.symbols import of_member
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
 
-_MANY_MOLECULES = 1e6
-
 
 def _are_alike(rate: Expr, a: Member, b: Member) -> bool:
     if a.type is not b.type or (a.fate is Fate.REMOVED) != (b.fate is Fate.REMOVED):
@@ -90,14 +88,6 @@ def _counts(plan: Plan, type_plan: TypePlan) -> Iterator[str]:
         name for name in agent_type.variables if name in agent_type.discrete and any(name in j.changes for j in jumps)
     ]
     states = first_states(plan, agent_type)
-    counts = {name: max(at_start(plan, state[name], {}) for state in states) for name in jumping}
-    if many := [name for name in jumping if counts[name] >= _MANY_MOLECULES]:
-        most = max(counts[name] for name in many)
-        yield (
-            f"{agent_type.name} starts with very many molecules of {listed(many)} (up to {most:.3g}), "
-            "and `gillespie` simulates every single reaction, which may take very long. Consider `langevin` or "
-            "`deterministic` for their `reactions`, or check `system_size`."
-        )
     for jump in jumps:
         used = [name for name in jumping if name in jump.changes and at_start(plan, jump.changes[name], states[0]) < 0]
         if lacking := [name for name in used if at_start(plan, jump.propensity, states[0] | {name: ZERO}) > 0]:

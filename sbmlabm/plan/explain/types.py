@@ -6,6 +6,8 @@ from sbmlabm.expressions.tree import INF
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.explain.aggregates import describe_inputs, describe_totals
 from sbmlabm.plan.explain.growth import describe_growth
+from sbmlabm.plan.explain.effort import Effort, describe_effort
+from sbmlabm.plan.leaps import may_leap
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.origins import Split
@@ -36,9 +38,13 @@ def _solver(plan: Plan, type_plan: TypePlan) -> str:
     elif motion.jumps and motion.on_roadrunner:
         parts.append(f"sbmlabm samples the jumps from roadrunner's propensities, since {why_not_gillespie(motion)}")
     elif motion.jumps:
-        steady = motion.is_steady(jump.propensity for jump in motion.jumps)
+        steady = motion.between_leaps().is_steady(jump.propensity for jump in motion.jumps)
         how = "Gillespie's direct method" if steady else "thinning, since their rates change between jumps"
         parts.append(f"exact jumps by {how}")
+    if leapt := [jump.reaction for jump in motion.jumps if may_leap(jump, motion.type)]:
+        parts.append(f"leaps over {listed(leapt)} while they involve many molecules")
+    elif motion.leaping:
+        parts.append("long implicit steps where the model is stiff")
     if motion.on_roadrunner and type_plan.type.equations.events:
         parts.append("sbmlabm locates and executes the events")
     if type_plan.name in plan.coupling.types:
@@ -122,7 +128,7 @@ def _varied(agent_type: AgentType) -> str:
     )
 
 
-def describe_type(plan: Plan, type_plan: TypePlan) -> Lines:
+def describe_type(plan: Plan, type_plan: TypePlan, effort: Effort | None) -> Lines:
     agent_type, motion = type_plan.type, type_plan.motion
     if not agent_type.equations.variables and not agent_type.equations.events:
         return [
@@ -140,6 +146,7 @@ def describe_type(plan: Plan, type_plan: TypePlan) -> Lines:
         ("discrete", _discrete(agent_type)),
         ("continuous", _continuous(type_plan)),
         ("reactions", _reactions(agent_type)),
+        ("jumps", describe_effort(plan, effort)),
         ("net rates", net and f"{net}: split into a forward and a backward jump"),
         ("bursts", grouped(([name], f"each firing times {size}") for name, size in agent_type.spec.bursts.items())),
         ("events", _events(type_plan)),
