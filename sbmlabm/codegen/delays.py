@@ -2,6 +2,7 @@
 
 from sbmlabm.codegen.context import VALUES, TypeCode
 from sbmlabm.codegen.module import put
+from sbmlabm.codegen.polynomials import Polynomial
 from sbmlabm.codegen.words import T
 from sbmlabm.expressions.delays import HISTORY
 from sbmlabm.expressions.tree import ONE, ZERO, Expr
@@ -12,14 +13,15 @@ from sbmlabm.plan.delays import DUE
 
 
 def _define_tables(code: TypeCode) -> None:
-    module, delays, offsets, diffusing = code.module, code.motion.delays, code.layout.offsets, code.motion.diffusing
+    module, delays, offsets = code.module, code.motion.delays, code.layout.offsets
+    rough = code.motion.diffusing.union(code.motion.leaping)
     variables, lags = module.structs(Delayed, len(delays.values)), module.structs(Lag, len(delays.pasts))
     for variable, name in zip(variables, delays.values, strict=True):
-        put(variable, newest_at=offsets[HISTORY + name], is_rough=name in diffusing)
+        put(variable, newest_at=offsets[HISTORY + name], is_rough=name in rough)
     for lag, x in zip(lags, delays.pasts, strict=True):
         put(lag, newest_at=offsets[HISTORY + x.value], reach_at=offsets.get(delays.reaches.get(x, ""), NONE))
         put(lag, drives=x in delays.driving, moves=delays.moves(x.args[3]))
-        put(lag, of_moving=delays.moves(x.args[0]), of_diffusion=x.value in diffusing)
+        put(lag, of_moving=delays.moves(x.args[0]), of_rough=x.value in rough)
     struct, still = code.struct.delays, sum(not delays.moves(x) for x in delays.values.values())
     put(struct, count=len(variables), still=still, variables=variables, lag_count=len(lags), lags=lags)
     put(struct, references=module.array([offsets[name] for name in delays.references], int))
@@ -28,10 +30,18 @@ def _define_tables(code: TypeCode) -> None:
     put(struct, work=module.workspace.floats((len(variables) + 1) * Quartic.words() + 2 * len(lags)))
 
 
+def _as_quartic(course: Polynomial) -> list[Expr]:
+    words = [course.start, course.inverse, *course.coefficients]
+    assert len(words) <= Quartic.words()
+    return words + [ZERO] * (Quartic.words() - len(words))
+
+
 def _course(code: TypeCode, name: str) -> list[Expr]:
-    start, inverse, coefficients = code.reader.course(name)
-    assert len(coefficients) <= Quartic.words() - 2
-    return [start, inverse, *coefficients, *[ZERO] * (Quartic.words() - 2 - len(coefficients))]
+    leap, own = code.view.leap, _as_quartic(code.reader.course(name))
+    if name not in code.motion.leaping:
+        return own
+    chord = _as_quartic(leap.chord(name, code.view.stored(name)))
+    return [leap.choose(name, *words) for words in zip(chord, own, strict=True)]
 
 
 def _define_measure(code: TypeCode) -> None:

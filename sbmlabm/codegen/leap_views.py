@@ -1,8 +1,9 @@
 """The variables of a cursor's leap, as formulas."""
 
 from sbmlabm.codegen.layout import Layout
+from sbmlabm.codegen.polynomials import Polynomial
 from sbmlabm.codegen.words import Place, Pointer
-from sbmlabm.dynamics.leaps.structs import HIGHS, LOWS, Leap
+from sbmlabm.dynamics.leaps.structs import ENDS, HIGHS, LOWS, Leap
 from sbmlabm.expressions.intervals import Range
 from sbmlabm.expressions.tree import Expr, node, num, where
 
@@ -22,6 +23,14 @@ class LeapView:
     def at(self, name: str, t: Expr, otherwise: Expr) -> Expr:
         arguments = (num(self._type_index), self.key, t, num(self._places[name]))
         return self.choose(name, node("leap_value", arguments, self._leap.pointer), otherwise)
+
+    def chord(self, name: str, stored: Expr) -> Polynomial:
+        """The line from the leap's start to its end."""
+        start, last = (
+            self._leap.field("start"),
+            self._leap.word(Leap.words() + ENDS * len(self._places) + self._places[name]),
+        )
+        return Polynomial(start, 1 / (self._leap.field("end") - start), [stored, last - stored])
 
     def range(self, name: str) -> Range:
         """Over the whole leap."""

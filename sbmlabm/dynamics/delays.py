@@ -14,7 +14,7 @@ from sbmlabm.native.state import Cursor, Quartic
 from sbmlabm.native.workspace import Run
 
 _ENTRIES_PER_STEP = 4  # a step that read more could miss a narrow pulse
-_STEPS_PER_LAG = 32  # of a diffusion, whose history lacks the roughness within each step
+_STEPS_PER_LAG = 32  # of a diffusion or of leaps, whose histories lack the roughness within each step
 _SHORTEST = 1e-5  # of the time so far: the step that crosses a place where a moving lag vanishes
 _JUMP, _KINK = 3.0, 2.0  # sharpness; a break comes back one lag later, less sharp by one
 _SHARP_TURN = 1e3  # a change of slope counts if it moves a step's end by this many times `rtol`
@@ -78,9 +78,9 @@ def _sharpness(run: Run, old: Quartic, new: Quartic, t: float) -> float:
 
 
 @native
-def note_pieces(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
-    """For when the stepper has made the variables known from t."""
-    delays, words = agent_type.delays, as_floats(cursor)
+def note_pieces(run: Run, agent_type: AgentType, cursor: Cursor, in_leap: bool) -> None:
+    """For when a step or a leap has made the variables known from the segment's start."""
+    delays, words, t = agent_type.delays, as_floats(cursor), cursor.start
     delays.courses(run, cursor, run[delays.work])
     for index in range(delays.still, delays.count):
         variable, new = delays.variables[index], _as_quartics(run[delays.work])[index - delays.still]
@@ -91,7 +91,7 @@ def note_pieces(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> No
         previous = _before(run, words[variable.newest_at], t)
         sharpness = larger(_sharpness(run, entry_at(run, previous).course, new, t), run[delays.echo][0])
         # A piece with no room for a step has no slope, and the last one serves in its place.
-        if sharpness == _JUMP or not (agent_type.solved.size and cursor.step_inverse == 0):
+        if sharpness == _JUMP or in_leap or not (agent_type.solved.size and cursor.step_inverse == 0):
             sharpness = 0.0 if variable.is_rough and sharpness < _JUMP else sharpness
             words[variable.newest_at] = add_entry(run, previous, t, sharpness, new)
 
@@ -153,7 +153,7 @@ def _look_back(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> flo
             due = smaller(due, _follow_moving_lag(run, words[lag.newest_at], t, lag, length, measures[2 * index + 1]))
         elif lag.drives:
             due = smaller(due, _follow_still_lag(run, agent_type, cursor, t, lag, length))
-        if lag.of_diffusion and (length > 0 or lag.moves):
+        if lag.of_rough and (length > 0 or lag.moves):
             due = smaller(due, t + larger(length / _STEPS_PER_LAG, lag.moves * _SHORTEST * elapsed(run, t)))
     return larger(due, after(t))
 

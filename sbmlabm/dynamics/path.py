@@ -86,7 +86,7 @@ def close_crossing(run: Run, agent_type: AgentType, cursor: Cursor) -> None:
     """Makes the segment from its start, with a new step unless the last one goes further."""
     end = dispatch.step(run, agent_type, cursor, cursor.start, step_limit(run, agent_type, cursor))
     if agent_type.delays.count > agent_type.delays.still and not run.fault:
-        note_pieces(run, agent_type, cursor, cursor.start)
+        note_pieces(run, agent_type, cursor, False)
     _end_segment(run, agent_type, cursor, end, NONE, thins=True)
 
 
@@ -115,6 +115,8 @@ def _cross_to_leap(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
         return jumped
     limit = step_limit(run, agent_type, cursor)
     if adaptive.take_leap(run, agent_type, cursor, cursor.start, limit):
+        if agent_type.delays.count > agent_type.delays.still:
+            note_pieces(run, agent_type, cursor, True)
         end, jump = adaptive.end_of_leap(agent_type, cursor, limit)
         _end_segment(run, agent_type, cursor, end, jump, thins=False)
     elif dispatch.makes_jumps(agent_type):

@@ -8,7 +8,7 @@ class Delayed(Constant):
     """A variable that has a history."""
 
     newest_at: int  # in the cursor
-    is_rough: int  # it diffuses, so a change of slope is nothing special
+    is_rough: int  # it diffuses or leaps, so a change of slope is nothing special
 
 
 class Lag(Constant):
@@ -18,10 +18,10 @@ class Lag(Constant):
     # In the cursor: the newest entry that the segment's own rates can reach. NONE if they do not read it, or if the lag
     # moves, so that no entry can be ruled out.
     reach_at: int
-    drives: int  # the type's own rates read it
+    drives: int  # a segment has to end at each break that it comes to
     moves: int  # within a segment
     of_moving: int  # so does its variable
-    of_diffusion: int
+    of_rough: int
 
 
 class Delays(Constant):

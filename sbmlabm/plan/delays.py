@@ -15,16 +15,22 @@ _FOR_EVER = num(1e300)  # a time at which a history is in the newest entry that 
 
 
 class Delays:
-    """`pasts` are all that the type reads, `rates` its own rates, and `moving` what changes within a segment.
+    """`pasts` are all that the type reads, `rates` what its solver does, and `moving` what changes within a segment.
 
-    Within a segment, those rates see only the entries up to the next break, so that a step never meets one.
+    Within a segment, those rates see only the entries up to the next break, so that a step never meets one. So do
+    the `propensities` where that makes them hold still; elsewhere they are thinned against the history's bounds.
     """
 
     def __init__(
-        self, pasts: Sequence[Expr], rates: Iterable[Expr], drift: Mapping[str, Expr], moving: Collection[str]
+        self,
+        pasts: Sequence[Expr],
+        rates: Iterable[Expr],
+        propensities: Iterable[Expr],
+        drift: Mapping[str, Expr],
+        moving: Collection[str],
     ) -> None:
         self._moving = moving
-        self.driving = pasts_in(*rates) if pasts else []
+        self.driving = self._driving(rates, propensities) if pasts else []
         self.pasts = list(dict.fromkeys([*self.driving, *pasts]))
         values = {x.value: x.args[0] for x in self.pasts}
         self.values = dict(sorted(values.items(), key=lambda item: self.moves(item[1])))  # by variable
@@ -41,9 +47,18 @@ class Delays:
     def moves(self, x: Expr) -> bool:
         return not x.symbols.isdisjoint(self._moving)
 
+    def _driving(self, rates: Iterable[Expr], propensities: Iterable[Expr]) -> list[Expr]:
+        steady = [x for x in pasts_in(*propensities) if not (self.moves(x.args[0]) or self.moves(x.args[3]))]
+        return pasts_in(*rates, *steady)
+
     def _held(self, x: Expr) -> Expr:
         value, _, time, lag = x.args
         return node("past", (value, sym(self.reaches[x]), time if self.moves(value) else _FOR_EVER, lag), x.value)
+
+    def undelayed(self, drift: dict[str, Expr]) -> dict[str, Expr]:
+        """For judging sizes, and what feeds what: a variable can regrow from its past as from its present."""
+        present = Rewriter(lambda x: x.args[0] if x.op == "past" else None)
+        return {name: present(rate) for name, rate in drift.items()} if self.pasts else drift
 
     def bound_lags(self, fixed: Collection[str], signs: Signs) -> Expr:
         """The longest lag, in the parameters and in the variables that are `fixed`."""

@@ -7,7 +7,7 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.calculus import is_differentiable
 from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.hazards import write_out
-from sbmlabm.expressions.tree import Expr, walk
+from sbmlabm.expressions.tree import Expr, symbols_of, walk
 from sbmlabm.plan.processes import Jump
 from sbmlabm.plan.types import AgentType
 
@@ -18,21 +18,24 @@ class Flow(NamedTuple):
 
 
 def may_leap(jump: Jump, agent_type: AgentType) -> bool:
-    """A burst of random size stays exact, and so does a jump that leaves a fraction, which is an error."""
+    """A burst of random size stays exact, and so does a jump that leaves a fraction, which is an error.
+
+    So does one that changes what `delay()` reads: a history of leaps would lack the noise within each.
+    """
+    if not symbols_of(agent_type.histories.pasts).isdisjoint(jump.changes):
+        return False
     steps = [(name in agent_type.discrete, change) for name, change in jump.changes.items()]
     is_fixed = all(change.op == "num" and not (is_count and change.value % 1) for is_count, change in steps)
     is_adaptive = agent_type.modes[jump.reaction] == "adaptive"
     return is_adaptive and is_fixed and is_differentiable(write_out(jump.propensity))
 
 
-def refuse_idle_adaptive(agent_type: AgentType, on_roadrunner: bool, has_delays: bool) -> None:
+def refuse_idle_adaptive(agent_type: AgentType, on_roadrunner: bool) -> None:
     if "adaptive" not in (agent_type.spec.mode, *agent_type.modes.values()):
         return
     with agent_type.blame("mode"):
         if on_roadrunner:
             raise ModelError("roadrunner cannot run `adaptive`. Use the engine `compiled` or `auto`, or `gillespie`.")
-        if has_delays:
-            raise ModelError("`adaptive` keeps no past for `delay()` to read. Use `gillespie` or `deterministic`.")
 
 
 def flows_of(jumps: Sequence[Jump], drifts: Iterable[tuple[str, Expr]], agent_type: AgentType) -> list[Flow]:

@@ -65,8 +65,9 @@ class Motion:
         self.bound_to_path = self._bound_to_path()
         self.feeds_solver = self.sources([*self.solved, *symbols_of(self.switches.values())]) | self.switches.keys()
         readers = [*processes.formulas(), *agent_type.readings.values(), *triggers]
+        rates = self.delays.undelayed(self.drift) if self.solved else {}
         self.scales, self.feeding, self.expected_signs = scales_of(
-            agent_type, self.drift if self.solved else {}, self.solved, self.moving, self._later_states(given), readers
+            agent_type, rates, self.solved, self.moving, self._later_states(given), readers
         )
         self.constraints = self._watch_constraints(processes.constraints)
         self.involved = symbols_of(processes.formulas()) | self.bound_to_path | self.moving
@@ -84,7 +85,7 @@ class Motion:
 
     def _leaping(self) -> list[str]:
         """The variables that a leap moves, if the type leaps: to pass over many jumps, or through stiff noise."""
-        refuse_idle_adaptive(self.type, self.on_roadrunner, bool(self.delays.values))
+        refuse_idle_adaptive(self.type, self.on_roadrunner)
         leapt = [name for jump in self.jumps if may_leap(jump, self.type) for name in jump.changes]
         relaxes = not symbols_of(self.drift[name] for name in self.solved).isdisjoint(self.solved)
         may_be_stiff = self.noise and relaxes and not self.delays.values
@@ -128,9 +129,8 @@ class Motion:
         if pasts and self.on_roadrunner:
             with self.type.blame("engine"):
                 raise ModelError("roadrunner cannot run `delay()`. Use the engine `compiled` or `auto`.")
-        rates = [*self._solver_rates(self.drift), *(jump.propensity for jump in self.jumps)]
-        rates += [x for group in self.balances for x in group.formulas]
-        self.delays = Delays(pasts, rates, self.drift, self.moving)
+        rates = [*self._solver_rates(self.drift), *(x for group in self.balances for x in group.formulas)]
+        self.delays = Delays(pasts, rates, [jump.propensity for jump in self.jumps], self.drift, self.moving)
         if pasts:
             self._rewrite_rates(self.delays.within_segment)
             self.jumps = [replace(jump, propensity=self.delays.within_segment(jump.propensity)) for jump in self.jumps]

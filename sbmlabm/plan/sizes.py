@@ -94,6 +94,8 @@ class Magnitudes:
             return x.value if x.op == "num" else self._values.get(x.value, 1.0)
         if x.op in ("item", "curve", "line"):
             return (x.value if x.op == "item" else x.value.level).magnitude
+        if x.op == "past":
+            return self._values.get(x.value, args[0])
         if x.boolean or x.op not in OPERATORS:
             return 1.0
         if x.op == "if":

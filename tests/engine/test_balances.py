@@ -76,6 +76,12 @@ def test_kernels_and_extensions_keep_the_equilibrium(compiled):
     assert at(compiled, cell, ["C", "z"], 2, dose) == approx([bound(7, 2), bound(3, 2) + bound(7, 2)], rel=1e-5)
 
 
+def test_a_growing_cell_keeps_its_equilibrium(compiled):
+    text = f"compartment V = 2; species A in V, B in V, C in V; {BINDING}"
+    cell = with_fast(text, growth={"rate": log(2), "dilution": "added"})
+    assert at(compiled, cell, ["C"], 2) == approx(bound(3 / 4, 2 / 4), rel=1e-5)
+
+
 def test_jumps_beside_a_fast_reaction(compiled):
     cell = with_fast("fast: A -> B; A - 3 * B; => A; 4; A = 0; B = 0", mode="gillespie")
     with pytest.raises(sbmlabm.ModelError, match=r"fast reaction 'fast'.*\{fast: deterministic\}"):

@@ -5,7 +5,7 @@ from math import e, exp, factorial
 import numpy as np
 import pandas as pd
 import pytest
-from engine.checks import assert_first_firings, assert_moments
+from engine.checks import assert_first_firings, assert_mean, assert_moments
 from engine.running import jumping
 from pytest import approx
 
@@ -162,6 +162,38 @@ def test_langevin_reactions(compiled):
     final = compiled.run({"Cell": cell}, initial={"Cell": compiled.size(3000)}, until=3).final["Cell"]
     mean, square = 1 - exp(-1.5), 2 - 5 * exp(-1.5)
     assert_moments(final["P"], 600 * (1.5 + mean), 300 * (2 * (1.5 + mean) + 4 * (square - mean**2)), bias=2e-3)
+
+
+def test_leaps_beside_a_delayed_count(compiled):
+    cell = {"antimony": "M => ; M; => P; 2e6 * delay(M, 1.5); M = 3; P = 0", "mode": "adaptive"}
+    final = compiled.run({"Cell": cell}, initial={"Cell": compiled.size(4000)}, until=3).final["Cell"]
+    mean, square = 1 - exp(-1.5), 2 - 5 * exp(-1.5)
+    assert_moments(final["P"] / 2e6, 3 * (1.5 + mean), 3 * (square - mean**2))
+
+
+def test_leaps_that_read_the_past_of_a_solved_variable(compiled):
+    cell = {"antimony": "=> P; 1e7 * delay(x, 1); P = 0; x' = x; x = 1; late := delay(x, 0.5)", "mode": "adaptive"}
+    final = compiled.run({"Cell": cell}, initial={"Cell": compiled.size(1000)}, until=2).final["Cell"]
+    assert list(final["late"]) == approx([exp(1.5)] * len(final), rel=1e-3)
+    assert_mean(final["P"], 1e7 * e, bias=1e-3)
+    assert final["P"].var() == approx(1e7 * e, rel=0.25)
+
+
+@pytest.mark.parametrize("dilution", ["added", "included"])
+def test_growth_keeps_the_published_kinetics(compiled, dilution):
+    text = "compartment V = 2; species P in V = 1; => P; 3 / (1 + delay(P, 1)^4); P => ; V * %s * P"
+    cell = {"antimony": text % (1 if dilution == "included" else 0.5), "growth": {"rate": 0.5, "dilution": dilution}}
+    division = {"rule": COPYING["rule"], "when": "m.size >= 2", "do": "a, b = split(m, 0.3)"}
+    final = compiled.run({"Cell": cell}, {"division": division}, until=6).final["Cell"]
+    assert len(final) > 8
+    assert list(final["P"]) == approx([course(compiled, text % 1, ["P"], [6.0]).item()] * len(final), rel=2e-5)
+
+
+def test_regrowth_from_very_little(compiled):
+    """In the end it is the mode exp(t), with the weight that the decay before the switch gives that."""
+    text = "x' = piecewise(-3 * x, time < 20, 2 * exp(1) * delay(x, 1) - x); x = 1"
+    ratio = course(compiled, text, ["x"], [60.0]) / exp(-60 + 40)
+    assert ratio == approx((1 + 2 * (exp(4) - 1) / 4) / 3, rel=1e-4)
 
 
 def test_the_past_of_a_medium(compiled):

@@ -33,7 +33,7 @@ def start(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
     for i in range(ode.size):
         largest = larger(abs(y[i]) / ode.scales[i], largest)
     own = as_ode_cursor(cursor)
-    own.rtol, own.shrink = run.program.rtol, largest if 0 < largest < 1 else 1.0
+    own.rtol, own.shrink, own.setbacks = run.program.rtol, largest if 0 < largest < 1 else 1.0, 0
 
 
 @native
