@@ -130,7 +130,7 @@ def _define_lanes(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -> None:
         latest = f.remember(where(sound, end, INF))
         f.store({_VARIATES[LANE_SOUND]: sound} | {place: where(sound, x, place) for place, x in stores.items()})
         f.finish(latest)
-    put(struct, lanes=code.module.workspace.floats((layout.leap_at + LANE_WORDS) * LANES))
+    put(struct, lanes=code.module.workspace.floats((layout.leap_at + LANE_WORDS + 1) * LANES))
 
 
 def _define_small_network(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -> None:

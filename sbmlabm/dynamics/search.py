@@ -29,12 +29,14 @@ def _pin_down(
 ) -> tuple[float, float]:
     """Narrows a change between a and b to neighbouring floats, by the Illinois method."""
     side, tries = 0, 0
-    while after(a) < b and b - a > FINEST * elapsed(run, a):
+    while after(a) < b and (b - a > FINEST * elapsed(run, a) or a < 0 < b):
         tries += 1
         guess = a + (b - a) * (at_a / (at_a - at_b))
         if (tries > 8 and tries % 3 == 0) or not a <= guess <= b:
             guess = a + (b - a) / 2
         guess = smaller(larger(guess, after(a)), before(b))
+        if a < 0 < b:  # floats are so dense there that a change at 0 would be placed just beside it
+            guess = 0.0
         margin = condition.margin(run, cursor, guess)
         if margin > 0:
             b, at_b, at_a, side = guess, margin, at_a / 2 if side > 0 else at_a, 1

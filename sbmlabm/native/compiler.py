@@ -24,6 +24,7 @@ from sbmlabm.native.memory import (
     Constant,
     Floats,
     InState,
+    Ints,
     Lanes,
     Signature,
     is_struct,
@@ -61,7 +62,13 @@ class LanesType(types.Type):
     pass
 
 
+class WordsType(types.Type):
+    pass
+
+
 VOID, _LANES = Pointer(None), LanesType("Lanes")
+_WORDS, _WORD_VECTOR = WordsType("Words"), ir.VectorType(_INT, LANES)
+register_model(WordsType)(lambda manager, words: models.PrimitiveModel(manager, words, _WORD_VECTOR))
 register_model(Pointer)(models.OpaqueModel)
 register_model(Place)(lambda manager, place: models.PrimitiveModel(manager, place, _INT))
 register_model(LanesType)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _VECTOR))
@@ -178,28 +185,30 @@ def _move_along(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _spread(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
+    if isinstance(value.type, ir.VectorType):
         return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-def _define_arithmetic(function: Any, instruction: str) -> None:
+def _define_arithmetic(function: Any, instruction: str, many: Any = _LANES, one: Any = types.float64) -> None:
     @infer_global(function)
     class Typing(AbstractTemplate):
         def generic(self, args: Any, keywords: Any) -> Any:
-            return _LANES(*(x if x == _LANES else types.float64 for x in args)) if _LANES in args else None
+            return many(*(x if x == many else one for x in args)) if many in args else None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return getattr(builder, instruction)(*(_spread(builder, arg) for arg in args))
 
-    for operands in ((_LANES, _LANES), (_LANES, types.float64), (types.float64, _LANES)):
+    for operands in ((many, many), (many, one), (one, many)):
         imputils.lower_builtin(function, *operands)(lower)
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _define_arithmetic(getattr(operator, _name), _instruction)
     _define_arithmetic(getattr(operator, f"i{_name}"), _instruction)
+for _name, _instruction in {"xor": "xor", "and_": "and_", "rshift": "ashr"}.items():
+    _define_arithmetic(getattr(operator, _name), _instruction, _WORDS, types.int64)
 
 
 # Primitives
@@ -254,7 +263,46 @@ def _load(builder: Any, place: Any) -> Any:
 
 
 def _store(builder: Any, place: Any, values: Any) -> None:
-    builder.store(values, builder.bitcast(place, _VECTOR.as_pointer()), align=WORD)
+    builder.store(values, builder.bitcast(place, values.type.as_pointer()), align=WORD)
+
+
+def _load_words(builder: Any, place: Any) -> Any:
+    return builder.bitcast(_load(builder, place), _WORD_VECTOR)
+
+
+def _wrapping(operation: Any) -> Any:
+    """numba's own arithmetic lets LLVM assume that it does not overflow."""
+
+    @intrinsic
+    def wrapping(typing: Any, a: Any, b: Any) -> Any:
+        many = _WORDS in (a, b)
+
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            return operation(builder, *(_spread(builder, x) if many else x for x in values))
+
+        return (_WORDS if many else types.int64)(*(x if x == _WORDS else types.int64 for x in (a, b))), generate
+
+    return wrapping
+
+
+@intrinsic
+def _as_float(typing: Any, words: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(args[0], context.get_value_type(signature.return_type))
+
+    return _LANES(_WORDS) if words == _WORDS else types.float64(types.int64), generate
+
+
+@intrinsic
+def _look_up(typing: Any, table: Any, indices: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        first, found = context.make_array(table)(context, builder, args[0]).data, _VECTOR(ir.Undefined)
+        for lane in map(_INT, range(LANES)):
+            one = builder.load(builder.gep(first, [builder.extract_element(args[1], lane)]))
+            found = builder.insert_element(found, one, lane)
+        return found
+
+    return _LANES(table, _WORDS), generate
 
 
 def _lanewise(emit: Callable[..., Any], arity: int, masks: int = 0, gives_mask: bool = False) -> Any:
@@ -337,9 +385,6 @@ def _nothing(run: Run) -> None:
 def _compiled_primitives() -> dict[str, Any]:
     floats, whole = _numba_type(Floats), types.int64
 
-    def wrapping(operation: Any) -> Any:
-        return _instructions(whole(whole, whole), operation)
-
     return {
         "native": _compiled,
         "inlined": lambda function: _compiled(function, forceinline=True),
@@ -348,14 +393,18 @@ def _compiled_primitives() -> dict[str, Any]:
         "reinterpreter": _reinterpreter,
         "bits": _reinterpreter(int),
         "from_bits": _reinterpreter(float),
-        "wrapping_sum": wrapping(ir.IRBuilder.add),
-        "wrapping_product": wrapping(ir.IRBuilder.mul),
+        "wrapping_sum": _wrapping(ir.IRBuilder.add),
+        "wrapping_product": _wrapping(ir.IRBuilder.mul),
         "choose": _instructions(whole(types.boolean, whole, whole), _choose),
         "prefetch": _instructions(types.void(floats), _prefetch),
         "reallocate": _external("heap_realloc", Floats, Floats, int),
         **{"exp": math.exp, "log": math.log, "sqrt": math.sqrt},
         "load": _instructions(_LANES(floats), _load),
         "store": _instructions(types.void(floats, _LANES), _store),
+        "load_words": _instructions(_WORDS(_numba_type(Ints)), _load_words),
+        "store_words": _instructions(types.void(_numba_type(Ints), _WORDS), _store),
+        "as_float": _as_float,
+        "look_up": _look_up,
         "spread": _instructions(_LANES(types.float64), _spread),
         "less": _comparison("<"),
         "at_most": _comparison("<="),

@@ -12,7 +12,7 @@ import numpy as np
 
 from sbmlabm.expressions.functions import OPERATORS
 from sbmlabm.native import heap, pointers
-from sbmlabm.native.memory import LANES, F, Floats, Lanes
+from sbmlabm.native.memory import LANES, F, Floats, Ints, Lanes
 
 T = TypeVar("T")
 
@@ -50,11 +50,11 @@ def from_bits(word: int) -> float:
     return np.float64(struct.unpack("d", struct.pack("q", word))[0])
 
 
-def wrapping_sum(a: int, b: int) -> int:
+def wrapping_sum(a: Any, b: Any) -> Any:
     return (a + b + 2**63) % 2**64 - 2**63
 
 
-def wrapping_product(a: int, b: int) -> int:
+def wrapping_product(a: Any, b: Any) -> Any:
     return wrapping_sum(a * b, 0)
 
 
@@ -92,6 +92,25 @@ def load(place: Floats) -> Lanes:
 def store(place: Floats, values: Lanes) -> None:
     for i in range(LANES):
         place[i] = values[i]
+
+
+def load_words(place: Ints) -> Any:
+    """LANES integers. They take `^`, `&`, `>>`, `wrapping_sum` and `wrapping_product`, also with plain integers."""
+    return np.array([place[i] for i in range(LANES)], object)
+
+
+def store_words(place: Ints, words: Any) -> None:
+    for i in range(LANES):
+        place[i] = words[i]
+
+
+def as_float(words: Any) -> Any:
+    """Of one integer, or of LANES."""
+    return np.float64(words)
+
+
+def look_up(table: np.ndarray, indices: Any) -> Lanes:
+    return table[indices.astype(int)]
 
 
 def spread(value: float) -> Lanes:

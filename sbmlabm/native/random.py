@@ -4,12 +4,25 @@ A stream is SplitMix64 (Steele, Lea and Flood 2014). One word is all its state, 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from sbmlabm.native.basics import NAN
-from sbmlabm.native.memory import Floats, Ints
-from sbmlabm.native.primitives import external, inlined, native, wrapping_product, wrapping_sum
+from sbmlabm.native.basics import NAN, as_ints
+from sbmlabm.native.memory import LANES, Array, Floats, Ints
+from sbmlabm.native.primitives import (
+    as_float,
+    at_most,
+    external,
+    inlined,
+    load_words,
+    look_up,
+    native,
+    store,
+    store_words,
+    wrapping_product,
+    wrapping_sum,
+)
 from sbmlabm.native.state import Stream
 from sbmlabm.native.workspace import BitGenerator, Run
 
@@ -36,16 +49,16 @@ def _ziggurat() -> np.ndarray:
 
 
 _EDGES = _ziggurat()
-_HEIGHTS = np.exp(-_EDGES)
+_HEIGHTS, _INNER_EDGES = np.exp(-_EDGES), _EDGES[1:].copy()
 
 
 @inlined
-def _shifted(word: int, places: int) -> int:
+def _shifted(word: Any, places: Any) -> Any:
     return (word >> places) & ((1 << (64 - places)) - 1)
 
 
 @inlined
-def word_at(counter: int, steps: int) -> int:
+def word_at(counter: Any, steps: Any) -> Any:
     """The word that a stream gives this many steps after the counter."""
     word = wrapping_sum(counter, wrapping_product(steps, _GOLDEN_GAMMA))
     word = wrapping_product(word ^ _shifted(word, 30), _FIRST_MULTIPLIER)
@@ -60,8 +73,8 @@ def next_word(stream: Stream) -> int:
 
 
 @inlined
-def unit(word: int) -> float:
-    return (_shifted(word, 12) + 0.5) * 2.0**-52
+def unit(word: Any) -> Any:
+    return (as_float(_shifted(word, 12)) + 0.5) * 2.0**-52
 
 
 @inlined
@@ -90,6 +103,23 @@ def exponential(stream: Stream) -> float:
     layer = word & 255
     x = unit(word) * _EDGES[layer]
     return x if x < _EDGES[layer + 1] else _ziggurat_edge(stream, layer, x)
+
+
+@inlined
+def draw_in_lanes(streams: Array[Stream], exponentials: Floats, uniforms: Floats) -> None:
+    """An exponential and then a uniform variate from each of LANES streams. Those that need more words start again."""
+    counters = load_words(as_ints(streams))
+    word = word_at(counters, 1)
+    x = unit(word) * look_up(_EDGES, word & 255)
+    store(exponentials, x)
+    store(uniforms, unit(word_at(counters, 2)))
+    store_words(as_ints(streams), wrapping_sum(counters, wrapping_product(2, _GOLDEN_GAMMA)))
+    missed = at_most(look_up(_INNER_EDGES, word & 255), x)
+    if missed:
+        for lane in range(LANES):
+            if missed >> lane & 1:
+                streams[lane].counter = wrapping_sum(streams[lane].counter, wrapping_product(-2, _GOLDEN_GAMMA))
+                exponentials[lane], uniforms[lane] = exponential(streams[lane]), uniform(streams[lane])
 
 
 @inlined

@@ -1,5 +1,6 @@
 """Compiles the scheduler and the steppers into one object file. `runtime` runs this in a process of its own."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -59,4 +60,5 @@ def build() -> bytes:
 
 
 if __name__ == "__main__":
+    gc.disable()  # numba keeps nearly all that it makes
     Path(sys.argv[1]).write_bytes(build())

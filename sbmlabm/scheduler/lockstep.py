@@ -7,18 +7,28 @@ from sbmlabm.dynamics.leaps.structs import leap_of
 from sbmlabm.dynamics.ode_lanes import may_use_lanes
 from sbmlabm.dynamics.path import cross
 from sbmlabm.dynamics.progress import LONGEST_CRAWL
-from sbmlabm.dynamics.steppers.jumps import LANE_CHANCE, LANE_SLOT, LANE_SOUND, LANE_WAIT, as_jumps
+from sbmlabm.dynamics.steppers.jumps import (
+    LANE_CHANCE,
+    LANE_DEADLINE,
+    LANE_SLOT,
+    LANE_SOUND,
+    LANE_STREAM,
+    LANE_WAIT,
+    as_jumps,
+)
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import as_floats, as_ints, exists, spend
-from sbmlabm.native.memory import LANES, NONE, Floats
-from sbmlabm.native.primitives import inlined, native
-from sbmlabm.native.random import exponential, uniform
-from sbmlabm.native.state import Cursor
+from sbmlabm.native.lanes import aligned
+from sbmlabm.native.memory import LANES, NEVER, NONE, Array, Floats
+from sbmlabm.native.primitives import inlined, native, reinterpreter
+from sbmlabm.native.random import draw_in_lanes
+from sbmlabm.native.state import Cursor, Stream
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, blame, count_of, trail_of
 from sbmlabm.scheduler.ode_lanes import catch_up_in_lanes
 
 _END, _JUMP, _START, _VALUES = (Cursor.word(name) for name in ("end", "jump", "start", "stride"))
+_as_streams = reinterpreter(Array[Stream])  # type: ignore[type-abstract]
 
 
 @inlined
@@ -41,7 +51,9 @@ def _has_jumps_to_make(run: Run, agent_type: AgentType, slot: int) -> bool:
 
 
 @native
-def _load_lane(run: Run, agent_type: AgentType, lanes: Floats, variates: Floats, lane: int, slot: int) -> int:
+def _load_lane(
+    run: Run, agent_type: AgentType, lanes: Floats, variates: Floats, lane: int, slot: int, steps: int
+) -> int:
     """Gives the lane its own agent again, or else the next from this slot on that is behind. Says where to go on."""
     count, taken = count_of(run, agent_type), as_ints(variates)[LANE_SLOT * LANES + lane]
     if taken == NONE or not _has_jumps_to_make(run, agent_type, taken):
@@ -54,17 +66,21 @@ def _load_lane(run: Run, agent_type: AgentType, lanes: Floats, variates: Floats,
         for word in range(_VALUES, agent_type.leap_at):
             lanes[word * LANES + lane] = as_floats(cursor)[word]
         lanes[_START * LANES + lane], lanes[_END * LANES + lane] = cursor.start, cursor.end
-        lanes[_JUMP * LANES + lane] = cursor.jump
+        lanes[_JUMP * LANES + lane], as_ints(variates)[LANE_STREAM * LANES + lane] = cursor.jump, cursor.stream.counter
+        countdown = leap_of(agent_type, cursor).countdown if exists(agent_type.leaps) else NEVER
+        as_ints(variates)[LANE_DEADLINE * LANES + lane] = steps + countdown
     return slot
 
 
 @native
-def _store_lane(run: Run, agent_type: AgentType, lanes: Floats, variates: Floats, lane: int) -> None:
+def _store_lane(run: Run, agent_type: AgentType, lanes: Floats, variates: Floats, lane: int, steps: int) -> None:
     cursor = _cursor_in(run, agent_type, variates, lane)
     for word in range(_VALUES, agent_type.leap_at):
         as_floats(cursor)[word] = lanes[word * LANES + lane]
     cursor.start, cursor.end = lanes[_START * LANES + lane], lanes[_END * LANES + lane]
-    cursor.jump = int(lanes[_JUMP * LANES + lane])
+    cursor.jump, cursor.stream.counter = int(lanes[_JUMP * LANES + lane]), as_ints(variates)[LANE_STREAM * LANES + lane]
+    if exists(agent_type.leaps):
+        leap_of(agent_type, cursor).countdown = as_ints(variates)[LANE_DEADLINE * LANES + lane] - steps
 
 
 @native
@@ -82,33 +98,29 @@ def _jump_together(run: Run, agent_type: AgentType) -> None:
     jumps, count, now = as_jumps(agent_type.stepper_struct), count_of(run, agent_type), run.state.now
     if not exists(jumps.react_in_lanes) or count < LANES:
         return
-    lanes, slot, steps, sound = run[jumps.lanes], 0, 0, True
+    lanes, slot, steps, soonest, sound = aligned(run[jumps.lanes]), 0, 0, 0, True
     variates = lanes + agent_type.leap_at * LANES
+    streams, deadlines = _as_streams(variates + LANE_STREAM * LANES), as_ints(variates) + LANE_DEADLINE * LANES
     for lane in range(LANES):
         as_ints(variates)[LANE_SLOT * LANES + lane] = NONE
-        slot = _load_lane(run, agent_type, lanes, variates, lane, slot)
+        slot = _load_lane(run, agent_type, lanes, variates, lane, slot, steps)
     while slot <= count and sound and not (run.fault | run.paused):
         steps += 1
         if steps % LONGEST_CRAWL == 0 and _stands_still(lanes):
             break
-        may_leap = 0  # a bit for each lane
-        for lane in range(LANES):
-            cursor = _cursor_in(run, agent_type, variates, lane)
-            variates[LANE_WAIT * LANES + lane] = exponential(cursor.stream)
-            variates[LANE_CHANCE * LANES + lane] = uniform(cursor.stream)
-            if exists(agent_type.leaps):
-                leap_of(agent_type, cursor).countdown -= 1
-                may_leap |= int(leap_of(agent_type, cursor).countdown == 0) << lane
+        draw_in_lanes(streams, variates + LANE_WAIT * LANES, variates + LANE_CHANCE * LANES)
         spend(run, 2)
-        if jumps.react_in_lanes(run, lanes, variates) > now or may_leap:
+        if jumps.react_in_lanes(run, lanes, variates) > now or steps >= soonest:
+            soonest = NEVER
             for lane in range(LANES):
                 sound = sound and variates[LANE_SOUND * LANES + lane] != 0
-                if lanes[_END * LANES + lane] > now or (sound and may_leap >> lane & 1):
-                    _store_lane(run, agent_type, lanes, variates, lane)
-                    slot = _load_lane(run, agent_type, lanes, variates, lane, slot)
+                if lanes[_END * LANES + lane] > now or (sound and deadlines[lane] == steps):
+                    _store_lane(run, agent_type, lanes, variates, lane, steps)
+                    slot = _load_lane(run, agent_type, lanes, variates, lane, slot, steps)
+                soonest = min(soonest, deadlines[lane])
     for lane in range(LANES):
         if as_ints(variates)[LANE_SLOT * LANES + lane] != NONE:
-            _store_lane(run, agent_type, lanes, variates, lane)
+            _store_lane(run, agent_type, lanes, variates, lane, steps)
 
 
 @inlined

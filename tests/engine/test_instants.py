@@ -279,3 +279,11 @@ def test_an_extinct_run_has_all_its_rows(compiled):
     expected = pd.DataFrame({"time": [0.0, 1, 2, 3], "A": [1, 0, 0, 0]})
     pd.testing.assert_frame_equal(result.counts[["time", "A"]], expected)
     assert result.runs.iloc[0][["end_time", "stopped"]].tolist() == [3, "until"]
+
+
+@pytest.mark.parametrize("start", [-2, -0.3, -1e6])
+@pytest.mark.parametrize(("relation", "fired"), [(">=", 7), (">", 0)])
+def test_a_trigger_at_time_zero_is_met_exactly(engine, start, relation, fired):
+    text = f"y = 0; at time {relation} 0: y = 7; x' = -x^2 / 1e6; x = 1"
+    result = engine.run({"Cell": text}, start=start, record={"times": [0, 1], "states": {"Cell": ["y"]}})
+    assert result.states["Cell"]["y"].tolist() == [fired, 7]

@@ -9,7 +9,8 @@ from sbmlabm.native.random import exponential, uniform
 from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Fault, Run
 
-LANE_WAIT, LANE_CHANCE, LANE_SOUND, LANE_SLOT, LANE_WORDS = range(5)  # of `variates`
+# Of `variates`. A lane's deadline is the step at which its agent may leap.
+LANE_WAIT, LANE_CHANCE, LANE_SOUND, LANE_SLOT, LANE_STREAM, LANE_DEADLINE, LANE_WORDS = range(7)
 
 
 class Jumps(Constant):
