@@ -32,7 +32,7 @@ class Source:
     def read(cls, spec: ModelSpec, folder: Path | None = None) -> Source:
         """`folder` is where Antimony text finds the files that it imports."""
         equations = {name: _read_type(spec, name, agent, folder) for name, agent in spec.agents.items()}
-        agents = {name: _as_read(agent, equations[name]) for name, agent in spec.agents.items()}
+        agents = {name: _as_read(spec, agent, equations[name]) for name, agent in spec.agents.items()}
         return cls(with_tables_read(spec.model_copy(update={"agents": agents})), equations)
 
     @classmethod
@@ -110,6 +110,7 @@ def _growth(spec: ModelSpec, agent: Agent) -> growing.Growth | None:
         dilutes=agent.growth.dilution == "added",
         name=agent.growth.name,
         parameters=spec.parameters,
+        curves=spec.curves,
         given=agent.set,
         shared=agent.shares,
         mode=agent.mode,
@@ -118,11 +119,13 @@ def _growth(spec: ModelSpec, agent: Agent) -> growing.Growth | None:
     )
 
 
-def _as_read(agent: Agent, equations: Equations) -> Agent:
-    """It no longer holds a model that was an object, and it sets the top-level parameters that `growth` reads."""
-    read = {x: x.removeprefix(growing.PARAMETER) for x in equations.variables if x.startswith(growing.PARAMETER)}
-    changes: dict[str, Any] = {"set": agent.set | read} if agent.growth and read else {}
-    return agent.model_copy(update=changes if isinstance(agent.model, Path | None) else changes | {"model": STORED})
+def _as_read(spec: ModelSpec, agent: Agent, equations: Equations) -> Agent:
+    """It no longer holds a model that was an object, and it gives the model what `growth` reads from outside."""
+    changes: dict[str, Any] = {} if isinstance(agent.model, Path | None) else {"model": STORED}
+    if growth := _growth(spec, agent):
+        read = {x: x.removeprefix(growing.PARAMETER) for x in equations.variables if x.startswith(growing.PARAMETER)}
+        changes |= {"set": agent.set | read, "inputs": agent.inputs | growth.with_inputs()[1]}
+    return agent.model_copy(update=changes)
 
 
 def with_tables_read(spec: ModelSpec) -> ModelSpec:

@@ -4,8 +4,10 @@ The cell becomes `size` copies of the published one. So its formulas read each v
 `size`, and what they give for one of those is multiplied by it.
 """
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import libsbml
@@ -25,6 +27,7 @@ from sbmlabm.sbml.writing import write
 
 # The ids of what is added: for a top-level parameter, for a reaction that makes up for dilution, and of a constraint.
 PARAMETER, REPLENISHING, ASSUMPTION = "_growth_reads_", "_growth_of_", "_growth_needs_"
+_INPUT = "_growth_follows_"  # for a part of the rate that SBML cannot say
 _BUILT_IN = ("time", "pi", "exponentiale", "avogadro", "true", "false", "inf")
 
 
@@ -34,6 +37,7 @@ class Growth:
     dilutes: bool  # the model leaves dilution out, so growth adds it
     name: str  # of the size
     parameters: Mapping[str, float]  # the top-level ones
+    curves: Collection[str]
     given: Mapping[str, str]  # the type's `set`
     shared: Collection[str]
     mode: str
@@ -42,6 +46,15 @@ class Growth:
 
     def is_random(self, reaction: str) -> bool:
         return self.modes.get(reaction, self.mode) != "deterministic"
+
+    def with_inputs(self) -> tuple[str, dict[str, str]]:
+        """The rate with an id in place of each curve and aggregate, and the `inputs` for those ids."""
+        text, inputs = self.rate, dict[str, str]()
+        while call := re.search(rf"(?<![\w.])({'|'.join(['count', 'sum', 'mean', *self.curves])})\s*\(", text):
+            depths = accumulate(({"(": 1, ")": -1}.get(x, 0) for x in text[call.end() :]), initial=1)
+            end, name = call.end() + list(depths).index(0), f"{_INPUT}{len(inputs) + 1}"
+            text, inputs[name] = text[: call.start()] + name + text[end:], text[call.start() : end]
+        return text, inputs
 
 
 def _add_rule(model: Any, name: str, math: Node, rate: bool = False) -> None:
@@ -88,12 +101,14 @@ class _Grower:
 
     def _add_size(self) -> None:
         model, name = self.model, self.growth.name
-        rate = parse(promote_parameters(model, self.growth.rate))
-        if unfit := [x for x in walk(rate) if x.op in ("draw", "count", "aggregate", "firings", "before", "call")]:
-            raise ModelError(
-                f"`rate` cannot use {'a curve' if unfit[0].op == 'call' else f'a {unfit[0].op}'}. "
-                "Let it read a parameter of the model, which `set`, `inputs` or a kernel can change."
-            )
+        text, inputs = self.growth.with_inputs()
+        rate = parse(promote_parameters(model, text))
+        if unfit := [x for x in walk(rate) if x.op in ("firings", "before", "call")]:
+            raise ModelError(f"`rate` cannot use `{unfit[0].value if unfit[0].op == 'call' else unfit[0].op}`.")
+        for parameter, followed in inputs.items():
+            if own := sorted(parse(followed).symbols & (self.ids | {name})):
+                raise ModelError(f"In `rate`, {followed} cannot read the cell's own {own[0]!r}.")
+            add_parameter(model, parameter, 0, constant=True)
         add_parameter(model, name, 1, constant=False)
         add_parameter(model, rate_id := ASTNode.getName(self.rate), 0, constant=False)
         _add_rule(model, rate_id, write(rate, {}, self._name_in_rate))

@@ -126,7 +126,7 @@ def test_exchange_is_in_proportion_to_size(engine, places):
         (growing("species G = 1", mode="gillespie"), "loses G at"),
         (growing("compartment c = 1; c' = c; species X in c = 1"), "grows by itself"),
         (growing("lam = 1", "lamb"), "Unknown name 'lamb'.*Did you mean 'lam'"),
-        (growing("lam = 1", "1 / count(A)"), "cannot use a count"),
+        (growing("lam = 1", "light(time)"), "cannot use `light`"),
         (growing("substanceOnly species X = 1; at 1 after time > 0: X = 2"), "delayed event"),
         ({"antimony": "species X = 1", "growth": {"rate": 1}}, "dilution"),
     ],
@@ -134,6 +134,23 @@ def test_exchange_is_in_proportion_to_size(engine, places):
 def test_what_cannot_grow_rightly_is_refused(cell, message):
     with pytest.raises(sbmlabm.ModelError, match=message):
         COMPILED.run({"A": cell})
+
+
+@both_engines
+def test_the_rate_can_follow_a_curve_and_the_population(engine):
+    def total_size(rate):
+        model = sbmlabm.Model(
+            agents={"A": growing("species X = 1", rate, "added")},
+            curves={"light": {"points": [[0, 0], [1, 2]]}},
+            interactions=SIZER,
+            initial=[{"type": "A"}],
+        )
+        return engine.simulate(model, until=2).final["A"]["size"].sum()
+
+    assert total_size("0.5 * light((time))") == pytest.approx(exp(1.5), rel=1e-5)
+    assert total_size("1 - sum(A.size) / 5") == pytest.approx(5 / (1 + 4 * exp(-2)), rel=1e-3)
+    with pytest.raises(sbmlabm.ModelError, match="cannot read the cell's own 'X'"):
+        total_size("light(X)")
 
 
 def test_a_type_needs_no_model_to_grow():
