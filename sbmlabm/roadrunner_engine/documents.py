@@ -12,11 +12,12 @@ from libsbml import ASTNode
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.roots import is_root, radicands
-from sbmlabm.expressions.tree import TIME, Expr, substitute, substitution, sym
+from sbmlabm.expressions.tree import TIME, Expr, substitute, substitution, sym, walk
 from sbmlabm.plan.processes import Jump
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.roadrunner_engine.conventions import Conventions
+from sbmlabm.roadrunner_engine.curves import without_curves
 from sbmlabm.roadrunner_engine.editing import Editor
 from sbmlabm.sbml.mathml import Translator
 from sbmlabm.sbml.names import RATE, VALUE, value_of
@@ -147,7 +148,7 @@ class Document:
     def _leaf(self, x: Expr) -> Node:
         """A symbol that the model has no id for."""
         if x.op == "sym" and is_signal(x.value):
-            return write(self._course(x), {}, self._leaf)
+            return self._written(self._course(x))
         if x.op == "sym" and x.value in self.type.own:
             return self._stored(x.value)
         if x not in self._leaves:
@@ -164,8 +165,11 @@ class Document:
             return formula("floor(x * size + 0.5)", x=value, size=self._written(self.type.size))
         return value
 
-    def _written(self, x: Expr) -> Node:
-        return write(x, {}, self._leaf)
+    def _written(self, x: Expr, known: Mapping[Expr, Node] = {}) -> Node:
+        x = without_curves(x, self.motion, known)
+        nodes = walk(x, leaf=lambda y: y in known or y.op == "item")
+        items = {y: self._leaf(y) for y in nodes if y.op == "item" and y not in known}
+        return write(x, {**known, **items} if items else known, self._leaf)
 
     def _propensity(self, jump: Jump) -> Node | None:
         """None if it is the reaction's law as it stands."""
@@ -173,7 +177,7 @@ class Document:
             jump.backward
             or jump.propensity is not self.own(self.equations.reactions[jump.reaction].rate) * self.type.size
         ):
-            return write(jump.propensity, self._known, self._leaf)
+            return self._written(jump.propensity, self._known)
         if self.type.size.value == 1:
             return None
         law = self.model.getReaction(jump.reaction).getKineticLaw().getMath()
@@ -201,8 +205,8 @@ class Document:
         """A clock as a formula in time, so that it is held when time is."""
         rate, offset = substitute(self.motion.drift[name], self.motion.switches), sym("@offset")
         reading = substitute(self.own(self.equations.readings[name]), {name: offset + rate * TIME})
-        known = {offset: self._leaf(sym(name) - rate * TIME), rate: write(rate, self._known, self._leaf)}
-        return write(reading, known, self._leaf)
+        known = {offset: self._leaf(sym(name) - rate * TIME), rate: self._written(rate, self._known)}
+        return self._written(reading, known)
 
     def _supplies(self) -> Iterator[tuple[str, Node]]:
         """The rates of the tallies of exchange with a medium."""
@@ -213,7 +217,7 @@ class Document:
                 if self.type.modes[name] != "gillespie" and self.own(reaction.rate).op != "num"
             }
             for name in self.motion.tallies:
-                yield name, write(substitute(self.motion.drift[name], self.motion.switches), known, self._leaf)
+                yield name, self._written(substitute(self.motion.drift[name], self.motion.switches), known)
 
     def _add_supplies(self, rates: dict[str, Node]) -> None:
         editor = self.editor
