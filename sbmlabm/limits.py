@@ -37,6 +37,10 @@ TABLE_BYTES = Limit(
 )
 TABLE_VALUES = Limit(100_000_000, "values in an initial table", "Draw the values with `count` and `set`.")
 CURVE_POINTS = Limit(10_000_000, "points in a curve", "Average or thin the measurements.")
+SITES = Limit(100_000_000, "sites in a space", "Use a smaller space, or a coarser lattice.")
+EDGES = Limit(
+    30_000_000, "edges in a network", "Use a smaller network. For groups in which all meet, use `where: here`."
+)
 
 MODEL_BYTES = Limit(100_000_000, "bytes of SBML, unpacked and with submodels written out", "Use a smaller model.")
 ARCHIVE_BYTES = Limit(1_000_000_000, "bytes in an archive, unpacked", "Unpack it, and give the model's own file.")

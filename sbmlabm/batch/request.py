@@ -45,6 +45,7 @@ def make_job(
         sbml=source.sbml,
         initial_tables=source.tables,
         curve_tables=source.curve_tables,
+        space_tables=source.space_tables,
         functions=functions,
         tables={},
     )

@@ -20,7 +20,9 @@ from sbmlabm.results.manifest import Manifest
 from sbmlabm.sbml import growing, read_equations
 from sbmlabm.sbml.equations import Equations
 from sbmlabm.spec import Agent, ModelSpec, build_model
-from sbmlabm.spec.tables import read_table
+from sbmlabm.spec.site_tables import read_space
+from sbmlabm.spec.sites import Sites
+from sbmlabm.spec.tables import read_placed_table, read_table
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Source:
         for name, curve in (model.get("curves") or {}).items():
             if name in manifest.curve_tables:
                 curve["table"] = pd.DataFrame(manifest.curve_tables[name])
+        for key, columns in manifest.space_tables.items():
+            model["space"][key] = pd.DataFrame(columns)
         if manifest.sweep_is_table:
             model["sweep"] = pd.DataFrame(model["sweep"])
         spec = build_model(model)
@@ -77,10 +81,15 @@ class Source:
         return {name: {x: curve.table[x].tolist() for x in "xy"} for name, curve in self.spec.curves.items()}
 
     @cached_property
+    def space_tables(self) -> dict[str, dict[str, list[Any]]]:
+        frames = {key: getattr(self.spec.space, key, None) for key in ("network", "sites")}
+        return {key: frame.to_dict("list") for key, frame in frames.items() if isinstance(frame, pd.DataFrame)}
+
+    @cached_property
     def fingerprint(self) -> str:
         """Of what the spec itself does not spell out."""
         curves = [digest(curve.table.to_numpy().tobytes()) for curve in self.spec.curves.values()]
-        return digest(repr((self.sbml, self.tables, curves)).encode())
+        return digest(repr((self.sbml, self.tables, curves, *self.space_tables.items())).encode())
 
     @cached_property
     def settable(self) -> frozenset[str]:
@@ -129,16 +138,18 @@ def _as_read(spec: ModelSpec, agent: Agent, equations: Equations) -> Agent:
 
 
 def with_tables_read(spec: ModelSpec) -> ModelSpec:
-    initial = list(spec.initial)
+    with spec.blame("space"):
+        space, initial = spec.space and read_space(spec.space), list(spec.initial)
     for index, entry in enumerate(initial):
         if entry.table is not None:
             with spec.blame("initial", index, "table"):
-                initial[index] = entry.model_copy(update={"table": pd.DataFrame(read_table(entry.table))})
+                columns = read_placed_table(entry.table, Sites(space).numbers_of) if space else read_table(entry.table)
+                initial[index] = entry.model_copy(update={"table": pd.DataFrame(columns)})
     curves = {}
     for name, curve in spec.curves.items():
         with spec.blame("curves", name, "table"):
             curves[name] = curve.read()
-    return spec.model_copy(update={"initial": initial, "curves": curves})
+    return spec.model_copy(update={"initial": initial, "curves": curves, "space": space})
 
 
 def _from_sbml(text: str) -> Equations:

@@ -6,23 +6,33 @@ from itertools import accumulate
 from sbmlabm.codegen.agent_types import rate_of
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.features import Features, without_nan
+from sbmlabm.codegen.local_channels import LocalWriter
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rates import prepared, require_rate
+from sbmlabm.codegen.space import SpaceCode
 from sbmlabm.codegen.words import END, Pointer, T
-from sbmlabm.expressions.intervals import NONNEGATIVE, Encloser, Range, Signs
-from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, apply, fold, where
+from sbmlabm.expressions.intervals import NONNEGATIVE, Encloser, Range, Signs, hull
+from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, apply, fold, num, where
 from sbmlabm.native import program
 from sbmlabm.native.agent_types import SIGN_IN_DOUBT, Combine
 from sbmlabm.native.memory import NONE, Struct
 from sbmlabm.native.program import Sampler
 from sbmlabm.native.state import ChannelState
 from sbmlabm.plan.channels import Channel
+from sbmlabm.plan.local_channels import EDGE_WEIGHT
 from sbmlabm.plan.triggers import has_enough, ways_to_draw
 from sbmlabm.scheduler.samplers.listing import HANDLES
 
 
 class _Writer:
-    def __init__(self, model: ModelCode, channel: Channel, struct: program.Channel, features: Mapping[str, Features]):
+    def __init__(
+        self,
+        model: ModelCode,
+        channel: Channel,
+        struct: program.Channel,
+        features: Mapping[str, Features],
+        space: SpaceCode | None,
+    ):
         self.model, self.module, self.channel, self.struct = model, model.module, channel, struct
         self.rule = channel.rule
         self.features = [features[member.type.name] for member in self.rule.inputs]
@@ -30,49 +40,61 @@ class _Writer:
         self.signs = model.plan.invariants.signs([member.type.name for member in self.rule.members])
         self.state = self.module.state.struct(ChannelState)
         self.times = self.module.state.floats(2 * len(channel.time_parts))  # their ranges over the window
+        self.local = LocalWriter(model, space, channel) if space and channel.sampler is Sampler.LOCAL else None
 
     def _nonnegative(self, x: Expr) -> bool:
         if x.op == "sym" and x.value in self.channel.agent_parts:
             index, feature = self.channel.agent_parts[x.value]
             type_plan = self.model.plan.type_plans[self.rule.inputs[index].type.name]
             return type_plan.signs.valid(type_plan.features[feature])
-        return self.signs.given_range(x) is NONNEGATIVE
+        return x.value == EDGE_WEIGHT or self.signs.given_range(x) is NONNEGATIVE
 
     def _time_ranges(self) -> list[Range]:
         over = self.reader.over(T, END, self.signs)
         return [without_nan(over(prepared(part, self.signs))) for part in self.channel.time_parts.values()]
 
-    def _enclosed(self, agent_part: Callable[[int, int], Range], times: list[Range]) -> tuple[Expr, Expr]:
-        """The size of what is not drawn by agent, and whether the rate may be negative or not a number."""
+    def _agent_ranges(self, agent_part: Callable[[int, int], Range]) -> dict[str, Range]:
+        return {name: agent_part(*place) for name, place in self.channel.agent_parts.items()}
+
+    def _window_ranges(self) -> list[Range]:
+        return [Range(self.times.word(2 * i), self.times.word(2 * i + 1)) for i in range(len(self.channel.time_parts))]
+
+    def _enclosed(self, part: Expr, ranges: dict[str, Range], times: list[Range]) -> tuple[Expr, Expr]:
+        """The size of a part that is not drawn by agent, and whether the rate may be negative or not a number."""
         channel, now, signs = self.channel, self.reader.at(), Signs(self._nonnegative)
-        ranges = {name: agent_part(*place) for name, place in channel.agent_parts.items()}
-        ranges |= dict(zip(channel.time_parts, times, strict=True))
+        ranges = ranges | dict(zip(channel.time_parts, times, strict=True))
+        if geography := self.model.plan.scope.geography:
+            ranges[EDGE_WEIGHT] = Range(ZERO, num(geography.weight.most))
         enclose = Encloser(lambda x: (ranges.get(x.value) or Range(now(x), now(x))) if x.op == "sym" else None, signs)
-        rest = enclose(prepared(channel.rest, signs))
-        size = rest.hi if signs(channel.rest) else rest.magnitude
+        rest = enclose(prepared(part, signs))
+        size = rest.hi if signs(part) else rest.magnitude
         if channel.check is None:
             return size, ZERO
         whole = enclose(prepared(channel.check, signs))
         return size, whole.doubt | ~(whole.lo >= 0)
 
     def _population_bound(self) -> tuple[Expr, Expr]:
-        count = len(self.channel.time_parts)
-        times = [Range(self.times.word(2 * i), self.times.word(2 * i + 1)) for i in range(count)]
-        return self._enclosed(lambda index, feature: self.features[index].range(feature), times)
+        if self.local:
+            return self._enclosed(self.channel.global_part, {}, self._window_ranges())[0], ZERO
+        ranges = self._agent_ranges(lambda index, feature: self.features[index].range(feature))
+        return self._enclosed(self.channel.rest, ranges, self._window_ranges())
 
     def weight(self) -> Expr:
-        channel, now = self.channel, self.reader.at()
         listed = self.state.part("listing").field("total")
-        if channel.sampler is Sampler.LISTING:
+        if self.channel.sampler is Sampler.LISTING:
             return listed
         unit, doubt = self._population_bound()
+        bound = apply("gated", unit, self.local.state.field("total")) if self.local else self._product(unit, doubt)
+        return where(apply("eq", self.state.field("sampler"), Sampler.LISTING), listed, bound)
+
+    def _product(self, unit: Expr, doubt: Expr) -> Expr:
+        channel, now = self.channel, self.reader.at()
         sums = {index: self.features[index].summed(feature) for index, feature in channel.factors.items()}
         if channel.pair:
             column, first, second = channel.pair
             sums |= {first: self.features[first].root(column), second: ONE}
         bound = fold("gated", [unit * now(ways_to_draw(self.rule, list(channel.factors))), *sums.values()], 1)
-        bound = where(now(has_enough(self.rule)), where(doubt, INF, bound), 0)
-        return where(apply("eq", self.state.field("sampler"), Sampler.LISTING), listed, bound)
+        return where(now(has_enough(self.rule)), where(doubt, INF, bound), 0)
 
     def _define_rate(self, struct: Struct, field: str, rate: Expr | None, what: str) -> None:
         if rate is not None:
@@ -84,12 +106,13 @@ class _Writer:
     def _define_product(self) -> None:
         channel, struct, module, inputs = self.channel, self.struct.product, self.module, self.rule.inputs
         pair, first, second = channel.pair or (NONE, NONE, NONE)
-        columns = {i: self.features[i].index(feature, Combine.SUM) for i, feature in channel.factors.items()}
+        drawn = {} if self.local else channel.factors
+        columns = {i: self.features[i].index(feature, Combine.SUM) for i, feature in drawn.items()}
         featured = {*channel.factors, *(index for index, _ in channel.agent_parts.values())}
         put(struct, pair=pair, first=first, second=second)
         put(struct, columns=module.array([columns.get(member.index, NONE) for member in inputs], int))
         put(struct, featured=module.array([member.index in featured for member in inputs], int))
-        if channel.sampler is Sampler.PRODUCT:
+        if channel.sampler is not Sampler.UNIFORM:
             with module.define(struct, "unit") as f:
                 f.finish(self._population_bound()[0])
         if channel.time_parts:
@@ -110,7 +133,8 @@ class _Writer:
             self._define_rate(struct, "stated", rule.bound, f"{rule.where('sampler', 'bound')}: the bound")
             return
         with module.define(struct, "enclose") as f:
-            unit, doubt = self._enclosed(surveyed, self._time_ranges())
+            around = {name: hull(x.value(x.args[0], self.model.focus.word(0))) for name, x in rule.around.items()}
+            unit, doubt = self._enclosed(channel.rest, self._agent_ranges(surveyed) | around, self._time_ranges())
             f.write(Pointer("remarks"), 0, [doubt * SIGN_IN_DOUBT])
             f.finish(fold("gated", [unit, *(surveyed(*place).magnitude for place in channel.factors.items())], 1))
 
@@ -121,13 +145,18 @@ class _Writer:
         self._define_listing()  # any channel may come to need it
         if self.channel.sampler is not Sampler.LISTING:
             self._define_product()
+        if self.local:
+            part = self.channel.site_part
+            self.local.define(self.struct.local, lambda ranges: self._enclosed(part, ranges, self._window_ranges()))
 
 
-def define_channels(model: ModelCode, features: Mapping[str, Features]) -> Sequence[program.Channel]:
+def define_channels(
+    model: ModelCode, features: Mapping[str, Features], space: SpaceCode | None
+) -> Sequence[program.Channel]:
     module, channels = model.module, model.plan.channels
     structs = module.structs(program.Channel, len(channels))
     put(module.program, channels=structs, channel_count=len(channels), weights=module.state.floats(len(channels)))
-    writers = [_Writer(model, *pair, features) for pair in zip(channels, structs, strict=True)]
+    writers = [_Writer(model, *pair, features, space) for pair in zip(channels, structs, strict=True)]
     for writer in writers:
         writer.define()
     if writers:

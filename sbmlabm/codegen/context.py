@@ -18,7 +18,7 @@ from sbmlabm.native.state import Population, RuleState
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.signals import SLOPE
-from sbmlabm.plan.symbols import COLUMN, COUNT, FIRINGS, NEXT_ID, NOTE, WEIGHT, parameter
+from sbmlabm.plan.symbols import COLUMN, COUNT, FIRINGS, FOCUS, NEXT_ID, NOTE, WEIGHT, parameter
 
 COLUMNS, VALUES = Pointer("columns"), Pointer("values")
 
@@ -62,6 +62,8 @@ class ModelCode:
         self._words = {FIRINGS + rule.name: self.rule_states[rule.index].field("firings") for rule in plan.rules}
         self._words |= {WEIGHT.value: module.state.head.field("weight"), NEXT_ID: module.state.head.field("next_id")}
         self._notes: dict[str, Place] = {}
+        self.focus = module.workspace.floats(1)
+        self._words[FOCUS] = self.focus.word(0)
         self._signals: dict[str, Signal] = {}
         for signal, state in self.signal_states.items():
             self._words[signal.weight] = state.field("weight")

@@ -43,7 +43,7 @@ class Features:
         put(struct, totals=self._totals, ceilings=ceilings)
         put(struct, moving=not code.motion.is_steady(formulas), follows=type_plan.features_follow)
         put(struct, always_tracked=type_plan.always_tracked, each_segment=type_plan.each_segment)
-        if formulas or type_plan.each_segment:
+        if formulas or type_plan.always_tracked:
             self._define_enclosure(code, formulas)
 
     @staticmethod

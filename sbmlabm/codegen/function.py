@@ -10,9 +10,9 @@ from typing import NamedTuple, Protocol
 from sbmlabm.codegen.curves import SEARCHES, search_call, written_out
 from sbmlabm.codegen.operators import PLAIN, call_address, instruction, is_costly, power, select
 from sbmlabm.codegen.pasts import CALLS
-from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Word, argument
+from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Word, argument, indexed
 from sbmlabm.expressions.functions import LOOKUPS
-from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Operand, draws_in, num, truth, walk
+from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Operand, apply, draws_in, num, truth, walk, where
 from sbmlabm.native.memory import Signature
 from sbmlabm.native.runtime import exported
 from sbmlabm.native.state import Cursor
@@ -221,7 +221,7 @@ class Function:
         return name if boolean else instruction(self._emit, "ne", [name, self.types.literal(0)], self.types)
 
     def _is_costly(self, x: Expr) -> bool:
-        return is_costly(x) or x.op in SEARCHES or x.op in (*CALLS, "leap_value")
+        return is_costly(x) or x.op in SEARCHES or x.op in (*CALLS, "leap_value", "site")
 
     def _is_held(self, x: Expr) -> bool:
         return self._context.constant(x) is not None
@@ -317,6 +317,13 @@ class Function:
             return Value(
                 self._emit(call_address(exported(op), [*arguments, *(f"double {self._number(a)}" for a in args)]))
             )
+        if op == "site" and x.value.values is not None:
+            item = indexed(x.value.values.ctypes.data, 0, apply("max", args[0], 0))
+            self._evaluate([formula := where(args[0] >= 0, item, NAN)])
+            return self._values[formula]
+        if op == "site":
+            arguments = [f"ptr {self._pointer(RUN)}", *(f"double {self._number(arg)}" for arg in args)]
+            return Value(self._emit(call_address(exported(f"site_{x.value.name}"), arguments)))
         if op == "draw":
             arguments = [f"ptr {self._pointer(RUN)}", f"ptr {self._stream()}"]
             arguments += [f"double {self._number(arg)}" for arg in args]

@@ -48,7 +48,7 @@ class Layout:
         # These start at 0 in every newborn.
         self.hidden = [*motion.switches, *(watch.memory for watch in type_plan.watches)]
         self.hidden += dict.fromkeys(firing_count(w.rule.event) for w in type_plan.watches if w.rule.event)
-        self.hidden += [*motion.tallies, *motion.delays.hidden]
+        self.hidden += [*motion.tallies, *motion.delays.hidden, *type_plan.hidden]
         if motion.noise:
             self.hidden += [LONGEST_STEP, *(x for index in range(len(motion.gaps)) for x in threshold_words(index))]
         self.hidden += [trigger_memory(name) for name in motion.events if name[0] == "@"]

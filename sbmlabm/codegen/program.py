@@ -10,6 +10,7 @@ from sbmlabm.codegen.features import Features
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rules import define_founders, define_rule
 from sbmlabm.codegen.sampling import define_sample
+from sbmlabm.codegen.space import SpaceCode
 from sbmlabm.native.memory import NEVER
 from sbmlabm.native.program import Founders
 from sbmlabm.native.state import HistoryEntry
@@ -35,7 +36,10 @@ class CompiledModel(ModelCode):
             totals_at += len(code.plan.totals)
         for rule in plan.rules:
             define_rule(self, rule)
-        self.channels = define_channels(self, features)
+        space = SpaceCode(self, plan.surroundings) if plan.surroundings else None
+        self.channels = define_channels(self, features, space)
+        if space:
+            space.finish()
         define_coupling(self)
         entries = [entry for entry in plan.founders if not isinstance(entry, Survivors)]
         founders = module.structs(Founders, len(entries))

@@ -12,13 +12,15 @@ from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, symbols_o
 from sbmlabm.native import program
 from sbmlabm.native.memory import NONE, Struct
 from sbmlabm.native.program import Timing
+from sbmlabm.native.space import Where
 from sbmlabm.plan.effects import Effect, effects_of, reused_rows
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Member
 from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.symbols import Check, members_in, of_member
+from sbmlabm.plan.surroundings import Surroundings
+from sbmlabm.plan.symbols import SITE, Check, members_in, of_member
 from sbmlabm.plan.types import nearest_whole
 
 Lower = Callable[[Expr], Expr]
@@ -130,13 +132,23 @@ def _define_pick(model: ModelCode, rule: Interaction, pick: Expr) -> None:
         f.finish(wanted)
 
 
+def _define_placing(surroundings: Surroundings, rule: Interaction, struct: program.Rule) -> None:
+    moved = [
+        member.type.name
+        for member, values in zip(rule.members, rule.values, strict=True)
+        if SITE in values or member.fate is Fate.REMOVED or rule.function
+    ]
+    put(struct, moves=any(surroundings.residents[name].is_indexed for name in moved))
+    put(struct, where=Where[(rule.spec.where or "anywhere").upper()])
+
+
 def define_rule(model: ModelCode, rule: Interaction) -> None:
     struct, record, workspace = model.rules[rule.index], model.plan.spec.record, model.module.workspace
     timing = Timing.RATE if rule.spec.rate is not None else Timing.WHEN if rule.spec.at is None else Timing.AT
     if rule.is_population_condition:
         timing = Timing.POPULATION
         put(struct, persists=rule.persists)
-    put(struct, shuffled=rule.follows_feedback)
+    put(struct, shuffled=rule.follows_feedback or rule.reads_surroundings)
     put(struct, index=rule.index, state=model.rule_states[rule.index], timetable=model.timetables[rule.index])
     put(struct, inputs=len(rule.inputs), size=len(rule.members), timing=timing)
     put(struct, cause=rule.cause, step_count=len(rule.steps))
@@ -154,6 +166,8 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
         table = model.tables[f"events/{rule.name}"] = workspace.buffer(3 + len(rule.members) + len(rule.entries))
         put(struct, recorded=True, table=table)
     _define_members(model, rule)
+    if model.plan.surroundings:
+        _define_placing(model.plan.surroundings, rule, struct)
     if rule.function is None:
         define_kernel(model, rule, struct, {})
     if rule.pick is not None:
@@ -165,6 +179,9 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
 def define_founders(model: ModelCode, entry: Founders, struct: program.Founders) -> None:
     code = model.types[entry.type.name]
     put(struct, type=code.struct, data=entry.data, data_rows=len(entry.data), data_width=entry.data.shape[1])
+    put(struct, is_everywhere=entry.is_everywhere, site_count=NONE if entry.sites is None else len(entry.sites))
+    if entry.sites is not None:
+        put(struct, sites=model.module.array(entry.sites, int))
     with model.module.define(struct, "count") as f:
         now = model.reader_of().at()
         if entry.simulated is None:

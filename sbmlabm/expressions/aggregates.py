@@ -34,8 +34,10 @@ def aggregate(function: str, argument: Expr, where: str | None, around: str | No
 
 
 def _type_in(function: str, term: Expr) -> str:
-    if term.random or any(x.op in ("aggregate", "count", "firings", "before") for x in walk(term)):
-        raise ModelError(f"Inside `{function}` there can be no draw, no other aggregate and no `before`.")
+    if term.random or any(x.op in ("aggregate", "spatial", "count", "firings", "before") for x in walk(term)):
+        raise ModelError(
+            f"Inside `{function}` there can be no draw, no other aggregate, no function of agents and no `before`."
+        )
     named = sorted({name.partition(".")[0] for name in term.symbols if "." in name})
     if len(named) != 1:
         found = f" This has {' and '.join(map(repr, named))}." if named else ""

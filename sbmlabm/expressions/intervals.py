@@ -261,6 +261,8 @@ class Encloser:
                 return Range(apply(op, a.lo, args[1].lo), apply(op, a.hi, args[1].hi))
             case "piece" | "item" | "line" | "curve":
                 return _looked_up(x, args)
+            case "site":
+                return Range(num(x.value.least), num(x.value.most))
             case "abs":
                 return _absolute(a)
             case "cosh":

@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 
 from sbmlabm import limits
 from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.expressions import sites
 from sbmlabm.expressions.aggregates import FORMS, aggregate
 from sbmlabm.expressions.distributions import DISTRIBUTIONS, WITH_HAZARD, from_moments, parameter_names
 from sbmlabm.expressions.library import FUNCTIONS
@@ -26,7 +27,7 @@ _ARITHMETIC: dict[type, Callable[[Expr, Expr], Expr]] = {
     ast.Mod: lambda a, b: where(b < 0, -remainder(-a, -b), remainder(a, b)),
 }
 _RELATIONS = {ast.Lt: "lt", ast.LtE: "leq", ast.Gt: "gt", ast.GtE: "geq", ast.Eq: "eq", ast.NotEq: "neq"}
-_SPECIAL = (*FORMS, "firings", "before", "hazard")
+_SPECIAL = (*FORMS, *sites.AGENTS_TAKEN, "firings", "before", "hazard")
 _ORIGINS = ("new", "copy", "split")
 _WITH_MOMENTS = ("gamma", "lognormal")
 _AT_LEAST_TWO = ("min", "max", "piecewise", "categorical", *_RELATIONS.values())
@@ -111,6 +112,8 @@ class _Builder:
     def _call(self, name: str, call: ast.Call) -> Expr:
         if name in FORMS:
             return self._aggregate(name, call)
+        if name in sites.AGENTS_TAKEN:
+            return self._spatial(name, call)
         if name == "firings":
             return _firings(call)
         if name == "before":
@@ -134,6 +137,15 @@ class _Builder:
             case ast.Call(args=[argument], keywords=[ast.keyword("here" | "near" as place, ast.Name(agent))]):
                 return aggregate(name, self.value(argument), place, agent)
         raise ModelError(f"`{name}` takes one {'bare name' if name == 'count' else 'formula'}, as in {FORMS[name]}.")
+
+    def _spatial(self, name: str, call: ast.Call) -> Expr:
+        agents = [arg.id for arg in call.args if isinstance(arg, ast.Name) and "." not in arg.id]
+        if call.keywords or not len(agents) == len(call.args) == sites.AGENTS_TAKEN[name]:
+            form = f"{name}({'cell' if sites.AGENTS_TAKEN[name] == 1 else 'a, b'})"
+            raise ModelError(f"`{name}` is written `{form}`, with the names of agents in the rule.")
+        if name.startswith("random_") and not self._draws:
+            raise ModelError(f"`{name}` draws a site, which is not allowed here. Use it in `do`.")
+        return sites.written(name, agents)
 
     def _function(self, name: str, call: ast.Call) -> Expr:
         args = self._positional(name, call)

@@ -19,6 +19,7 @@ class Expr:
     - `hazard`: the named distribution's hazard, with arguments `(x, *parameters)`.
     - `count`, `firings`: of the named type or interaction. `before`: its argument before a firing.
     - `aggregate`: a sum, a mean or a local count, as parsed.
+    - `spatial`: a function of agents' sites, as parsed. `site`: one that the engine works out.
     - `call`: of the named curve, as parsed. The `LOOKUPS`: in a curve, or in one of its columns.
     - `native`, `load`: in generated code, a word or register; a word at a computed index.
     """

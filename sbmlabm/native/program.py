@@ -7,6 +7,7 @@ from sbmlabm.native.aggregates import Aggregation
 from sbmlabm.native.continuing import Continuity
 from sbmlabm.native.coupling import Coupling
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
+from sbmlabm.native.space import Local, Reading, Space
 from sbmlabm.native.state import Buffer, ChannelState, Cursor, RuleState, Stream
 
 Party = Array[Floats]  # the cursors of a rule's members, as generated code takes them
@@ -25,6 +26,7 @@ class Sampler(IntEnum):
     UNIFORM = 0
     PRODUCT = 1
     LISTING = 2
+    LOCAL = 3
 
 
 class Bound(IntEnum):
@@ -91,6 +93,9 @@ class Rule(Constant):
     persists: int  # a population condition goes on acting while it holds
     owner: int  # the input that a private trigger belongs to
     weighs_partners: int  # the probability reads other inputs than the owner
+    where: int
+    partners: Array[Reading]  # by input, how many there are to draw from; only with `where` and no rate
+    moves: int  # it may change who is at a site
     timetable: InWorkspace[Timetable]
     recorded: int
     table: InWorkspace[Buffer]
@@ -151,6 +156,7 @@ class Channel(Constant):
     reads_totals: int
     product: Product
     listing: Listing
+    local: Local
 
     @generated
     def rate(self, run: Address, party: Party, t: float) -> float: ...
@@ -163,6 +169,9 @@ class Founders(Constant):
     data: Floats
     data_rows: int  # a sample may have only some of them
     data_width: int
+    sites: Ints  # each gets `count` agents
+    site_count: int  # NONE if there is no such list
+    is_everywhere: int  # each site with room does
 
     @generated
     def count(self, run: Address, t: float, stream: Stream) -> float: ...
@@ -193,6 +202,7 @@ class Program(Constant):
     channel_count: int
     founders: Array[Founders]
     founder_count: int
+    space: Space
     continuity: Continuity
     sample: Sample
     coupling: Coupling

@@ -32,6 +32,7 @@ class Fault(IntEnum):
     NOT_ONE_MEDIUM = -16
     PAST_NOT_KEPT = -30
     NO_BALANCE = -31
+    SITE_TAKEN = -50
 
 
 class BitGenerator(Struct):
@@ -50,6 +51,7 @@ class Participant(Struct):
     slot: int
     agent: Ref[Agent]
     id: float  # only if the firing is recorded
+    site: int  # that it is leaving, if the rule moves agents
 
 
 class Batch(Struct):

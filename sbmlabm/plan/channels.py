@@ -19,6 +19,7 @@ from sbmlabm.plan.symbols import (
     counts_in,
     member_and_variable,
     members_in,
+    reads_around,
     reads_population,
 )
 from sbmlabm.plan.type_plans import Column, TypePlan
@@ -45,6 +46,10 @@ class Channel:
     agent_parts: dict[str, tuple[int, int]] = field(default_factory=dict)  # stand-in: (input, feature)
     time_parts: dict[str, Expr] = field(default_factory=dict)
     pair: tuple[int, int, int] | None = None  # (column, first input, second input)
+    # If it is bounded site by site, `rest` is the product of these two and of the weights of the edges to these inputs.
+    global_part: Expr = ONE
+    site_part: Expr = ONE
+    by_edge: list[int] = field(default_factory=list)
 
     @property
     def declared(self) -> bool:
@@ -61,11 +66,13 @@ class Channel:
         """The one that it starts with."""
         if self.always_listed or self.rate is None:
             return Sampler.LISTING
+        if self.rule.is_local:
+            return Sampler.LOCAL
         return Sampler.PRODUCT if self.time_parts or members_in(self.rate) else Sampler.UNIFORM
 
 
-def _is_own(x: Expr) -> bool:
-    return len(members_in(x)) == 1 and not reads_population(x)
+def is_own(x: Expr) -> bool:
+    return len(members_in(x)) == 1 and not (reads_population(x) or reads_around(x))
 
 
 def _varies(x: Expr) -> bool:
@@ -74,28 +81,34 @@ def _varies(x: Expr) -> bool:
 
 
 def _is_timed(x: Expr) -> bool:
-    return _varies(x) and not members_in(x) and not counts_in(x)
+    return _varies(x) and not (members_in(x) or counts_in(x) or reads_around(x))
 
 
-def _opens(x: Expr) -> bool:
+def opens(x: Expr) -> bool:
     """A factor in time alone is taken out of an agent's, so that one window serves it instead of one for each agent."""
-    if _is_own(x):
-        return x.op == "mul" and any(_is_timed(arg) or (arg.op == "mul" and _opens(arg)) for arg in x.args)
-    return bool(members_in(x) or (counts_in(x) and _varies(x)))
+    if is_own(x):
+        return x.op == "mul" and any(_is_timed(arg) or (arg.op == "mul" and opens(arg)) for arg in x.args)
+    return bool(members_in(x) or reads_around(x) or (counts_in(x) and _varies(x)))
 
 
 def _factors_wholly(term: Expr) -> bool:
-    return all(_is_own(base) or not members_in(base) for base, _ in factors(term, _opens))
+    return all(is_own(base) or not members_in(base) for base, _ in factors(term, opens))
 
 
 def split_terms(rate: Expr) -> list[Expr]:
-    split = terms(rate, _opens, _MOST_TERMS)
+    split = terms(rate, opens, _MOST_TERMS)
     return split if all(map(_factors_wholly, split)) else [rate]
 
 
-class _Builder:
+class Builder:
     def __init__(self, channel: Channel, inputs: Sequence[TypePlan], signs: Signs) -> None:
         self.channel, self.inputs, self.signs = channel, inputs, signs
+
+    def add_column(self, index: int, column: Column) -> None:
+        self.inputs[index].column(column)
+
+    def rest_of(self, parts: list[Factor]) -> Expr:
+        return self.with_stand_ins(multiply(parts))
 
     def stand_in(self, part: Expr) -> Expr:
         if _is_timed(part):
@@ -106,31 +119,31 @@ class _Builder:
         feature = self.inputs[index].feature(as_own(part))
         self.channel.agent_parts[f"@part:{index}:{feature}"] = index, feature
         for combine in (Combine.MIN, Combine.MAX):
-            self.inputs[index].column(Column(feature, combine))
+            self.add_column(index, Column(feature, combine))
         return sym(f"@part:{index}:{feature}")
 
     def with_stand_ins(self, x: Expr) -> Expr:
-        parts = largest_parts([x], lambda part: _is_own(part) or _is_timed(part))
+        parts = largest_parts([x], lambda part: is_own(part) or _is_timed(part))
         return replace_parts(x, {part: self.stand_in(part) for part in parts})
 
     def build(self, term: Expr, whole: Expr) -> None:
         channel = self.channel
         groups: dict[int, list[Factor]] = {}
-        for part in factors(term, _opens):
-            groups.setdefault(min(members_in(part.base)) if _is_own(part.base) else NONE, []).append(part)
-        channel.rest = self.with_stand_ins(multiply(groups.pop(NONE, [])))
+        for part in factors(term, opens):
+            groups.setdefault(min(members_in(part.base)) if is_own(part.base) else NONE, []).append(part)
+        channel.rest = self.rest_of(groups.pop(NONE, []))
         own = {index: multiply(parts) for index, parts in sorted(groups.items())}
         for index, factor in own.items():
             channel.factors[index] = self.inputs[index].feature(as_own(factor))
-            self.inputs[index].column(Column(channel.factors[index], Combine.SUM))
+            self.add_column(index, Column(channel.factors[index], Combine.SUM))
         if not self.signs.valid(whole):
             regrouped = channel.rest * product(map(self.stand_in, own.values()))
             channel.check = regrouped if term is whole else self.with_stand_ins(whole)
             for index, factor in own.items():
                 self.inputs[index].signed.add(as_own(factor))
-        self._pair_up()
+        self.pair_up()
 
-    def _pair_up(self) -> None:
+    def pair_up(self) -> None:
         """Two weighted inputs of one type are drawn as a pair, or one dominant agent would be drawn twice for ever."""
         weighted = self.channel.factors
         pairs = [(i, j) for i in weighted for j in weighted if i < j and self.inputs[i] is self.inputs[j]]
@@ -141,8 +154,10 @@ class _Builder:
             type_plan.always_tracked = True
 
 
-def enclosed_channels(rule: Interaction, rate: Expr, inputs: Sequence[TypePlan], signs: Signs) -> list[Channel]:
-    listed = rule.spec.sampler.method == "first_interaction"
+def enclosed_channels(
+    rule: Interaction, rate: Expr, inputs: Sequence[TypePlan], signs: Signs, builder: type[Builder] = Builder
+) -> list[Channel]:
+    listed = rule.spec.sampler.method == "first_interaction" or bool(rule.spec.where and not rule.is_local)
     split = [rate] if listed else split_terms(rate)
     channels = []
     for term in split:
@@ -151,7 +166,7 @@ def enclosed_channels(rule: Interaction, rate: Expr, inputs: Sequence[TypePlan],
         sizes = total(map(abs, split))
         own_rate = term if independent else where(sizes, rate * (abs(term) / sizes), 0)
         channels.append(Channel(rule, own_rate, always_listed=listed, reads_counts=bool(counts_in(rate))))
-        _Builder(channels[-1], inputs, signs).build(term, term if independent else rate)
+        builder(channels[-1], inputs, signs).build(term, term if independent else rate)
     return channels
 
 

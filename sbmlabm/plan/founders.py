@@ -1,14 +1,16 @@
 """The agents that a run starts with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, apply, num, substitute, sym
+from sbmlabm.plan.geography import Geography
 from sbmlabm.plan.scopes import Scope
-from sbmlabm.plan.symbols import BORN, COLUMN, Check
+from sbmlabm.plan.symbols import BORN, COLUMN, FOCUS, SITE, Check
 from sbmlabm.plan.types import AgentType, State, nearest_whole
+from sbmlabm.spec.faults import at_path
 from sbmlabm.spec.tables import read_table
 
 _ADVICE = " If the model's amounts are not counts, give the type a `system_size`: molecules per unit of substance."
@@ -18,6 +20,8 @@ class Founders:
     """An entry of `initial`."""
 
     simulated: Expr | None = None  # how many of them a sample has
+    sites: np.ndarray | None = None  # the indexes of those that each get `count` agents
+    is_everywhere = False  # each site with room does
 
     def __init__(self, index: int, types: Mapping[str, AgentType], scope: Scope) -> None:
         entry = scope.spec.initial[index]
@@ -25,11 +29,14 @@ class Founders:
         self.data = np.empty((0, 0))
         given = self.type.resolve_set(entry.set, "initial", index, "set")
         with scope.spec.blame("initial", index):
-            self.count = scope.resolve_start(entry.count, allow={"draw"})
+            self.count = scope.resolve_start(
+                entry.count, allow={"draw", "site"} if entry.sites is not None else {"draw"}
+            )
             if entry.table is not None:
                 given = self._from_table(read_table(entry.table))
             self.values = self.type.fresh(given)
-            self.checks = [
+            self.checks = self._place(scope.geography, entry.sites, given.get("site")) if scope.geography else []
+            self.checks += [
                 _is_a_number(f"{self.type.name}.{name}", self.values[self.type.variable(name)])
                 for name in [*self.type.starts, *given]
             ]
@@ -46,6 +53,18 @@ class Founders:
         whole, is_whole = nearest_whole(self.count)
         message = "the count is {:.12g}, which is not a whole number of agents.".format
         return Check((whole >= 0) & is_whole, self.count, message)
+
+    def _place(self, geography: Geography, sites: list[str] | str | None, given: Expr | None) -> list[Check]:
+        if sites is None:
+            site = geography.any_site(self.type.name)
+            self.values = geography.placed(self.values, site)
+            number = geography.number(site) if given is None else substitute(given, {SITE: site})
+            return [geography.check(number, f"A {self.type.name}")]
+        self.is_everywhere = sites == "all"
+        with at_path("sites"):
+            self.sites = None if self.is_everywhere else geography.sites.indexes(sites)
+        self.values, self.count = geography.placed(self.values, sym(FOCUS)), substitute(self.count, {SITE: sym(FOCUS)})
+        return []
 
     def _from_table(self, table: Mapping[str, np.ndarray]) -> dict[str, Expr]:
         columns = {}
@@ -70,6 +89,23 @@ class Founders:
         except ModelError:
             return False
         return True
+
+
+def refuse_overfilling(founders: Sequence[Founders], geography: Geography, scope: Scope) -> None:
+    """Finds what shows without running: too many exclusive agents, or two at one site."""
+    room, taken = geography.sites.count, np.empty(0, np.int64)
+    for index, entry in enumerate(founders):
+        if entry.type.name not in geography.exclusive or entry.count.op != "num":
+            continue
+        count, listed = round(entry.count.value), np.empty(0, np.int64) if entry.sites is None else entry.sites
+        taken, counts = np.unique(np.concatenate([taken, *[listed] * min(count, 2)]), return_counts=True)
+        wanted = count * (room if entry.is_everywhere else 1 if entry.sites is None else len(listed))
+        with scope.spec.blame("initial", index):
+            for site in taken[counts > 1][:1]:
+                raise ModelError(f"The site {geography.sites.name_of(site)} has room for only one exclusive agent.")
+            if wanted > room:
+                raise ModelError(f"These are {wanted:,} exclusive agents, and there are {room:,} sites with room left.")
+        room -= wanted
 
 
 def _is_a_number(label: str, value: Expr) -> Check:

@@ -21,6 +21,8 @@ class _SingleAgents:
 
     def read(self, name: str) -> Expr | None:
         owner, _, inner = name.partition(".")
+        if owner == "self" and owner not in self._scope.spec.agents and self._scope.geography:
+            return self._scope.geography.readings.get(inner)
         if not inner or owner not in self._scope.spec.agents:
             return None
         if owner == self._reader:
@@ -63,6 +65,7 @@ def inputs_of(agent_type: str, equations: Equations, scope: Scope) -> dict[str, 
             if name in agent.shares or name in agent.traits:
                 raise ModelError(f"{name!r} is {'shared' if name in agent.shares else 'a trait'}, so it is no input.")
             _refuse_unfit(equations, name)
-            value = scope.resolve(text, _SingleAgents(scope, agent_type, equations), ("time", "count"))
+            value = scope.resolve(text, _SingleAgents(scope, agent_type, equations), ("time", "count", "local", "site"))
+            value = scope.geography.as_stored(value) if scope.geography else value
             inputs[name] = scope.feedbacks.followed(value)
     return inputs

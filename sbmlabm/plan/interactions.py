@@ -19,7 +19,7 @@ from sbmlabm.spec.interactions import NAMED_BOUNDS
 from sbmlabm.spec.interactions import Interaction as Written
 from sbmlabm.spec.kernels import parse_kernel
 
-_IN_RATES = ("time", "count")
+_IN_RATES = ("time", "count", "local")
 
 
 class Interaction:
@@ -47,6 +47,9 @@ class Interaction:
         self.pick = self._pick()
         self.probability = self._formula(spec.probability, (*_IN_RATES, "draw"), "probability")
         self.event: str | None = None
+        self.reads_surroundings = False  # its rate or condition has a local aggregate
+        self.is_local = False  # its rate is bounded site by site
+        self.around: dict[str, Expr] = {}  # the local aggregates that are then read at the site, by their names
         self.owner = self._owner()
         self.follows_feedback = self._follow_feedback()
         self.function: Callable[..., Any] | None = spec.do if callable(spec.do) else None
@@ -166,6 +169,7 @@ class Interaction:
         for text in self.scope.spec.record.events.get(self.name, ()):
             with self.scope.spec.blame("record", "events", self.name):
                 entries[text] = self.scope.resolve(text, self.kernel, (*_IN_RATES, "before"))
+                self.kernel.refuse_stale_surroundings(entries[text])
         if self.function and self.scope.spec.record.lineage:  # the lineage tools can read a text kernel, but not this
             entries |= {was_split(member.name): num(member.was_split) for member in self.inputs}
             entries |= {was_copied(member.name): num(member.was_copied) for member in self.members if member.born}

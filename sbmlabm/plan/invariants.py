@@ -8,7 +8,7 @@ from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.processes import assigned_by
-from sbmlabm.plan.symbols import BORN, COLUMN, COUNT, member_and_variable
+from sbmlabm.plan.symbols import BORN, COLUMN, COUNT, FOCUS, is_local_count, member_and_variable
 
 _UNPROVABLE = num(-1)
 Key = tuple[str, str]  # a type and its variable
@@ -72,7 +72,9 @@ class Invariants:
                 return x.args[0] is TIME and x.args[1].op == "sym" and x.args[1].value.endswith(BORN)
             if x.op != "sym":
                 return False
-            if x.value.startswith(COUNT) or x.value in self._parameters:
+            if x.value.startswith((COUNT, FOCUS)) or is_local_count(member_and_variable(x.value)[1]):
+                return True
+            if x.value in self._parameters:
                 return True
             if not owners:
                 return False

@@ -4,17 +4,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute, sym
+from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute, sym, walk
 from sbmlabm.plan.fates import Fate
+from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
-from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, Check, of_member
+from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, SITE, Check, of_member
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml.balances import balances_of, groups_of
 from sbmlabm.spec.kernels import Assignment, Origin
 from sbmlabm.spec.rules import parse_rule
 
-_IN_KERNELS = ("time", "draw", "count", "before")
+_IN_KERNELS = ("time", "draw", "count", "before", "local")
 
 
 @dataclass
@@ -137,9 +138,26 @@ class Kernel(InputNames):
 
     def state_of(self, member: Member) -> State:
         if member.state is None:
-            self._give(member, member.type.fresh({}), self.inputs[0] if self.inputs else None)
+            self._start_afresh(member, {})
         assert member.state is not None
         return member.state
+
+    def _start_afresh(self, member: Member, given: dict[str, Expr]) -> None:
+        self._give(
+            member, self._placed(member, member.type.fresh(given), None), self.inputs[0] if self.inputs else None
+        )
+
+    def _placed(self, member: Member, state: State, site: Expr | None) -> State:
+        """A newborn's state at the site that it was given, or else this one, or else the usual one."""
+        if (geography := self.scope.geography) is None:
+            return state
+        removed = [other for other in self.inputs if other.fate is Fate.REMOVED]
+        if site is None and self.inputs:
+            site = (removed if len(removed) == 1 else self.inputs)[0].before[SITE]
+        state = geography.placed(state, geography.any_site(member.type.name) if site is None else site)
+        if site is None:
+            self.checks.append(geography.check(geography.number(state[SITE]), member.name))
+        return state
 
     def read(self, name: str) -> Expr | None:
         local = self.locals.get(name.replace(BEFORE, ""))
@@ -166,11 +184,23 @@ class Kernel(InputNames):
 
     def value(self, written: Expr) -> Expr:
         self._computed.append(self.scope.resolve(written, self, _IN_KERNELS))
+        self.refuse_stale_surroundings(self._computed[-1])
         return self._computed[-1]
 
     def keep_for_draws(self, values: Iterable[Expr]) -> None:
         """Has the kernel make the draws in these values too."""
         self._computed += values
+
+    def refuse_stale_surroundings(self, value: Expr) -> None:
+        """Local aggregates see everyone where they were before the firing, so a moved agent would count itself."""
+        moved = {
+            m.changes()[SITE]: m.name for m in self.inputs if m.state and m.state.get(SITE) is not m.before.get(SITE)
+        }
+        unmoved = {member.before.get(SITE) for member in self.inputs}
+        for x in walk(value) if moved else ():
+            if is_total(x) and x.args[1] in moved.keys() - unmoved:
+                name = moved[x.args[1]]
+                raise ModelError(f"{name!r} has just moved, so its surroundings are not known yet. Use `before(...)`.")
 
     def member(self, name: str) -> Member:
         if name not in self.members:
@@ -198,6 +228,8 @@ class Kernel(InputNames):
                 "To keep it, name it on both sides of the rule."
             )
         self._note(member, name, value)
+        if member.state is None and member.type.variable(name) == SITE:  # so that its starting values read this site
+            self._start_afresh(member, {name: value})
         member.type.give(self.state_of(member), name, value)
 
     def _note(self, member: Member, name: str, value: Expr) -> None:
@@ -205,6 +237,8 @@ class Kernel(InputNames):
         if variable == GENERATION:
             raise ModelError("`generation` counts an agent's ancestors, and cannot be assigned.")
         member.assigned.add(variable)
+        if variable == SITE and self.scope.geography:
+            self.checks.append(self.scope.geography.check(value, member.name))
         self.checks.append(Check(apply("eq", value, value), value, lambda _: _not_a_number(label)))
         if variable == BORN:
             self.checks.append(Check(value >= 0, value, lambda age: f"{label} would be negative ({age:g})."))
@@ -266,11 +300,16 @@ class Kernel(InputNames):
         if source is None:
             for name, value in given.items():
                 self._note(target, name, value)
-            self._give(target, agent_type.fresh(given), self.inputs[0] if self.inputs else None)
+            self._start_afresh(target, given)
             return
         target.was_copied = target.born and (source.was_copied or not source.born)
         target.inherits = source.type is agent_type and (source.inherits or not source.born)
-        self._give(target, copied(source.type, part, agent_type) if target.born else part, source)
+        state = copied(source.type, part, agent_type) if target.born else part
+        if self.scope.geography and source.type is not agent_type:
+            state = self._placed(
+                target, state, self.scope.geography.index(given["site"]) if "site" in given else part[SITE]
+            )
+        self._give(target, state, source)
         for name in sizes_first(agent_type, given):
             self.assign(target, name, given[name])
 

@@ -10,7 +10,7 @@ from sbmlabm.plan.coupling import Coupling
 from sbmlabm.plan.delays import set_longest_lags
 from sbmlabm.plan.exchanges import exchanges, refuse_changing_single_agents
 from sbmlabm.plan.families import can_be_moved, legs_from, never_meet
-from sbmlabm.plan.founders import Founders
+from sbmlabm.plan.founders import Founders, refuse_overfilling
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.invariants import Invariants
 from sbmlabm.plan.motion import Motion
@@ -24,6 +24,7 @@ from sbmlabm.plan.sampling import Sample
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.sharing import shared_values
+from sbmlabm.plan.surroundings import Surroundings
 from sbmlabm.plan.survivors import Handover, with_survivors
 from sbmlabm.plan.symbols import BORN, GENERATION, ID, PARAMETER, WEIGHT, counts_in, member_and_variable, of_member
 from sbmlabm.plan.time_scale import time_scale
@@ -59,6 +60,10 @@ class Plan:
             self.rules += bearing.add_steps(len(self.rules))
         self.rules += exchanges(self.types, len(self.rules))
         refuse_changing_single_agents(self.rules, {pool.medium for pool in self.pools.all}, self.scope.single_agents)
+        geography = self.scope.geography
+        self.surroundings = Surroundings(geography, self.types, self.rules) if geography else None
+        if geography and not handover:
+            refuse_overfilling(self.founders, geography, self.scope)
         if handover:
             self.founders = with_survivors(self.founders, handover, self.types, self.rules)
         self.stop_when = self._stop_when()
@@ -98,9 +103,12 @@ class Plan:
             name: self._type_plan(i, agent_type) for i, (name, agent_type) in enumerate(self.types.items())
         }
         set_longest_lags({x.type: (x.motion.delays, x.signs) for x in self.type_plans.values()}, self.rules)
+        if self.surroundings:
+            self.surroundings.finish(self.type_plans)
         plans = self.type_plans.values()
         are_coupled = self.pools.all or self.aggregates.all or self.aggregates.feedbacks
-        self.apart = not are_coupled and never_meet(self.rules, plans)
+        share_sites = self.surroundings is not None and self.surroundings.has_index
+        self.apart = not (are_coupled or share_sites) and never_meet(self.rules, plans)
         in_legs = self.apart and self.stop_when is None and self.sample is None and can_be_moved(self.rules, plans)
         self.legs_from = legs_from(plans) if in_legs else None
         self.channels = self._place_triggers()
@@ -223,6 +231,8 @@ class Plan:
         read = {name: self._read_by_own_formulas(type_plan) for name, type_plan in self.type_plans.items()}
         for name in read:
             read[name] |= symbols_of(terms_over(self.scope, name))
+        if self.surroundings:
+            read = {name: own | symbols_of(self.surroundings.terms_over(name)) for name, own in read.items()}
         for rule in self.rules:
             formulas = [*rule.trigger_formulas(), *rule.draws, *rule.entries.values(), *(c.holds for c in rule.checks)]
             formulas += rule.notes.values()

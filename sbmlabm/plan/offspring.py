@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ONE, Expr, Rewriter, apply, draw, replace_parts, sym, symbols_of, where
+from sbmlabm.expressions.tree import ONE, Expr, Rewriter, apply, draw, replace_parts, sym, symbols_of, walk, where
 from sbmlabm.lineage_columns import litter_size
+from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.implied import Implied, side_of
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import InputNames, Kernel, Member
@@ -117,7 +118,7 @@ class Bearing(Interaction):
         sizes, checks = {}, []
         for name, text in self.spec.offspring.items():
             with self.blame("offspring", name):
-                size = self.scope.resolve(text, InputNames(self.members), ("time", "count", "draw"))
+                size = self.scope.resolve(text, InputNames(self.members), ("time", "count", "draw", "local"))
             sizes[name], is_whole = nearest_whole(size)
             checks.append(Check(is_whole & (sizes[name] >= 0), size, _NotASize(name)))
         kernel = BearingKernel(self.members, self.scope, sizes)
@@ -152,6 +153,8 @@ class Bearing(Interaction):
         births = [_Birth(index + 1 + i, self, litter) for i, litter in enumerate(litters)]
         read = symbols_of(x for rule in (self, *births) for x in rule.kernel_formulas())
         shared = [*self.draws, *map(sym, sorted(filter(_changes_with_births, read)))]
+        formulas = [x for rule in (self, *births) for x in rule.kernel_formulas()]
+        shared += [x for x in walk(*formulas) if is_total(x) and not x.random]  # as they are before any birth
         notes = {x: sym(f"{NOTE}{i}") for i, x in enumerate(shared)}
         preparation.draws, preparation.checks = self.draws, self._size_checks
         preparation.notes = {note.value: x for x, note in notes.items()}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ONE, TIME, Expr, apply, draw, where
 from sbmlabm.plan.constants import FROM_START
-from sbmlabm.plan.symbols import BORN, GENERATION
+from sbmlabm.plan.symbols import BORN, GENERATION, SITE
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml.initial import USUAL
 
@@ -91,6 +91,8 @@ class Split:
         )
         if both := sorted(set(self.divide) & set(self.keep)):
             raise ModelError(f"{both[0]!r} is in both `divide` and `keep`.")
+        if SITE in self.divide:
+            raise ModelError("A site cannot be divided. To place a newborn, assign its `site`.")
         if BORN in self.divide or GENERATION in self.divide:
             raise ModelError("An age or a generation cannot be divided. To give a newborn an age, write `age=...`.")
         self.scaled = [name for name in shared_in_proportion(agent_type, self.divide) if name not in self.keep]

@@ -16,19 +16,24 @@ def with_weight(columns: dict[str, Expr], weight: Expr | None) -> dict[str, Expr
     return columns if weight is None else columns | {WEIGHT: weight}
 
 
+def _site(agent_type: AgentType) -> dict[str, Expr]:
+    return {"site": agent_type.readings["site"]} if agent_type.scope.geography else {}
+
+
 def entries(agent_type: AgentType, section: str, share: Callable[[Expr], Expr]) -> dict[str, Expr]:
     spec, feedbacks = agent_type.scope.spec, agent_type.scope.feedbacks
     with spec.blame("record", section, agent_type.name):
         texts = getattr(spec.record, section).get(agent_type.name, ())
-        found = {
-            text: share(agent_type.scope.resolve(text, BareNames(agent_type), ("time", "count"))) for text in texts
-        }
+        allow = ("time", "count", *["local"] * (section != "trajectories"))
+        found = {text: share(agent_type.scope.resolve(text, BareNames(agent_type), allow)) for text in texts}
         for text, x in found.items():
             if section == "trajectories" and (aggregates_in(x) or x is not feedbacks.true(x)):
                 raise ModelError(f"{text!r} reads the population, which has no trajectory. Record it in `states`.")
             if section == "trajectories" and any(map(is_signal, x.symbols)):
                 raise ModelError(f"{text!r} reads a shared species. Record the trajectory of the medium instead.")
     found = {text: feedbacks.true(x) for text, x in found.items()}
+    if section == "states" and agent_type.name in spec.record.states:
+        found = _site(agent_type) | found
     if not spec.sample or agent_type.name not in getattr(spec.record, section):
         return found
     weight = agent_type.scope.weight(agent_type.name)
@@ -39,9 +44,9 @@ def entries(agent_type: AgentType, section: str, share: Callable[[Expr], Expr]) 
 
 def final_entries(agent_type: AgentType, varying: Collection[str], share: Callable[[Expr], Expr]) -> dict[str, Expr]:
     """Every species and trait, and all else that can differ between agents or times."""
-    equations, changes, columns = agent_type.equations, {*varying, NOW}, {}
+    equations, changes, columns = agent_type.equations, {*varying, NOW}, _site(agent_type)
     for name, reading in agent_type.readings.items():
-        spelling = name in equations.aliases or name.endswith((".amount", ".concentration"))
+        spelling = name in equations.aliases or name.endswith((".amount", ".concentration")) or name.startswith("site.")
         always = f"{name}.amount" in agent_type.readings or name in agent_type.traits
         if (
             not spelling

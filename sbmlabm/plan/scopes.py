@@ -11,6 +11,8 @@ from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, num, redraw, substitute, sym, walk
 from sbmlabm.plan.feedback import Feedbacks
 from sbmlabm.plan.symbols import AGGREGATE, FIRINGS, PARAMETER, WEIGHT, count_of, is_parameter, parameter
+from sbmlabm.plan.geography import Geography
+from sbmlabm.plan.symbols import FIRINGS, PARAMETER, WEIGHT, count_of, is_parameter, parameter
 from sbmlabm.spec import ModelSpec
 
 BEFORE = "@before:"
@@ -64,6 +66,7 @@ class Scope:
         self.each_agent: dict[str, Names] = {}  # by type, once all are known
         self.single_agents: set[str] = set()  # the types whose one agent an input reads
         self.feedbacks = Feedbacks()
+        self.geography = Geography(spec) if spec.space else None
         self.used: set[str] = set()
         self.read_while_running: set[str] = set()  # by anything but a starting value
 
@@ -72,7 +75,7 @@ class Scope:
         return WEIGHT if self.spec.sample and agent_type in self.spec.sample.of else ONE
 
     def resolve(self, written: str | Expr, names: Names | None = None, allow: Collection[str] = ()) -> Expr:
-        """`allow` holds any of `time`, `draw`, `count`, `firings` and `before`."""
+        """`allow` holds any of `time`, `draw`, `count`, `firings`, `before`, `local` and a bare `site`."""
         value = self.resolve_start(written, names, allow)
         self.read_while_running.update(name.removeprefix(PARAMETER) for name in filter(is_parameter, value.symbols))
         return value
@@ -81,10 +84,23 @@ class Scope:
         """The same for a starting value, which something else may replace."""
         tree = redraw(parse(written) if isinstance(written, str) else written)
         for x in walk(tree):
-            is_global = x.op == "aggregate" and not x.value.where
-            if x.op in _REFUSALS and ("count" if is_global else x.op) not in allow:
+            if x.op == "spatial" or (x.op == "aggregate" and x.value.where):
+                self._require_space(x, allow)
+            elif x.op in _REFUSALS and ("count" if x.op == "aggregate" else x.op) not in allow:
                 raise ModelError(_REFUSALS[x.op].format(repr(written) if x.op == "draw" else x.value))
-        return Rewriter(self._rule(names or NoNames(), "time" in allow))(Rewriter(_mark_before)(tree))
+        sites = (
+            {sym(name): x for name, x in self.geography.readings.items()} if self.geography and "site" in allow else {}
+        )
+        return Rewriter(self._rule(names or NoNames(), "time" in allow), sites)(Rewriter(_mark_before)(tree))
+
+    def _require_space(self, x: Expr, allow: Collection[str]) -> None:
+        what = f"`{x.value}`" if x.op == "spatial" else f"`{x.value.function}` with `{x.value.where}`"
+        if self.geography is None:
+            raise ModelError(f"{what} needs a `space`, and the model has none.")
+        if "local" not in allow:
+            raise ModelError(f"{what} cannot be used here.")
+        if x.op == "aggregate":
+            _one_of(x.value.type, self.spec.agents, "type")
 
     def aggregate(self, written: Aggregate) -> Expr:
         _one_of(written.type, self.spec.agents, "type")
@@ -101,6 +117,10 @@ class Scope:
                 return called(x, self.curves)
             if x.op == "aggregate" and not x.value.where:
                 return self.aggregate(x.value)
+            if x.op == "spatial" and self.geography:
+                return self.geography.function(x.value, x.args)
+            if x.op == "aggregate" and x.value.where and self.geography:
+                return self.geography.aggregate(x.value, x.args[0])
             if x.op == "count":
                 return count_of(_one_of(x.value, self.spec.agents, "type")) * self.weight(x.value)
             if x.op == "firings":

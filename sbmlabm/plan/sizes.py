@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from sbmlabm.expressions.functions import OPERATORS
 from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Rewriter, num, substitute, substitution, walk
+from sbmlabm.plan.geography import SITE_DRAWS
 from sbmlabm.plan.symbols import NOW, PARAMETER, parameter
 from sbmlabm.plan.terms import Term, Terms
 from sbmlabm.plan.types import AgentType, State
@@ -21,6 +22,7 @@ _TYPICAL: dict[str, Callable[..., Expr]] = {
     "beta": lambda a, b: a / (a + b),
     "binomial": lambda n, p: n * p,
     "poisson": lambda mean: mean,
+    **dict.fromkeys(SITE_DRAWS, lambda *_: ZERO),
 }
 _LEAST_EXPONENT, _MOST_EXPONENT = -256, 256
 _LONGEST_FILLING = 1e4  # in the times that its sources take to change
@@ -32,6 +34,8 @@ def typical_value(parameters: Mapping[str, float], time: Expr = ZERO) -> Rewrite
     def rule(x: Expr) -> Expr | None:
         if x.op == "sym":
             return time if x.value == NOW else num(parameters.get(x.value.removeprefix(PARAMETER), math.nan))
+        if x.op == "site":
+            return num(x.value.typical)
         return _TYPICAL[x.value[0]](*x.args) if x.op == "draw" else NAN if x.op == "hazard" else None
 
     return Rewriter(rule)

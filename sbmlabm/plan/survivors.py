@@ -11,7 +11,7 @@ from sbmlabm.plan.constants import BY_KERNEL, FROM_START
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.origins import sizes_first
-from sbmlabm.plan.symbols import BORN, COLUMN, GENERATION, NOW, PARAMETER, as_own, is_parameter, parameter
+from sbmlabm.plan.symbols import BORN, COLUMN, GENERATION, NOW, PARAMETER, SITE, as_own, is_parameter, parameter
 from sbmlabm.plan.triggers import seen_by
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType, State, rounded_at_random, trigger_memory
@@ -30,7 +30,7 @@ def earlier(name: str) -> str:
 def hidden_entries(type_plan: TypePlan) -> dict[str, Expr]:
     """What an agent stores and `final` does not show. The names are part of the stored format."""
     shown = {BORN, GENERATION} if type_plan.type.readings["generation"] is sym(GENERATION) else {BORN}
-    entries = {name[1:]: sym(name) for name in type_plan.variables if name[0] == "@" and name not in shown}
+    entries = {name[1:]: sym(name) for name in type_plan.variables if name[0] == "@" and name not in {*shown, SITE}}
     for watch in type_plan.watches:
         if watch.rule.event:
             entries[f"due:{watch.rule.name}"] = watch.value - sym(watch.memory)

@@ -12,6 +12,8 @@ BORN, GENERATION = "@born", "@generation"
 WEIGHT = sym(f"{COUNT}@weight")  # of a sample. It changes only as counts do, so it is named as one
 NEXT_ID = "@next_id"
 NOTE = "@note:"  # before a value that one generated function leaves for the next
+SITE, FOCUS = "@site", "@focus"  # indexes: of an agent's site, and of the one that the scheduler is dealing with
+STORED, AROUND = "@local:", "@around:"  # a local aggregate that an agent stores, and one at a rule's first input
 NOW: str = TIME.value
 AGE = TIME - sym(BORN)
 
@@ -63,6 +65,14 @@ def aggregates_in(x: Expr) -> set[str]:
 
 def reads_population(x: Expr) -> bool:
     return any(name.startswith((COUNT, AGGREGATE)) for name in x.symbols)
+
+
+def reads_around(x: Expr) -> bool:
+    return any(name.startswith(AROUND) for name in x.symbols)
+
+
+def is_local_count(name: str) -> bool:
+    return name.startswith((f"{STORED}count:", f"{AROUND}count:"))
 
 
 def as_own(x: Expr) -> Expr:

@@ -7,6 +7,7 @@ from sbmlabm.expressions.tree import ONE, Expr, fold, product, substitute, sym, 
 from sbmlabm.plan.channels import Channel, declared_channel, enclosed_channels, refuse_moving_rate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.inversion import invert
+from sbmlabm.plan.local_channels import local_channels
 from sbmlabm.plan.processes import firing_count
 from sbmlabm.plan.symbols import aggregates_in, as_own, count_of, counts_in, member_and_variable, members_in
 from sbmlabm.plan.type_plans import TypePlan, Watch
@@ -81,7 +82,10 @@ def place_trigger(
         return [declared_channel(rule, inputs)]
     if rule.spec.sampler.method == "gillespie":
         refuse_moving_rate(rule, rate, inputs)
+    if rule.is_local:
+        return local_channels(rule, rate, inputs, signs)
     read = members_in(rate)
-    if (len(read) == 1 or apart) and _make_private(rule, rate, inputs[min(read, default=0)], changing_counts):
+    is_private = (len(read) == 1 or apart) and not rule.spec.where
+    if is_private and _make_private(rule, rate, inputs[min(read, default=0)], changing_counts):
         return []
     return enclosed_channels(rule, rate, inputs, signs)

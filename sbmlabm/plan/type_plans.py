@@ -45,6 +45,8 @@ class TypePlan:
     features: list[Expr] = field(default_factory=list)
     signed: set[Expr] = field(default_factory=set)  # features whose change of sign may make a rate negative
     columns: list[Column] = field(default_factory=list)
+    site_columns: list[Column] = field(default_factory=list)  # those that each site keeps of its own agents
+    hidden: list[str] = field(default_factory=list)  # variables that the scheduler gives a newborn
     always_tracked: bool = False
     each_segment: bool = False
     keeps_id: bool = False  # where formulas can read it

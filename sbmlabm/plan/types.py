@@ -29,7 +29,7 @@ from sbmlabm.plan.inputs import inputs_of
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, Check, parameter
+from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, Check, parameter
 from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
 from sbmlabm.sbml.growing import REPLENISHING
@@ -85,6 +85,8 @@ class AgentType:
         self.variables = [*self.own, *self.traits, *map(trigger_memory, equations.events), BORN, GENERATION]
         self.histories = Histories(equations, self.in_counts)
         self.variables += [*self.constants.values(), *self.histories.variables]
+        if scope.geography:
+            self._add_site(scope.geography.readings)
         self.given = self._given_values(varied)
         self.starts = self._with_factors(self._merged(self.traits, self.given))
         self.preset = set(map(self.variable, self.given))
@@ -97,6 +99,13 @@ class AgentType:
 
     def blame(self, *path: str | int) -> AbstractContextManager[None]:
         return self.scope.spec.blame("agents", self.name, *path)
+
+    def _add_site(self, readings: Mapping[str, Expr]) -> None:
+        with self.blame():
+            if "site" in self.readings:
+                raise ModelError("In a space, `site` is where an agent is. Give the id or trait of that name another.")
+        self.readings |= readings
+        self.variables.append(SITE)
 
     def _rewriter(self, stored: dict[str, Expr]) -> Rewriter:
         """Puts in these stored values, the medium's level for each shared species, and the inputs."""
@@ -182,7 +191,7 @@ class AgentType:
             with self.blame("traits", name):
                 if name in self.equations.readings:
                     raise ModelError(f"The model already has {name!r}. To change its value, use `set`.")
-                traits[name] = self.scope.resolve_start(text, allow={"draw", "time"})
+                traits[name] = self.scope.resolve_start(text, allow={"draw", "time", "site"})
         return traits
 
     def _given_values(self, varied: Collection[str]) -> dict[str, Expr]:
@@ -206,7 +215,7 @@ class AgentType:
         return given
 
     def _starting_value(self, text: str) -> Expr:
-        return self.scope.resolve_start(text, TraitNames(self.traits, self.scope.spec.parameters), allow={"draw"})
+        return self.scope.resolve_start(text, TraitNames(self.traits, self.scope.spec.parameters), {"draw", "site"})
 
     def _with_factors(self, starts: dict[str, Expr]) -> dict[str, Expr]:
         """Applies `vary`. A count is rounded here, so that initial assignments read the whole number."""
@@ -214,7 +223,7 @@ class AgentType:
         for key, text in self.spec.vary.items():
             with self.blame("vary", key):
                 for name in ids_to_vary(key, self.equations, self.traits, self.shared):
-                    if self.variable(name) in (BORN, GENERATION):
+                    if self.variable(name) in (BORN, GENERATION, SITE):
                         raise ModelError(f"A fresh agent's {name} is 0, so a factor has no effect. Use `set`.")
                     name = spellings.setdefault(self.variable(name), name)
                     starts[name] = starts.get(name, USUAL) * self._starting_value(text)
@@ -251,7 +260,11 @@ class AgentType:
             raise ModelError(self.lacks(name))
         if name == "id":
             raise ModelError("`id` is given to each agent at its birth, and cannot be assigned.")
-        return BORN if name == "age" else GENERATION
+        if name.startswith("site."):
+            raise ModelError(
+                f"{name!r} is a value of the site, and cannot be assigned. To move an agent, assign `site`."
+            )
+        return {"age": BORN, "site": SITE}.get(name, GENERATION)
 
     def lacks(self, name: str) -> str:
         """What to say of a name that it does not have."""
@@ -281,6 +294,7 @@ class AgentType:
                 state[name] = rounded_at_random(state[name] * self.size)
         state |= {trigger_memory(name): num(event.initial_value) for name, event in self.equations.events.items()}
         state |= {BORN: TIME, GENERATION: ZERO} | self.histories.fresh(map(self.variable, merged))
+        state |= {SITE: sym(SITE)} if self.scope.geography else {}  # until it is placed
         for name, value in merged.items():
             if name not in self.equations.readings:
                 self.assign(state, name, value)
@@ -331,6 +345,8 @@ class AgentType:
 
     def assign(self, state: State, name: str, value: Expr) -> None:
         variable = self.variable(name)
+        if variable == SITE and self.scope.geography:
+            value = self.scope.geography.index(value)
         if variable not in self.equations.variables:
             state[variable] = TIME - value if variable == BORN else value
             return
@@ -372,6 +388,7 @@ class BareNames:
         self.type = agent_type
 
     def read(self, name: str) -> Expr | None:
+        name = name.removeprefix("self.") if name.startswith("self.site") else name
         return self.type.mention(name) if name in self.type.readings else None
 
     def known(self) -> Iterable[str]:

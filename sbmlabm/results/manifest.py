@@ -54,6 +54,8 @@ class Manifest(BaseModel):
     """The columns of each initial table, by its position in the model's `initial`."""
     curve_tables: dict[str, dict[Literal["x", "y"], list[float]]] = Field(default_factory=dict)
     """The points of each curve, by its name."""
+    space_tables: dict[Literal["network", "sites"], dict[str, list[int | float | str]]] = Field(default_factory=dict)
+    """The columns of the space's edges and of its sites, where those were tables."""
     functions: dict[str, str] = Field(default_factory=dict)
     """A digest of each Python function in the model, by its place. The functions themselves are not stored."""
     continuation: Continuation | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,9 @@ from sbmlabm.results.continued import Joined
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage.layout import SOURCE
 from sbmlabm.results.tables import NotRecordedError, TableGroup, agent_keys
+
+if TYPE_CHECKING:
+    from sbmlabm.spec.sites import Sites
 
 
 class ResultTables:
@@ -34,6 +37,31 @@ class ResultTables:
     def counts(self) -> pd.DataFrame:
         """The number of agents of each type, and the recorded totals, at each recording time."""
         return self.tables["counts"]
+
+    @cached_property
+    def space(self) -> "Sites | None":
+        """The model's space, if it has one."""
+        if "space" not in self.manifest.model:
+            return None
+        from sbmlabm.spec.sites import Sites
+        from sbmlabm.spec.space import Space
+
+        tables = {key: pd.DataFrame(columns) for key, columns in self.manifest.space_tables.items()}
+        return Sites(Space(**self.manifest.model["space"] | tables))
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """A row per site: its number, and its coordinates, label and values where it has them."""
+        if self.space is None:
+            raise NotRecordedError("The model has no `space`, so it has no sites.")
+        return self.space.table()
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """A row per edge of the network: the numbers of its two sites, and its weight."""
+        if self.space is None or self.space.kind != "network":
+            raise NotRecordedError("The model's `space` is not a `network`, so it has no list of edges.")
+        return self.space.edge_table()
 
     @cached_property
     def _joined(self) -> "ResultTables | None":

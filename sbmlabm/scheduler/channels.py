@@ -6,7 +6,7 @@ from sbmlabm.native.program import Channel, Sampler
 from sbmlabm.native.random import exponential, uniform
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.firing import fire
-from sbmlabm.scheduler.samplers import listing, product
+from sbmlabm.scheduler.samplers import listing, local, product
 from sbmlabm.scheduler.samplers import uniform as uniform_sampler
 
 _TIGHTENINGS = 8
@@ -21,6 +21,8 @@ def start_channels(run: Run) -> None:
             uniform_sampler.start(run, channel)
         elif channel.sampler == Sampler.PRODUCT.value:
             product.start(run, channel)
+        elif channel.sampler == Sampler.LOCAL.value:
+            local.start(run, channel)
         else:
             listing.start(run, channel)
 
@@ -105,6 +107,8 @@ def try_candidate(run: Run) -> None:
         accepted = uniform_sampler.propose(run, channel)
     elif sampler == Sampler.PRODUCT.value:
         accepted = product.propose(run, channel)
+    elif sampler == Sampler.LOCAL.value:
+        accepted = local.propose(run, channel)
     else:
         accepted = listing.propose(run, channel)
     if accepted:

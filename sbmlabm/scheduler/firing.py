@@ -14,6 +14,8 @@ from sbmlabm.scheduler.exchange import count_in, count_out
 from sbmlabm.scheduler.journal import enter_firing
 from sbmlabm.scheduler.population import add_rows, apply_write, give_identity, record_life, remove, start_life
 from sbmlabm.scheduler.sources import read_signals
+from sbmlabm.scheduler.space.occupants import look_around
+from sbmlabm.scheduler.space.placing import note_places, place_members
 from sbmlabm.scheduler.tuples import blame_rule
 
 _FEWEST_FOR_LEGS = 32
@@ -70,8 +72,12 @@ def _run_kernel(run: Run, rule: Rule) -> None:
                 record_life(run, member.type, run.participants[index].agent, run.state.now, rule.cause)
     spawn(run.firing_stream, run.state.stream if rule.owner == NONE else run.participants[rule.owner].agent.stream)
     run.effects = rule.effects
+    if rule.moves:
+        note_places(run, rule)
     if exists(rule.kernel):
         rule.kernel(run, run.party, run.state.now, run.firing_stream, entries)
+    if rule.moves and not run.fault:
+        place_members(run, rule)
     if run.fault:
         run.lineage.count = lives
         blame_rule(run, rule)
@@ -103,6 +109,8 @@ def _start_outputs(run: Run, rule: Rule) -> None:
     for index in range(rule.size):
         member, agent = rule.members[index], run.participants[index].agent
         if index >= rule.inputs:
+            if rule.moves:
+                look_around(run, member.type, agent)
             start_life(run, member.type, agent)
         elif run.effects[index].written:
             apply_write(run, member.type, agent, run.effects[index])
@@ -165,6 +173,8 @@ def _fire(run: Run, rule: Rule) -> None:
     state.firings, state.last_rule, state.living = state.firings + 1, rule.index, state.living + rule.growth
     if rule.recounts:
         _remove_inputs(run, rule)
+        state.stale, state.recounted = 1, 1
+    if run.program.space.is_listed & state.listings:
         state.stale, state.recounted = 1, 1
     if rule.writes_source and not run.fault:
         after_writing_sources(run, rule)

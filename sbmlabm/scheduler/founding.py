@@ -19,6 +19,8 @@ from sbmlabm.scheduler.lookahead import FIRST_REACH
 from sbmlabm.scheduler.population import add_rows, give_identity, start_life
 from sbmlabm.scheduler.publishing import reset_totals
 from sbmlabm.scheduler.sampling import record_weight
+from sbmlabm.scheduler.space.occupants import enter, has_room, residents_of
+from sbmlabm.scheduler.space.placing import empty_space, enter_survivors, show_surroundings
 from sbmlabm.scheduler.trees import clear_bounds, clear_queue, node
 from sbmlabm.scheduler.windows import track
 
@@ -58,6 +60,8 @@ def empty_state(run: Run, number: int, start: float, run_seed: int, parameters: 
         run[program.rules[index].state].holds, run[program.rules[index].state].idle_at = 0.0, NONE
     reset_coupling(run)
     reset_totals(run)
+    if program.space.graph.count:
+        empty_space(run)
 
 
 @native
@@ -69,6 +73,7 @@ def _add_founders(run: Run, founders: Founders) -> None:
     if run.fault or not add_rows(run, agent_type, population.count + int(count)):
         return
     row = NONE
+    is_indexed = run.program.space.graph.count != 0 and residents_of(run, agent_type).is_indexed != 0
     for i in range(int(count)):
         row += 1
         while founders.data_rows > count and uniform(state.stream) * (founders.data_rows - row) >= count - i:
@@ -79,6 +84,9 @@ def _add_founders(run: Run, founders: Founders) -> None:
         founders.create(
             run, trail_of(agent_type, agent), state.now, run.firing_stream, founders.data + row * founders.data_width
         )
+        if is_indexed and not run.fault:
+            enter(run, agent_type, agent, True)
+            run[run.program.space.drawn].count = 0
         spend(run, 1)
         if run.fault:
             blame(run, agent_type, agent, state.now)
@@ -88,13 +96,33 @@ def _add_founders(run: Run, founders: Founders) -> None:
 
 
 @native
+def _add_at_sites(run: Run, founders: Founders) -> None:
+    space = run.program.space
+    needs_room = founders.is_everywhere & residents_of(run, founders.type).is_exclusive
+    for place in range(space.graph.count if founders.is_everywhere else founders.site_count):
+        site = place if founders.is_everywhere else founders.sites[place]
+        if run.fault:
+            return
+        if not needs_room or has_room(run, site):
+            run[space.focus][0] = site
+            _add_founders(run, founders)
+
+
+@native
 def add_founders(run: Run) -> None:
     if run.program.sample.size and not run.fault:
         run.state.weight = run.program.sample.share_out(run, run.state.now, run.state.stream)
         record_weight(run)
+    if run.program.space.graph.count and not run.fault:
+        enter_survivors(run)
     for index in range(run.program.founder_count):
-        if not run.fault:
-            _add_founders(run, run.program.founders[index])
+        founders = run.program.founders[index]
+        if founders.is_everywhere or founders.site_count != NONE:
+            _add_at_sites(run, founders)
+        elif not run.fault:
+            _add_founders(run, founders)
+    if run.program.space.graph.count and not run.fault:
+        show_surroundings(run)
 
 
 @native

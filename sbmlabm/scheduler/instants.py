@@ -32,6 +32,8 @@ from sbmlabm.scheduler.publishing import renew_totals
 from sbmlabm.scheduler.queues import is_searched, requeue
 from sbmlabm.scheduler.signals import coupling_state
 from sbmlabm.scheduler.sorting import sort_rows
+from sbmlabm.scheduler.space.partners import find_local_partners
+from sbmlabm.scheduler.space.settling import refresh_agents
 from sbmlabm.scheduler.trees import fetch_runner_up, first_due, first_handle
 from sbmlabm.scheduler.tuples import blame_rule, draw_partners, find_partners, gather, input_agent, set_owner
 from sbmlabm.scheduler.windows import renew
@@ -96,12 +98,17 @@ def attend(run: Run, agent_type: AgentType) -> None:
     requeue(run, agent_type, agent)
 
 
+@inlined
+def _has_partners(run: Run, rule: Rule) -> bool:
+    return find_local_partners(run, rule) if rule.where else find_partners(run, rule)
+
+
 @native
 def _happens(run: Run, rule: Rule) -> bool:
     """Decides by the rule's probability. If that reads the partners, it draws them."""
     if not exists(rule.probability):
         return True
-    if rule.weighs_partners and not find_partners(run, rule):
+    if rule.weighs_partners and not _has_partners(run, rule):
         return False
     gather(run, rule)
     stream = input_agent(run, rule, rule.owner).stream if rule.inputs else run.state.stream
@@ -127,6 +134,8 @@ def _run_when(run: Run, rule: Rule) -> None:
     if rule.shuffled:
         shuffle_due(run)
     for turn in range(run.due.count):
+        if rule.shuffled and run.program.space.graph.count:
+            refresh_agents(run)
         if not _goes_on(run):
             return
         slot = _slot_of_due(run, agent_type, int(row_at(run.chosen, turn)[0]) if rule.shuffled else turn)
@@ -137,7 +146,7 @@ def _run_when(run: Run, rule: Rule) -> None:
         forget_lead(agent_type, agent)
         if not run.fault and agent_type.watches.notice(run, trail, run.state.now, rule.index):
             set_owner(run, rule, slot)
-            if _happens(run, rule) and find_partners(run, rule):
+            if _happens(run, rule) and _has_partners(run, rule):
                 fire(run, rule)
         spend(run, 2)
 
@@ -182,7 +191,7 @@ def _run_at(run: Run, rule: Rule) -> None:
             run.participants[member].slot, all_there = slot, all_there and slot != NONE
         if all_there and run.state.ending:
             record_waiting(run, rule, row_at(run.chosen, index))
-        elif all_there and not run.fault and find_partners(run, rule):
+        elif all_there and not run.fault and _has_partners(run, rule):
             fire(run, rule)
         spend(run, 2)
 
@@ -269,6 +278,8 @@ def run_instant(run: Run) -> None:
         if larger(coupling.step_end, coupling.due) <= run.state.now and _goes_on(run):  # a write has ended the step
             attend_coupling(run)
         if rule.timing == Timing.WHEN.value:
+            if rule.shuffled and run.program.space.graph.count:
+                refresh_agents(run)
             _attend_all_due(run)
             _run_when(run, rule)
         elif rule.timing == Timing.POPULATION.value and _goes_on(run):

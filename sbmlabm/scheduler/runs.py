@@ -11,6 +11,7 @@ from sbmlabm.scheduler.journal import count_round
 from sbmlabm.scheduler.publishing import aggregation_state
 from sbmlabm.scheduler.recording import catch_up_recorded, record
 from sbmlabm.scheduler.sampling import needs_resampling, resample
+from sbmlabm.scheduler.space.settling import settle_space
 from sbmlabm.scheduler.trees import first_due
 from sbmlabm.scheduler.verify import verify
 from sbmlabm.scheduler.windows import shortest_window
@@ -53,6 +54,8 @@ def advance(run: Run) -> None:
     _find_place_in_timetables(run)
     stuck_at, stuck_for, crowd = state.now, 0, 0
     while not (run.fault | state.ending | run.paused):
+        if program.space.graph.count:
+            settle_space(run)
         if aggregation.due > state.now:  # or else the bounds on aggregates are still to be renewed
             refresh_candidate(run)
         verify(run)

@@ -9,6 +9,7 @@ from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, note_of, require_handles, seek, trail_of
 from sbmlabm.scheduler.queues import has_windows, requeue
+from sbmlabm.scheduler.space.occupants import update_columns
 from sbmlabm.scheduler.trees import empty_node, leaf, make_leaf, node, propagate
 
 # Shares of the time so far: the shortest windows that are tried for a finite bound, for a sign, and for a sign that
@@ -117,6 +118,8 @@ def renew(run: Run, agent_type: AgentType, agent: Agent, window: float, doubts: 
         note = note_of(run, agent_type, agent.handle)
         note.window_end, note.window, note.doubts, population.window = end, window, doubts + 1 if amiss else 0, window
     _set_ranges(run, agent_type, agent.handle, ranges)
+    if run.program.space.has_columns:
+        update_columns(run, agent_type, agent, ranges)
     if features.each_segment or (population.listed and amiss):  # a listing tries the rate wherever it is in doubt
         outdate_tuples(run, agent_type, agent)
 

@@ -86,6 +86,9 @@ def _cause(model: CompiledModel, run: Run) -> str:
             f"An input reads {single.name} as a single agent, and `initial` gives {value:.0f}. "
             "For several, write `sum(...)` or `mean(...)`."
         )
+    if fault is Fault.SITE_TAKEN and (geography := model.plan.scope.geography):
+        where = model.plan.spec.where("initial") if index == NONE else model.plan.rules[index].where("do")
+        return f"{where}: two exclusive agents would be at the site {geography.sites.name_of(int(value))}."
     if fault in _OF_INTERACTIONS:
         return _of_interaction(fault, model, run, value, index)
     return _of_path(fault, list(model.plan.type_plans.values())[run.fault_type], value, index)

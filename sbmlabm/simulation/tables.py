@@ -81,7 +81,8 @@ def _entry_types(type_plan: TypePlan, entries: Mapping[str, Expr]) -> Columns:
     """An entry that names a count is a whole number."""
     agent_type = type_plan.type
     counts = {GENERATION, *(() if agent_type.spec.system_size else agent_type.discrete)}
-    return {text: INT if x.op == "sym" and x.value in counts else FLOAT for text, x in entries.items()}
+    site = agent_type.readings["site"] if agent_type.scope.geography else None
+    return {text: INT if x is site or (x.op == "sym" and x.value in counts) else FLOAT for text, x in entries.items()}
 
 
 def _event_types(rule: Interaction, lineage: bool) -> Columns:

@@ -2,12 +2,25 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, PlainValidator, WithJsonSchema
 
 from sbmlabm.expressions.parse import parse
 from sbmlabm.spec.faults import Fault
+from sbmlabm.spec.labels import label_text
 from sbmlabm.spec.section import Section
-from sbmlabm.spec.values import Expression, FileOrObject, Formula, Id, Ids, Name, Pattern, Positive, Text, one_or_more
+from sbmlabm.spec.values import (
+    Expression,
+    FileOrObject,
+    Formula,
+    Id,
+    Ids,
+    Name,
+    Pattern,
+    Positive,
+    Text,
+    as_list,
+    one_or_more,
+)
 
 Mode = Literal["deterministic", "gillespie", "adaptive", "langevin"]
 JUMP_MODES = ("gillespie", "adaptive")
@@ -89,6 +102,18 @@ class Agent(Section):
                 raise Fault(f"Expected `Type.species`, such as `Medium.{name}`, found {pool!r}.", "shares", name)
 
 
+def _site_labels(value: Any) -> list[str] | str:
+    return value if isinstance(value, str) and value == "all" else [label_text(label) for label in as_list(value)]
+
+
+_LABEL = ["string", "integer"]
+_SiteLabels = Annotated[
+    list[str] | str,
+    PlainValidator(_site_labels),
+    WithJsonSchema({"type": ["array", *_LABEL], "items": {"type": _LABEL}}),
+]
+
+
 class Initial(Section):
     """Agents that exist at the start: `count` of them, or one for each row of `table`."""
 
@@ -102,8 +127,14 @@ class Initial(Section):
     table: FileOrObject | None = Field(
         default=None, description="A CSV, Excel or Parquet file with a row per agent and a column per id."
     )
+    sites: _SiteLabels | None = Field(
+        default=None,
+        description="The sites that each get `count` agents, or `all` that have room. Default: random ones.",
+    )
 
     def _check(self) -> None:
+        if self.sites is not None and (self.table is not None or "site" in self.set):
+            raise Fault("`sites` goes with `count`. A `table` or a `set` gives each agent its `site` instead.", "sites")
         if self.table is not None and self.count != "1":
             raise Fault("A `table` gives an agent for each row, so it takes no `count`.", "count")
         if self.table is not None and self.set:

@@ -21,10 +21,10 @@ _SPELLINGS = {
 }
 
 
-def read_csv(text: str) -> pd.DataFrame:
+def read_csv(text: str, labelled: bool = False) -> pd.DataFrame:
     """The cells as numbers, or as text with decimal points, indexed by their lines."""
     try:
-        separator, header_line = _layout(text)
+        separator, header_line = _layout(text, labelled)
         rows = (row for row in _rows(text, separator) if row[0] >= header_line)
         header = next(rows)
         if (plain := _plain_numbers(text, separator, header)) is not None:
@@ -68,9 +68,9 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
             yield reader.line_num, cells
 
 
-def _layout(text: str) -> tuple[str, int]:
+def _layout(text: str, labelled: bool) -> tuple[str, int]:
     """The separator and the header's line: those that give the most columns, and then a header of ids."""
-    headers = [(header, separator) for separator in _SEPARATORS if (header := header_of(_rows(text, separator)))]
+    headers = [(header, mark) for mark in _SEPARATORS if (header := header_of(_rows(text, mark), labelled))]
     if not headers:
         raise ModelError(NO_HEADER)
     header, separator = max(headers, key=lambda found: (found[0].columns, found[0].all_ids, -found[0].number))

@@ -34,13 +34,16 @@ def _is_value(cell: str) -> bool:
     return bool(_NOT_FINITE.fullmatch(cell) or _NUMERIC.fullmatch(cell))
 
 
-def header_of(rows: Iterable[Row]) -> Header | None:
-    """The first row of words above a row with numbers. Its words need not be ids, so that a message can name them."""
+def header_of(rows: Iterable[Row], labelled: bool) -> Header | None:
+    """The first row of words above a row with numbers, or if the table is `labelled` above any row.
+
+    Its words need not be ids, so that a message can name them.
+    """
     filled = list(islice((row for row in rows if any(row[1])), _ROWS_SEARCHED))
     found = []
     for (number, cells), below in zip_longest(filled, filled[1:]):
         words = list(filter(None, cells))
-        is_above_numbers = len(filled) == 1 or (below is not None and any(map(_is_value, below[1])))
+        is_above_numbers = len(filled) == 1 or (below is not None and (labelled or any(map(_is_value, below[1]))))
         if is_above_numbers and not any(map(_NUMERIC.fullmatch, words)):
             found.append(Header(number, len(words), all(re.fullmatch(DOTTED_NAME, word) for word in words)))
     # A line such as `Plate 2` above `Date, 2024` is words above a number too, but narrower than the real header.

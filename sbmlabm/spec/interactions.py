@@ -122,6 +122,9 @@ class Interaction(Section):
     at: _Schedule | None = Field(
         default=None, description="Fires at these times, for every agent of the first input's type."
     )
+    where: Literal["here", "near"] | None = Field(
+        default=None, description="Takes only inputs at the first input's site, or only at its neighbouring sites."
+    )
     probability: Expression = Field(
         default="1", description="With `when`, `event` or `at`: the chance that each firing happens."
     )
@@ -152,6 +155,8 @@ class Interaction(Section):
         inputs = [member.name for member in parse_rule(self.rule).inputs]
         if self.pick is not None and not inputs:
             raise Fault("`pick` draws agents for the first input, and this rule has none.", "pick")
+        if self.where is not None and len(inputs) < 2:
+            raise Fault("`where` says where the other inputs are, as seen from the first, and there are none.", "where")
         if self.event is not None and ("." not in self.event or self.event.split(".")[0] not in inputs):
             example = f"{inputs[0] if inputs else 'cell'}.{self.event.split('.')[-1]}"
             raise Fault(f"Expected an input's name and its event, as in `{example}`, found {self.event!r}.", "event")

@@ -18,6 +18,7 @@ from sbmlabm.spec.references import check_references
 from sbmlabm.spec.running import Record, Run
 from sbmlabm.spec.sampling import Sample
 from sbmlabm.spec.section import Section, keywords
+from sbmlabm.spec.space import Space
 from sbmlabm.spec.sweeps import Sweep, SweepTable
 from sbmlabm.spec.values import Name, Number, one_or_more, shown
 
@@ -40,6 +41,7 @@ class ModelSpec(Section):
     curves: dict[Name, Curve] = Field(
         default_factory=dict, description="Functions of one argument, given by their points, for use in expressions."
     )
+    space: Space | None = Field(default=None, description="The sites that agents are at.")
     agents: dict[Name, _AgentOrEmpty] = Field(description="The types of agent, by name.")
     interactions: dict[Name, Interaction] = Field(default_factory=dict, description="The interactions, by name.")
     initial: Annotated[list[Initial], one_or_more(Initial)] = Field(

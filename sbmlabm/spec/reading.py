@@ -48,6 +48,8 @@ def _anchored(keys: Any, folder: Path) -> Any:
         keys["agents"] = {name: entry(agent, "model") for name, agent in agents.items()}
     if isinstance(curves := keys.get("curves"), dict):
         keys["curves"] = {name: entry(curve, "table") for name, curve in curves.items()}
+    if "space" in keys:
+        keys["space"] = entry(entry(keys["space"], "network"), "sites")
     if initial := keys.get("initial"):
         keys["initial"] = [entry(part, "table") for part in (initial if isinstance(initial, list) else [initial])]
     return keys

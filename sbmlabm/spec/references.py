@@ -14,6 +14,7 @@ from sbmlabm.spec.rules import Rule, parse_rule
 from sbmlabm.spec.running import Record
 from sbmlabm.spec.sampling import Sample
 from sbmlabm.spec.section import require
+from sbmlabm.spec.space import Space
 
 FIXED_COLUMNS = ("run", "time", "agent", "firing")
 _AGENT_COLUMNS = ("run", "time", "agent")
@@ -26,6 +27,7 @@ class Sections(Protocol):
 
     parameters: dict[str, float]
     curves: dict[str, Curve]
+    space: Space | None
     agents: dict[str, Agent]
     interactions: dict[str, Interaction]
     initial: list[Initial]
@@ -47,6 +49,7 @@ def check_references(spec: Sections) -> None:
             _check_rule(rule, spec)
     for i, initial in enumerate(spec.initial):
         require(initial.type, spec.agents, "type", "initial", i, "type")
+    _check_space(spec)
     _check_record(spec, rules)
     if spec.sample is not None:
         _check_sample(spec.sample, spec, rules)
@@ -69,6 +72,23 @@ def _check_types(spec: Sections) -> None:
                 require(medium, spec.agents, "type", "shares", species)
                 if medium == name:
                     raise Fault("The medium must be another type.", "shares", species)
+
+
+def _check_space(spec: Sections) -> None:
+    if spec.space is None:
+        for name in (name for name, interaction in spec.interactions.items() if interaction.where):
+            raise Fault("`where` needs a `space`, and the model has none.", "interactions", name, "where")
+        for i in (i for i, entry in enumerate(spec.initial) if entry.sites is not None):
+            raise Fault("`sites` needs a `space`, and the model has none.", "initial", i, "sites")
+        return
+    if spec.sample:
+        raise Fault("A `sample` cannot go with a `space`, in which every agent matters to its neighbours.", "sample")
+    for name in spec.space.exclusive:
+        require(name, spec.agents, "type", "space", "exclusive")
+    if "site" in spec.parameters:
+        raise Fault("In a space, `site` is where an agent is. Give the parameter another name.", "parameters", "site")
+    for name in (name for name, agent in spec.agents.items() if "site" in agent.set):
+        raise Fault("A type has no site. Place its agents in `initial` and in kernels.", "agents", name, "set", "site")
 
 
 def _check_rule(rule: Rule, spec: Sections) -> None:

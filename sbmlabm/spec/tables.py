@@ -32,33 +32,50 @@ def read_pairs(table: Any) -> pd.DataFrame:
     return _read(table, _pairs)
 
 
-def _read(table: Any, take: Callable[[pd.DataFrame, str], T]) -> T:
+def read_labelled(table: Any, take: Callable[[pd.DataFrame, str], T]) -> T:
+    """A table that may hold nothing but text. `take` gets its cells, and what their index counts."""
+    return _read(table, take, labelled=True)
+
+
+def read_placed_table(table: Any, site_numbers: Callable[[pd.Series, str], Any]) -> dict[str, NDArray[np.float64]]:
+    """As `read_table`, but a column `site` can hold labels."""
+
+    def take(frame: pd.DataFrame, unit: str) -> dict[str, NDArray[np.float64]]:
+        placed = (
+            {"site": site_numbers(frame["site"], f"Column 'site', {unit}")} if list(frame).count("site") == 1 else {}
+        )
+        return _columns(frame.assign(**placed), unit)
+
+    return read_labelled(table, take)
+
+
+def _read(table: Any, take: Callable[[pd.DataFrame, str], T], labelled: bool = False) -> T:
     if isinstance(table, pd.DataFrame):
-        return take(_with_index(table), "row")
+        return take(_with_index(table, labelled), "row")
     if not isinstance(table, str | os.PathLike):
         raise ModelError(f"Expected a CSV, Excel or Parquet file, or a pandas DataFrame, found {shown(table)}.")
     path = Path(table)
     with open_file(path) as file:
         try:
-            return take(*_read_file(file, path))
+            return take(*_read_file(file, path, labelled))
         except ModelError as error:
             raise ModelError(f"{path.name}: {error}") from None
 
 
-def _read_file(file: BinaryIO, path: Path) -> tuple[pd.DataFrame, str]:
+def _read_file(file: BinaryIO, path: Path, labelled: bool) -> tuple[pd.DataFrame, str]:
     """The cells, and what their index counts."""
     suffix = format_suffix(path)
     if suffix in (".xls", ".ods", ".numbers"):
         raise ModelError("This kind of spreadsheet cannot be read. Save it as xlsx or CSV.")
     content = read_content(file, limits.TABLE_BYTES)
     if suffix in (".xlsx", ".xlsm"):
-        return read_workbook(io.BytesIO(content)), "row"
+        return read_workbook(io.BytesIO(content), labelled), "row"
     if suffix in (".parquet", ".pq"):
-        return _read_parquet(io.BytesIO(content)), "row"
-    return read_csv(as_text(content)), "line"
+        return _read_parquet(io.BytesIO(content), labelled), "row"
+    return read_csv(as_text(content), labelled), "line"
 
 
-def _read_parquet(file: BinaryIO) -> pd.DataFrame:
+def _read_parquet(file: BinaryIO, labelled: bool) -> pd.DataFrame:
     import pyarrow.parquet
 
     try:
@@ -66,31 +83,32 @@ def _read_parquet(file: BinaryIO) -> pd.DataFrame:
         limits.TABLE_VALUES.check(parquet.metadata.num_rows * parquet.metadata.num_columns)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         limits.TABLE_BYTES.check(sum(group.total_byte_size for group in groups))
-        frame = _with_index(parquet.read().to_pandas())
+        frame = _with_index(parquet.read().to_pandas(), labelled)
     except (pyarrow.ArrowException, OSError) as error:
         raise ModelError(f"This is not a readable Parquet file: {error}") from None
     return frame.set_axis(range(1, len(frame) + 1))
 
 
-def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+def _with_index(frame: pd.DataFrame, labelled: bool) -> pd.DataFrame:
     """An index of numbers that has a name is a column like the others. Row numbers and labels set nothing."""
     levels = {name: frame.index.get_level_values(i) for i, name in enumerate(frame.index.names) if name is not None}
-    columns = {name: x.array for name, x in levels.items() if x.dtype.kind in "biuf" and name not in frame.columns}
+    levels = {name: x for name, x in levels.items() if x.dtype.kind in "biuf" or (labelled and name == "site")}
+    columns = {name: x.array for name, x in levels.items() if name not in frame.columns}
     return pd.concat([pd.DataFrame(columns, index=frame.index), frame], axis=1) if columns else frame
 
 
-def _holds_row_numbers(name: str, cells: pd.Series) -> bool:
+def holds_row_numbers(name: str, cells: pd.Series) -> bool:
     return bool(re.fullmatch(_UNNAMED, name) and cells.astype(str).str.fullmatch(r"[0-9]+").all())
 
 
 def _pairs(frame: pd.DataFrame, unit: str) -> pd.DataFrame:
     columns = [(str(label).strip(), cells) for label, cells in frame.items()]
-    if len(columns) > 2 and _holds_row_numbers(*columns[0]):
+    if len(columns) > 2 and holds_row_numbers(*columns[0]):
         del columns[0]
     if len(columns) != 2:
         found = shown([name for name, _ in columns])
         raise ModelError(f"A curve's table has two columns, the argument and then the value. This one has {found}.")
-    values = [_numbers(cells, f"Column {name!r}, {unit}") for name, cells in columns]
+    values = [numbers_in(cells, f"Column {name!r}, {unit}") for name, cells in columns]
     return pd.DataFrame(np.column_stack(values), pd.Index(frame.index.to_flat_index(), name=unit))
 
 
@@ -99,13 +117,13 @@ def _columns(frame: pd.DataFrame, unit: str) -> dict[str, NDArray[np.float64]]:
     columns = {}
     for label, cells in frame.items():
         name = str(label).strip()
-        if _holds_row_numbers(name, cells):
+        if holds_row_numbers(name, cells):
             continue
         if not re.fullmatch(DOTTED_NAME, name):
             raise ModelError(_not_an_id(name, cells))
         if name in columns:
             raise ModelError(f"There are two columns named {name!r}.")
-        columns[name] = _numbers(cells, f"Column {name!r}, {unit}")
+        columns[name] = numbers_in(cells, f"Column {name!r}, {unit}")
     if not columns:
         raise ModelError("The table has no columns. It needs one for each id that it sets.")
     return columns
@@ -120,7 +138,7 @@ def _not_an_id(name: str, cells: pd.Series) -> str:
     )
 
 
-def _numbers(cells: pd.Series, place: str) -> NDArray[np.float64]:
+def numbers_in(cells: pd.Series, place: str) -> NDArray[np.float64]:
     if cells.dtype.kind in "mMc":
         raise ModelError(f"{place} 1: expected numbers, found {cells.dtype}.")
     try:

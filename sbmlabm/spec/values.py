@@ -59,7 +59,7 @@ def _positive(value: Any) -> float:
     return number(value)
 
 
-def _whole(least: int, value: Any) -> int:
+def whole(least: int, value: Any) -> int:
     value, approximate = _plain(value), _quantity(value)
     result = int(value) if isinstance(value, Integral) or str(value).isdecimal() else int(approximate)
     if not approximate.is_integer() or not least <= result < 2**63:
@@ -127,7 +127,7 @@ def _kernel(value: Any) -> str | Callable[..., Any]:
     return text
 
 
-def _file_or_object(value: Any) -> Any:
+def file_or_object(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith("<"):  # SBML text
         return value
     if isinstance(value, str | os.PathLike):
@@ -168,8 +168,8 @@ _NUMBERS = {"type": ["array", "number"], "items": {"type": "number"}}
 Number = Annotated[float, *_kind(number, type=["number", "boolean"])]
 Time = Annotated[float, *_kind(_quantity, type="number")]
 Positive = Annotated[float, *_kind(_positive, type="number", exclusiveMinimum=0)]
-Count = Annotated[int, *_kind(partial(_whole, 1), type="integer", minimum=1)]
-Seed = Annotated[int, *_kind(partial(_whole, 0), type="integer", minimum=0)]
+Count = Annotated[int, *_kind(partial(whole, 1), type="integer", minimum=1)]
+Seed = Annotated[int, *_kind(partial(whole, 0), type="integer", minimum=0)]
 Text = Annotated[str, *_kind(_text, type="string")]
 Name = Annotated[str, *_kind(_name, type="string")]
 Id = Annotated[str, *_kind(_id, type="string")]
@@ -179,7 +179,7 @@ Formula = Annotated[str, *_kind(_formula, type=_EXPRESSION)]  # an expression th
 FormulaOrFunction = Annotated[str | Callable[..., Any], *_kind(_formula_or_function, type=_EXPRESSION)]
 RuleText = Annotated[str, *_kind(_rule, type="string", pattern="->")]
 Kernel = Annotated[str | Callable[..., Any], *_kind(_kernel, type=["string", "array"], items={"type": "string"})]
-FileOrObject = Annotated[Any, *_kind(_file_or_object, type="string")]
+FileOrObject = Annotated[Any, *_kind(file_or_object, type="string")]
 RecordingTimes = Annotated[list[float], *_kind(partial(numbers, limits.RECORDING_TIMES), **_NUMBERS)]
 AtTimes = Annotated[list[float], *_kind(partial(numbers, limits.AT_TIMES), **_NUMBERS)]
 SweptValues = Annotated[list[float], *_kind(partial(numbers, limits.SWEEP_POINTS), **_NUMBERS)]

@@ -14,21 +14,21 @@ from sbmlabm.spec.csvfile import with_decimal_points
 from sbmlabm.spec.grids import NO_HEADER, Row, frame_of, header_of, plain_cell
 
 
-def read_workbook(file: BinaryIO) -> pd.DataFrame:
+def read_workbook(file: BinaryIO, labelled: bool = False) -> pd.DataFrame:
     """The cells of the one visible sheet that has a table, as text, indexed by their rows."""
     import openpyxl
 
     with open_zip(file, limits.TABLE_BYTES), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and other parts that are not read
         try:
-            return _table(openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets)
+            return _table(openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets, labelled)
         except (KeyError, IndexError, TypeError, ValueError, ParseError) as error:
             raise ModelError(f"This is not a readable Excel workbook: {error}.") from None
 
 
-def _table(sheets: list[Any]) -> pd.DataFrame:
+def _table(sheets: list[Any], labelled: bool) -> pd.DataFrame:
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    tables = [(sheet, header) for sheet in visible if (header := header_of(_rows(sheet)))]
+    tables = [(sheet, header) for sheet in visible if (header := header_of(_rows(sheet), labelled))]
     tables = [(sheet, header) for sheet, header in tables if header.all_ids] or tables
     if not tables:
         raise ModelError(NO_HEADER)

@@ -38,6 +38,12 @@ def refuse_other_sample(spec: ModelSpec, source: Manifest) -> None:
             raise ModelError(f"The source has a `sample` of {', '.join(source.sampled)}, so this model needs the same.")
 
 
+def refuse_other_space(spec: ModelSpec, tables: Mapping[str, Any], source: Manifest) -> None:
+    if (spec.space and as_json(spec.space, {}), tables) != (source.model.get("space"), source.space_tables):
+        with spec.blame("space"):
+            raise ModelError(f"This is not the space that the source ran in. {_ALLOWED}")
+
+
 def refuse_other_founders(spec: ModelSpec, source: Manifest, in_any_case: bool) -> None:
     """`initial` acts only on added types. For the others it may stay as it was."""
     for name in source.model["agents"]:

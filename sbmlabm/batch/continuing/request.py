@@ -41,6 +41,7 @@ def make_continuation(
     origin = before.continuation.origin if before.continuation else before.model["run"]["start"]
     differences.refuse_other_types(spec, model.sbml, before)
     differences.refuse_other_sample(spec, before)
+    differences.refuse_other_space(spec, model.space_tables, before)
     if "initial" in options or "continue_from" not in options:
         differences.refuse_other_founders(spec, before, in_any_case="initial" in options)
     _check_times(spec, runs, options, model.spec)

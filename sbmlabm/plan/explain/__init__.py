@@ -6,6 +6,7 @@ from sbmlabm.plan.explain.effort import Effort, effort_notes, effort_of
 from sbmlabm.plan.explain.interactions import describe_interaction
 from sbmlabm.plan.explain.notes import general_notes
 from sbmlabm.plan.explain.sample import describe_sample
+from sbmlabm.plan.explain.space import describe_space
 from sbmlabm.plan.explain.types import describe_type
 from sbmlabm.plan.explain.variables import variable_table
 from sbmlabm.plan.explain.wording import bullets, section
@@ -26,6 +27,8 @@ def explain(plan: Plan, variables: bool = False) -> str:
     parts += map(describe_curve, plan.scope.curves.values())
     if plan.sample:
         parts.append(section("Sample", describe_sample(plan, plan.sample)))
+    if plan.surroundings:
+        parts.insert(0, section("Space", describe_space(plan.surroundings)))
     for rule in (rule for rule in plan.rules if not rule.implied):
         title = "Interaction" if rule.recorded else "Exchange"
         parts.append(section(f"{title} {rule.name}: {rule.spec.rule.strip()}", describe_interaction(plan, rule)))

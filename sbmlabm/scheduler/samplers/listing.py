@@ -13,6 +13,8 @@ from sbmlabm.native.random import uniform
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of, note_of, require_handles, slot_of
 from sbmlabm.scheduler.samplers.tuple_bounds import survey_agent, survey_all, tuple_bound
+from sbmlabm.scheduler.space.occupants import site_of_slot
+from sbmlabm.scheduler.space.partners import list_local_tuples, take_local_tuple
 from sbmlabm.scheduler.tuples import has_enough, input_agent, is_taken, rate_now
 from sbmlabm.scheduler.windows import COARSEST_FOR_SIGN, SHORTEST_FOR_SIGN, end_of_window
 
@@ -80,9 +82,42 @@ def _next_tuple(run: Run, channel: Channel, fixed: int) -> bool:
 
 
 @native
+def _list_participants(run: Run, channel: Channel, fixed: int) -> bool:
+    rule, space = channel.rule, run.program.space
+    if space.is_listed and rule.inputs:
+        run[space.focus][0] = site_of_slot(run, rule.members[0].type, run.participants[0].slot)
+    bound = tuple_bound(run, channel)
+    if bound == INF:
+        return False
+    _append(run, channel, bound)
+    if fixed == NONE and run[channel.state].listing.tuples.count > MOST_TUPLES:
+        fail(run, Fault.TOO_MANY_TUPLES.value, MOST_TUPLES, rule.index)
+    return True
+
+
+@native
+def _list_local_tuples(run: Run, channel: Channel, fixed: int, slot: int) -> bool:
+    """As `_list_tuples`, for a rule with `where`. With `fixed`, it surveys the few agents that it meets."""
+    rule = channel.rule
+    for anchor in range(count_of(run, rule.members[0].type) if fixed == NONE else 1):
+        first, end = list_local_tuples(run, rule, max(fixed, 0), anchor if fixed == NONE else slot)
+        for number in range(first, end):
+            take_local_tuple(run, rule, number)
+            for index in range(0 if fixed == NONE else rule.inputs):
+                survey_agent(run, channel, index, run.participants[index].slot)
+            if run.fault:
+                return True
+            if not _list_participants(run, channel, fixed):
+                return False
+    return True
+
+
+@native
 def _list_tuples(run: Run, channel: Channel, fixed: int, slot: int) -> bool:
     """Appends every tuple, or those with this slot as the input `fixed`. Fails if the window is too long."""
     rule = channel.rule
+    if rule.where:
+        return _list_local_tuples(run, channel, fixed, slot)
     for index in range(rule.inputs):
         run.participants[index].slot = slot if index == fixed else 0
     more = has_enough(run, rule)
@@ -90,13 +125,8 @@ def _list_tuples(run: Run, channel: Channel, fixed: int, slot: int) -> bool:
         distinct = True
         for index in range(rule.inputs):
             distinct = distinct and not is_taken(run, rule, index)
-        if distinct:
-            bound = tuple_bound(run, channel)
-            if bound == INF:
-                return False
-            _append(run, channel, bound)
-            if fixed == NONE and run[channel.state].listing.tuples.count > MOST_TUPLES:
-                fail(run, Fault.TOO_MANY_TUPLES.value, MOST_TUPLES, rule.index)
+        if distinct and not _list_participants(run, channel, fixed):
+            return False
         more = _next_tuple(run, channel, fixed)
     return True
 
@@ -127,7 +157,7 @@ def _list_again(run: Run, channel: Channel, agent_type: AgentType, slot: int) ->
         surveys = run[channel.listing.surveys]
         if rule.inputs == 1:
             survey_agent(run, channel, index, slot)
-        elif not surveys.count:
+        elif not (surveys.count or rule.where):
             survey_all(run, channel)
             surveys.count = 1  # once serves all the changes of this update
         fits = run.fault or _list_tuples(run, channel, index, slot)

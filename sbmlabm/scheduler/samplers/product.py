@@ -9,6 +9,7 @@ from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Channel, Sampler
 from sbmlabm.native.random import uniform
+from sbmlabm.native.state import ProductState
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of, pick_slot, slot_of
 from sbmlabm.scheduler.queues import has_windows
@@ -113,6 +114,30 @@ def _draw_tuple(run: Run, channel: Channel) -> float:
 
 
 @native
+def tighten_inputs(run: Run, channel: Channel) -> None:
+    """Halves the windows that the participants' bound came from."""
+    rule = channel.rule
+    for index in range(rule.inputs):
+        if channel.product.featured[index]:
+            tighten(run, rule.members[index].type, input_agent(run, rule, index))
+    if _is_timed(channel):
+        _open_window(run, channel, run[channel.state].window / 2)
+
+
+@inlined
+def note_acceptance(own: ProductState) -> None:
+    own.credit, own.misses = min(own.credit + 3, _PATIENCE), 0
+    own.debt = max(own.debt - _REJECTIONS_PER_TRACKED_FIRING, 0)
+
+
+@inlined
+def note_rejection(own: ProductState) -> bool:
+    """Says whether there have been too many of late."""
+    own.credit, own.misses, own.debt = own.credit - 1, own.misses + 1, own.debt + 1
+    return own.credit < 0
+
+
+@native
 def _learn_from_rejection(run: Run, channel: Channel) -> None:
     rule, own, tuples = channel.rule, run[channel.state].product, 1.0
     own.credit = 0
@@ -120,10 +145,7 @@ def _learn_from_rejection(run: Run, channel: Channel) -> None:
         return
     for index in range(rule.inputs):
         tuples *= count_of(run, rule.members[index].type)
-        if channel.product.featured[index]:
-            tighten(run, rule.members[index].type, input_agent(run, rule, index))
-    if _is_timed(channel):
-        _open_window(run, channel, run[channel.state].window / 2)
+    tighten_inputs(run, channel)
     if own.misses > _COST_OF_TRACKING * tuples + _PATIENCE_FOR_LISTING and rule.inputs > 1:
         listing.start(run, channel)
 
@@ -134,10 +156,8 @@ def propose(run: Run, channel: Channel) -> bool:
     if bound:
         bound *= channel.product.unit(run, run.state.now)
         if uniform(run.state.stream) * bound < rate_now(run, channel, bound):
-            own.credit, own.misses = min(own.credit + 3, _PATIENCE), 0
-            own.debt = max(own.debt - _REJECTIONS_PER_TRACKED_FIRING, 0)
+            note_acceptance(own)
             return not run.fault
-    own.credit, own.misses, own.debt = own.credit - 1, own.misses + 1, own.debt + 1
-    if own.credit < 0 and not run.fault:
+    if note_rejection(own) and not run.fault:
         _learn_from_rejection(run, channel)
     return False

@@ -1,0 +1,136 @@
+"""Bounds a channel site by site, for a rule with `where` or a rate that reads local aggregates.
+
+A site's bound covers all tuples whose first input is there, and is zero where there can be none, as inside a full
+colony. It is raised at once when it has to be, and lowered when a candidate is rejected there. So the cost of a firing
+does not grow with the population. As a last resort the channel goes to `listing`.
+"""
+
+from sbmlabm.native.basics import INF, spend
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.program import Channel, Sampler
+from sbmlabm.native.random import uniform
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import count_of
+from sbmlabm.scheduler.samplers import listing, product
+from sbmlabm.scheduler.samplers.bins import bound_of, draw_binned_site, set_bound
+from sbmlabm.scheduler.space.graph import edge_between, weight_of
+from sbmlabm.scheduler.space.occupants import count_at, draw_occupant, site_of_slot
+from sbmlabm.scheduler.space.quantities import draw_site, narrow_hubs, read, read_range
+from sbmlabm.scheduler.tuples import clear_inputs, is_taken, rate_now
+
+_LARGEST_BOUND = 1e280
+_MOST_REFINEMENTS = 64
+_PATIENCE_FOR_LISTING, _COST_OF_LISTING = 10_000, 16  # in rejected candidates; for each agent
+
+
+@inlined
+def _draw_tuple(run: Run, channel: Channel, site: int) -> float:
+    """Draws the participants around a site, and gives the chance of that draw. It is 0 if there is no such tuple."""
+    rule, local, stream, chance = channel.rule, channel.local, run.state.stream, 1.0
+    clear_inputs(run, rule)
+    for index in range(rule.inputs):
+        reading = local.drawn_by[index]
+        total = read(run, reading, site)
+        if not total > 1 / _LARGEST_BOUND:
+            return 0.0
+        there = draw_site(run, reading, site, total, stream)
+        slot, share = draw_occupant(run, rule.members[index].type, there, local.columns[index], stream)
+        run.participants[index].slot, chance = slot, chance * (share / total)
+        if reading.weighted:
+            chance *= weight_of(run.program.space.graph, edge_between(run.program.space.graph, site, there))
+        if is_taken(run, rule, index):
+            return 0.0
+    return chance
+
+
+@inlined
+def _bound(run: Run, channel: Channel, site: int) -> float:
+    """Leaves in `run.spare` whether the rate may be invalid."""
+    local, ranges = channel.local, run[channel.local.ranges]
+    run.spare[0] = 0.0
+    if not count_at(run, channel.rule.members[0].type, site):
+        return 0.0
+    for index in range(local.reading_count):
+        ranges[2 * index], ranges[2 * index + 1] = read_range(run, local.readings[index], site)
+    return local.weigh(run, run.state.now, ranges, run.spare)
+
+
+@native
+def _narrow_hubs(run: Run, channel: Channel, site: int, patience: int) -> None:
+    for index in range(channel.local.reading_count):
+        narrow_hubs(run, channel.local.readings[index], site, patience)
+
+
+@native
+def _try_rate(run: Run, channel: Channel, site: int) -> bool:
+    """Reads the rate of some tuple at the site, which is a fault if it is invalid. Says whether there was one."""
+    found = _draw_tuple(run, channel, site) != 0
+    if found:
+        rate_now(run, channel, INF)
+    return found and not run.fault
+
+
+@native
+def _finite_bound(run: Run, channel: Channel, site: int) -> float:
+    """Looks for a better bound than an infinite one. If there is none, the channel goes to the listing."""
+    _narrow_hubs(run, channel, site, 0)
+    for _ in range(_MOST_REFINEMENTS):
+        bound = _bound(run, channel, site)
+        if bound < _LARGEST_BOUND or run.fault:
+            return bound
+        if _try_rate(run, channel, site):
+            product.tighten_inputs(run, channel)
+    listing.start(run, channel)
+    return 0.0
+
+
+@native
+def weigh_site(run: Run, channel: Channel, site: int) -> bool:
+    """Gives the site its bound anew. Says whether that has changed."""
+    bound = _bound(run, channel, site)
+    if not bound < _LARGEST_BOUND:
+        bound = _finite_bound(run, channel, site)
+    elif run.spare[0]:
+        _try_rate(run, channel, site)
+    return not run.fault and set_bound(run, channel.local, site, bound)
+
+
+@native
+def start(run: Run, channel: Channel) -> None:
+    agent_type, own = channel.rule.members[0].type, run[channel.local.state]
+    product.start(run, channel)
+    run[channel.state].sampler, run[run.program.space.state].is_weighed = Sampler.LOCAL.value, 1
+    own.total, own.bins.count = 0.0, 0
+    for slot in range(count_of(run, agent_type)):
+        if run.fault or listing.is_listed(run, channel):
+            return
+        weigh_site(run, channel, site_of_slot(run, agent_type, slot))
+        spend(run, 1)
+
+
+@native
+def _learn_from_rejection(run: Run, channel: Channel, site: int, was_drawn: bool) -> None:
+    own = run[channel.state].product
+    if run.program.space.hubs.count:
+        _narrow_hubs(run, channel, site, 1)
+    if product.note_rejection(own) and was_drawn:
+        own.credit = 0
+        product.tighten_inputs(run, channel)
+    if weigh_site(run, channel, site):
+        own.misses = 0
+    elif own.misses > _PATIENCE_FOR_LISTING + _COST_OF_LISTING * run.state.living and not run.fault:
+        listing.start(run, channel)
+
+
+@native
+def propose(run: Run, channel: Channel) -> bool:
+    site = draw_binned_site(run, channel.local)
+    chance = _draw_tuple(run, channel, site)
+    if chance:
+        bound = chance * bound_of(run, channel.local, site) * channel.product.unit(run, run.state.now)
+        if uniform(run.state.stream) * bound < rate_now(run, channel, bound):
+            product.note_acceptance(run[channel.state].product)
+            return not run.fault
+    if not run.fault:
+        _learn_from_rejection(run, channel, site, chance != 0)
+    return False

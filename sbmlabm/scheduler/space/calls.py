@@ -1,0 +1,116 @@
+"""What generated code calls to read sites and to draw one. Sites are indexes here, and NaN stands for none."""
+
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import NAN, as_ints, exists
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.random import below, uniform
+from sbmlabm.native.space import Aggregate
+from sbmlabm.native.state import Stream
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import agent_at, count_of, seek
+from sbmlabm.scheduler.space.graph import edge_between, edges_of, first_at_least, weight_of
+from sbmlabm.scheduler.space.occupants import count_at, has_room, occupant
+from sbmlabm.scheduler.space.quantities import draw_site, note_site, read
+
+
+@native
+def site_index(run: Run, number: float) -> float:
+    graph = run.program.space.graph
+    index = first_at_least(graph.numbers, 0, graph.count - 1, number)
+    return float(index) if graph.numbers[index] == number else NAN
+
+
+@native
+def site_degree(run: Run, site: float) -> float:
+    if not site >= 0:
+        return NAN
+    first, end = edges_of(run.program.space.graph, run.program.space.graph.neighbours, int(site))
+    return float(end - first)
+
+
+@native
+def site_weight(run: Run, site: float, other: float) -> float:
+    if not (site >= 0 and other >= 0):
+        return NAN
+    edge = edge_between(run.program.space.graph, int(site), int(other))
+    return 0.0 if edge == NONE else weight_of(run.program.space.graph, edge)
+
+
+@native
+def _gather_at(run: Run, aggregate: Aggregate, agent_type: AgentType, site: int) -> float:
+    total = 0.0
+    for place in range(count_at(run, agent_type, site)):
+        cursor = seek(run, agent_type, agent_at(run, agent_type, occupant(run, agent_type, site, place)))
+        if run.fault:
+            return NAN
+        total += aggregate.term(run, cursor, run.state.now)
+        run.work -= 1
+    return total
+
+
+@native
+def _gather(run: Run, aggregate: Aggregate, site: int) -> float:
+    graph, agent_type, total = run.program.space.graph, run.program.types[aggregate.type], 0.0
+    if not aggregate.reading.is_near:
+        return _gather_at(run, aggregate, agent_type, site)
+    first, end = edges_of(graph, graph.neighbours, site)
+    for edge in range(first, end):
+        total += _gather_at(run, aggregate, agent_type, site + graph.neighbours.steps[edge])
+    return total
+
+
+@native
+def site_aggregate(run: Run, index: float, site: float) -> float:
+    if not site >= 0:
+        return NAN
+    aggregate = run.program.space.aggregates[int(index)]
+    return _gather(run, aggregate, int(site)) if exists(aggregate.term) else read(run, aggregate.reading, int(site))
+
+
+@native
+def draw_neighbour(run: Run, stream: Stream, site: float) -> float:
+    graph = run.program.space.graph
+    if not site >= 0:
+        return NAN
+    first, end = edges_of(graph, graph.neighbours, int(site))
+    if first == end:
+        return NAN
+    if not exists(graph.weights):
+        return site + graph.neighbours.steps[first + below(stream, end - first)]
+    total = graph.running_weights[end - 1]
+    edge = first_at_least(graph.running_weights, first, end - 1, uniform(stream) * total)
+    return site + graph.neighbours.steps[edge] if total > 0 else NAN
+
+
+@native
+def draw_vacancy(run: Run, stream: Stream, index: float, site: float) -> float:
+    """`index` is that of the aggregate which counts vacancies."""
+    reading = run.program.space.aggregates[int(index)].reading
+    total = read(run, reading, int(site)) if site >= 0 else 0.0
+    return float(draw_site(run, reading, int(site), total, stream)) if total > 0 else NAN
+
+
+@inlined
+def _is_drawn(run: Run, site: int) -> bool:
+    drawn, found = run[run.program.space.drawn], False
+    for index in range(drawn.count):
+        found = found or as_ints(drawn.rows)[index] == site
+    return found
+
+
+@native
+def draw_room(run: Run, stream: Stream) -> float:
+    """Any site that has room for an exclusive agent, and that this firing has not drawn yet."""
+    space = run.program.space
+    taken = run[space.drawn].count
+    for index in range(run.program.type_count):
+        taken += space.types[index].is_exclusive * count_of(run, run.program.types[index])
+    if taken >= space.graph.count:
+        return NAN
+    site = below(stream, space.graph.count)
+    while not has_room(run, site) or _is_drawn(run, site):
+        site = below(stream, space.graph.count)
+        run.work -= 1
+    note_site(run, run[space.drawn], site)
+    return float(site)

@@ -1,0 +1,167 @@
+"""Which agents are at a site, and what each adds to its quantities."""
+
+from sbmlabm.native.agent_types import AgentType, Combine
+from sbmlabm.native.basics import as_floats, as_ints, exists, fail, larger
+from sbmlabm.native.memory import NONE, Floats
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.random import below
+from sbmlabm.native.space import VACANT, Residents
+from sbmlabm.native.state import Agent, Stream
+from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.scheduler.agents import agent_at, blame, seek, slot_of, trail_of
+from sbmlabm.scheduler.space.crowds import crowd_handles, crowd_tree, join_crowd, leave_crowd, set_crowd_columns
+from sbmlabm.scheduler.space.quantities import MARK_BITS, MARKS, announce, neutral, set_value, site_row, value_at
+from sbmlabm.scheduler.trees import draw_handle, leaf
+
+# An exclusive agent holds its site with this flag while its firing may give it to another, so that it is never vacant.
+_LEAVING = 1 << 62
+
+
+@inlined
+def residents_of(run: Run, agent_type: AgentType) -> Residents:
+    return run.program.space.types[agent_type.index]
+
+
+@inlined
+def site_of(run: Run, agent_type: AgentType, agent: Agent) -> int:
+    return int(as_floats(agent)[residents_of(run, agent_type).site_at])
+
+
+@inlined
+def count_at(run: Run, agent_type: AgentType, site: int) -> int:
+    return int(value_at(run, residents_of(run, agent_type).count, site))
+
+
+@inlined
+def _holder(run: Run, site: int) -> int:
+    return as_ints(site_row(run, site))[0]
+
+
+@inlined
+def has_room(run: Run, site: int) -> bool:
+    """For an exclusive agent."""
+    return _holder(run, site) == VACANT
+
+
+@inlined
+def occupant(run: Run, agent_type: AgentType, site: int, place: int) -> int:
+    """The slot of one of the type's agents at the site."""
+    residents = residents_of(run, agent_type)
+    handle = _holder(run, site) >> MARK_BITS if residents.is_exclusive else crowd_handles(run, residents, site)[place]
+    return slot_of(run, agent_type, handle)
+
+
+@inlined
+def draw_occupant(run: Run, agent_type: AgentType, site: int, column: int, stream: Stream) -> tuple[int, float]:
+    """A slot, uniformly or by a column of sums, and that agent's value in the column."""
+    residents = residents_of(run, agent_type)
+    if residents.is_exclusive:
+        share = 1.0 if column == NONE else value_at(run, residents.quantities[column], site)
+        return occupant(run, agent_type, site, 0), share
+    if column == NONE:
+        return occupant(run, agent_type, site, below(stream, count_at(run, agent_type, site))), 1.0
+    tree = crowd_tree(run, residents, site)
+    place = draw_handle(tree, column, 1, stream)
+    return occupant(run, agent_type, site, place), leaf(tree, place)[column]
+
+
+@native
+def _set_columns(run: Run, residents: Residents, site: int, handle: int, values: Floats) -> None:
+    if residents.is_exclusive:
+        for column in range(residents.width):
+            set_value(run, residents.quantities[column], site, values[column])
+    else:
+        set_crowd_columns(run, residents, site, handle, values)
+
+
+@inlined
+def _blank_columns(run: Run, residents: Residents) -> Floats:
+    values = run[run.program.space.values]
+    for column in range(residents.width):
+        values[column] = neutral(residents.columns[column].combine)
+    return values
+
+
+@native
+def update_columns(run: Run, agent_type: AgentType, agent: Agent, ranges: Floats) -> None:
+    """Gives the agent's site the new ranges of its features, and its terms as they are now."""
+    residents = residents_of(run, agent_type)
+    if not residents.width or run.fault:
+        return
+    cursor = seek(run, agent_type, agent) if residents.terms_follow else trail_of(agent_type, agent)
+    values = run[run.program.space.values]
+    for index in range(residents.feature_columns):
+        column = residents.columns[index]
+        least, most = ranges[2 * column.feature], ranges[2 * column.feature + 1]
+        if column.combine == Combine.SUM.value:
+            values[index] = larger(most, -least)
+        else:
+            values[index] = most if column.combine == Combine.MAX.value else least
+    if exists(residents.terms) and not run.fault:
+        residents.terms(run, cursor, run.state.now, values + residents.feature_columns)
+    if run.fault:
+        blame(run, agent_type, agent, run.state.now)
+    else:
+        _set_columns(run, residents, site_of(run, agent_type, agent), agent.handle, values)
+
+
+@inlined
+def _announce_mark(run: Run, mark: int, site: int, value: float) -> None:
+    space = run.program.space
+    announce(run, space.vacancy if mark == VACANT else space.types[mark - 1].count, site, value, value > 0)
+
+
+@inlined
+def _set_holder(run: Run, site: int, word: int) -> None:
+    old = _holder(run, site) & MARKS
+    as_ints(site_row(run, site))[0] = word
+    if old != word & MARKS:
+        _announce_mark(run, old, site, 0.0)
+        _announce_mark(run, word & MARKS, site, 1.0)
+
+
+@native
+def enter(run: Run, agent_type: AgentType, agent: Agent, is_newborn: bool) -> None:
+    """Puts the agent at the site that its row names."""
+    residents, site = residents_of(run, agent_type), site_of(run, agent_type, agent)
+    if not residents.is_exclusive:
+        join_crowd(run, residents, site, agent.handle)
+    elif has_room(run, site) or _holder(run, site) & _LEAVING:
+        _set_holder(run, site, agent.handle << MARK_BITS | agent_type.index + 1)
+    else:
+        fail(run, Fault.SITE_TAKEN.value, site, NONE)
+    if is_newborn and exists(residents.terms) and not run.fault:
+        values = _blank_columns(run, residents)
+        residents.first_terms(run, trail_of(agent_type, agent), run.state.now, values + residents.feature_columns)
+        if not run.fault:
+            _set_columns(run, residents, site, agent.handle, values)
+
+
+@inlined
+def start_leaving(run: Run, agent_type: AgentType, site: int, handle: int) -> None:
+    residents = residents_of(run, agent_type)
+    if not residents.is_exclusive:
+        leave_crowd(run, residents, site, handle)
+        return
+    as_ints(site_row(run, site))[0] |= _LEAVING
+    if residents.width:
+        _set_columns(run, residents, site, handle, _blank_columns(run, residents))
+
+
+@inlined
+def finish_leaving(run: Run, site: int) -> None:
+    if _holder(run, site) & _LEAVING:
+        _set_holder(run, site, VACANT)
+
+
+@inlined
+def look_around(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """Gives a newborn its stored aggregates, before its path starts."""
+    residents = residents_of(run, agent_type)
+    if residents.refresh != NONE:
+        residents.look_around(run, trail_of(agent_type, agent), run.state.now)
+
+
+@inlined
+def site_of_slot(run: Run, agent_type: AgentType, slot: int) -> int:
+    return site_of(run, agent_type, agent_at(run, agent_type, slot))

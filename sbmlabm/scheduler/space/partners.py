@@ -1,0 +1,117 @@
+"""The tuples of agents that a rule with `where` can take."""
+
+from sbmlabm.native.basics import as_ints, copy, reserve, row_at, spend
+from sbmlabm.native.memory import NONE, Ints
+from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.program import Rule
+from sbmlabm.native.random import below
+from sbmlabm.native.space import Where
+from sbmlabm.native.state import Buffer
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.space.graph import edge_between, edges_of
+from sbmlabm.scheduler.space.occupants import count_at, draw_occupant, occupant, site_of_slot
+from sbmlabm.scheduler.space.quantities import draw_site, read
+from sbmlabm.scheduler.tuples import is_taken
+
+
+@inlined
+def _slots(tuples: Buffer, index: int) -> Ints:
+    return as_ints(row_at(tuples, index))
+
+
+@native
+def _extend_at(run: Run, rule: Rule, partial: int, index: int, site: int) -> None:
+    """Appends a partial tuple once for each agent at the site that can be this input."""
+    tuples, agent_type = run[run.program.space.tuples], rule.members[index].type
+    count = count_at(run, agent_type, site)
+    if not reserve(run, tuples, tuples.count + count):
+        return
+    for place in range(count):
+        slot, free = occupant(run, agent_type, site, place), True
+        for other in range(rule.inputs):
+            same_type = rule.members[other].type.index == agent_type.index
+            free = free and not (same_type and _slots(tuples, partial)[other] == slot)
+        copy(row_at(tuples, tuples.count), row_at(tuples, partial), rule.inputs)
+        _slots(tuples, tuples.count)[index] = slot
+        tuples.count += int(free)
+    spend(run, 1 + count)
+
+
+@native
+def _extend(run: Run, rule: Rule, partial: int, index: int, known: int) -> None:
+    """As `_extend_at`, for every site that `where` allows, given the input `known`. One of the two is the first."""
+    graph = run.program.space.graph
+    site = site_of_slot(run, rule.members[known].type, _slots(run[run.program.space.tuples], partial)[known])
+    if rule.where == Where.HERE.value:
+        _extend_at(run, rule, partial, index, site)
+        return
+    edges = graph.watchers if index == 0 else graph.neighbours
+    first, end = edges_of(graph, edges, site)
+    for edge in range(first, end):
+        _extend_at(run, rule, partial, index, site + edges.steps[edge])
+
+
+@native
+def list_local_tuples(run: Run, rule: Rule, fixed: int, slot: int) -> tuple[int, int]:
+    """Finds those with this slot as the input `fixed`. Gives the first and the end of their numbers."""
+    tuples, first = run[run.program.space.tuples], 0
+    tuples.count = 0
+    if not reserve(run, tuples, 1):
+        return 0, 0
+    for index in range(rule.inputs):
+        _slots(tuples, 0)[index] = slot if index == fixed else NONE
+    tuples.count = 1
+    for index in range(rule.inputs):
+        if index != fixed:
+            end = tuples.count
+            for partial in range(first, end):
+                if not run.fault:
+                    _extend(run, rule, partial, index, fixed if index == 0 else 0)
+            first = end
+    return first, tuples.count
+
+
+@inlined
+def take_local_tuple(run: Run, rule: Rule, number: int) -> None:
+    for index in range(rule.inputs):
+        run.participants[index].slot = _slots(run[run.program.space.tuples], number)[index]
+
+
+@native
+def _are_together(run: Run, rule: Rule) -> bool:
+    site, together = site_of_slot(run, rule.members[0].type, run.participants[0].slot), True
+    for index in range(1, rule.inputs):
+        other = site_of_slot(run, rule.members[index].type, run.participants[index].slot)
+        if rule.where == Where.HERE.value:
+            together = together and other == site
+        else:
+            together = together and edge_between(run.program.space.graph, site, other) != NONE
+    return together
+
+
+@native
+def _draw_around_first(run: Run, rule: Rule) -> bool:
+    site, stream = site_of_slot(run, rule.members[0].type, run.participants[0].slot), run.state.stream
+    for index in range(1, rule.inputs):
+        member, reading = rule.members[index], rule.partners[index]
+        total = read(run, reading, site)
+        first_is_elsewhere = reading.is_near != 0 and member.type.index == rule.members[0].type.index
+        if total <= member.rank - int(first_is_elsewhere):
+            return False
+        while run.participants[index].slot == NONE or is_taken(run, rule, index):
+            there = draw_site(run, reading, site, total, stream)
+            run.participants[index].slot = draw_occupant(run, member.type, there, NONE, stream)[0]
+    return True
+
+
+@native
+def find_local_partners(run: Run, rule: Rule) -> bool:
+    """Draws the owner's partners uniformly, or sees that those it has are still in place. Says whether it may fire."""
+    if run.participants[1 if rule.owner == 0 else 0].slot != NONE:
+        return _are_together(run, rule)
+    if rule.owner == 0:
+        return _draw_around_first(run, rule)
+    first, end = list_local_tuples(run, rule, rule.owner, run.participants[rule.owner].slot)
+    if first < end:
+        take_local_tuple(run, rule, first + below(run.state.stream, end - first))
+    return first < end
