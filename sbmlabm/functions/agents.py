@@ -21,6 +21,15 @@ class AgentView:
     member: ClassVar[Member]
 
 
+class Site(int):
+    """A site's number, whose attributes are its values."""
+
+    view: AgentView
+
+    def __getattr__(self, name: str) -> float:
+        return self.view[f"site.{name}"]  # type: ignore[index]
+
+
 def as_number(value: Any) -> float | None:
     """None unless it is one real number or truth value, of Python or NumPy."""
     if isinstance(value, float | int):
@@ -32,11 +41,16 @@ def as_number(value: Any) -> float | None:
 
 def view_of(call: Call, member: Member) -> AgentView:
     index, readings, read, write = member.index, member.type.readings, call.read, call.write
+    is_placed = call.model.plan.surroundings is not None
 
     def unknown(name: Any) -> UnknownName:
         return UnknownName(f"{call.where}: {member.type.lacks(str(name))}")
 
     def get(view: AgentView, name: str) -> Any:
+        if name == "site" and is_placed:
+            site = Site(read(index, name))
+            site.view = view
+            return site
         if name in readings:
             return read(index, name)
         if name == "__class__":

@@ -9,6 +9,7 @@ from typing import Any
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.functions.agents import UnknownName, view_of
 from sbmlabm.functions.calls import Call
+from sbmlabm.functions.space import local_count, spatial_functions
 from sbmlabm.native.memory import WORD
 
 Getter = Callable[[], Any]
@@ -42,12 +43,14 @@ class _UnknownParameter(UnknownName, KeyError):
     __str__ = Exception.__str__
 
 
-def _counter(call: Call) -> Callable[[str], float]:
+def _counter(call: Call) -> Callable[..., float]:
     types, sample = call.model.types, call.model.plan.sample
 
-    def count(name: str) -> float:
+    def count(name: str, **where: Any) -> float:
         if name not in types:
             raise ModelError(f"{call.where}: There is no type {name!r}.{suggestion(str(name), types)}")
+        if where:
+            return local_count(call, name, **where)
         simulated = types[name].population.struct_in(call.live_run()).count
         return simulated * call.sample_weight() if sample and name in sample.types else simulated
 
@@ -67,6 +70,8 @@ class Arguments:
         values = {name: partial(_parameter, call, call.model.plan.parameters.index(name)) for name in named}
         self.agents = [member for member in call.rule.members if self.in_kernel or not member.born]
         self.fixed = {"count": _counter(call), "parameters": Parameters(call.where, values)}
+        if call.model.plan.surroundings:
+            self.fixed |= spatial_functions(call, can_draw=self.in_kernel)
         self.fixed = {name: value for name, value in self.fixed.items() if name not in values}
         self.fixed |= {member.name: view_of(call, member) for member in self.agents}
         self.time: Getter = partial(getattr, call, "time")

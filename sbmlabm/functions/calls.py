@@ -1,7 +1,7 @@
 """One call of a user's function at a time, and the native code that is compiled for it as it goes."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from time import perf_counter
 from typing import Any
@@ -60,6 +60,10 @@ class Call:
         return self.module.state.head.struct_in(self.run).weight
 
     def read(self, member: int, name: str) -> float:
+        raise NotImplementedError
+
+    def evaluate(self, shape: Hashable, written: Callable[[], Expr]) -> float:
+        """A formula in the members, which `shape` tells from all others."""
         raise NotImplementedError
 
     def write(self, member: int, name: str, value: Any) -> None:

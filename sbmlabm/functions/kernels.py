@@ -10,7 +10,7 @@ import numpy as np
 
 from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import sym
+from sbmlabm.expressions.tree import Expr, sym
 from sbmlabm.functions.agents import as_number
 from sbmlabm.functions.arguments import Arguments
 from sbmlabm.functions.calls import Call, RunFailed
@@ -78,6 +78,9 @@ class KernelCall(Call):
 
     def read(self, member: int, name: str) -> float:
         return self.perform((member, name), lambda kernel: kernel.value(sym(self._label(member, name))))
+
+    def evaluate(self, shape: Hashable, written: Callable[[], Expr]) -> float:
+        return self.perform(shape, lambda kernel: kernel.value(written()))
 
     def write(self, member: int, name: str, value: Any) -> None:
         number = value if type(value) is float else self.number(value, self._label(member, name))

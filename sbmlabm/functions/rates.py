@@ -2,18 +2,20 @@
 
 import math
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.program import CompiledModel
 from sbmlabm.codegen.rates import bad_rate
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.tree import Expr
 from sbmlabm.functions.agents import as_number
 from sbmlabm.functions.arguments import Arguments
 from sbmlabm.functions.calls import Call, Native
 from sbmlabm.native.program import Channel
 from sbmlabm.plan.interactions import Interaction
+from sbmlabm.plan.kernels import InputNames
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import ID, of_member
 from sbmlabm.plan.triggers import without_undershoot
@@ -23,6 +25,7 @@ class _Rate(Call):
     def __init__(self, model: CompiledModel, rule: Interaction, function: Callable[..., Any], *path: str) -> None:
         super().__init__(model, rule, *path)
         self._readers: list[dict[str, Native]] = [{} for _ in rule.inputs]
+        self._formulas: dict[Hashable, Native] = {}
         self._must_hold_still = rule.spec.sampler.bound == "auto"
         arguments = Arguments(self, function)
         if self._must_hold_still and arguments.reads_time:
@@ -67,6 +70,13 @@ class _Rate(Call):
         if name not in readers:
             readers[name] = self._reader(member, name)
         return readers[name]()
+
+    def evaluate(self, shape: Hashable, written: Callable[[], Expr]) -> float:
+        if shape not in self._formulas:
+            with self.rule.blame(*self.path):
+                value = self.rule.scope.resolve(written(), InputNames(self.rule.members), ("local",))
+            self._formulas[shape] = self.compiled(lambda f: f.finish(self.model.reader_of(self.rule).at()(value)))
+        return self._formulas[shape]()
 
     def write(self, member: int, name: str, value: Any) -> None:
         raise ModelError(f"{self.where}: {self.rule.members[member].name}.{name} can only be assigned in `do`.")

@@ -10,9 +10,8 @@ from sbmlabm.expressions.curves import Curve, called
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, num, redraw, substitute, sym, walk
 from sbmlabm.plan.feedback import Feedbacks
-from sbmlabm.plan.symbols import AGGREGATE, FIRINGS, PARAMETER, WEIGHT, count_of, is_parameter, parameter
 from sbmlabm.plan.geography import Geography
-from sbmlabm.plan.symbols import FIRINGS, PARAMETER, WEIGHT, count_of, is_parameter, parameter
+from sbmlabm.plan.symbols import AGGREGATE, FIRINGS, PARAMETER, WEIGHT, count_of, is_parameter, parameter
 from sbmlabm.spec import ModelSpec
 
 BEFORE = "@before:"

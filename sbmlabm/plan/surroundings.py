@@ -4,12 +4,12 @@ A rate that is bounded site by site reads them there. A condition, an input or a
 agent, which a hidden rule rewrites whenever the aggregate changes. Kernels and records read the present values.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from sbmlabm import spec
-from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, fold, num, replace_parts, substitute, sym, walk
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.geography import Geography, Total, is_total
@@ -17,7 +17,7 @@ from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.local_channels import can_bound_by_site
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.symbols import AROUND, NOW, SITE, STORED, is_parameter, member_and_variable, of_member
+from sbmlabm.plan.symbols import AROUND, NOW, SITE, is_parameter, member_and_variable, of_member
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
 
@@ -111,7 +111,11 @@ class Surroundings:
     def _place_reads(self, rule: Interaction) -> None:
         if rule.spec.where:
             self._use_where(rule)
-        if callable(rule.spec.rate) and "vacancies" in rule.asked_for and self.geography.exclusive:
+        if (
+            any(map(callable, (rule.spec.rate, rule.spec.sampler.bound)))
+            and "vacancies" in rule.asked_for
+            and self.geography.exclusive
+        ):
             for member in rule.inputs:  # so that a change is a write, after which the function is asked again
                 self._stored(rule, self.geography.total(Total(None, ONE, True), of_member(member.index, SITE)))
         triggers = [x for x in (rule.rate, rule.bound, rule.when) if x is not None]

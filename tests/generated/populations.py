@@ -49,7 +49,7 @@ def random_population(stream):
     return Population(types, {"A": 3, "B": stream.randint(1, 2)}, interactions, medium)
 
 
-def _filled(stream, templates, names):
+def filled(stream, templates, names):
     fitting = [text for text in templates if f"{{{len(names)}}}" not in text and (names or "{" not in text)]
     return stream.choice(fitting or ["1"]).format(*stream.sample(names, len(names)))
 
@@ -67,7 +67,7 @@ def _by_chance(stream, factors, declaring, stepwise=True):
         ]
     sampler, factors = stream.choice(samplers if stepwise else samplers[:-1])
     weights = [stream.choice([0.5, 1]) / (1, 1, 2, 4)[len(inputs)] for _ in range(stream.choice([1, 1, 2]))]
-    products = ([_filled(stream, factors, list(inputs)) for _ in range(stream.randint(1, 2))] for _ in weights)
+    products = ([filled(stream, factors, list(inputs)) for _ in range(stream.randint(1, 2))] for _ in weights)
     rate = " + ".join(f"{weight} * {' * '.join(product)}" for weight, product in zip(weights, products, strict=True))
     outputs, kernel, room, litter = _outcome(stream, inputs)
     trigger = {"rate": f"({rate}) * {room}" if room else rate, "sampler": sampler}
@@ -95,7 +95,7 @@ def _outcome(stream, inputs):
     split = f"{source if source in outputs else '_'}, n = split({source}, 0.6, divide=[s], species='amounts')"
     writes.append(stream.choice([f"n = copy({source})", split]) if source else "n = new()")
     outputs["n"] = inputs[source] if source else stream.choice("AB")
-    litter = _filled(stream, LITTERS, names) if "split" not in writes[-1] and stream.random() < 0.4 else ""
+    litter = filled(stream, LITTERS, names) if "split" not in writes[-1] and stream.random() < 0.4 else ""
     grows = litter or list(outputs.values()).count(outputs["n"]) > list(inputs.values()).count(outputs["n"])
     return outputs, "; ".join(writes), f"(count({outputs['n']}) < {MOST_OF_A_TYPE})" if grows else "", litter
 

@@ -93,9 +93,10 @@ def simulate(model, variant):
         "replicates": model.replicates(variant),
     }
     names = dict(zip(sorted(units, reverse=True), AWKWARD_IDS, strict=False)) if variant.renamed else {}
+    space = keys.pop("space", None)  # its tables are not text
     text = substitute(json.dumps(keys), names)
-    print(f"{variant}, as a model file:\n{text}")  # pytest shows this if the test fails
-    results = _run(sbmlabm.Model(**json.loads(text)), variant)
+    print(f"{variant}, as a model file:\n{text}\nin the space {space}")  # pytest shows this if the test fails
+    results = _run(sbmlabm.Model(**json.loads(text), space=space), variant)
 
     def joined(tables):
         table = pd.concat(tables).rename(columns={new: old for old, new in names.items()})

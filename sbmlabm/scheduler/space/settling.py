@@ -7,7 +7,7 @@ from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Sampler
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, trail_of
-from sbmlabm.scheduler.firing import fire
+from sbmlabm.scheduler.firing import fire_unseen
 from sbmlabm.scheduler.samplers import local
 from sbmlabm.scheduler.space.occupants import count_at, occupant, residents_of
 
@@ -22,7 +22,7 @@ def _refresh_at(run: Run, agent_type: AgentType, site: int) -> None:
         cursor = trail_of(agent_type, agent_at(run, agent_type, slot))
         if not run.fault and residents.is_outdated(run, cursor, run.state.now):
             run.participants[0].slot = slot
-            fire(run, run.program.rules[residents.refresh])
+            fire_unseen(run, run.program.rules[residents.refresh])
             spend(run, 1)
 
 

@@ -1,0 +1,1 @@
+from engine.conftest import compiled, engine  # noqa: F401

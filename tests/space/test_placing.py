@@ -1,0 +1,146 @@
+"""Where agents are put, what formulas say of sites, and what is refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from engine.checks import assert_law
+from engine.running import traits
+from reference.sites import lattice_weights
+from scipy import stats
+from space.placing import LINE, model, run, sites_of, star
+
+import sbmlabm
+
+ALONE = LINE | {"exclusive": ["A"]}
+
+
+def once(rule, do=None, **keys):
+    return {"it": {"rule": rule, "at": [0.5], "do": do, **keys}}
+
+
+@pytest.mark.parametrize("periodic", [False, True])
+@pytest.mark.parametrize(
+    ("lattice", "size"), [("line", [2]), ("square", [4, 3]), ("hexagonal", [3, 4]), ("cubic", [3, 1, 4])]
+)
+def test_neighbours_are_one_spacing_apart(lattice, size, periodic):
+    space = {"lattice": lattice, "size": size, "periodic": periodic, "spacing": 2}
+    rules = {"pair": {"rule": "A(a) + A(b) -> a + b", "rate": 30}}
+    record = {"events": {"pair": ["a.site", "b.site", "weight(a, b)", "distance(a, b)"]}}
+    pairs = run(space, "A", rules, {"A": "all"}, record=record).events["pair"]
+    near = pairs[pairs["weight(a, b)"] == 1]
+    assert set(zip(near["a.site"], near["b.site"], strict=True)) == set(lattice_weights(lattice, size, periodic))
+    assert list(np.isclose(pairs["distance(a, b)"], 2)) == list(pairs["weight(a, b)"] == 1)
+
+
+@pytest.mark.parametrize(
+    ("rule", "do", "site"),
+    [
+        ("A + B -> A + B + C", None, 1),
+        ("A + B -> A + C", None, 3),
+        ("A + B -> C", None, 1),
+        ("A + B -> B + C", "C = copy(B)", 3),
+        ("A + B -> A + B + C", "C = copy(B, site=4)", 4),
+        ("A + B -> A + B + C", "C = new(site=A.site + 1)", 2),
+        ("A + B -> A + B + C", "C.site = 0", 0),
+    ],
+)
+def test_a_newborn_has_a_site_that_its_starting_values_read(rule, do, site):
+    agents = {"A": {}, "B": {}, "C": traits(home="site.x")}
+    born = run(LINE | {"spacing": 10}, agents, once(rule, do), {"A": [1], "B": [3]}).final["C"]
+    assert born[["site", "home"]].to_numpy().tolist() == [[site, 10 * site]]
+
+
+def test_founders_and_immigrants_find_the_sites_with_room():
+    initial = [{"type": "A", "sites": [2]}, {"type": "A", "count": 2}]
+    assert sites_of(run(ALONE, "A", once("-> A(a) + A(b)"), initial, replicates=50)) == sorted([*range(5)] * 50)
+    assert_law(run({"sites": 7}, initial=[{"type": "A", "count": 3000}]).final["A"]["site"], stats.randint(0, 7))
+
+
+def test_each_site_draws_its_own_count():
+    sites = pd.DataFrame({"well": ["dry", "wet"], "mean": [0, 3]})
+    result = run(
+        {"sites": sites}, initial=[{"type": "A", "count": "poisson(site.mean)", "sites": "all"}], replicates=2000
+    )
+    assert set(result.final["A"]["site"]) == {1}
+    assert_law(result.counts["A"], stats.poisson(3))
+
+
+def test_exclusive_agents_swap_and_take_over_sites():
+    swap = once("A + B -> A + B", "A.site = B.site; B.site = before(A.site)", where="near")
+    result = run(LINE | {"exclusive": ["A", "B"]}, "AB", swap, {"A": [1], "B": [2]})
+    assert (sites_of(result), sites_of(result, "B")) == ([2], [1])
+
+
+def test_a_litter_spreads_over_the_vacancies():
+    rules = once(
+        "A(m) -> m + A(d)", "d = copy(m, site=random_vacancy(m), seen=vacancies(m))", offspring={"d": "vacancies(m)"}
+    )
+    cells = run(star(4, exclusive="A"), {"A": traits(seen=4)}, rules, {"A": [0]}).final["A"]
+    assert sorted(cells["site"]) == [0, 1, 2, 3, 4] and set(cells["seen"]) == {4}
+
+
+def test_kernels_and_records_read_aggregates_of_moving_values(engine):
+    agents = {"A": traits(seen=0), "B": {"antimony": "x' = -x^2; x = 1", "set": {"x": "1 + site"}}}
+    record = {"times": [1], "states": {"A": ["sum(B.x, here=self)", "degree(self)"]}}
+    result = run(
+        LINE,
+        agents,
+        once("A -> A", "A.seen = mean(B.x, near=A)"),
+        {"A": [1], "B": "all"},
+        record=record,
+        engine=engine.name,
+    )
+    assert result.final["A"]["seen"].item() == pytest.approx((1 / 1.5 + 3 / 2.5) / 2, rel=1e-5)
+    assert result.states["A"].iloc[0, 3:].tolist() == pytest.approx([1, 2 / 3, 2], rel=1e-5)
+
+
+def test_check_explains_the_space():
+    rules = {"meet": {"rule": "A(a) + A(b) -> a + A(c)", "where": "near", "rate": "vacancies(b)"}}
+    text = " ".join(model(ALONE, "A", rules).check().split())
+    for words in ("line lattice of 5", "site by site", "b at the sites that neighbour", "c at the site of b", "stores"):
+        assert words in text
+
+
+@pytest.mark.parametrize(
+    ("space", "interactions", "initial", "message"),
+    [
+        (None, once("A + B -> A", where="here"), None, "`where` needs a `space`"),
+        (None, once("A -> A", "A.x = vacancies(A)"), None, "`vacancies` needs a `space`"),
+        (None, None, {"A": [1]}, "`sites` needs a `space`"),
+        ({"sites": 3}, once("A + B -> A", where="near"), None, "needs neighbours"),
+        ({"sites": 3}, once("A + B -> A", "A.x = distance(A, B)"), None, "needs coordinates"),
+        ({"sites": 10**9}, None, None, "limit of 100,000,000 sites"),
+        ({"lattice": "cubic", "size": [1000] * 3}, None, None, "limit of 100,000,000 sites"),
+        ({"lattice": "hexagonal", "size": [4, 3], "periodic": True}, None, None, "even number of rows"),
+        ({"lattice": "square", "size": [4]}, None, None, r"such as \[50, 50\]"),
+        ({"sites": 3, "periodic": True}, None, None, "goes with a `lattice`"),
+        (LINE | {"exclusive": "C"}, None, None, "no type 'C'"),
+        (LINE, once("A ->", where="here"), None, "there are none"),
+        (LINE, None, {"A": [5]}, "no site 5"),
+        (LINE, once("A -> A", "A.site.x = 1"), None, "cannot be assigned"),
+        (LINE, once("A -> A", "A.site = 2; A.x = count(A, near=A)"), None, "has just moved"),
+        (LINE, {"it": {"rule": "A ->", "rate": "sum(B.age, near=A)"}}, None, "changes continuously"),
+        (LINE, {"it": {"rule": "A ->", "rate": "random_neighbour(A)"}}, None, "draws a site"),
+        (ALONE, once("A(a) + A(b) -> a", where="here"), None, "never at one site"),
+        (ALONE, None, [{"type": "A", "count": 6}], "6 exclusive agents, and there are 5"),
+        (ALONE, None, {"A": [1, 1]}, "site 1 has room for only one"),
+    ],
+)
+def test_what_is_refused_before_running(space, interactions, initial, message):
+    with pytest.raises(sbmlabm.ModelError, match=message):
+        model(space, {"A": traits(x=0), "B": {}}, interactions, initial).check()
+
+
+@pytest.mark.parametrize(
+    ("interactions", "message"),
+    [
+        (once("A(m) -> m + A(d)"), "'it'.*two exclusive agents would be at the site 0"),
+        (once("A -> A", "A.site = random_vacancy(A)"), "A has no site to go to"),
+        (once("A -> A", "A.site = A.site - 0.5"), "no site -0.5"),
+        (once("-> A"), "A has no site to go to"),
+        ({"it": {"rule": "A ->", "rate": "1e-9 * (1 - count(A, near=A))"}}, "negative"),
+    ],
+)
+def test_what_ends_a_run(interactions, message):
+    with pytest.raises(sbmlabm.SimulationError, match=message):
+        run(ALONE, "A", interactions, {"A": "all"})
