@@ -30,6 +30,7 @@ class Fault(IntEnum):
     BOUND_BROKEN = -14
     CRAWLING = -15
     NOT_ONE_MEDIUM = -16
+    WEIGHT_OVERFLOW = -17
     PAST_NOT_KEPT = -30
     NO_BALANCE = -31
     SITE_TAKEN = -50

@@ -9,7 +9,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ONE, Expr, Rewriter, apply, draw, replace_parts, sym, symbols_of, walk, where
+from sbmlabm.expressions.tree import (
+    ONE,
+    Expr,
+    Rewriter,
+    apply,
+    draw,
+    replace_parts,
+    sym,
+    symbols_of,
+    total,
+    walk,
+    where,
+)
 from sbmlabm.lineage_columns import litter_size
 from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.implied import Implied, side_of
@@ -22,11 +34,15 @@ from sbmlabm.plan.types import AgentType, State, nearest_whole, rounded_at_rando
 from sbmlabm.spec.interactions import Interaction as Written
 from sbmlabm.spec.kernels import Assignment, Origin
 
+_IN_SIZES = ("time", "count", "draw", "local")
+_FIRST_ID = sym(f"{NOTE}first id")  # that a firing gives out
+
 
 @dataclass
 class Litter:
     member: Member
     size: Expr  # in the real population
+    births: Expr  # how many of those are simulated
     checks: list[Check] = field(default_factory=list)
     computed: list[Expr] = field(default_factory=list)
     first: dict[str, Expr] = field(default_factory=dict)  # the notes that change from birth to birth, at the first
@@ -41,9 +57,9 @@ class Litter:
 class BearingKernel(Kernel):
     """What a statement works out for a litter is set aside, to be done for each of its newborns."""
 
-    def __init__(self, members: list[Member], scope: Scope, sizes: Mapping[str, Expr]) -> None:
+    def __init__(self, members: list[Member], scope: Scope, litters: dict[str, Litter]) -> None:
         super().__init__(members, scope)
-        self.litters = {name: Litter(self.members[name], size) for name, size in sizes.items()}
+        self.litters = litters
         self._assigning: Litter | None = None
         self._origin: Origin | None = None
 
@@ -76,6 +92,14 @@ class BearingKernel(Kernel):
         self._origin = statement
         self._refuse_reading(statement.source or "")
         super().run(statement)
+
+    def _id(self, member: Member) -> Expr:
+        """Litters are born first, one newborn at a time."""
+        if member.name in self.litters:
+            return sym(NEXT_ID)
+        if not member.born:
+            return super()._id(member)
+        return total([_FIRST_ID, *(x.births for x in self.litters.values())]) + member.index - len(self.inputs)
 
     def stands_for_many(self, name: str) -> bool:
         return name in self.litters
@@ -110,27 +134,28 @@ class Bearing(Interaction):
     kernel: BearingKernel
 
     def __init__(self, index: int, name: str, types: Mapping[str, AgentType], scope: Scope, spec: Written) -> None:
-        self.births: dict[str, Expr] = {}  # by litter: how many newborns are simulated
         self.types = types
+        self._size_checks: list[Check] = []
         super().__init__(index, name, types, scope, spec)
 
     def _new_kernel(self) -> Kernel:
-        sizes, checks = {}, []
-        for name, text in self.spec.offspring.items():
-            with self.blame("offspring", name):
-                size = self.scope.resolve(text, InputNames(self.members), ("time", "count", "draw", "local"))
-            sizes[name], is_whole = nearest_whole(size)
-            checks.append(Check(is_whole & (sizes[name] >= 0), size, _NotASize(name)))
-        kernel = BearingKernel(self.members, self.scope, sizes)
-        self.members = [member for member in self.members if member.name not in sizes]
+        everyone, sizes = self.members, self.spec.offspring
+        self.members = [member for member in everyone if member.name not in sizes]
         for index, member in enumerate(self.members):
             member.index = index
-        for name, size in sizes.items():
-            weight = self.scope.weight(kernel.members[name].type.name)
-            self.births[name] = size if weight in (ONE, self.weight) else rounded_at_random(size / weight)
-        kernel.keep_for_draws(self.births.values())
-        self._size_checks = checks
+        litters = {member.name: self._litter(member, everyone) for member in everyone if member.name in sizes}
+        kernel = BearingKernel(everyone, self.scope, litters)
+        kernel.keep_for_draws(litter.births for litter in litters.values())
         return kernel
+
+    def _litter(self, member: Member, everyone: list[Member]) -> Litter:
+        """Sampled newborns of a firing that stands only for itself are thinned at once."""
+        with self.blame("offspring", member.name):
+            asked = self.scope.resolve(self.spec.offspring[member.name], InputNames(everyone), _IN_SIZES)
+        size, is_whole = nearest_whole(asked)
+        self._size_checks.append(Check(is_whole & (size >= 0), asked, _NotASize(member.name)))
+        weight = self.scope.weight(member.type.name)
+        return Litter(member, size, size if weight in (ONE, self.weight) else rounded_at_random(size / weight))
 
     def _kernel(self) -> Kernel:
         kernel = super()._kernel()
@@ -139,10 +164,10 @@ class Bearing(Interaction):
 
     def _entries(self) -> dict[str, Expr]:
         """A litter's ids follow each other, so the first and their number tell them all."""
-        entries, first = {}, sym(NEXT_ID)
-        for name, births in self.births.items():
-            entries |= {name: where(births, first, -1), litter_size(name): births}
-            first += births
+        entries, first = {}, _FIRST_ID
+        for name, litter in self.kernel.litters.items():
+            entries |= {name: where(litter.births, first, -1), litter_size(name): litter.births}
+            first += litter.births
         self.whole_entries = set(entries)
         return entries | super()._entries()
 
@@ -151,23 +176,24 @@ class Bearing(Interaction):
         litters = list(self.kernel.litters.values())
         preparation = _Preparation(index, self)
         births = [_Birth(index + 1 + i, self, litter) for i, litter in enumerate(litters)]
-        read = symbols_of(x for rule in (self, *births) for x in rule.kernel_formulas())
-        shared = [*self.draws, *map(sym, sorted(filter(_changes_with_births, read)))]
         formulas = [x for rule in (self, *births) for x in rule.kernel_formulas()]
-        shared += [x for x in walk(*formulas) if is_total(x) and not x.random]  # as they are before any birth
+        shared = [*self.draws, *map(sym, sorted(filter(_is_of_population, symbols_of(formulas))))]
+        shared += [x for x in walk(*formulas) if is_total(x) and not x.random]  # local ones, likewise
         notes = {x: sym(f"{NOTE}{i}") for i, x in enumerate(shared)}
         preparation.draws, preparation.checks = self.draws, self._size_checks
-        preparation.notes = {note.value: x for x, note in notes.items()}
+        preparation.notes = {note.value: x for x, note in notes.items()} | {_FIRST_ID.value: sym(NEXT_ID)}
         for litter, birth in zip(litters, births, strict=True):
-            preparation.notes |= litter.first | {birth.times: self.births[litter.member.name]}
+            preparation.notes |= litter.first | {birth.times: litter.births}
         for rule in (self, *births):
             rule.rewrite_kernel(Rewriter(lambda _: None, notes))
         self.steps = [preparation, *births]
         return self.steps
 
 
-def _changes_with_births(name: str) -> bool:
-    return not (member_and_variable(name)[0] is not None or is_parameter(name) or name.startswith(NOTE) or name == NOW)
+def _is_of_population(name: str) -> bool:
+    """As counts and aggregates are, which every statement sees as they were before the first birth."""
+    is_of_member = member_and_variable(name)[0] is not None
+    return not (is_of_member or is_parameter(name) or name.startswith(NOTE) or name in (NOW, NEXT_ID))
 
 
 @dataclass(frozen=True)

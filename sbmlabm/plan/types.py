@@ -222,9 +222,9 @@ class AgentType:
         spellings = {self.variable(name): name for name in starts}
         for key, text in self.spec.vary.items():
             with self.blame("vary", key):
-                for name in ids_to_vary(key, self.equations, self.traits, self.shared):
+                for name in ids_to_vary(key, self.equations, self.traits, {*self.shared, *self.inputs}):
                     if self.variable(name) in (BORN, GENERATION, SITE):
-                        raise ModelError(f"A fresh agent's {name} is 0, so a factor has no effect. Use `set`.")
+                        raise ModelError(f"A factor on a fresh agent's {name} would have no effect. Use `set`.")
                     name = spellings.setdefault(self.variable(name), name)
                     starts[name] = starts.get(name, USUAL) * self._starting_value(text)
                     if self.variable(name) in self.discrete and not self.spec.system_size:

@@ -32,11 +32,11 @@ class TraitNames:
         return ""
 
 
-def ids_to_vary(key: str, equations: Equations, traits: Iterable[str], shared: Collection[str]) -> list[str]:
+def ids_to_vary(key: str, equations: Equations, traits: Iterable[str], from_outside: Collection[str]) -> list[str]:
     """The ids that a key of `vary` stands for. A pattern leaves out those that follow from others."""
     if set(key).isdisjoint("*?["):
         return [key]
-    determined = {*equations.initial_assignments, *equations.rate_rules, *shared}
+    determined = {*equations.initial_assignments, *equations.rate_rules, *from_outside}
     free = [name for name in (*equations.variables, *traits) if name not in determined]
     if found := [name for name in free if fnmatchcase(name, key)]:
         return found

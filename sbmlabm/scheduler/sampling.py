@@ -4,12 +4,12 @@ That is done in bulk, so its cost is spread over many firings, and only between 
 """
 
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, next_row, smaller, spend
+from sbmlabm.native.basics import INF, fail, next_row, smaller, spend
 from sbmlabm.native.memory import Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Rule
 from sbmlabm.native.random import uniform
-from sbmlabm.native.workspace import Run
+from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of
 from sbmlabm.scheduler.coupling import after_changing_population, next_step_with
 from sbmlabm.scheduler.firing import check_ending, fire_unseen
@@ -69,6 +69,8 @@ def resample(run: Run) -> None:
     else:
         factor = smaller(2.0, weight)
         rules, chosen, weight = sample.clonings, count * (factor - 1), weight / factor
+    if not 2 * weight * sample.size < INF:
+        fail(run, Fault.WEIGHT_OVERFLOW.value, 0.0, 0.0)
     offset, so_far, done = uniform(run.state.stream), 0, 0
     for index in range(sample.type_count):
         so_far += count_of(run, _sampled_type(run, index))

@@ -78,6 +78,11 @@ def _cause(model: CompiledModel, run: Run) -> str:
             f"delay() reads back to the time {value:.9g}, which the run that this one continues did not keep, "
             "since its lag was shorter. Make one unbroken run, in which an event or a kernel lengthens the lag."
         )
+    if fault is Fault.WEIGHT_OVERFLOW:
+        return (
+            "The population that the sample stands for has reached 1e308, the largest number. Dilute it with an "
+            "interaction, which `growth_rate(dilutions=...)` can correct for."
+        )
     if fault is Fault.NOT_ONE_MEDIUM:
         single = list(model.plan.types.values())[index]
         if single.signals:

@@ -11,7 +11,7 @@ from sbmlabm.spec.curves import Curve
 from sbmlabm.spec.faults import Fault, at_path
 from sbmlabm.spec.interactions import Interaction
 from sbmlabm.spec.rules import Rule, parse_rule
-from sbmlabm.spec.running import Record
+from sbmlabm.spec.running import Record, Run
 from sbmlabm.spec.sampling import Sample
 from sbmlabm.spec.section import require
 from sbmlabm.spec.space import Space
@@ -33,6 +33,7 @@ class Sections(Protocol):
     initial: list[Initial]
     sample: Sample | None
     record: Record
+    run: Run
     sweep: dict[str, list[float]]
 
 
@@ -111,6 +112,13 @@ def _check_sample(sample: Sample, spec: Sections, rules: dict[str, Rule]) -> Non
         require(name, spec.agents, "type", "sample", "of", i)
     if SAMPLE in rules:
         raise Fault("The lineage has this name for thinning. Give the interaction another.", "interactions", SAMPLE)
+    born = {x.type for rule in rules.values() for x in rule.outputs if x not in rule.inputs}
+    if (spec.run.max_agents or 0) > sample.size and born and born.issubset(sample.of):
+        raise Fault(
+            "`max_agents` counts simulated agents, and the `sample` keeps them below it. "
+            f"For the real number, write `stop_when: count({sample.of[0]}) >= {spec.run.max_agents}`.",
+            *("run", "max_agents"),
+        )
     with at_path("sample"):
         for name in (*spec.agents, *(x.name for rule in rules.values() for x in (*rule.inputs, *rule.outputs))):
             _check_free(name, (WEIGHT,), "type or agent")

@@ -60,6 +60,16 @@ def reports(monkeypatch):
     return times
 
 
+def test_a_continued_sample_is_resumed_in_mid_course(reports, tmp_path):
+    litters = DIVISION | {"rule": "A(m) -> A(d)", "offspring": {"d": "poisson(2)"}, "do": "d = copy(m)"}
+    keys = {"agents": {"A": CELLS["jumps"]}, "interactions": {"division": litters}, "record": {"lineage": True}}
+    keys |= {"initial": {"type": "A", "count": 1e6}, "sample": {"of": "A", "size": 300}}
+    model = sbmlabm.Model(**keys, run={"continue_from": sbmlabm.Model(**keys).simulate(until=0.3, seed=1)})
+    reports.clear()
+    whole = stop_in_the_first_run(model, reports, tmp_path)
+    assert_same(model.simulate(**JOB, out=tmp_path, resume=True), whole)
+
+
 def stop_in_the_first_run(model, reports, folder):
     """Gives the undisturbed result, and leaves `reports` empty."""
     whole = model.simulate(**JOB)

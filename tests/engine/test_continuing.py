@@ -222,3 +222,31 @@ def test_counts_of_a_system_size_are_kept(compiled):
     first = compiled.simulate(model, until=1)
     result = compiled.simulate(model, continue_from=first, until=2)
     assert result.final["Cell"]["X"].tolist() == first.final["Cell"]["X"].tolist()
+
+
+@pytest.mark.parametrize(("condition", "firings"), [("count(Cell) > 0", 1), ("count(Cell) < 5", 2)])
+def test_a_population_condition_fires_again_only_if_it_is_new(compiled, condition, firings):
+    def model(when):
+        return model_of(
+            {"Cell": {"traits": {"n": 0}}}, {"it": {"rule": "Cell -> Cell", "when": when, "do": "Cell.n += 1"}}
+        )
+
+    first = compiled.simulate(model("count(Cell) > 0"), until=1)
+    assert compiled.simulate(model(condition), continue_from=first, until=2).final["Cell"]["n"].item() == firings
+
+
+def test_an_input_takes_the_place_of_a_value(engine):
+    cell = {"antimony": "x' = u; x = 0; u = 1"}
+    first = engine.simulate(model_of({"Cell": cell}), until=1, parameters={"Cell.u": 2})
+    result = engine.simulate(model_of({"Cell": cell | {"inputs": {"u": "2 * time"}}}), continue_from=first, until=2)
+    assert result.final["Cell"]["x"].item() == pytest.approx(5, 1e-5)
+
+
+def test_a_curve_that_gave_a_starting_value_cannot_change(compiled):
+    def model(level):
+        return model_of({"Cell": {"traits": {"x": "f(1)"}}}, curves={"f": {"points": [[0, level], [2, level]]}})
+
+    first = compiled.simulate(model(1), until=1)
+    assert compiled.simulate(model(1), continue_from=first, until=2).complete
+    with pytest.raises(sbmlabm.ModelError, match="so it cannot change"):
+        compiled.simulate(model(5), continue_from=first, until=2)

@@ -107,3 +107,17 @@ def test_arrivals_need_no_input(compiled):
 def test_misuse_is_named(compiled, keys, message):
     with pytest.raises(sbmlabm.Error, match=message):
         compiled.run({"Cell": CELL}, fission(**{"do": "d = copy(m)"} | keys))
+
+
+def test_each_newborn_knows_its_id_and_sees_aggregates_as_they_were(compiled):
+    do = "d = copy(m); d.me = d.id; d.x = sum(Cell.x) + e.id; e.me = e.id"
+    rules = fission("e = new(); " + do, "Cell(m) -> Cell(e) + Cell(d)", "2 + sum(Cell.x)")
+    cells = compiled.run({"Cell": traits(x=1, me=0)}, rules).final["Cell"]
+    assert cells[["agent", "me", "x"]].to_numpy().tolist() == [[1, 1, 5], [2, 2, 5], [3, 3, 5], [4, 4, 1]]
+
+
+def test_check_tells_of_the_litter():
+    text = sbmlabm.Model(agents={"Cell": CELL}, interactions=fission("d = split(m, divide=[s])")).check(variables=True)
+    assert "d: 6 newborns" in text
+    assert "m: removed; d: born, with the parent m" in text
+    assert "fission: d\n" in text

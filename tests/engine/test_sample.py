@@ -138,6 +138,26 @@ def test_cycles_are_not_biased(compiled):
     assert np.average(forward["generation"], weights=forward["weight"]) == pytest.approx(3, 0.05)
 
 
+def test_a_passage_picks_real_cells(compiled):
+    rules = {
+        "division": DIVISION,
+        "passage": {"rule": "Cell ->", "when": "count(Cell) >= 1e9", "pick": "count(Cell) - 1e8"},
+    }
+    model = sampled({"Cell": {}}, rules, {"Cell": 10**8}, 200, record={"events": {"passage": []}})
+    result = compiled.simulate(model, until=50, replicates=20)
+    assert_mean(result.events["passage"].groupby(["run", "time"])["weight"].sum(), 9e8, bias=0.01)
+    assert_mean(result.growth_rate(dilutions="passage"), 1, bias=0.01)
+
+
+def test_no_reader_sees_a_sample_in_the_middle_of_its_thinning(compiled):
+    text = "n = 0; top = 0; fell = 0; at n > top, t0=false: top = n + 1e-6; at n < 0.9 * top: fell = 1"
+    agents = {"Cell": {}, "Probe": {"antimony": text, "inputs": {"n": "count(Cell)"}}}
+    result = compiled.simulate(sampled(agents, {"division": DIVISION}, {"Cell": 30, "Probe": 1}), until=3)
+    assert result.final["Probe"]["n"].item() == result.counts["Cell"].iloc[-1] > 200
+    assert result.final["Probe"]["top"].item() > 30
+    assert result.final["Probe"]["fell"].item() == 0
+
+
 def test_a_run_stops_at_a_real_count(compiled):
     model = sampled({"Cell": {}}, {"division": DIVISION})
     result = compiled.simulate(model, until=1e3, stop_when="count(Cell) >= 1e9", replicates=20)
@@ -149,6 +169,8 @@ def test_a_run_stops_at_a_real_count(compiled):
     [
         ({"of": ["Cel"]}, "no type 'Cel'"),
         ({"of": ["Cell", "Cell"]}, "only once"),
+        ({"interactions": {"x": DIVISION}, "run": {"max_agents": 100}}, "counts simulated agents"),
+        ({"interactions": {"x": DIVISION | {"rate": 900}}, "size": 10}, "the largest number"),
         ({"size": 3}, "at least 10"),
         ({"interactions": {"sample": KILLING}}, "has this name for thinning"),
         ({"interactions": {"x": {"rule": "Cell -> Other", "rate": 1}}}, "cannot create, remove or change the Other"),

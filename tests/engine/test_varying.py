@@ -85,3 +85,8 @@ def test_an_export_has_the_factors(compiled):
 def test_misuse_is_named(keys, message):
     with pytest.raises(sbmlabm.ModelError, match=message):
         sbmlabm.Model(agents={"Cell": {"antimony": RATES} | keys}).check()
+
+
+def test_a_pattern_leaves_inputs_out(compiled):
+    cell = {"antimony": "x' = k1 + k2; x = 0; k1 = 1; k2 = 1", "inputs": {"k1": "2 * time"}, "vary": {"k*": 3}}
+    assert compiled.run({"Cell": cell}).final["Cell"]["x"].item() == pytest.approx(4)

@@ -5,13 +5,15 @@ from typing import Any
 
 from sbmlabm.batch.provenance import as_json
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.parse import parse
+from sbmlabm.expressions.tree import walk
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.spec import ModelSpec
 from sbmlabm.spec.interactions import Repeat
 
 _CELL_MODEL = ("model", "antimony", "extend", "remove")
 _FREE = ("engine", "inputs")
-_ALLOWED = "A continuation may change parameters, interactions and `record`, and add types."
+_ALLOWED = "A continuation may change parameters, interactions, `inputs` and `record`, and add types."
 
 
 def refuse_other_types(spec: ModelSpec, sbml: Mapping[str, str], source: Manifest) -> None:
@@ -28,6 +30,22 @@ def refuse_other_types(spec: ModelSpec, sbml: Mapping[str, str], source: Manifes
             for key in new:
                 if key not in (*_CELL_MODEL, *_FREE) and (new[key] or None) != (old.get(key) or None):
                     raise ModelError(f"`{key}` of {name} was {old.get(key)!r} in the source. {_ALLOWED}")
+
+
+def refuse_other_curves(spec: ModelSpec, manifest: Manifest, source: Manifest) -> None:
+    """A curve may change, unless the living agents have starting values from it."""
+
+    def course(of: Manifest, name: str) -> Any:
+        return of.curve_tables.get(name), of.model.get("curves", {}).get(name, {}).get("between")
+
+    for name in source.model["agents"]:
+        agent = spec.agents[name]
+        for x in walk(*map(parse, [*agent.traits.values(), *agent.set.values(), *agent.vary.values()])):
+            if x.op == "call" and course(manifest, x.value) != course(source, x.value):
+                with spec.blame("curves", x.value):
+                    raise ModelError(
+                        f"It gave the source's {name} a starting value, so it cannot change. Use `inputs`."
+                    )
 
 
 def refuse_other_sample(spec: ModelSpec, source: Manifest) -> None:

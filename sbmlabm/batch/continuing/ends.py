@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from sbmlabm.batch.continuing.differences import has_same_trigger
 from sbmlabm.errors import Error
 from sbmlabm.expressions.delays import HISTORY
 from sbmlabm.expressions.parse import parse
@@ -52,7 +53,8 @@ class Ends:
         for index, name in enumerate(self._spec.interactions):
             rules[:, index, 0] = counters.get(f"firings:{name}", 0)
             rules[:, index, 1] = np.maximum(counters.get(f"last_at:{name}", -np.inf), np.nextafter(times, -np.inf))
-            rules[:, index, 2] = counters.get(f"holds:{name}", 0)
+            if has_same_trigger(self._spec, name, self._source.manifest):
+                rules[:, index, 2] = counters.get(f"holds:{name}", 0)
         waiting = self._waiting()
         cut_short = np.flatnonzero(np.diff(waiting.offsets))
         rounds = waiting.values[waiting.offsets[cut_short], 0].astype(int)

@@ -50,9 +50,11 @@ def make_continuation(
     differences.refuse_past_schedules(spec, before)
 
     job, manifest = make_job(model, spec, parameters, spare_seed)
+    differences.refuse_other_curves(spec, manifest, before)
     design = job.design
     given = {name: [value] for name, value in design.fixed.items()} | dict(design.sweep)
-    values = Values(before, runs, given, spec.parameters, model.settable)
+    inputs = {f"{name}.{key}" for name, agent in spec.agents.items() for key in agent.inputs}
+    values = Values(before, runs, given, spec.parameters, model.settable - inputs)
     if taken := {"source_run", "start_time"} & {*design.sweep, *values.labels, *values.by_run}:
         raise ModelError(f"{min(taken)!r} is a fixed column of a continuation's runs. Give the parameter another name.")
     columns = {"source_run": runs["run"].to_numpy(), "start_time": runs["end_time"].to_numpy(), **values.labels}

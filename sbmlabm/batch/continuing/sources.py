@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from sbmlabm.errors import ModelError
+from sbmlabm.errors import Error, ModelError
 from sbmlabm.results import continued, storage
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.result_tables import ResultTables
@@ -27,7 +27,10 @@ def open_source(spec: ModelSpec) -> ResultTables:
     """The result that `continue_from` names, with any parts before it joined to it."""
     source = spec.run.continue_from
     if isinstance(source, Path):
-        folder, source = source, ResultTables(*storage.load(source))
+        try:
+            folder, source = source, ResultTables(*storage.load(source))
+        except Error as error:
+            raise ModelError(f"{spec.where('run', 'continue_from')}: {error}") from None
         if len(source.missing):
             warn(f"Incomplete: {folder} lacks {counted(len(source.missing), 'run')}, which cannot be continued.")
     if not isinstance(source, ResultTables):

@@ -149,7 +149,7 @@ def describe_interaction(plan: Plan, rule: Interaction) -> Lines:
     if not rule.recorded:  # a reaction that involves a shared medium
         return _sampler(plan, rule)
     fates: dict[str, list[str]] = {}
-    for member in rule.members:
+    for member in [*rule.members, *(member for step in rule.steps for member in step.members if member.born)]:
         fates.setdefault(_fate(rule, member), []).append(member.name)
     return [
         _trigger(rule),

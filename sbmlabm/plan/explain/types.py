@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from sbmlabm.expressions.tree import INF
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.explain.aggregates import describe_inputs, describe_totals
-from sbmlabm.plan.explain.growth import describe_growth
 from sbmlabm.plan.explain.effort import Effort, describe_effort
-from sbmlabm.plan.leaps import may_leap
+from sbmlabm.plan.explain.growth import describe_growth
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
+from sbmlabm.plan.leaps import may_leap
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.origins import Split
 from sbmlabm.plan.roadrunner import why_not_gillespie
@@ -119,9 +119,10 @@ def _splits(plan: Plan, agent_type: AgentType) -> Iterator[tuple[str, str]]:
 
 
 def _varied(agent_type: AgentType) -> str:
+    from_outside = {*agent_type.shared, *agent_type.inputs}
     return grouped(
         (
-            ids_to_vary(key, agent_type.equations, agent_type.traits, agent_type.shared),
+            ids_to_vary(key, agent_type.equations, agent_type.traits, from_outside),
             f"in a fresh agent, times {text}",
         )
         for key, text in agent_type.spec.vary.items()

@@ -61,8 +61,11 @@ def variable_table(plan: Plan, agent_type: AgentType) -> str:
     for rule in (rule for rule in plan.rules if rule.cause < len(plan.spec.interactions)):
         alike: dict[tuple[str, ...], list[str]] = {}
         for member in _daughters(rule, agent_type):
-            alike.setdefault(tuple(_treatment(rule, member, name) for name in names), []).append(member.name)
-        columns += [[f"{rule.name}: {', '.join(members)}", *cells] for cells, members in alike.items()]
+            if member.born or not rule.implied:
+                alike.setdefault(tuple(_treatment(rule, member, name) for name in names), []).append(member.name)
+        columns += [
+            [f"{plan.rules[rule.cause].name}: {', '.join(members)}", *cells] for cells, members in alike.items()
+        ]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
     rows = ("  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True))
     return "\n".join([f"Variables of {agent_type.name}", *rows])

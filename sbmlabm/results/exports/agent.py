@@ -67,7 +67,7 @@ def _given(
     given = {name: substitute(with_curves(parse(text)), numbers) for name, text in keys.get("set", {}).items()}
     given |= {x.removeprefix(f"{agent_type}."): numbers[x] for x in values if x.startswith(f"{agent_type}.")}
     for key, factor in keys.get("vary", {}).items():
-        for name in ids_to_vary(key, equations, keys["traits"], keys["shares"]):
+        for name in ids_to_vary(key, equations, keys["traits"], {*keys["shares"], *keys["inputs"]}):
             given[name] = given.get(name, USUAL) * substitute(with_curves(parse(factor)), numbers)
     return {name: value for name, value in given.items() if name in equations.readings}
 
