@@ -106,10 +106,11 @@ class Plan:
         if self.surroundings:
             self.surroundings.finish(self.type_plans)
         plans = self.type_plans.values()
-        are_coupled = self.pools.all or self.aggregates.all or self.aggregates.feedbacks
+        are_coupled = self.pools.all or self.aggregates.feedbacks
         share_sites = self.surroundings is not None and self.surroundings.has_index
         self.apart = not (are_coupled or share_sites) and never_meet(self.rules, plans)
-        in_legs = self.apart and self.stop_when is None and self.sample is None and can_be_moved(self.rules, plans)
+        is_watched = self.stop_when is not None or self.sample is not None or self.aggregates.all  # as a whole
+        in_legs = self.apart and not is_watched and can_be_moved(self.rules, plans)
         self.legs_from = legs_from(plans) if in_legs else None
         self.channels = self._place_triggers()
         if self.sample:

@@ -143,6 +143,34 @@ def test_agents_that_meet_stay_in_one_queue(made, change):
     assert not made
 
 
+LITTER = {"rule": "Cell(m) -> Cell(d)", "offspring": {"d": "poisson(2)"}, "do": "d = copy(m, s=1)"}
+FEATURES = {
+    "a recorded count": {"record": {"states": {"Cell": ["s / count(Cell)"]}, "totals": {"Cell": ["count(Cell)"]}}},
+    "a recorded mean": {"record": {"states": {"Cell": ["s - mean(Cell.s)"]}}},
+    "a recorded id": {"record": {"events": {"division": ["m.id"]}}},
+    "offspring": {"interactions": {"burst": LITTER | {"rate": "m.s"}}},
+    "offspring at once": {"interactions": {"burst": LITTER | {"when": "m.s > 2"}}},
+    "pick": {"interactions": {"cull": {"rule": "Cell ->", "at": [1], "pick": 5}}},
+    "an input": {"agents": {"Cell": {"antimony": "s' = g; s = 1; g = 0", "inputs": {"g": "dose(time)"}}}},
+    "feedback": {"agents": {"Cell": {"antimony": "s' = g; s = 1; g = 0", "inputs": {"g": "40 / count(Cell)"}}}},
+    "leaps": {"agents": {"Cell": {"antimony": "=> P; 1e5 * s; P => ; P; s' = s; s = 1; P = 0", "mode": "adaptive"}}},
+}
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_no_feature_shows_whether_legs_are_used(monkeypatch, made, name):
+    model = keys({"Cell": GENE}, {"division": CYCLE}, 40, until=1.5, record={"lineage": True})
+    model |= {key: model[key] | value for key, value in FEATURES[name].items()}
+    model |= {"curves": {"dose": {"points": [[0, 0], [1, 2]]}}} if name == "an input" else {}
+    assert_same(tables_of(model, workers=2), in_one_queue(monkeypatch, model))
+
+
+def test_a_recorded_aggregate_changes_no_firing():
+    model = keys({"Cell": GENE}, {"division": CYCLE, "death": {"rule": "Cell ->", "rate": 0.3}}, 40)
+    recorded = model | {"record": model["record"] | FEATURES["a recorded mean"]["record"]}
+    pd.testing.assert_frame_equal(tables_of(recorded)["final/Cell"], tables_of(model)["final/Cell"])
+
+
 @pytest.mark.parametrize("values", [3, 10**9])
 def test_threads_sort_as_one_does(values):
     unsorted = np.random.default_rng(1).integers(values, size=200_000)
