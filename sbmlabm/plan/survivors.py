@@ -138,7 +138,7 @@ class Survivors(Founders):
         for name in sizes_first(agent_type, agent_type.starts):
             formula, variable, before = agent_type.starts[name], agent_type.variable(name), dict(state)
             flag = agent_type.constants.get(variable)
-            value = substitute(formula, {trait_value(trait).value: state[trait] for trait in agent_type.traits})
+            value = substitute(formula, state | {trait_value(x).value: state[x] for x in agent_type.traits})
             if f"{agent_type.name}.{name}" in self._handover.assigned:
                 agent_type.assign(state, name, agent_type.given[name])
                 if flag:

@@ -250,3 +250,11 @@ def test_a_curve_that_gave_a_starting_value_cannot_change(compiled):
     assert compiled.simulate(model(1), continue_from=first, until=2).complete
     with pytest.raises(sbmlabm.ModelError, match="so it cannot change"):
         compiled.simulate(model(5), continue_from=first, until=2)
+
+
+def test_agents_keep_their_sites_and_a_changed_value_reads_them(compiled):
+    cell = {"antimony": "x' = k; x = 0; k = 0", "set": {"k": "p * site"}}
+    keys = {"space": {"sites": 9}, "parameters": {"p": 1}, "initial": {"type": "Cell", "sites": [3, 7]}}
+    model = model_of({"Cell": cell}, **keys)
+    result = compiled.simulate(model, continue_from=compiled.simulate(model, until=1), until=2, parameters={"p": 10})
+    assert result.final["Cell"][["site", "x"]].to_numpy().tolist() == [[3, 33], [7, 77]]

@@ -99,7 +99,7 @@ class Ends:
         if (np.diff(keys) <= 0).any():
             raise Error(f"The source's `final` table of {name} is not in order of run and agent, as it was recorded.")
         stored = {*equations.variables, *self._spec.agents[name].traits}
-        stored |= {"age", "generation"} - equations.readings.keys()
+        stored |= {"age", "generation", *["site"] * bool(self._spec.space)} - equations.readings.keys()
         inputs = [*self._spec.agents[name].inputs, *self._source.manifest.model["agents"][name].get("inputs", ())]
         stored -= {equations.aliases.get(key, key) for key in inputs}
         labels = ["run", "agent", *[WEIGHT] * bool(self._source.manifest.sampled)]
