@@ -20,6 +20,7 @@ from sbmlabm.results.plots.axes import tidy
 from sbmlabm.results.plots.panels import fit_to_panels, varied_names
 from sbmlabm.results.plots.plotter import Plotter
 from sbmlabm.results.plots.samples import values_in
+from sbmlabm.results.plots.space.frames import media_of
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import IncompleteWarning, first_run, select_runs
 from sbmlabm.results.storage.layout import REPORT_MARK
@@ -49,6 +50,17 @@ def _counts(result: ResultTables) -> Plots:
     counts = result.counts
     for column in [name for name in values_in(result, counts) if counts[name].nunique() > 1] or result.types[:1]:
         yield column, partial(Plotter(result).counts, column)
+
+
+def _maps(result: ResultTables) -> Plots:
+    placed = {*result.final, *result.states} - media_of(result)
+    if not result.manifest.model.get("space") or not placed or len(result.failed) == len(result.runs):
+        return
+    yield "Types", Plotter(result).space
+    if result.has_lineage:
+        yield "Founders", partial(Plotter(result).space, "founder", field=False)
+    for name, _ in _states(result):
+        yield name, partial(Plotter(result).space, name)
 
 
 def _responses(result: ResultTables) -> Plots:
@@ -118,6 +130,7 @@ def _lineage(result: ResultTables) -> Plots:
 
 _SECTIONS = {
     "Counts and totals": _counts,
+    "Space at the end": _maps,
     "Across the sweep": _responses,
     "Means over agents": _means,
     "States at the end": _states,

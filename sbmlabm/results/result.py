@@ -41,7 +41,7 @@ class Result(ResultTables):
 
     @cached_property
     def plot(self) -> Plotter:
-        """Plots of counts, states, events, trajectories, the tree and the graph."""
+        """Plots of counts, sweeps, states, events, lineages and space."""
         from sbmlabm.results.plots.plotter import Plotter
 
         return Plotter(self)
@@ -111,6 +111,8 @@ class Result(ResultTables):
             warn(f"Incomplete: {shortfall(self)}. The files hold the rows of failed runs too; runs.csv tells which.")
         tables = {name: self.tables[name] for name in self.tables if is_record(name)}
         tables |= {"agents": self.agents} if self.has_lineage else {}
+        if self.space is not None:
+            tables |= {"sites": self.sites} | ({"edges": self.edges} if self.space.kind == "network" else {})
         return write_csv(tables, Path(folder).expanduser(), overwrite)
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:

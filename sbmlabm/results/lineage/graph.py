@@ -59,10 +59,17 @@ def _trajectory(
     return paths.table.iloc[start[0] : stop[0]].reset_index(drop=True)
 
 
+def _last_sites(genealogy: Genealogy) -> dict[int, dict[str, int]]:
+    result = genealogy.result
+    tables = [genealogy.selection.rows(table) for table in result.final.values()] if result.space is not None else []
+    return {agent: {"site": site} for table in tables for agent, site in table[["agent", "site"]].to_numpy().tolist()}
+
+
 def interaction_graph(genealogy: Genealogy, skip: Names) -> networkx.MultiDiGraph:
     graph = require("networkx").MultiDiGraph(run=genealogy.selection.number)
     edges = stretches(genealogy, skip)
     graph.add_nodes_from(_firings(genealogy, np.union1d(edges["source"], edges["target"])))
+    last_sites = _last_sites(genealogy)
     paths_of = cache(partial(recorded_paths, genealogy.result, selection=genealogy.selection))
     edges = edges.assign(
         key=genealogy.keys[genealogy.rows(edges)],
@@ -74,7 +81,7 @@ def interaction_graph(genealogy: Genealogy, skip: Names) -> networkx.MultiDiGrap
         if source < 0:
             graph.add_node(source := f"start:{agent}", interaction="(start)", time=start)
         if target < 0:
-            graph.add_node(target := f"end:{agent}", interaction="(end)", time=end)
+            graph.add_node(target := f"end:{agent}", interaction="(end)", time=end, **last_sites.get(agent, {}))
         trajectory = partial(_trajectory, paths_of, agent_type, key, *cuts)
         graph.add_edge(source, target, agent, agent=agent, type=agent_type, start=start, end=end, trajectory=trajectory)
     return graph

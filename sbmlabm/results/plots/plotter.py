@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from sbmlabm.errors import Error
 from sbmlabm.results.lineage import snapshots
 from sbmlabm.results.lineage.cycles import Cycles
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, genealogy_of
+from sbmlabm.results.plots.axes import MAP_SIZE, axes
 from sbmlabm.results.plots.counts import Stopped, plot_counts
 from sbmlabm.results.plots.graph import plot_graph
 from sbmlabm.results.plots.histograms import plot_histogram
@@ -20,6 +21,9 @@ from sbmlabm.results.plots.panels import Panels
 from sbmlabm.results.plots.responses import plot_sweep
 from sbmlabm.results.plots.samples import agents_at, at_time, firings, from_runs, real_numbers
 from sbmlabm.results.plots.scatter import LogAxes, checked_log_axes, plot_scatter
+from sbmlabm.results.plots.space.films import Film, frame_times
+from sbmlabm.results.plots.space.frames import TYPE
+from sbmlabm.results.plots.space.maps import Look, Map
 from sbmlabm.results.plots.survival import Since, plot_survival
 from sbmlabm.results.plots.trajectories import plot_trajectories
 from sbmlabm.results.plots.tree import plot_tree
@@ -235,3 +239,47 @@ class Plotter:
     def graph(self, *, run: int | None = None, exclude: Names = (), skip: Names = (), ax: Axes | None = None) -> Axes:
         """The interaction graph, with the options of `result.lineage.graph`."""
         return plot_graph(Genealogy(self._result, first_run(self._result, run), exclude), skip, ax)
+
+    def space(
+        self,
+        color: str | None = None,
+        time: float | None = None,
+        *,
+        field: str | Literal[False] | None = None,
+        run: int | None = None,
+        exclude: Names = (),
+        slice: Mapping[str, int] | None = None,
+        positions: Mapping[Any, Any] | None = None,
+        cmap: Any = "viridis",
+        norm: Any = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """The agents in their space at a time, by default the run's end.
+
+        Args:
+            color: `"type"` (the default), `"founder"`, or a recorded value, such as `"P"` or `"Cell.P"`.
+            field: A value to draw beneath the agents, as `"Medium.A"`. By default the first recorded field, if any.
+            exclude: Types to leave out.
+            slice: The layer of a cube, as `{"x": 0}`. By default the middle one along z.
+            positions: An x and a y for each label of a network's sites, as a layout of networkx gives them.
+            cmap, norm: matplotlib's, for a value's colours.
+        """
+        look = Look(color or TYPE, field, exclude, slice, positions, cmap, norm)
+        scene, ax = Map(self._result.whole, first_run(self._result, run), [time], look), axes(ax, MAP_SIZE)
+        scene.begin(ax)
+        scene.show(0)
+        return ax
+
+    def animate(
+        self,
+        color: str | None = None,
+        times: Iterable[float] | None = None,
+        *,
+        fps: float = 10,
+        run: int | None = None,
+        **options: Any,
+    ) -> Film:
+        """A film of `space`, with its `options`, by default at the recording times. `save` writes it as a GIF."""
+        result, selection = self._result.whole, first_run(self._result, run)
+        look = Look(color or TYPE, **options)
+        return Film(Map(result, selection, frame_times(result, selection, times), look), fps)

@@ -29,8 +29,9 @@ def real_numbers(result: ResultTables, table: pd.DataFrame) -> pd.Series | None:
 
 
 def values_in(result: ResultTables, table: pd.DataFrame) -> list[str]:
-    """The entries that are the model's, which a sample's weight is not."""
-    return [name for name in entries(table) if not (name == WEIGHT and result.manifest.sampled)]
+    """The entries that are the model's, which a sample's weight and a site's number are not."""
+    ours = [WEIGHT] * bool(result.manifest.sampled) + ["site"] * (result.space is not None)
+    return [name for name in entries(table) if name not in ours]
 
 
 def at_time(time: float | None) -> str:
