@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from sbmlabm.codegen.context import TypeCode
-from sbmlabm.codegen.module import NativeModule
+from sbmlabm.codegen.module import NativeModule, put
 from sbmlabm.codegen.views import EARLIER, Reader
 from sbmlabm.codegen.words import END, T, argument
+from sbmlabm.dynamics.switches import MEMO_WORDS
 from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import Signs, greatest, least
@@ -30,6 +31,7 @@ from sbmlabm.expressions.tree import (
 from sbmlabm.native.agent_types import Condition
 from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
+from sbmlabm.plan.symbols import is_parameter
 
 _ROUNDING = 1e-14
 
@@ -120,6 +122,9 @@ def define_switches(code: TypeCode) -> None:
     if not switches:
         return
     define_search(code, code.struct.switches, switches)
+    if all(name == TIME.value or is_parameter(name) for name in symbols_of(switches.values())):
+        memo = code.module.workspace.floats(MEMO_WORDS)
+        put(code.struct.switches, are_common=True, memo=memo, setups=code.module.setups)
     with code.module.define(code.struct.switches, "update") as f:
         now = code.reader.at()
         values = {view.stored(name): now(as_crossing(x, code.motion)) for name, x in switches.items()}

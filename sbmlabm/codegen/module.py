@@ -58,6 +58,7 @@ class NativeModule:
         self._names = frozenset(x.value for x in parameters)
         self._constants: dict[Expr, Expr] = {}
         self._hoisting = True
+        self.setups = self.workspace.floats(1)  # how often `setup` has run
         self._pending: list[_Written] = []
         self._code: list[Any] = []
 
@@ -99,8 +100,9 @@ class NativeModule:
     def define_setup(self, stores: dict[Expr, Expr]) -> None:
         """Comes last. Whatever is defined later works out its new constants itself."""
         constants, self._constants, self._hoisting = self._constants, {}, False  # it cannot read what it is to write
+        count = self.setups.word(0)
         with self.define(self.program, "setup", cold=True) as f:
-            f.store({place: x for x, place in constants.items()} | stores)
+            f.store({place: x for x, place in constants.items()} | stores | {count: count + 1})
         self._constants = constants
 
     def callback(self, struct: Struct, field: str, function: Callable[..., Any]) -> None:

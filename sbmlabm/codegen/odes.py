@@ -96,6 +96,7 @@ def define_ode(code: TypeCode) -> OdeStepper:
     _lay_out(code, stepper, 1)
     _define_equations(code, formulas, stepper)
     put(stepper, lanes_work=code.module.workspace.struct(LanesWork))
-    if fits_lanes(*formulas.derivatives) and not code.motion.delays.pasts:
+    # Histories and balances have to be kept up after every step, and lanes pass over some.
+    if fits_lanes(*formulas.derivatives) and not (code.motion.delays.pasts or code.motion.balances):
         _offer_lanes(code, formulas, stepper)
     return stepper

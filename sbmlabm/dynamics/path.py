@@ -7,6 +7,7 @@ from sbmlabm.dynamics.pending import copy_list, next_pending
 from sbmlabm.dynamics.progress import note_progress
 from sbmlabm.dynamics.search import first_change
 from sbmlabm.dynamics.steppers import adaptive, dispatch, roadrunner
+from sbmlabm.dynamics.switches import next_switch
 from sbmlabm.dynamics.thinning import arrival
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import INF, after, as_floats, before, copy, exists, smaller, span, spend
@@ -29,15 +30,6 @@ def copy_cursor(run: Run, agent_type: AgentType, target: Cursor, source: Cursor)
     return target
 
 
-@native
-def _next_switch(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float) -> float:
-    if cursor.switch_due <= t:
-        agent_type.switches.update(run, cursor, t)
-        end = smaller(limit, t + span(run, t))
-        cursor.switch_due = smaller(first_change(run, agent_type.switches, cursor, after(t), before(end)), end)
-    return cursor.switch_due
-
-
 @inlined
 def _next_jump(run: Run, agent_type: AgentType, cursor: Cursor, t: float, end: float) -> tuple[float, int]:
     reactions, unbounded = agent_type.reactions, Fault.UNBOUNDED_JUMPS.value
@@ -56,7 +48,7 @@ def step_limit(run: Run, agent_type: AgentType, cursor: Cursor) -> float:
     if agent_type.delays.count:
         limit = smaller(limit, limit_by_past(run, agent_type, cursor, t))
     if exists(agent_type.switches.margin):
-        limit = smaller(limit, _next_switch(run, agent_type, cursor, t, limit))
+        limit = smaller(limit, next_switch(run, agent_type.switches, cursor, t, limit))
     return limit
 
 
@@ -156,8 +148,8 @@ def follow(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
 
 
 @inlined
-def restart(run: Run, agent_type: AgentType, cursor: Cursor, parent: Stream, t: float) -> None:
-    """Begins a new path from the stored values. The old stream is not reused, since its future was looked at."""
+def reset(run: Run, agent_type: AgentType, cursor: Cursor, parent: Stream, t: float) -> None:
+    """Puts the cursor just before a new path. The old stream is not reused, since its future was looked at."""
     spawn(cursor.stream, parent)
     run.crawl = 0
     cursor.anchor, cursor.start, cursor.end, cursor.jump = t, t, t, NONE
@@ -169,4 +161,10 @@ def restart(run: Run, agent_type: AgentType, cursor: Cursor, parent: Stream, t: 
         begin_histories(run, agent_type, cursor, t)
     if exists(agent_type.switches.margin):
         cursor.switch_due = t
+
+
+@inlined
+def restart(run: Run, agent_type: AgentType, cursor: Cursor, parent: Stream, t: float) -> None:
+    """Begins a new path from the stored values."""
+    reset(run, agent_type, cursor, parent, t)
     cross(run, agent_type, cursor)

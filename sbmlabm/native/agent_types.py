@@ -56,6 +56,10 @@ class Condition(Constant):
 class Switches(Condition):
     """Steps and turns of the equations in time, at which a stepper has to stop."""
 
+    are_common: int  # they read only the time and parameters, so one agent's search serves all
+    memo: InWorkspace[Floats]  # of searches: see `dynamics.switches`
+    setups: InWorkspace[Floats]  # how many runs the workspace has been set up for
+
     @generated
     def update(self, run: Address, cursor: Cursor, t: float) -> None:
         """Gives them their values from t on."""

@@ -342,13 +342,14 @@ def _select(builder: Any, mask: Any, yes: Any, no: Any) -> Any:
     return builder.select(builder.bitcast(builder.trunc(mask, _mask_type(yes)), _like(yes, ir.IntType(1))), yes, no)
 
 
-def _unary(name: str) -> Any:
-    def emit(builder: Any, x: Any) -> Any:
-        full_name = f"llvm.{name}.v{LANES}f64" if x.type == _VECTOR else f"llvm.{name}.f64"
-        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(x.type, [x.type]), full_name)
-        return builder.call(function, [x])
+def _llvm_function(name: str, arity: int) -> Any:
+    def emit(builder: Any, *args: Any) -> Any:
+        number = args[0].type
+        full_name = f"llvm.{name}.v{LANES}f64" if number == _VECTOR else f"llvm.{name}.f64"
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(number, [number] * arity), full_name)
+        return builder.call(function, args)
 
-    return _lanewise(emit, 1)
+    return _lanewise(emit, arity)
 
 
 # Added to a small whole number, this leaves it in the last bits, with the bias of an exponent.
@@ -409,8 +410,9 @@ def _compiled_primitives() -> dict[str, Any]:
         "less": _comparison("<"),
         "at_most": _comparison("<="),
         "select": _lanewise(_select, 3, masks=1),
-        "absolute": _unary("fabs"),
-        "square_root": _unary("sqrt"),
+        "absolute": _llvm_function("fabs", 1),
+        "square_root": _llvm_function("sqrt", 1),
+        "fused": _llvm_function("fma", 3),
         "power_of_two": _lanewise(_power_of_two, 1),
         "exponent_of": _lanewise(_exponent_of, 1),
         "lane": _instructions(types.float64(_LANES, whole), ir.IRBuilder.extract_element),

@@ -9,13 +9,13 @@ from typing import Any
 from sbmlabm.native.basics import INF, NAN
 from sbmlabm.native.lanes import larger, smaller
 from sbmlabm.native.memory import Lanes
-from sbmlabm.native.primitives import absolute, at_most, exponent_of, inlined, less, native, power_of_two, select
+from sbmlabm.native.primitives import absolute, at_most, exponent_of, fused, inlined, less, native, power_of_two, select
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first has few enough bits for exact multiples
 _LOG2_E, _ROOT_2 = 1 / math.log(2), math.sqrt(2)
 _ROUNDER = 1.5 * 2.0**52
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(2, 14))
-_LOG_SERIES = tuple(2 / n for n in range(3, 23, 2))
+_LOG_SERIES = tuple(2 / n for n in range(3, 27, 2))
 
 
 @inlined
@@ -24,39 +24,43 @@ def _rounded(x: Any) -> Any:
 
 
 @inlined
+def _cubic(x: Any, c: tuple[float, ...], k: int) -> Any:
+    return fused(x * x, fused(x, c[k + 3], c[k + 2]), fused(x, c[k + 1], c[k]))
+
+
+@inlined
 def _series(x: Any, c: tuple[float, ...]) -> Any:
-    """A polynomial with an even number of coefficients, which are taken in pairs for a shorter chain of steps."""
-    square, total = x * x, c[len(c) - 2] + c[len(c) - 1] * x
-    for k in range(len(c) - 4, -1, -2):
-        total = (c[k] + c[k + 1] * x) + square * total
-    return total
+    """A polynomial with twelve coefficients, by Estrin's scheme, since each step waits for those before it."""
+    fourth = (x * x) * (x * x)
+    return fused(fourth * fourth, _cubic(x, c, 8), fused(fourth, _cubic(x, c, 4), _cubic(x, c, 0)))
 
 
 @inlined
 def _split_exponential(x: Any) -> Any:
     """k and p, such that exp(x) is 2^k (1 + p)."""
-    k = _rounded(x * _LOG2_E)
-    r = (x - k * _LN2_HIGH) - k * _LN2_LOW
-    return k, r + r * r * _series(r, _EXP_SERIES)
+    k = fused(x, _LOG2_E, _ROUNDER) - _ROUNDER
+    r = fused(k, -_LN2_LOW, fused(k, -_LN2_HIGH, x))
+    return k, fused(r * r, _series(r, _EXP_SERIES), r)
 
 
 @inlined
 def _exp(x: Any) -> Any:
     k, p = _split_exponential(larger(-750.0, smaller(710.0, x)))
     half = _rounded(0.5 * k)  # 2^k itself may be out of range
-    return (1.0 + p) * power_of_two(half) * power_of_two(k - half)
+    return fused(p, power_of_two(half), power_of_two(half)) * power_of_two(k - half)
 
 
 @inlined
 def _log(x: Any) -> Any:
     """log(1 + f) is 2 atanh(s), with s = f / (2 + f)."""
-    zero = 0.0 * x
-    shift = select(less(x, 1.0), zero + 64.0, zero - 64.0)  # away from the ends of the range
-    scaled = x * power_of_two(shift)
+    zero, is_small = 0.0 * x, less(x, 1.0)
+    scaled = select(is_small, x * 2.0**64, x * 2.0**-64)  # away from the ends of the range
     exponent = exponent_of(scaled * _ROOT_2)
-    f, k = scaled * power_of_two(0.0 - exponent) - 1.0, exponent - shift
-    s = f / (2.0 + f)
-    finite = k * _LN2_HIGH + (f - (s * (f - s * s * _series(s * s, _LOG_SERIES)) - k * _LN2_LOW))
+    k, scale = select(is_small, exponent - 64.0, exponent + 64.0), power_of_two(0.0 - exponent)
+    f = fused(scaled, scale, -1.0)
+    s = f / fused(scaled, scale, 1.0)
+    rest = fused(s * (s * s), _series(s * s, _LOG_SERIES), fused(0.0 - s, f, k * _LN2_LOW))
+    finite = fused(k, _LN2_HIGH, f + rest)
     return select(less(0.0, x), select(less(x, INF), finite, x), select(at_most(0.0, x), zero - INF, NAN))
 
 

@@ -150,6 +150,11 @@ def square_root(x: Any) -> Any:
     return np.sqrt(x)
 
 
+def fused(a: Any, b: Any, c: Any) -> Any:
+    """a b + c. Once compiled, it is rounded only once."""
+    return a * b + c
+
+
 def power_of_two(exponent: Any) -> Any:
     """For a whole number from -1022 to 1023."""
     return np.exp2(exponent)

@@ -4,7 +4,7 @@ In a step, each medium is solved against a foreseen supply, and the readers agai
 early where either is off by more than the tolerance. Each medium is then credited with what the cells really sent.
 """
 
-from sbmlabm.native.basics import INF, after, before, defer_fault, exists, fill, larger, smaller, spend
+from sbmlabm.native.basics import INF, after, before, defer_fault, exists, fill, larger, smaller
 from sbmlabm.native.coupling import FLOW, FLOWS, READINGS, VALUE, Role
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import native, sqrt
@@ -20,7 +20,8 @@ from sbmlabm.scheduler.exchange import (
     surplus_error,
 )
 from sbmlabm.scheduler.feedback import feedback_has_strayed, foresee_feedback, reset_feedback, show_feedback
-from sbmlabm.scheduler.population import restart_agent
+from sbmlabm.scheduler.lockstep import advance_together
+from sbmlabm.scheduler.population import restart_all
 from sbmlabm.scheduler.publishing import aggregation_state
 from sbmlabm.scheduler.signals import (
     STEPS_SHAKEN,
@@ -59,6 +60,7 @@ def _catch_up(run: Run) -> None:
     for index in range(run.program.type_count):
         agent_type = run.program.types[index]
         if agent_type.coupled.role and agent_type.stepper:
+            advance_together(run, agent_type)
             for slot in range(count_of(run, agent_type)):
                 agent = agent_at(run, agent_type, slot)
                 seek(run, agent_type, agent)
@@ -111,11 +113,8 @@ def _restart_agents(run: Run, role: int) -> None:
         agent_type = run.program.types[index]
         if agent_type.coupled.role == role:
             run[agent_type.population].horizon = after(coupling_state(run).step_end)
-            for slot in range(count_of(run, agent_type)):
-                if run.fault:
-                    return
-                restart_agent(run, agent_type, agent_at(run, agent_type, slot))
-                spend(run, 1)
+            if not run.fault:
+                restart_all(run, agent_type)
 
 
 @native

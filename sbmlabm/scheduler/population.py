@@ -1,18 +1,30 @@
 """Agents coming, being written to and going."""
 
-from sbmlabm.dynamics.path import restart
+from sbmlabm.dynamics.ode_lanes import may_use_lanes
+from sbmlabm.dynamics.path import reset, restart
 from sbmlabm.dynamics.pending import COMMON_LIST, open_list
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, as_floats, as_ints, copy, exists, next_row, reserve
+from sbmlabm.native.basics import INF, as_floats, as_ints, copy, exists, next_row, reserve, spend
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native, reinterpreter
 from sbmlabm.native.program import Effect
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Agent, Ancestry, Stream
 from sbmlabm.native.workspace import Fault, Run
-from sbmlabm.scheduler.agents import agent_at, blame, give_handles, is_traced, lead_of, trace_change, trail_of
+from sbmlabm.scheduler.agents import (
+    agent_at,
+    blame,
+    count_of,
+    give_handles,
+    is_traced,
+    lead_of,
+    seek,
+    trace_change,
+    trail_of,
+)
 from sbmlabm.scheduler.indexes import drop_from_indexes, is_indexed, update_indexes
 from sbmlabm.scheduler.lookahead import discard_lead, spend_clock, start_looking
+from sbmlabm.scheduler.ode_lanes import catch_up_in_lanes
 
 _as_ancestry = reinterpreter(Ancestry)
 
@@ -110,6 +122,27 @@ def restart_agent(run: Run, agent_type: AgentType, agent: Agent) -> None:
     """Discards the agent's future, and has it go on from its stored values."""
     _restart_path(run, agent_type, agent)
     _go_on(run, agent_type, agent)
+
+
+@native
+def restart_all(run: Run, agent_type: AgentType) -> None:
+    """The same for every agent of the type. Their first steps are taken together, if they can be."""
+    together = may_use_lanes(agent_type) and not is_traced(agent_type)
+    if together:
+        for slot in range(count_of(run, agent_type)):
+            agent = agent_at(run, agent_type, slot)
+            reset(run, agent_type, trail_of(agent_type, agent), agent.stream, run.state.now)
+        catch_up_in_lanes(run, agent_type)
+    for slot in range(count_of(run, agent_type)):
+        if run.fault:
+            return
+        agent = agent_at(run, agent_type, slot)
+        if together:
+            seek(run, agent_type, agent)
+        else:
+            _restart_path(run, agent_type, agent)
+        _go_on(run, agent_type, agent)
+        spend(run, 1)
 
 
 @inlined

@@ -73,6 +73,37 @@ def test_a_condition_sees_every_point(engine, when, times):
     assert result.events["hit"]["time"].tolist() == pytest.approx(times, rel=1e-6)
 
 
+@pytest.mark.parametrize("name", CURVES)
+@pytest.mark.parametrize("rate", ["u", "u + 1e-30 * x^2"], ids=["closed form", "solved"])
+def test_an_input_follows_a_curve(engine, name, rate):
+    agent = {"antimony": f"x' = {rate}; x = 0; u = 0", "inputs": {"u": f"{name}(time)"}}
+    found = engine.simulate(model(agent, 1 if engine.name == "roadrunner" else 20)).final["A"]["x"]
+    assert found.to_numpy() == pytest.approx(AREAS[name], rel=1e-4 if engine.name == "roadrunner" else 1e-11)
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_jumps_follow_a_curve(compiled, name):
+    agent = {"antimony": "=> P; u; P = 0; u = 0", "mode": "gillespie", "inputs": {"u": f"{name}(time)"}}
+    made = compiled.simulate(model(agent, 10_000)).final["A"]["P"]
+    assert abs(made.mean() - AREAS[name]) < 5 * math.sqrt(AREAS[name] / 10_000)
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_an_input_follows_a_curve_of_another_agent(compiled, name):
+    agents = {
+        "A": {"antimony": "x' = u; x = 0; u = 0", "inputs": {"u": f"{name}(Flask.s)"}},
+        "Flask": {"antimony": "s = 0; s' = 1 + 1e-30 * s^2"},
+    }
+    built = sbmlabm.Model(curves=CURVES, agents=agents, initial=[{"type": "A"}, {"type": "Flask"}])
+    assert compiled.simulate(built, until=12).final["A"]["x"].item() == pytest.approx(AREAS[name], rel=1e-4)
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_growth_follows_a_curve(compiled, name):
+    agent = {"antimony": "=> P; 1; P = 0", "growth": {"rate": f"{name}(time) / 8", "dilution": "added"}}
+    assert compiled.simulate(model(agent)).final["A"]["size"].item() == pytest.approx(math.exp(AREAS[name] / 8), 1e-5)
+
+
 def test_starting_values_and_kernels(engine):
     agent = {"antimony": "x = 0; x' = 0", "set": {"x": "dose(k)"}, "traits": {"seen": 0}}
     read = {"read": {"rule": "A -> A", "at": [3.001], "do": "A.seen = dose(time) + dose(uniform(8, 9))"}}

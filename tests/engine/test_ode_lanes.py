@@ -30,14 +30,14 @@ CELLS = {
 def both(compiled, monkeypatch):
     """Runs a model without lanes and then with them."""
 
-    def run(equations, count=21, cell=None, **keys):
-        outcomes, written = [], []
+    def run(equations, count=21, cell=None, others=(), **keys):
+        outcomes, written, initial = [], [], {"A": count} | dict.fromkeys(others, 1)
         monkeypatch.setattr(LanesFunction, "__init__", _noting(LanesFunction.__init__, written))
         for attempts in (math.inf, 0):
             monkeypatch.setattr(odes, "ATTEMPTS_WORTH_LANES", attempts)
             agent = {"antimony": f"k = 1; x = 1; y = 1; {equations}", "set": {"k": "uniform(0.5, 2)"}} | (cell or {})
             try:
-                outcomes.append(compiled.run({"A": agent}, initial={"A": count}, until=6, **keys))
+                outcomes.append(compiled.run({"A": agent, **dict(others)}, initial=initial, until=6, **keys))
             except sbmlabm.SimulationError as error:
                 outcomes.append(error.result)
             assert bool(written) == (attempts == 0)
@@ -64,6 +64,13 @@ def test_paths(both, name, times):
 def test_paths_that_read_parameters(both):
     result = both("K = 1; x' = k * K^0.3 - x^K", sweep={"A.K": [2.2, 3]})
     assert result.final["A"]["x"].max() < 2
+
+
+def test_paths_in_a_medium(both):
+    cell, medium = {"shares": {"Se": "Medium.S"}}, {"Medium": "=> S; 9; S => ; S; S = 5"}
+    rules = {"dose": {"rule": "A -> A", "when": "A.x > 1.2", "do": "A.y += 1"}}
+    equations = "species Se = 0; Se => x; k * Se / (9 + Se); x => ; x^2 / 9"
+    assert both(equations, cell=cell, others=medium, interactions=rules).final["A"]["y"].nunique() > 1
 
 
 def test_paths_with_jumps(both):

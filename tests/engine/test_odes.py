@@ -108,6 +108,12 @@ def test_steps_that_events_keep_cutting_short_do_not_overflow(compiled):
     assert (cell["X"], cell["r"]) == pytest.approx((3000, 0.005))
 
 
+def test_agents_share_the_switches_of_their_own_run_only(compiled):
+    model = "p = 1; X = 0; X' = (time % p < 0.1) + 1e-30 * X^2"
+    result = compiled.run({"A": model}, initial={"A": 3}, until=12, sweep={"A.p": [1, 2, 0.5]})
+    assert result.final["A"]["X"].tolist() == pytest.approx([1.2] * 3 + [0.6] * 3 + [2.4] * 3)
+
+
 def test_a_faint_window_on_a_moving_baseline(compiled):
     model = "s = 1; s' = 1 / s; X = 0; X' = (1 + 0.1 * exp(-((s - 2.5) / 0.01)^2)) / s"
     assert final(compiled, model, 12)["X"] == pytest.approx(4 + 1e-3 * math.sqrt(math.pi), rel=1e-6)
