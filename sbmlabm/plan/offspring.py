@@ -4,7 +4,7 @@ A firing has three steps. A preparation works out the litters' sizes and all tha
 A birth is then fired once for each newborn. The interaction itself comes last, since it may change its inputs.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -164,14 +164,14 @@ class Bearing(Interaction):
 
     def _entries(self) -> dict[str, Expr]:
         """A litter's ids follow each other, so the first and their number tell them all."""
-        entries, first = {}, _FIRST_ID
+        entries, first = dict[str, Expr](), _FIRST_ID
         for name, litter in self.kernel.litters.items():
             entries |= {name: where(litter.births, first, -1), litter_size(name): litter.births}
             first += litter.births
         self.whole_entries = set(entries)
         return entries | super()._entries()
 
-    def add_steps(self, index: int) -> list[Interaction]:
+    def add_steps(self, index: int) -> Sequence[Interaction]:
         """Gives the rules that come before it in each firing, from this index on."""
         litters = list(self.kernel.litters.values())
         preparation = _Preparation(index, self)

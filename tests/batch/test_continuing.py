@@ -13,6 +13,7 @@ from sbmlabm.cli.commands import app
 from sbmlabm.results import IncompleteWarning
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "result-1"
+FORMAT_2 = FORMAT_1.with_name("result-2")
 LATER = {"until": 1.5, "seed": 4, "replicates": 2, "workers": 1}
 
 
@@ -123,3 +124,14 @@ def test_format_1_is_refused_only_for_state_that_it_lacks():
     assert continued("").final["Cell"][["n", "m"]].to_numpy().tolist() == [[1, 1]]
     with pytest.raises(sbmlabm.Error, match="lacks what is pending of the delayed event 'bolus'"):
         continued("1.5 after")
+
+
+def test_format_2_opens_and_goes_on():
+    """The folder stays as it is: every later version must read it. It is the second part of a run."""
+    stored = sbmlabm.open(FORMAT_2)
+    assert stored.runs[["source_run", "dose", "start_time", "end_time"]].to_numpy().tolist() == [[0, 2, 1, 1.5]]
+    assert stored.agents["born"].round(6).tolist() == [0, 0.693147, 0.693147, 1.386294, 1.386294, 1.386294, 1.386294]
+    cells = sbmlabm.load(FORMAT_2).simulate(continue_from=FORMAT_2, until=2).final["Cell"]
+    assert cells["agent"].tolist() == [3, 4, 5, 6]
+    for name, value in {"early": 1, "late": 1, "marks": 2, "damage": 2, "k": 5}.items():
+        assert cells[name].tolist() == pytest.approx([value] * 4)

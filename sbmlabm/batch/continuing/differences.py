@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sbmlabm.batch.provenance import as_json
+from sbmlabm.batch.provenance import as_json, versions
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import walk
@@ -17,6 +17,7 @@ _ALLOWED = "A continuation may change parameters, interactions, `inputs` and `re
 
 
 def refuse_other_types(spec: ModelSpec, sbml: Mapping[str, str], source: Manifest) -> None:
+    is_old = source.versions != versions() or "counters" not in source.tables
     for name, old in source.model["agents"].items():
         if name not in spec.agents:
             with spec.blame("agents"):
@@ -25,7 +26,7 @@ def refuse_other_types(spec: ModelSpec, sbml: Mapping[str, str], source: Manifes
         with spec.blame("agents", name):
             # Another release may write the same Antimony as other SBML.
             same_text = "antimony" in old and all(old.get(key) == new.get(key) for key in _CELL_MODEL)
-            if sbml.get(name) != source.sbml.get(name) and not (same_text and "counters" not in source.tables):
+            if sbml.get(name) != source.sbml.get(name) and not (same_text and is_old):
                 raise ModelError(f"The model of {name} is not the one that the source ran. {_ALLOWED}")
             for key in new:
                 if key not in (*_CELL_MODEL, *_FREE) and (new[key] or None) != (old.get(key) or None):

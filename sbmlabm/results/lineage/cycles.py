@@ -64,11 +64,11 @@ class Cycles:
             opened = closed + 1 if heir == succession.mother else self.pieces.first[self.genealogy.rows(each, heir)]
             found.append((each.index.to_numpy(), opened, each[heir].to_numpy()))
             self._note(each, _recorded_ids(events, heir), "birth", opened)
-        firings, opened, ids = map(np.concatenate, zip(*found, strict=True))
+        firings, opened, agents = map(np.concatenate, zip(*found, strict=True))
         self.previous[opened], self.siblings[opened] = closed[firings], np.bincount(firings)[firings]
         self.from_division[opened] = succession.divides
         if succession.divides:
-            others = np.bincount(firings, ids)[firings] - ids
+            others = np.bincount(firings, agents)[firings] - agents
             self.sister[opened] = np.where(self.siblings[opened] == 2, others, -1)
 
     def _link_clones(self) -> None:
