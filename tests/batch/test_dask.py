@@ -3,6 +3,7 @@
 import os
 
 import dask
+import networkx as nx
 import pytest
 from batch.jobs import assert_same
 from distributed import Client, LocalCluster
@@ -77,3 +78,17 @@ def test_python_functions_and_continued_runs(client):
     assert_same(first, model.simulate(replicates=3, workers=1))
     later = {"continue_from": first, "until": 1.5, "replicates": 2}
     assert_same(model.simulate(**later, executor=client), model.simulate(**later, workers=1))
+
+
+def test_a_network_and_a_curve_travel_with_the_job(client):
+    model = sbmlabm.Model(
+        space={"network": nx.relabel_nodes(nx.cycle_graph(30), "n{}".format), "exclusive": ["S", "I"]},
+        curves={"season": {"points": [[0, 1], [3, 4]]}},
+        agents={"S": {}, "I": {}},
+        interactions={"infection": {"rule": "I(i) + S -> i + I(j)", "where": "near", "rate": "season(time)"}},
+        initial=[{"type": "I", "sites": ["n3"]}, {"type": "S", "sites": "all"}],
+        run={"until": 3, "seed": 1, "replicates": 4},
+    )
+    result = model.simulate(executor=client)
+    assert len(result.final["I"]) > 12
+    assert_same(result, model.simulate(workers=1))

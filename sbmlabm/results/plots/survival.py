@@ -48,7 +48,7 @@ def _hazards_in_time(genealogy: Genealogy, died: np.ndarray) -> pd.Series:
     births = {"time": entered, "firing": genealogy.birth_firing, "change": 1, "died": False}
     ends = {"time": genealogy.last_seen, "firing": genealogy.end_firing, "change": -1, "died": died}
     steps = pd.concat([agents[["run"]].assign(**births), agents[["run"]].assign(**ends)[ended]], ignore_index=True)
-    steps["firing"] = steps["firing"].where(steps["firing"] >= 0, np.inf)  # a sample is resized after all firings
+    steps["firing"] = np.where(steps["firing"] >= 0, steps["firing"], np.inf)  # a sample is resized after all firings
     steps = steps.sort_values(["run", "time", "firing", "change"])
     steps["before"] = steps.groupby("run")["change"].cumsum() - steps["change"]
     steps["spared"] = 1 - steps["died"] / steps["before"].clip(lower=1)
