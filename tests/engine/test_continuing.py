@@ -242,12 +242,13 @@ def test_an_input_takes_the_place_of_a_value(engine):
     assert result.final["Cell"]["x"].item() == pytest.approx(5, 1e-5)
 
 
-def test_a_curve_that_gave_a_starting_value_cannot_change(compiled):
+def test_a_curve_that_gave_a_starting_value_cannot_change(compiled, tmp_path):
     def model(level):
         return model_of({"Cell": {"traits": {"x": "f(1)"}}}, curves={"f": {"points": [[0, level], [2, level]]}})
 
     first = compiled.simulate(model(1), until=1)
-    assert compiled.simulate(model(1), continue_from=first, until=2).complete
+    compiled.simulate(model(1), continue_from=first, until=2, out=tmp_path)
+    assert compiled.simulate(sbmlabm.load(tmp_path)).complete
     with pytest.raises(sbmlabm.ModelError, match="so it cannot change"):
         compiled.simulate(model(5), continue_from=first, until=2)
 

@@ -120,5 +120,4 @@ def _check_times(spec: ModelSpec, runs: pd.DataFrame, options: Collection[str], 
 def _to_keep(source: Manifest) -> Manifest:
     """Without what only a rerun of the source would need, or what depends on whether it was stored."""
     nested = source.continuation and source.continuation.model_copy(update={"source": None})
-    dropped = {"checksum": None, "initial_tables": {}, "curve_tables": {}}
-    return source.model_copy(update=dropped | {"continuation": nested})
+    return source.model_copy(update={"checksum": None, "initial_tables": {}, "continuation": nested})
