@@ -114,7 +114,9 @@ def _read_type(spec: ModelSpec, name: str, agent: Agent, folder: Path | None) ->
 
 
 def _growth(spec: ModelSpec, agent: Agent) -> growing.Growth | None:
-    return agent.growth and growing.Growth(
+    if agent.growth is None:
+        return None
+    return growing.Growth(
         rate=agent.growth.rate,
         dilutes=agent.growth.dilution == "added",
         name=agent.growth.name,

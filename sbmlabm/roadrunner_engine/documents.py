@@ -74,6 +74,8 @@ class Document:
             editor.rewrite(putting_in(self._renamed))
         self.specialise()
         editor.rewrite(Conventions(editor.add_function), functions=True)
+        if not motion.reads_rates:
+            editor.shorten_chains()
         self.text = editor.text()
 
     def own(self, x: Expr) -> Expr:

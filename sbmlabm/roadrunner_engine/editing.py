@@ -1,12 +1,27 @@
 """Changes to an SBML document that keep what its ids mean."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from graphlib import TopologicalSorter
 from typing import Any
 
 from sbmlabm.errors import ModelError
 from sbmlabm.sbml.documents import parse, raise_errors, written
 from sbmlabm.sbml.equations import Equations, Variable
-from sbmlabm.sbml.nodes import Node, formula, formulas, named, putting_in, references, rewritten
+from sbmlabm.sbml.nodes import (
+    Node,
+    formula,
+    formulas,
+    name_of,
+    named,
+    names_in,
+    parts,
+    putting_in,
+    references,
+    rewritten,
+)
+
+_LINKS = 20  # of a chain of rules, that are written as one
 
 
 class Editor:
@@ -154,6 +169,27 @@ class Editor:
         for event in self.model.getListOfEvents():
             if event.isSetTrigger():
                 event.getTrigger().setInitialValue(True)
+
+    def shorten_chains(self) -> None:
+        """Writes most links of a long chain of rules into the next. roadrunner compiles each with all before it."""
+        model, elements = self.model, formulas(self.model)
+        rules = {x.getVariable(): x for x in model.getListOfRules() if x.isAssignment()}
+        reads = {name: names_in(rule.getMath()) & rules.keys() for name, rule in rules.items()}
+        depths: dict[str, int] = {}
+        for name in TopologicalSorter(reads).static_order():
+            depths[name] = 1 + max((depths[x] for x in reads[name]), default=0)
+        if not (deep := [name for name, depth in depths.items() if depth > _LINKS and depth % _LINKS]):
+            return
+        readers = defaultdict(list)
+        for element in elements:
+            for node in parts(element.getMath()):
+                readers[name_of(node)].append(element)
+        for name in deep:
+            if model.getParameter(name) and len(readers[name]) == 1:
+                reader = readers[name][0]
+                reader.setMath(rewritten(reader.getMath(), putting_in({name: rules[name].getMath()})))
+                rules[name].removeFromParentAndDelete()
+                model.removeParameter(name)
 
     def rewrite(self, rule: Callable[[Node], Node | None], functions: bool = False) -> None:
         """In all formulas, and if `functions` in their definitions too."""

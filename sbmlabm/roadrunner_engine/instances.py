@@ -220,7 +220,7 @@ class Gillespie(_Integrated):
     def counts_at(self, times: list[float], second_seed: int) -> tuple[np.ndarray, float]:
         """A row for each time after the first, and the time of the last row. That is earlier if it has halted."""
         integrate, amounts, time = self.integrator.integrate, self.model.getFloatingSpeciesAmounts, self.model.getTime
-        times, rows, last_jumps = [times[0], times[0] + (times[1] - times[0]) / 2, *times[1:]], [], []
+        times, rows, last_jumps = [times[0], times[0] + (times[1] - times[0]) / 2, *times[1:]], list[np.ndarray](), []
         for start, end in pairwise(times):
             if len(rows) == 1:
                 self.seed(second_seed)

@@ -91,7 +91,7 @@ class Loan:
     def _load(self) -> None:
         self._is_ours = True
         try:
-            self.runner = runner = load(self._text, self._class)
+            self.runner = runner = load(self._text, self._class, roadrunner.LoadSBMLOptions.MUTABLE_INITIAL_CONDITIONS)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # of ids that are also the names of its methods
                 runner._makeProperties()

@@ -34,8 +34,8 @@ class _Quiet:
 quiet = _Quiet()
 
 
-def load(text: str, kind: type = roadrunner.RoadRunner) -> Any:
-    """An instance of the model, with none of the options that `Config` would supply."""
+def load(text: str, kind: type = roadrunner.RoadRunner, features: int = 0) -> Any:
+    """An instance of the model, with none of the options that `Config` would supply, but those `features`."""
     try:
         runner = kind()
     except RuntimeError as error:  # it cannot read back most whole numbers that were set from Python
@@ -44,7 +44,7 @@ def load(text: str, kind: type = roadrunner.RoadRunner) -> Any:
             "`Config.resetToDefaults()` undoes that."
         ) from None
     options = _OPTIONS()
-    options.modelGeneratorOpt, options.loadFlags = _OPTIONS.MUTABLE_INITIAL_CONDITIONS | _OPTIONS.LLVM_SYMBOL_CACHE, 0
+    options.modelGeneratorOpt, options.loadFlags = features | _OPTIONS.LLVM_SYMBOL_CACHE, 0
     if "piecewise" in text:  # a model from its cache does not stop at their switches, and so takes other steps
         options.modelGeneratorOpt |= _OPTIONS.RECOMPILE
     options.setLLVMBackend(_OPTIONS.LLJIT)

@@ -56,7 +56,7 @@ class Solver:
             yield end, 0.0
         yield from ((end, slack) for slack in (1.0, 1e6, 1e12, 1e18))
 
-    def _keep_signs(self, times: Sequence[float], values: np.ndarray) -> int:
+    def _keep_signs(self, times: Sequence[float] | np.ndarray, values: np.ndarray) -> int:
         """Lifts the values that are below zero by error. Gives the number of rows before one that is far below.
 
         Error control does not see to that: beyond its pole, `S / (K + S)` is as smooth as it was before.

@@ -152,3 +152,11 @@ def test_agents_keep_their_own_constants(roadrunner_engine):
 def test_a_rate_that_roadrunner_cannot_know_is_refused(roadrunner_engine):
     with pytest.raises(sbmlabm.ModelError, match=r"rateOf\(X\).*`compiled`"):
         roadrunner_engine.run({"A": jumping("=> X; 5; y' = rateOf(X); X = 0; y = 0")})
+
+
+def test_a_long_chain_of_rules_is_shortened_to_the_same_values(roadrunner_engine, compiled, loaded):
+    chain = "; ".join(f"a{i + 1} := a{i} + {'a25 / 99' if i == 50 else 0.01}" for i in range(90))
+    agents = {"A": f"X' = -X * a90; X = 1; a0 := X; {chain}"}
+    wanted = compiled.run(agents).final["A"]["X"].item()
+    assert roadrunner_engine.run(agents).final["A"]["X"].item() == pytest.approx(wanted, rel=1e-5)
+    assert len(loaded[0].getAssignmentRuleIds()) < 30
