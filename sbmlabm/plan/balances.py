@@ -51,7 +51,7 @@ def with_fluxes(drift: Mapping[str, Expr], groups: Collection[Group]) -> dict[st
         signals = {name: sym(SLOPE + name) for name in filter(is_signal, group.symbols)}
         for balance, flux in zip(group.balances, group.fluxes({NOW: ONE, **drift, **signals}), strict=True):
             result |= {name: result.get(name, ZERO) + change * flux for name, change in balance.changes.items()}
-    return {name: rate for name, rate in result.items() if rate is not ZERO}
+    return {name: rate for name, rate in result.items() if rate is not ZERO or drift.get(name) is ZERO}
 
 
 def _turning_points(group: Group, moving: Collection[str]) -> Iterator[Expr]:
