@@ -23,6 +23,7 @@ from sbmlabm.sbml.mathml import Translator
 from sbmlabm.sbml.names import RATE, VALUE, value_of
 from sbmlabm.sbml.nodes import (
     Node,
+    add_rule,
     applied,
     base_of,
     children,
@@ -226,7 +227,7 @@ class Document:
         for name, rate in rates.items():
             self.ids[name] = editor.add_parameter(editor.new_id(name))
             self.inputs[self.ids[name]] = sym(name)
-            editor.add_rule(self.ids[name], rate, rate=True)
+            add_rule(self.model, self.ids[name], rate, rate=True)
         for pool in self.type.pools.all:
             if (supply := rates.get(pool.name("received"))) is not None:
                 factor = self.model.getSpecies(pool.species).getConversionFactor() or self.model.getConversionFactor()
@@ -257,7 +258,7 @@ class Document:
 
     def _drive(self, name: str, math: Node) -> None:
         (self.model.getParameter(name) or self.model.getCompartment(name)).setConstant(False)
-        self.editor.add_rule(name, math)
+        add_rule(self.model, name, math)
 
     def _declare_input(self, name: str, held: Expr, ambiguous: bool) -> None:
         """`ambiguous`: algebraic rules could take any variable that is not constant for their own."""
@@ -289,7 +290,7 @@ class Document:
             elif law is not None:
                 if jump.reaction in read:
                     self._renamed[jump.reaction] = named(original := editor.add_parameter(editor.new_id(jump.reaction)))
-                    editor.add_rule(original, reaction.getKineticLaw().getMath())
+                    add_rule(self.model, original, reaction.getKineticLaw().getMath())
                 reaction.getKineticLaw().setMath(law)
             ids.append(str(reaction.getId()))
         for name, mode in self.type.modes.items():

@@ -7,9 +7,10 @@ from typing import Any
 
 from sbmlabm.errors import ModelError
 from sbmlabm.sbml.documents import parse, raise_errors, written
-from sbmlabm.sbml.equations import Equations, Variable
+from sbmlabm.sbml.equations import Equations
 from sbmlabm.sbml.nodes import (
     Node,
+    add_rule,
     formula,
     formulas,
     name_of,
@@ -77,11 +78,6 @@ class Editor:
         definition.setMath(math)
         return str(definition.getId())
 
-    def add_rule(self, name: str, math: Node, rate: bool = False) -> None:
-        rule = self.model.createRateRule() if rate else self.model.createAssignmentRule()
-        rule.setVariable(name)
-        rule.setMath(math)
-
     def add_reaction(self, hint: str, math: Node) -> Any:
         reaction = self.model.createReaction()
         reaction.setId(self.new_id(hint))
@@ -136,13 +132,13 @@ class Editor:
         reference = self.add_change(reaction, species, 1)
         reference.setId(self.new_id(f"{reaction.getId()}_{species}"))
         reference.setConstant(False)
-        self.add_rule(reference.getId(), net)
+        add_rule(self.model, reference.getId(), net)
 
     def reaction_to_parameter(self, reaction: Any) -> None:
         """Formulas still read its rate, but it changes nothing."""
         for reference in references(reaction):
             self.drop(reference)
-        self.add_rule(self.add_parameter(reaction.getId()), reaction.getKineticLaw().getMath())
+        add_rule(self.model, self.add_parameter(reaction.getId()), reaction.getKineticLaw().getMath())
         reaction.removeFromParentAndDelete()
 
     def give_some_value(self, name: str) -> None:
@@ -156,13 +152,6 @@ class Editor:
                 compartment.setSize(1)
         elif (parameter := model.getParameter(name)) and not parameter.isSetValue():
             parameter.setValue(1)
-
-    def keep_concentration(self, name: str, variable: Variable) -> None:
-        """Says with a rule what `extend` says with an annotation, which roadrunner does not read."""
-        self.model.getSpecies(name).setConstant(False)
-        self.model.getSpecies(name).setBoundaryCondition(True)
-        text = "0" if variable.reads_concentration else "x * rateOf(size) / size"
-        self.add_rule(name, formula(text, x=named(name), size=named(variable.compartment or "")), rate=True)
 
     def disarm_events(self) -> None:
         """A trigger that is true in an agent's present state has fired already."""

@@ -11,6 +11,7 @@ from sbmlabm.plan.types import AgentType
 from sbmlabm.roadrunner_engine.conventions import Conventions
 from sbmlabm.roadrunner_engine.editing import Editor
 from sbmlabm.roadrunner_engine.loading import load
+from sbmlabm.sbml.concentrations import hold_concentration
 
 # What leaves no trace on an instance but in its values, so that it can serve the next agent.
 _TRACELESS = frozenset(
@@ -23,7 +24,7 @@ def _document(agent_type: AgentType) -> tuple[str, dict[str, str]]:
     for name, variable in equations.variables.items():
         editor.give_some_value(editor.ids[name])
         if variable.stores_concentration and name not in equations.rate_rules:
-            editor.keep_concentration(name, variable)
+            hold_concentration(editor.model, equations, name)
     editor.disarm_events()
     editor.rewrite(Conventions(editor.add_function), functions=True)
     return editor.text(), editor.ids

@@ -21,7 +21,7 @@ from sbmlabm.sbml.dilution import DilutionTerms, Term
 from sbmlabm.sbml.documents import is_level, keep_concentration
 from sbmlabm.sbml.elements import read_elements
 from sbmlabm.sbml.extending import promote_parameters
-from sbmlabm.sbml.nodes import Node, children, formula, formulas, inlined, name_of, named, rewritten
+from sbmlabm.sbml.nodes import Node, add_rule, children, formula, formulas, inlined, name_of, named, rewritten
 from sbmlabm.sbml.removing import add_parameter
 from sbmlabm.sbml.writing import write
 
@@ -55,12 +55,6 @@ class Growth:
             end, name = call.end() + list(depths).index(0), f"{_INPUT}{len(inputs) + 1}"
             text, inputs[name] = text[: call.start()] + name + text[end:], text[call.start() : end]
         return text, inputs
-
-
-def _add_rule(model: Any, name: str, math: Node, rate: bool = False) -> None:
-    rule = model.createRateRule() if rate else model.createAssignmentRule()
-    rule.setVariable(name)
-    rule.setMath(math)
 
 
 def _is_fixed(species: Any) -> bool:
@@ -111,8 +105,8 @@ class _Grower:
             add_parameter(model, parameter, 0, constant=True)
         add_parameter(model, name, 1, constant=False)
         add_parameter(model, rate_id := ASTNode.getName(self.rate), 0, constant=False)
-        _add_rule(model, rate_id, write(rate, {}, self._name_in_rate))
-        _add_rule(model, name, formula("rate * size", rate=self.rate, size=self.size), rate=True)
+        add_rule(model, rate_id, write(rate, {}, self._name_in_rate))
+        add_rule(model, name, formula("rate * size", rate=self.rate, size=self.size), rate=True)
 
     def _name_in_rate(self, x: Expr) -> Node:
         if x.op == "num":
@@ -340,7 +334,7 @@ class _Grower:
 
     def scale_volumes(self) -> None:
         for name, unit in self.units.items():
-            _add_rule(self.model, name, formula("unit * size", unit=named(unit), size=self.size))
+            add_rule(self.model, name, formula("unit * size", unit=named(unit), size=self.size))
         for species in self.species:
             if _is_fixed(species) and self.model.getRuleByVariable(species.getId()) is None:
                 keep_concentration(species)

@@ -7,7 +7,7 @@ import libsbml
 from sbmlabm.errors import ModelError
 from sbmlabm.sbml.documents import mark_as_level, parse, screen, written
 from sbmlabm.sbml.elements import inside
-from sbmlabm.sbml.nodes import Node, applied, formula, named, putting_in, rewritten
+from sbmlabm.sbml.nodes import Node, add_rule, applied, formula, named, putting_in, rewritten
 from sbmlabm.sbml.removing import add_parameter
 
 _QUAL = "/qual/version"
@@ -112,9 +112,7 @@ def _add_species(model: Any, element: Any, target: Node | None, place: str) -> N
     species.setInitialAmount(start)
     mark_as_level(species)
     add_parameter(model, f"{name}_target", 0, constant=False)
-    rule = model.createAssignmentRule()
-    rule.setVariable(f"{name}_target")
-    rule.setMath(target)
+    add_rule(model, f"{name}_target", target)
     _add_step(model, name, "rises", "up", "x < target")
     _add_step(model, name, "falls", "down", "x > target && x > 0")  # which shows that it never goes below zero
 

@@ -91,3 +91,9 @@ def formulas(model: Any) -> list[Any]:
 
 def references(reaction: Any) -> list[Any]:
     return [*reaction.getListOfReactants(), *reaction.getListOfProducts()]
+
+
+def add_rule(model: Any, name: str, math: Node, rate: bool = False) -> None:
+    rule = model.createRateRule() if rate else model.createAssignmentRule()
+    rule.setVariable(name)
+    rule.setMath(math)

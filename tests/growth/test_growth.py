@@ -153,6 +153,17 @@ def test_the_rate_can_follow_a_curve_and_the_population(engine):
         total_size("light(X)")
 
 
+def test_roadrunner_instances_keep_the_concentration_of_a_fixed_amount():
+    def run_on(A):
+        A.roadrunner.simulate(0, 1, 2)
+
+    cell = growing("compartment c = 2; substanceOnly species $E in c = 3")
+    result = COMPILED.run({"A": cell}, {"ahead": {"rule": "A -> A", "at": [0.5], "do": run_on}})
+    instance = result.to_roadrunner(0)
+    instance.simulate(1, 2, 2)
+    assert (instance["size"], instance["[E]"]) == pytest.approx((exp(2.1), 1.5), rel=1e-4)
+
+
 def test_a_type_needs_no_model_to_grow():
     result = COMPILED.run({"A": {"growth": {"rate": 1, "dilution": "included"}}}, SIZER, until=3)
     assert result.final["A"]["size"].sum() == pytest.approx(exp(3))

@@ -18,6 +18,7 @@ from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import ROW_LABELS, NotRecordedError, entries, how_to_record
 from sbmlabm.sbml import read_equations
+from sbmlabm.sbml.concentrations import hold_concentration
 from sbmlabm.sbml.equations import Equations, Variable
 from sbmlabm.sbml.initial import USUAL
 
@@ -125,17 +126,6 @@ def _write_value(model: libsbml.Model, name: str, variable: Variable, value: flo
         model.getParameter(name).setValue(value)
 
 
-def _keep_concentration(model: libsbml.Model, name: str, variable: Variable) -> None:
-    """Says with a rule what `extend` says with an annotation, which roadrunner does not read."""
-    size = variable.compartment
-    model.getSpecies(name).setConstant(False)
-    model.getSpecies(name).setBoundaryCondition(True)
-    rule = model.createRateRule()
-    rule.setVariable(name)
-    formula = "0" if variable.reads_concentration else f"{name} * rateOf({size}) / {size}"
-    rule.setMath(libsbml.parseL3FormulaWithModel(formula, model))
-
-
 def to_roadrunner(result: ResultTables, selection: Selection, agent: int, time: float | None) -> roadrunner.RoadRunner:
     """The state goes into the document as its initial values, so that `reset()` returns to it."""
     equations, stored = _state(result, selection, agent, time)
@@ -147,7 +137,7 @@ def to_roadrunner(result: ResultTables, selection: Selection, agent: int, time: 
         model.removeInitialAssignment(name)
         _write_value(model, name, variable, stored[name].value)
         if variable.stores_concentration and name not in equations.rate_rules:
-            _keep_concentration(model, name, variable)
+            hold_concentration(model, equations, name)
     for event in model.getListOfEvents():
         if event.isSetTrigger():
             event.getTrigger().setInitialValue(True)  # what is true now has fired
