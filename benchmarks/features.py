@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import networks
+import numpy as np
 from measure import (
     EXAMPLES,
     INSTANT,
@@ -216,6 +217,25 @@ def aggregates(options: Options) -> Findings:
     yield cost_of_a_cell("a `when` against a mean", cells(GROWING, 5, hit=ahead), 10_000, options)
 
 
+def curves(options: Options) -> Findings:
+    def with_light(keys: Keys, points: int, between: str = "linear") -> Keys:
+        times = np.linspace(0, 10, points)
+        return keys | {"curves": {"light": {"points": np.transpose([times, 1 + np.sin(times)]), "between": between}}}
+
+    def start(keys: Keys) -> None:
+        simulate(sbmlabm.Model(**keys))
+
+    rated = cells({}, 10, hit=alone(rate="light(time)"))
+    few, many = [once(partial(start, with_light(rated, points)))[0] for points in (10, 10, 100_000)][1:]
+    yield Finding(f"starting: {duration(few)} with 10 points, and {duration(many)} with 100,000")
+    driven = cells({"antimony": "x' = u - x^2; x = 1; u = 0", "inputs": {"u": "light(time)"}}, 10)
+    for points in (100, 10_000):
+        yield cost(f"a rate, {points:,} points", with_light(rated, points), (10, 10_000), options)
+        for between in ("linear", "steps"):
+            keys, passed = with_light(driven, points, between), lambda result, points=points: points * agents(result)
+            yield cost(f"an ODE's input, {points:,} points, {between}", keys, (10, 100), options, passed, "a point")
+
+
 def recording(options: Options) -> Findings:
     for name, agent, entry, large in (("jumps", EXPRESSING, "P", 500), ("6 ODEs", OSCILLATING, "P1", 500)):
         yield cost_of_a_cell(f"{name}, no records", cells(agent, 10), large, options)
@@ -346,6 +366,7 @@ if __name__ == "__main__":
         logic,
         triggers,
         aggregates,
+        curves,
         recording,
         functions,
     )

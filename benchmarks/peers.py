@@ -161,7 +161,7 @@ def odes(options: Options) -> Findings:
             speeds.append(speed)
             errors.append(ours / theirs)
             yield Finding(f"{name}, {text}, {speed:.1f}x its speed; errors {ours:.0e} and {theirs:.0e}")
-    yield from speed_verdicts(speeds, "roadrunner", mean=2, least=0.7)
+    yield from speed_verdicts(speeds, "roadrunner", mean=8, least=1)
     mean = statistics.geometric_mean(errors)
     yield at_most(1, mean, f"geometric mean: {mean:.2g}x its error")
 

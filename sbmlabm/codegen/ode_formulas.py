@@ -53,7 +53,7 @@ class OdeFormulas:
     @cached_property
     def jacobian(self) -> dict[tuple[int, int], Expr]:
         """The entries that are not zero. One more column holds the derivatives in time."""
-        motion, slopes = self._motion, {}
+        motion, slopes = self._motion, dict[tuple[int, int], Expr]()
         in_time = Derivative(motion.velocities | {name: sym(SLOPE + name) for name in motion.signals})
         columns = {name: column for column, name in enumerate(motion.solved)}
         for row, gradient in enumerate(gradients(self._rates, columns)):

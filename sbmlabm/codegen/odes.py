@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -54,14 +55,20 @@ def _set_tolerances(code: TypeCode, struct: Ode) -> None:
     put(struct, link_count=len(motion.feeding))
 
 
-def _lay_out(code: TypeCode, struct: Ode, lanes: int) -> None:
-    """The workspace cannot grow later, so this is done for lanes too, whether or not they will be used."""
+def _lay_out(code: TypeCode, lanes: int) -> dict[str, Any]:
+    """The fields of an `Ode` that say where its scratch is."""
     workspace, layout, size = code.module.workspace, code.layout, len(code.motion.solved)
     stride = -(-size * lanes // LANES) * LANES
     words = VECTORS * stride if lanes == 1 else START * stride + layout.cursor_width * lanes
-    put(struct, size=size, lanes=lanes, stride=stride, gap=0 if lanes == 1 else layout.values_at * lanes)
-    put(struct, vectors=workspace.floats(words + LANES), stiff_work=workspace.struct(StiffWork))
-    put(struct, trials=workspace.floats(lanes * Trial.words()))
+    return {
+        "size": size,
+        "lanes": lanes,
+        "stride": stride,
+        "gap": 0 if lanes == 1 else layout.values_at * lanes,
+        "vectors": workspace.floats(words + LANES),
+        "stiff_work": workspace.struct(StiffWork),
+        "trials": workspace.floats(lanes * Trial.words()),
+    }
 
 
 def _define_equations(code: TypeCode, formulas: OdeFormulas, struct: Ode) -> None:
@@ -76,24 +83,27 @@ def _define_equations(code: TypeCode, formulas: OdeFormulas, struct: Ode) -> Non
 
 
 def _offer_lanes(code: TypeCode, formulas: OdeFormulas, stepper: OdeStepper) -> None:
-    struct = code.module.struct(Ode)
-    _lay_out(code, struct, LANES)
+    places, is_worthwhile = _lay_out(code, LANES), False  # the workspace cannot grow later
 
     @once
     def compile_lanes() -> int:
+        struct = code.module.struct(Ode)
+        put(struct, **places)
         _define_equations(code, formulas, struct)
         code.module.compile()
         return ctypes.addressof(struct)
 
     def widen(attempts: int) -> int:
-        return compile_lanes() if attempts >= ATTEMPTS_WORTH_LANES or struct.derivatives else 0
+        nonlocal is_worthwhile
+        is_worthwhile = is_worthwhile or attempts >= ATTEMPTS_WORTH_LANES
+        return compile_lanes() if is_worthwhile else 0
 
     code.module.callback(stepper, "widen", widen)
 
 
 def define_ode(code: TypeCode) -> OdeStepper:
     stepper, formulas = code.module.struct(OdeStepper), OdeFormulas(code)
-    _lay_out(code, stepper, 1)
+    put(stepper, **_lay_out(code, 1))
     _define_equations(code, formulas, stepper)
     put(stepper, lanes_work=code.module.workspace.struct(LanesWork))
     # Histories and balances have to be kept up after every step, and lanes pass over some.
