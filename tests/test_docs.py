@@ -86,7 +86,9 @@ def anchors(page):
 
 def resolves(page, link):
     target = page.parent / unquote(link.path) if link.path else page
-    return target.exists() and (not link.fragment or target.suffix != ".md" or link.fragment in anchors(target))
+    return target.exists() and (
+        not link.fragment or target.suffix != ".md" or unquote(link.fragment) in anchors(target)
+    )
 
 
 @pages
