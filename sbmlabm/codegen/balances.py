@@ -11,6 +11,7 @@ from sbmlabm.native.balances import BalanceGroup
 from sbmlabm.sbml.balances import Group
 
 _LONGEST_STEP, _LONGEST_IN_CYCLE = 1e12, 1e5  # a step magnifies the rounding in a flux that goes round a cycle
+_SLACK, _LEFT_OVER = 1e-12, 1e-6
 _SHORT_MOVE = 5e-5  # it is also about the error in the shares of competing reactions, unless those are linear
 
 
@@ -22,6 +23,7 @@ def _define_group(code: TypeCode, struct: BalanceGroup, group: Group) -> None:
     curved = group.competes and not symbols_of(slopes).isdisjoint(group.moved)
     put(struct, size=size, moved=len(group.moved), reactions=sum(balance.is_reaction for balance in group.balances))
     put(struct, is_species=module.array(list(map(code.motion.type.is_species, group.moved)), int))
+    put(struct, slack=module.array([_LEFT_OVER if x in group.used_up else _SLACK for x in group.moved]))
     put(struct, longest_step=(_LONGEST_IN_CYCLE if group.may_cycle else _LONGEST_STEP) if struct.reactions else 1)
     put(struct, longest_move=_SHORT_MOVE if curved else math.inf)
     put(struct, work=module.workspace.floats(PARTS * (size + len(slopes) + len(changes))))

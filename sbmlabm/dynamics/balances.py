@@ -147,6 +147,15 @@ def _converge(run: Run, group: BalanceGroup, cursor: Cursor, t: float, scale: fl
     return False
 
 
+@inlined
+def _is_near(run: Run, group: BalanceGroup, scale: float) -> bool:
+    """A small error stays, since moving a variable back over a threshold would let it fire a second time."""
+    y, move, is_near = _part(run, group, _Y), _part(run, group, _MOVE), True
+    for i in range(group.moved):
+        is_near = is_near and abs(move[i]) <= 10 * run.program.rtol * abs(y[i]) + group.slack[i] * scale
+    return is_near
+
+
 @native
 def _restore(run: Run, group: BalanceGroup, cursor: Cursor, t: float, index: int) -> bool:
     y = _part(run, group, _Y)
@@ -154,8 +163,7 @@ def _restore(run: Run, group: BalanceGroup, cursor: Cursor, t: float, index: int
     group.linearise(run, cursor, t, y, _part(run, group, _LINEAR))
     scale = _largest(group, y, 0.0)
     _propose(run, group, group.longest_step, scale)
-    # Less is left alone, since moving a variable back over a threshold that it has just crossed would fire it again.
-    if _relative(run, group, _MOVE, _SMALL * scale) <= 10 * run.program.rtol:
+    if _is_near(run, group, scale):
         return False
     if _converge(run, group, cursor, t, scale):
         group.write(run, cursor, t, y)

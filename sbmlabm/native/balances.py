@@ -9,6 +9,7 @@ class BalanceGroup(Constant):
     reactions: int  # the first so many are fast reactions, and the others rules
     moved: int  # variables
     is_species: Ints
+    slack: Floats  # how far each variable may stray, besides its relative error, as a share of the largest
     longest_step: float  # in the time that the fastest reaction takes
     longest_move: float  # as a share of the largest variable, if the way to the equilibrium matters
     work: InWorkspace[Floats]

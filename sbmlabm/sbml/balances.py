@@ -13,10 +13,11 @@ import numpy as np
 from sbmlabm import limits
 from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.linear import solve
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, symbols_of, total, walk, where
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitution, sym, symbols_of, total, walk, where
 from sbmlabm.sbml.equations import AlgebraicRule, Reaction
 
 FLUX = "@flux:"  # before the name of a balance
+_TRACE = 1e-8  # of all that a group moves
 _FINITE_SPEED = 1e-9  # of the fast reactions' own; it shares a flux between those that are redundant
 
 
@@ -79,6 +80,12 @@ class Group:
         return balance.is_reaction and not any(map(_subtracts, walk(*sums)))
 
     @cached_property
+    def used_up(self) -> frozenset[str]:
+        """The variables of which the group may leave nothing."""
+        changes = (item for x in filter(self._is_one_way, self.members) for item in x.changes.items())
+        return frozenset(name for name, change in changes if any(map(_subtracts, walk(change))))
+
+    @cached_property
     def competes(self) -> bool:
         """Whether the outcome may depend on the way there, as that of `A => B` beside `A => C` does."""
         return sum(map(self._is_one_way, self.balances)) > 1
@@ -104,10 +111,15 @@ class Group:
             vanishes = balance.is_reaction and not self.may_cycle
             right.append(self._disturbance(balance.residual, slope) if vanishes else slope(balance.residual))
             matrix[i][i] += lag if balance.is_reaction else ZERO
-            if vanishes and self._is_one_way(balance):  # of `A + B => C`, the other reactant may be the one to run out
+            if vanishes and self._is_one_way(balance):  # one that speeds itself up, as `A + B => 2 B` can, stands still
                 stable = self.slopes[i][i] <= 0
                 matrix[i], right[i] = [where(stable, x, 0) for x in matrix[i]], where(stable, right[i], 0)
-        return solve(matrix, right)
+        return list(map(self._with_traces(), solve(matrix, right)))
+
+    def _with_traces(self) -> Rewriter:
+        """Once its reactants are used up, a reaction has no slopes, and its flux is a limit. A trace gives that."""
+        trace = _TRACE * total(abs(sym(name)) for name in self.moved)
+        return substitution({name: apply("max", sym(name), trace) for name in self.used_up})
 
 
 def groups_of(balances: Iterable[Balance]) -> list[Group]:

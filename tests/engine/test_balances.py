@@ -46,6 +46,8 @@ def test_units_of_substance_do_not_matter(compiled, unit):
         ("fast1: 2 A => Y; A^2; fast2: A => Z; A; A = 4; Y = 0; Z = 0", 2 - log(3) / 2),
         ("fast: A + B => Y; A * B; => A; 1; A = 0; B = 2; Y = 0", 2),
         ("fast: 2 A => Y; A^2; => A; 1; A = 1; Y = 0", 2),
+        ("fast1: 2 A => Y; A^2; fast2: B => A; B; => B; 1; A = 1; B = 0; Y = 0", 2),
+        ("fast1: C -> 2 A; C - A^2; fast2: A + C => Y; A * C; => C; 1; A = 0; C = 0; Y = 0", 2),
         ("fast: A => Y; A / (1e-9 + A); A = 2; Y = 0", 2),
         ("fast1: A -> B; A - B; fast2: B -> Y; B - Y; fast3: Y -> A; Y - A; => A; 1; A = 3; B = 0; Y = 0", 2),
         ("fast1: => Y; 1 + time; fast2: Y => ; 2 * Y; Y = 0", 2),

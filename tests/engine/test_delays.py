@@ -252,3 +252,22 @@ def test_what_cannot_be_simulated_is_named(compiled):
 
 def test_check_explains_the_past():
     assert "the past of k and x is kept" in " ".join(str(colony().check()).split())
+
+
+def test_the_past_of_inputs(compiled):
+    cell = {"antimony": "y' = delay(n, 1); y = 0; n = 0; z := delay(dose, 2); dose = 0"}
+    cell["inputs"] = {"n": "count(Other)", "dose": "time^2"}
+    arrival = {"arrival": {"rule": "-> Other", "at": [0.5]}}
+    final = compiled.run({"Cell": cell, "Other": {}}, arrival, until=5).final["Cell"]
+    assert final[["y", "z"]].to_numpy()[0] == approx([1.5 + 2 * 3.5, 9], rel=1e-4)
+
+
+def test_clones_in_a_sample_have_their_past():
+    model = sbmlabm.Model(
+        agents={"Cell": {"antimony": LINEAR}},
+        interactions={"death": {"rule": "Cell ->", "rate": 2}},
+        initial=[{"type": "Cell", "count": 10**6}],
+        sample={"of": ["Cell"], "size": 100},
+    )
+    final = model.simulate(until=4, seed=1, progress=False).final["Cell"]
+    assert len(final) > 20 and list(final["x"]) == approx([linear(4)] * len(final), abs=2e-5)
