@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import libsbml
 import networks
 import numpy as np
 from measure import (
@@ -25,6 +26,7 @@ from measure import (
 )
 
 import sbmlabm
+from sbmlabm.sbml import read_equations
 
 Keys = dict[str, Any]
 GENE_EXPRESSION = EXAMPLES / "gene_expression" / "gene_expression.yaml"
@@ -188,6 +190,27 @@ def growth(options: Options) -> Findings:
 def logic(options: Options) -> Findings:
     fate = {"model": EXAMPLES / "cell_fate" / "fate.sbml", "set": {"TNF": 1}}
     yield cost_of_a_cell("a Boolean network of five nodes", cells(fate, 20), 100_000, options)
+
+
+def delays(options: Options) -> Findings:
+    text = "=> M; 20 / (1 + ({} / 20)^5)\nM => ; M\n=> P; 3 * M\nP => ; P\nM = 3; P = 10"
+    for mode in ("deterministic", "gillespie", "langevin"):
+        for label, read in (("no lag", "P"), ("a lag", "delay(P, 1)"), ("a moving lag", "delay(P, 1 + sin(time) / 2)")):
+            agent = {"antimony": text.format(read), "mode": mode}
+            yield cost_of_a_cell(f"a repressor with {label}, {mode}", cells(agent, 20), 500, options)
+
+
+def balances(options: Options) -> Findings:
+    binding = "bind: A + B -> C; {} * (A * B - C)\n=> A; 1 + sin(time)\nC => B; C\nA = 3; B = 2; C = 0"
+    document = libsbml.readSBMLFromString(read_equations(antimony=binding.format(1)).sbml)
+    document.setLevelAndVersion(3, 1, False)
+    document.getModel().getReaction("bind").setFast(True)
+    for label, agent in (
+        ("a stiff binding", {"antimony": binding.format(1e6)}),
+        ("a fast one", {"model": document}),
+        ("an implicit rule", {"antimony": "x' = sin(time) - y; x = 1; 0 = y^3 + y - x"}),
+    ):
+        yield cost_of_a_cell(label, cells(agent, 20), 1000, options)
 
 
 def triggers(options: Options) -> Findings:
@@ -362,6 +385,8 @@ if __name__ == "__main__":
         pairs,
         samplers,
         hybrids,
+        delays,
+        balances,
         growth,
         logic,
         triggers,

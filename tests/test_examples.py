@@ -95,6 +95,13 @@ def test_repressilators_drift_apart_only_if_daughters_differ(script):
     assert alike["TetR"].to_numpy() == approx(course[(alike["time"] / 2).round().astype(int)], abs=0.5)
 
 
+def test_a_delay_oscillator_starts_at_the_critical_lag(script):
+    example = script("delay_oscillator")
+    assert list(example.swings > 1) == list(example.swings.index > example.critical_lag())
+    late = example.colony.states["Cell"].query("time > 1200")
+    assert late.groupby("time")["Hes1"].mean().std() < 0.7 * late["Hes1"].std()
+
+
 def test_a_mother_machine_shows_an_adder(script):
     example = script("mother_machine")
     assert (example.result.counts["Cell"] == 100).all()

@@ -233,6 +233,15 @@ def test_a_change_at_the_boundary_acts_one_lag_later():
         colony().simulate(continue_from=first, until=5, parameters={"Cell.tau": 2}, progress=False)
 
 
+def test_a_delayed_input_cannot_change_at_the_boundary():
+    cell = {"antimony": "y' = delay(drug, 1); y = 0; drug = 0", "inputs": {"drug": "dose * time"}}
+    model = sbmlabm.Model(agents={"Cell": cell}, initial=[{"type": "Cell"}], parameters={"dose": 1})
+    first = model.simulate(until=2, progress=False)
+    assert model.simulate(continue_from=first, until=4, progress=False).final["Cell"]["y"].item() == approx(4)
+    with pytest.raises(sbmlabm.ModelError, match="reads the input 'drug'"):
+        model.simulate(continue_from=first, until=4, parameters={"dose": 2}, progress=False)
+
+
 def test_histories_do_not_depend_on_the_runs_made_before():
     whole, last = (colony().simulate(until=4, replicates=n, workers=1, progress=False) for n in (3, 1))
     table = whole.tables["history"]

@@ -1,5 +1,7 @@
 """Models so small that the engine can run them as plain Python. Between them they reach nearly all of it."""
 
+from engine.running import with_fast
+
 import sbmlabm
 
 SPLIT = {"rule": "Cell(m) -> Cell(a) + Cell(b)", "do": "a, b = split(m, beta(20, 20), divide=[s])"}
@@ -54,6 +56,17 @@ MODELS = {
         until=0.3,
         rtol=1e-5,
     ),
+    "histories": keys(
+        {"Cell": jumping("=> M; 3 * delay(s, 0.3); s' = delay(M, 0.4) / 3 + delay(s, time / 2); s = 1; M = 1")},
+        {"division": {**SPLIT, "when": "m.s >= 2"}},
+        count=1,
+        until=1.0,
+    ),
+    "balances": keys(
+        {"Cell": with_fast("fast: A + B -> C; A * B - C; A = 2; B = 1; C = 0; at time > 1: A = 3")},
+        count=1,
+    ),
+    "a rule": keys({"Cell": "x' = 1; x = 1; 0 = y^2 - x; y = 0"}, count=1),
     "lanes": keys({"Cell": jumping("=> P; 5; P => ; P; P = 0")}, count=9, record={"totals": {"Cell": ["P"]}}),
     "a large network": keys({"Cell": jumping(RING)}, {"death": {"rule": "Cell ->", "rate": "Cell.X0 / 4"}}, until=0.5),
     "stiff": keys(

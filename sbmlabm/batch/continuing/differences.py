@@ -1,13 +1,15 @@
 """How a continuation's model may differ from that of its source."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from sbmlabm.batch.provenance import as_json, versions
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.delays import pasts_in
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import walk
 from sbmlabm.results.manifest import Manifest
+from sbmlabm.sbml import Equations
 from sbmlabm.spec import ModelSpec
 from sbmlabm.spec.interactions import Repeat
 
@@ -33,16 +35,38 @@ def refuse_other_types(spec: ModelSpec, sbml: Mapping[str, str], source: Manifes
                     raise ModelError(f"`{key}` of {name} was {old.get(key)!r} in the source. {_ALLOWED}")
 
 
+def _course(of: Manifest, curve: str) -> Any:
+    return of.curve_tables.get(curve), of.model.get("curves", {}).get(curve, {}).get("between")
+
+
+def refuse_other_delayed_inputs(
+    spec: ModelSpec, equations: Mapping[str, Equations], manifest: Manifest, source: Manifest, changed: Collection[str]
+) -> None:
+    """An input's past is worked out from its expression, so a change would reach back before the boundary."""
+    for name, old in source.model["agents"].items():
+        before, now = (
+            {key.partition(".")[0]: text for key, text in (agent.get("inputs") or {}).items()}
+            for agent in (old, as_json(spec.agents[name], {}))
+        )
+        for key in sorted({x.value for x in pasts_in(*equations[name].delays)} & {*before, *now}):
+            formula = parse(now.get(key, "0"))
+            curves = [x.value for x in walk(formula) if x.op == "call"]
+            same = all(_course(manifest, curve) == _course(source, curve) for curve in curves)
+            if before.get(key) != now.get(key) or not (same and formula.symbols.isdisjoint(changed)):
+                with spec.blame("agents", name):
+                    raise ModelError(
+                        f"delay() reads the input {key!r}, so that cannot change in a continuation. "
+                        "Give the source the whole course of it, as a curve or a `piecewise` in time."
+                    )
+
+
 def refuse_other_curves(spec: ModelSpec, manifest: Manifest, source: Manifest) -> None:
     """A curve may change, unless the living agents have starting values from it."""
-
-    def course(of: Manifest, name: str) -> Any:
-        return of.curve_tables.get(name), of.model.get("curves", {}).get(name, {}).get("between")
 
     for name in source.model["agents"]:
         agent = spec.agents[name]
         for x in walk(*map(parse, [*agent.traits.values(), *agent.set.values(), *agent.vary.values()])):
-            if x.op == "call" and course(manifest, x.value) != course(source, x.value):
+            if x.op == "call" and _course(manifest, x.value) != _course(source, x.value):
                 with spec.blame("curves", x.value):
                     raise ModelError(
                         f"It gave the source's {name} a starting value, so it cannot change. Use `inputs`."
