@@ -256,3 +256,23 @@ def test_the_growth_rate_evolves_as_fishers_theorem_says(script):
     assert example.result.counts["Cell"].between(500, 3999).all()
     assert example.mean.iloc[-1].mean() == approx(1.9, abs=0.2)
     assert (example.mean - example.expected).iloc[-1].mean() == approx(0, abs=0.06)
+
+
+def test_an_epidemic_on_a_network_has_the_size_of_a_percolation(script):
+    example = script("contact_network")
+    allowed = 4 * example.sizes.std() / len(example.recovered) ** 0.5
+    assert example.recovered.mean() == approx(example.sizes.mean(), abs=allowed)
+    assert example.percolation_sizes(example.result.edges, transmission=0.4).mean() < example.recovered.mean() - allowed
+
+
+def test_only_a_tumours_mutants_have_a_safe_steady_state(script):
+    example = script("tumour")
+    caspase = np.linspace(0, 1.5, 1000)
+    activation = 0.3 + 2.5 * caspase**2 / (1 + caspase**2)
+    assert (activation > caspase).all() and (activation < 2 * caspase).any()
+    assert len(example.deaths) > 1000 and not example.deaths.any() and example.mutants.any()
+
+
+def test_rare_migration_favours_cooperators(script):
+    last = script("cooperation").last
+    assert last[0.05] > 0.75 and last[5] < 0.6

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute, sym, walk
+from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute, sym, symbols_of, walk
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
-from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, SITE, Check, of_member
+from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, SITE, STORED, Check, of_member
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml.balances import balances_of, groups_of
 from sbmlabm.spec.kernels import Assignment, Origin
@@ -58,6 +58,7 @@ def members_of(rule_text: str, types: Mapping[str, AgentType]) -> list[Member]:
             variable: of_member(index, variable)
             for variable in (*agent_type.variables, *(signal.name for signal in agent_type.pools.read_by(type_name)))
         }
+        before |= {x: of_member(index, x) for x in symbols_of(agent_type.inputs.values()) if x.startswith(STORED)}
         members.append(Member(index, name, agent_type, Fate.KEPT if persists else Fate.REMOVED, before, dict(before)))
     for output in rule.outputs:
         if output not in rule.inputs:
@@ -85,7 +86,9 @@ class InputNames:
             raise ModelError(member.type.lacks(inner))
         before = name.startswith(BEFORE)
         state = self._state(member, before) | self.signals_from_members(member, before)
-        return substitute(member.type.mention(inner), state | {ID: self._id(member)})
+        reading, geography = member.type.mention(inner), member.type.scope.geography
+        reading = substitute(reading, geography.stored) if geography else reading  # an input is read as it is now
+        return substitute(reading, state | {ID: self._id(member)})
 
     def _id(self, member: Member) -> Expr:
         """Newborns get theirs after the kernel, in order."""

@@ -100,7 +100,7 @@ def test_a_colony_grows_at_its_edges():
 def test_a_rate_follows_the_jumps_of_its_neighbours(engine):
     agents = {"A": {}, "B": jumping("L => ; L; L = 2")}
     rules = {"death": {"rule": "A ->", "rate": "sum(B.L, near=A)"}}
-    options = {"until": 30, "replicates": engine.size(6000), "engine": engine.name}
+    options = {"until": 30, "replicates": engine.size(16_000), "engine": engine.name}
     result = run(LINE, agents, rules, {"A": [1], "B": [0, 1, 3]}, **options)
     assert_mean(count_at(result, "A", 30), 1 / 4)
 
@@ -175,3 +175,16 @@ def test_a_continued_run_goes_on_at_its_sites(tmp_path):
     assert_mean(per_run(result, result.final["I"].query("site == 40")), stats.gamma(2).cdf(2))
     with pytest.raises(sbmlabm.ModelError, match="not the space"):
         model(LINE, "SI").simulate(continue_from=tmp_path / "first", until=2)
+
+
+def test_an_input_follows_the_neighbours_and_the_site(engine):
+    inputs = {"seen": "count(B, near=self) * self.site.food"}
+    agents = {"A": {"antimony": "x' = seen * (1 - x^2); x = 0; seen = 9", "inputs": inputs} | traits(t=0, n=0), "B": {}}
+    rules = {
+        "move": {"rule": "A -> A", "at": [0.25], "do": "A.n = A.seen; A.site += 1"},
+        "clearing": {"rule": "B ->", "at": [0.5]},
+        "alone": {"rule": "A -> A", "when": "A.seen == 0", "do": "A.t = time"},
+    }
+    space = LINE | {"sites": pd.DataFrame({"site": range(5), "food": [0, 1, 3, 0, 0]})}
+    cell = run(space, agents, rules, {"A": [1], "B": [0, 2, 3]}, engine=engine.name).final["A"]
+    assert cell[["x", "t", "n"]].iloc[0].tolist() == pytest.approx([np.tanh(1.25), 0.5, 2], rel=1e-5)

@@ -97,7 +97,13 @@ def test_kernels_and_records_read_aggregates_of_moving_values(engine):
 def test_check_explains_the_space():
     rules = {"meet": {"rule": "A(a) + A(b) -> a + A(c)", "where": "near", "rate": "vacancies(b)"}}
     text = " ".join(model(ALONE, "A", rules).check().split())
-    for words in ("line lattice of 5", "site by site", "b at the sites that neighbour", "c at the site of b", "stores"):
+    for words in (
+        "line lattice of 5",
+        "site by site",
+        "b at the sites that neighbour",
+        "c: at the site of b",
+        "stores",
+    ):
         assert words in text
 
 

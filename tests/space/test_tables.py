@@ -50,7 +50,7 @@ def test_a_graph_brings_its_direction_and_its_attributes():
 
 @pytest.mark.parametrize(("labels", "numbers"), [([30, -4, 10**12], [30, -4, 10**12]), (["b", 1, "007"], [2, 1, 3])])
 def test_a_whole_label_is_its_sites_number(labels, numbers, tmp_path):
-    space = {"network": pd.DataFrame({"a": labels[:2], "b": labels[1:]})}
+    space = {"network": pd.DataFrame({"from": labels[:2], "to": labels[1:]})}
     result = run(space, initial=[{"type": "A", "table": pd.DataFrame({"site": labels})}])
     assert list(result.final["A"]["site"]) == numbers
     result.save(tmp_path / "result")
