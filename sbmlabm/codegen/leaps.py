@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.sparse import define_lu, plan_factorisation
-from sbmlabm.codegen.words import END, Pointer, T
+from sbmlabm.codegen.words import END, Pointer, T, argument
+from sbmlabm.dynamics.leaps.sprints import GROUP
 from sbmlabm.dynamics.leaps.structs import Entry, Leaps, Matrix, Variable, Work
 from sbmlabm.expressions.calculus import derivative
 from sbmlabm.expressions.intervals import Range, greatest, least
-from sbmlabm.expressions.tree import INF, ZERO, Expr, apply, fold, sym, total, walk, where
+from sbmlabm.expressions.tree import INF, NAN, ZERO, Expr, apply, fold, sym, total, walk, where
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.memory import NONE
-from sbmlabm.plan.leaps import Flow, flows_of, steps_on
+from sbmlabm.native.state import Stream
+from sbmlabm.plan.leaps import Flow, flows_of, may_sprint, steps_on
 
 _Y = Pointer("y")
 _NEGLIGIBLE = 1e-10  # of a continuous variable's typical size
@@ -53,6 +55,8 @@ class _Builder:
         variables = self.module.structs(Variable, len(places))
         for variable, name in zip(variables, places, strict=True):
             is_count = name in self.motion.type.discrete
+            steps = [0.0, *(flow.changes.get(name, 0.0) for flow in flows[: len(self.motion.jumps)])]
+            put(variable, fall=-min(steps), rise=max(steps))
             put(variable, is_count=is_count, floor=1e-6 if is_count else _NEGLIGIBLE * self._scale(name))
         put(struct, size=len(places), jumps=len(self.motion.jumps), flows=len(flows), processes=len(self.motion.noise))
         put(struct, variables=variables, may_leap=self.module.array([bool(flow.changes) for flow in flows]))
@@ -133,7 +137,26 @@ class _Builder:
         rates = [over(flow.rate) for flow in self.flows[: len(self.motion.jumps)]]
         with self.module.define(self.struct, "enclose") as f:
             f.write(Pointer("ceilings"), 0, (greatest(x.hi, ZERO) for x in rates))
+        with self.module.define(self.struct, "is_decided") as f:
             f.finish(fold("and", [apply("eq", x.lo, x.hi) for x in map(over, self._steps(self.flows))], 1))
+
+    def define_sprints(self) -> None:
+        struct, workspace, at_y = self.struct.sprints, self.module.workspace, self.code.reader.at(given=self.given)
+        jumps, rates = len(self.motion.jumps), Pointer("rates")
+        put(struct, order=workspace.floats(jumps + GROUP), stream=workspace.struct(Stream))
+        with self.module.define(struct, "react") as f:
+            for index in f.switch(argument("jump"), range(jumps)):
+                changes = self.flows[index].changes
+                values = {self.places[name]: self.given[name] + step for name, step in changes.items()}
+                stores = {Pointer("lows")[i]: least(Pointer("lows")[i], x) for i, x in values.items()}
+                stores |= {Pointer("highs")[i]: greatest(Pointer("highs")[i], x) for i, x in values.items()}
+                f.store(stores | {_Y[i]: x for i, x in values.items()})
+                fresh = {i: at_y(x.rate) for i, x in enumerate(self.flows) if not x.rate.symbols.isdisjoint(changes)}
+                valid = [x >= 0 if i < jumps else abs(x) < INF for i, x in fresh.items()]
+                change = total(x - rates[i] for i, x in fresh.items() if i < jumps)
+                result = f.remember(where(fold("and", valid, 1), change, NAN))
+                f.store({rates[i]: x for i, x in fresh.items()})
+                f.finish(result)
 
 
 def define_leaps(code: TypeCode) -> None:
@@ -145,4 +168,6 @@ def define_leaps(code: TypeCode) -> None:
     builder.define_formulas()
     builder.define_forcing()
     builder.define_enclosure()
+    if code.motion.stepper in (Stepper.CLOSED_FORM, Stepper.ODE) and may_sprint(code.motion.jumps, code.motion.type):
+        builder.define_sprints()
     put(code.struct, leaps=builder.struct)

@@ -8,7 +8,7 @@ from sbmlabm.expressions.calculus import is_differentiable
 from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.tree import Expr, symbols_of, walk
-from sbmlabm.plan.processes import Jump
+from sbmlabm.plan.processes import Jump, consumed
 from sbmlabm.plan.types import AgentType
 
 
@@ -36,6 +36,11 @@ def refuse_idle_adaptive(agent_type: AgentType, on_roadrunner: bool) -> None:
     with agent_type.blame("mode"):
         if on_roadrunner:
             raise ModelError("roadrunner cannot run `adaptive`. Use the engine `compiled` or `auto`, or `gillespie`.")
+
+
+def may_sprint(jumps: Sequence[Jump], agent_type: AgentType) -> bool:
+    """A sprint makes all jumps, and does not look for negative counts."""
+    return all(may_leap(jump, agent_type) and consumed(jump, agent_type.discrete) is not None for jump in jumps)
 
 
 def flows_of(jumps: Sequence[Jump], drifts: Iterable[tuple[str, Expr]], agent_type: AgentType) -> list[Flow]:

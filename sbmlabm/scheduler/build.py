@@ -13,7 +13,7 @@ from sbmlabm.native.runtime import PREFIX, target_machine
 
 def _exports() -> list[Any]:
     compiler.take_over()
-    from sbmlabm.dynamics.leaps.scheme import leap_value
+    from sbmlabm.dynamics.leaps.reading import leap_value
     from sbmlabm.native import bridge, curves, elementary, gamma, history, random, truncated
     from sbmlabm.scheduler import families
     from sbmlabm.scheduler.batches import run_batch

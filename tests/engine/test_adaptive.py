@@ -168,6 +168,19 @@ def test_division_and_a_size_that_follows_a_count(compiled):
     assert_mean((firings["a.P"] - firings["m.P"] / 2) ** 2, 2e6 / 4, VARIANCE)
 
 
+@pytest.mark.parametrize("growth", ["s' = s", "s' = X / 5"])
+def test_few_molecules_that_turn_over_fast_in_a_growing_cell(compiled, growth):
+    kind = adaptive(f"=> X; 1e4 * s; X => ; 2e3 * X * s; X = 5; {growth}; s = 1; X => X + Y; X; Y = 0")
+    end = {"end": {"rule": "C ->", "when": "C.s >= 1.2"}}
+    record = {"events": {"end": ["C.s", "C.Y"]}, "times": [0.1], "states": {"C": ["X"]}}
+    result = run(compiled, kind, 2000, end, record=record)
+    time = math.log(1.2) if growth == "s' = s" else 0.2
+    assert_law(result.states["C"]["X"], stats.poisson(5))
+    assert result.events["end"]["C.s"].to_numpy() == pytest.approx(1.2, rel=1e-9)
+    assert_mean(result.events["end"]["time"], time, 2e-3)
+    assert_mean(result.events["end"]["C.Y"], 5 * time, MEAN)
+
+
 def test_an_integral_of_a_count_has_its_noise(compiled):
     cells = final(compiled, adaptive("=> X; 1e6; X => ; X; X = 1e6; y' = X - 1e6; y = 0"), 4000, until=20)
     assert_moments(cells["y"], 0, 1e6 * (2 * 20 - 3), VARIANCE)

@@ -16,6 +16,9 @@ HALVE = {"rule": SPLIT["rule"], "do": "a, b = split(m, 0.5, divide=[s])"}
 EVERYTHING = {"lineage": True, "states": {"Cell": ["s"]}, "totals": {"Cell": ["s", "1 / s - 1"]}}
 
 MODELS = {
+    "leaps": keys(
+        {"Cell": jumping("=> P; 1e5 * s; P => ; P; s' = s; s = 1; P = 0", mode="adaptive")}, {"division": CYCLE}, 40
+    ),
     "bursts": keys({"Cell": GENE}, {"division": CYCLE}, 40, record={"events": {"division": ["m.P", "a.s"]}}),
     "everything recorded": keys(
         {"Cell": GENE, "Spore": {}},

@@ -123,6 +123,38 @@ MODELS = {
         until=1,
         record={"states": {"Cell": ["s"]}},
     ),
+    "leaps": keys(
+        {
+            "Cell": jumping(
+                "=> M; 3; M => ; M; => P; 2e3 * (M + sin(time)^2); P => ; P; M = 1; P = 500", mode="adaptive"
+            )
+        },
+        count=9,
+        until=0.6,
+    ),
+    "sprints": keys(
+        {
+            "Cell": jumping(
+                "=> X; 2e4 * s * (2 + sin(time)); X => ; 4e3 * X; X = 5; s' = X / 10; s = 1", mode="adaptive"
+            )
+        },
+        {"death": {"rule": "Cell ->", "when": "Cell.s > 1.02"}},
+        count=1,
+        until=0.015,
+        record={"every": 0.005, "states": {"Cell": ["X"]}},
+    ),
+    "stiff leaps": keys(
+        {
+            "Cell": jumping(
+                "A -> B; 300 * (A - B); A = 4000; B = 4000; s' = s * A / 4000; s = 1; z' = 300 * (1 - z); z = 1",
+                mode="adaptive",
+                noise={"z": "0.1 * z"},
+            )
+        },
+        {"division": {**SPLIT, "when": "m.s >= 1.3"}, "death": {"rule": "Cell ->", "rate": "Cell.A / 1e4"}},
+        count=1,
+        until=0.3,
+    ),
     "pairs": keys(
         {"Cell": jumping("=> P; 3; P => ; P; P = 1; s' = 0.5; s = 1"), "Hunter": {"traits": {"fed": 0}}},
         {

@@ -23,7 +23,7 @@ _MOST_GROWTH, _GOOD_ENOUGH, _NEAR_THRESHOLD = 2.5, 0.7, 0.4
 
 
 @native
-def _linearise(run: Run, leaps: Leaps, cursor: Cursor, t: float) -> bool:
+def linearise_start(run: Run, leaps: Leaps, cursor: Cursor, t: float) -> bool:
     """Says whether the rates are valid. If not, the own steps are to report that."""
     work, is_valid = leaps.work, True
     leaps.linearise(run, cursor, t, run[work.start], run[work.rates], run[work.slopes])
@@ -113,8 +113,9 @@ def _judge(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, h: floa
     factor = smaller(1 / sqrt(error), factor)
     if not factor >= _GOOD_ENOUGH:
         return factor
-    if not (_set_bounds(run, leaps, leap) and leaps.enclose(run, cursor, t, t + h, run[work.ceilings])):
+    if not (_set_bounds(run, leaps, leap) and leaps.is_decided(run, cursor, t, t + h)):
         return _NEAR_THRESHOLD
+    leaps.enclose(run, cursor, t, t + h, run[work.ceilings])
     return factor if exact_bound(run, leaps) <= 3 * exact + 1 / h else _NEAR_THRESHOLD
 
 
@@ -123,14 +124,14 @@ def plan_leap(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, room
     """Sets the `size` and the bounds of a leap from the `start`, and says whether there is one worth taking."""
     longest, growth = smaller(span(run, t), room), _MOST_GROWTH
     h = smaller(leap.next_size, longest)
-    if not _linearise(run, leaps, cursor, t + h / 2):
+    if not linearise_start(run, leaps, cursor, t + h / 2):
         return False
     if leap.patience:  # it comes from own steps, or has failed before
         h = _first_size(run, leaps, leap, leap.next_size, longest)
     while h > shortest_step(run, t):
         spend(run, 4 + leaps.flows)
         leap.next_size = h
-        if leaps.is_forced and not _linearise(run, leaps, cursor, t + h / 2):
+        if leaps.is_forced and not linearise_start(run, leaps, cursor, t + h / 2):
             return False
         if not _saving(run, leaps, leap, h) >= 1:
             return False

@@ -1,4 +1,4 @@
-"""The state at any time of a leap, as a pure function of its start and its key.
+"""Takes a leap, with the noise that its key decides.
 
 A leap is made of stages by the linearly implicit midpoint rule. That has order 2, and keeps the stationary covariance
 of a linear system whatever the step, but does not damp what is much faster than the step. So each stage is a third as
@@ -9,8 +9,8 @@ Each flow is driven by one Brownian path. Reading at an earlier time takes a sho
 
 import math
 
-from sbmlabm.dynamics.leaps.linear import add_changes, add_response, assemble, partition, predict, solve
-from sbmlabm.dynamics.leaps.structs import ENDS, HIGHS, LOWS, Leap, Leaps, leap_of, leaps_of, row_of
+from sbmlabm.dynamics.leaps.linear import add_changes, add_response, assemble, predict, solve
+from sbmlabm.dynamics.leaps.structs import Leap, Leaps
 from sbmlabm.native.basics import copy, fill, larger
 from sbmlabm.native.bridge import brownian_bridge, normal_of
 from sbmlabm.native.memory import Floats
@@ -128,33 +128,3 @@ def leap_to(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, y: Flo
                 normals[flow], earlier[flow] = (path - (earlier[flow] if stage else 0.0)) / sqrt(h), path
         _take_stage(run, leaps, cursor, y, middle, h)
         left, gone = left - h, gone + h
-
-
-@native
-def _work_out(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, y: Floats) -> None:
-    work, is_within = leaps.work, True
-    leaps.load(run, cursor, leap.start, run[work.start])
-    if t > leap.start:
-        leaps.linearise(run, cursor, leap.start + leap.size / 2, run[work.start], run[work.rates], run[work.slopes])
-        partition(run, leaps, run[work.start], leap.size)
-        assemble(run, leaps)
-        leap_to(run, leaps, cursor, leap, t, y)
-        for i in range(leaps.size):
-            is_within = is_within and row_of(leaps, leap, LOWS)[i] <= y[i] <= row_of(leaps, leap, HIGHS)[i]
-    if not (t > leap.start and is_within):  # one reading in a million strays, and rates rely on the bounds
-        copy(y, run[work.start], leaps.size)
-
-
-@native
-def leap_value(run: Run, cursor: Cursor, type_index: float, key: float, t: float, variable: float) -> float:
-    """One variable at a time of the cursor's leap, for generated code."""
-    agent_type = run.program.types[int(type_index)]
-    leaps, leap = leaps_of(agent_type), leap_of(agent_type, cursor)
-    if t >= leap.end:
-        return row_of(leaps, leap, ENDS)[int(variable)]
-    y = run[leaps.work.read]
-    read_for = y + leaps.size
-    if read_for[0] != key or read_for[1] != t or read_for[2] != run.state.number:
-        _work_out(run, leaps, cursor, leap, t, y)
-        read_for[0], read_for[1], read_for[2] = key, t, run.state.number
-    return y[int(variable)]

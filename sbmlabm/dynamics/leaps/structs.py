@@ -3,9 +3,9 @@
 from sbmlabm.dynamics.runge_kutta.structs import SparseLU
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import as_floats
-from sbmlabm.native.memory import Address, Array, Constant, Floats, InWorkspace, Struct, generated
+from sbmlabm.native.memory import Address, Array, Constant, Floats, Ints, InWorkspace, Struct, generated
 from sbmlabm.native.primitives import inlined, reinterpreter
-from sbmlabm.native.state import Cursor
+from sbmlabm.native.state import Cursor, Stream
 
 LOWS, HIGHS, ENDS, ROWS = range(4)  # of values, one for each variable, that follow a `Leap`
 
@@ -26,6 +26,8 @@ class Matrix(Constant):
 class Variable(Constant):
     is_count: int
     floor: float  # an error this small never matters
+    fall: float  # the most by one jump
+    rise: float
 
 
 class Work(Constant):
@@ -58,6 +60,20 @@ class Work(Constant):
     factors: InWorkspace[Floats]
 
 
+class Sprints(Constant):
+    order: InWorkspace[Ints]  # of the jumps
+    stream: InWorkspace[Stream]
+
+    @generated
+    def react(
+        self, run: Address, cursor: Cursor, t: float, jump: int, y: Floats, lows: Floats, highs: Floats, rates: Floats
+    ) -> float:
+        """Does a jump, widens the bounds and updates the rates. Gives the change in their total; NaN if one is invalid.
+
+        It is missing if the type makes no sprints.
+        """
+
+
 class Leaps(Constant):
     size: int  # of the state
     jumps: int  # the first flows, numbered as the cursor's jumps are
@@ -78,6 +94,7 @@ class Leaps(Constant):
     relaxation_cost: float
     patience: int  # how many of its own steps a path takes before its first leap
     work: Work
+    sprints: Sprints
 
     @generated
     def load(self, run: Address, cursor: Cursor, t: float, y: Floats) -> None:
@@ -101,8 +118,12 @@ class Leaps(Constant):
         """By what factor the time until `end` could change, for the formulas to change little with time alone."""
 
     @generated
-    def enclose(self, run: Address, cursor: Cursor, t: float, end: float, ceilings: Floats) -> bool:
-        """Bounds each jump's rate between the leap's lows and highs. Says whether no condition can change there."""
+    def enclose(self, run: Address, cursor: Cursor, t: float, end: float, ceilings: Floats) -> None:
+        """Bounds each jump's rate between the leap's lows and highs."""
+
+    @generated
+    def is_decided(self, run: Address, cursor: Cursor, t: float, end: float) -> bool:
+        """Whether no condition can change between the leap's lows and highs."""
 
 
 class Leap(Struct):
@@ -113,10 +134,12 @@ class Leap(Struct):
     key: float  # of the leap's random numbers; 0 between leaps
     start: float
     end: float
-    size: float  # that it was planned for; 0 if unknown
-    next_size: float
+    size: float  # that it was planned for
+    next_size: float  # 0 if unknown
     fastest: float  # rate of relaxation
     jump: int  # which one happens at its end
+    jumps: int  # the most that it makes as a sprint; 0 for a leap
+    sprints_left: int  # until a leap is tried again
 
 
 _as_leaps, _as_leap = reinterpreter(Leaps), reinterpreter(Leap)

@@ -5,8 +5,9 @@ stored values are those of its start, and conditions read those. Whoever writes 
 all, and sets its key to 0.
 """
 
-from sbmlabm.dynamics.leaps.control import exact_bound, plan_leap
+from sbmlabm.dynamics.leaps.control import exact_bound, linearise_start, plan_leap
 from sbmlabm.dynamics.leaps.scheme import leap_to
+from sbmlabm.dynamics.leaps.sprints import MOST_JUMPS, start_sprint
 from sbmlabm.dynamics.leaps.structs import ENDS, HIGHS, LOWS, Leap, Leaps, leap_of, leaps_of, row_of
 from sbmlabm.dynamics.steppers import dispatch, jumps
 from sbmlabm.native.agent_types import AgentType
@@ -17,7 +18,8 @@ from sbmlabm.native.random import exponential, uniform
 from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Run
 
-_MOST_PATIENCE = 32  # times the first
+_MOST_PATIENCE = 128  # times the first
+_JUMPS_PER_OWN_STEP = 8  # of a sprint, at the same cost
 
 
 @inlined
@@ -25,7 +27,7 @@ def start(agent_type: AgentType, cursor: Cursor) -> None:
     """A path begins with own steps, so one that is written to all the time never pays for a leap."""
     leap = leap_of(agent_type, cursor)
     leap.countdown = leap.patience = leaps_of(agent_type).patience
-    leap.key = leap.next_size = 0.0
+    leap.key, leap.next_size, leap.sprints_left = 0.0, 0.0, 0
 
 
 @inlined
@@ -72,33 +74,48 @@ def _thin(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, bound: float) -> i
 
 
 @inlined
-def _start_leap(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, limit: float) -> bool:
-    key = uniform(cursor.stream)
-    leaps.load(run, cursor, t, run[leaps.work.start])
-    if not plan_leap(run, leaps, cursor, leap, t, limit - t, key):
+def _start_leap(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, limit: float, key: float) -> bool:
+    if (leaps.processes and run.program.sde_step) or not plan_leap(run, leaps, cursor, leap, t, limit - t, key):
         return False
     bound = exact_bound(run, leaps)
     wait = exponential(cursor.stream) / abs(bound)
     end = limit if leap.size >= limit - t else t + leap.size
-    leap.key, leap.start, leap.end = key, t, larger(smaller(t + wait, end), after(t))
+    leap.key, leap.start, leap.end, leap.jumps = key, t, larger(smaller(t + wait, end), after(t)), 0
     leap_to(run, leaps, cursor, leap, leap.end, row_of(leaps, leap, ENDS))
     if not _admit_end(leaps, leap):
         leap.key = 0.0
         return False
     leap.jump = _thin(run, leaps, cursor, leap, bound) if t + wait < end else NONE
-    leaps.save(run, cursor, t, run[leaps.work.start])
     return True
+
+
+@inlined
+def _start_sprint(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, limit: float, key: float) -> bool:
+    if not (exists(leaps.sprints.react) and linearise_start(run, leaps, cursor, t)):
+        return False
+    return start_sprint(run, leaps, cursor, leap, t, limit, key)
 
 
 @native
 def take_leap(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float) -> bool:
-    """Starts a leap at t, unless one is under way. Says whether one now is; if not, the own stepper is to go on."""
+    """Starts a leap or a sprint at t, unless one is under way. If there is none, the own stepper is to go on."""
     leaps, leap = leaps_of(agent_type), leap_of(agent_type, cursor)
-    steps_are_stated = leaps.processes and run.program.sde_step
-    if leap.key or (not steps_are_stated and _start_leap(run, leaps, cursor, leap, t, limit)):
-        leap.countdown = leap.patience = 0
+    leap.countdown = 0
+    if leap.key:
         return True
-    leap.countdown = leap.patience = min(max(2 * leap.patience, leaps.patience), _MOST_PATIENCE * leaps.patience)
+    key = uniform(cursor.stream)
+    leaps.load(run, cursor, t, run[leaps.work.start])
+    if leap.sprints_left:
+        leap.sprints_left -= 1
+    elif _start_leap(run, leaps, cursor, leap, t, limit, key):
+        leap.patience = 0
+    else:
+        leap.patience = min(max(2 * leap.patience, leaps.patience), _MOST_PATIENCE * leaps.patience)
+        leap.sprints_left = leap.patience * _JUMPS_PER_OWN_STEP // MOST_JUMPS
+    if leap.key or _start_sprint(run, leaps, cursor, leap, t, limit, key):
+        leaps.save(run, cursor, t, run[leaps.work.start])
+        return True
+    leap.countdown, leap.sprints_left = leap.patience, 0
     return False
 
 
