@@ -276,3 +276,11 @@ def test_only_a_tumours_mutants_have_a_safe_steady_state(script):
 def test_rare_migration_favours_cooperators(script):
     last = script("cooperation").last
     assert last[0.05] > 0.75 and last[5] < 0.6
+
+
+def test_the_bacterium_grows_as_published_until_the_antibiotic(script):
+    results = script("bacterium").results
+    noisy, smooth = (results[name].events["division"]["mother.age"] for name in ("Adaptive", "Deterministic"))
+    assert np.log(2) / smooth[1] == approx(0.0241, rel=0.005)
+    assert smooth[4] > 1.2 * smooth[1]
+    assert noisy[:5].to_numpy() == approx(smooth[:5].to_numpy(), rel=0.1)

@@ -17,6 +17,7 @@ from sbmlabm.native.state import Stream
 from sbmlabm.plan.leaps import Flow, flows_of, may_sprint, steps_on
 
 _Y = Pointer("y")
+_MOST_MOLECULES = 9e15
 _NEGLIGIBLE = 1e-10  # of a continuous variable's typical size
 _FORCING_CHANGE, _FORCED_FIRINGS, _FORCED_DRIFT = 0.05, 0.02, 1e-4  # of a formula; and what is negligible in a step
 _STIFF_STEP = 30  # times of fastest relaxation, from which a diffusion leaps
@@ -94,6 +95,9 @@ class _Builder:
         with define(struct, "load") as f:
             f.write(_Y, 0, map(code.between_leaps.reader.at(), map(sym, self.places)))
         with define(struct, "save") as f:
+            most = greatest(ZERO, *(y for name, y in self.given.items() if name in self.motion.type.discrete))
+            what = f"A count of {code.name} has passed {_MOST_MOLECULES:g}, beyond which floats skip whole numbers."
+            f.require(most <= _MOST_MOLECULES, most, lambda *_: f"{what} Does it grow without end?")
             f.store(view.holding(T, self.given))
         with define(struct, "rates") as f:
             f.write(Pointer("rates"), 0, (at_y(flow.rate) for flow in self.flows))

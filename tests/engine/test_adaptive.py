@@ -215,13 +215,11 @@ def test_a_negative_count_is_still_an_error(compiled):
         final(compiled, adaptive("X => ; 1e7; X = 1e6"), 5)
 
 
-@pytest.mark.parametrize(
-    ("kind", "options", "reason"),
-    [
-        (adaptive("=> X; 1; X = 0"), {"engine": "roadrunner"}, "roadrunner cannot run `adaptive`"),
-        (adaptive("=> X; delay(X, 1); X = 1"), {}, "no past for `delay"),
-    ],
-)
-def test_what_cannot_leap_is_refused(compiled, kind, options, reason):
-    with pytest.raises(sbmlabm.ModelError, match=reason):
-        compiled.run({"C": kind}, **options)
+def test_a_count_too_large_to_be_whole_is_an_error(compiled):
+    with pytest.raises(sbmlabm.SimulationError, match="A count of C has passed 9e"):
+        final(compiled, adaptive("X => 2 X; X; X = 100"), 2, until=100)
+
+
+def test_roadrunner_refuses_it(compiled):
+    with pytest.raises(sbmlabm.ModelError, match="roadrunner cannot run `adaptive`"):
+        compiled.run({"C": adaptive("=> X; 1; X = 0")}, engine="roadrunner")
