@@ -163,11 +163,12 @@ def test_units_do_not_matter(mole, second, litre):
     np.testing.assert_allclose([found["X"], flask["A"]], expected * mole / litre, rtol=1e-4)
 
 
-@both_engines
-def test_rate_of_a_shared_species_counts_all_cells_and_the_medium(engine):
+def test_rate_of_a_shared_species_counts_all_cells_and_the_medium():
     cell = f"{EATER}; y' = rateOf(Xe); y = 0; r := rateOf(Xe)"
     model = culture(cell, f"{FLASK} A = 2; A => ; 0.1 * A * f; r := rateOf(A)", 4)
-    found, flask = final(model, 3, engine=engine)
+    with pytest.raises(sbmlabm.ModelError, match=r"roadrunner cannot evaluate rateOf\(Xe\)"):
+        final(model, 3, engine="roadrunner")
+    found, flask = final(model, 3)
     level = 2 * np.exp(-0.9)
     np.testing.assert_allclose([found["y"], found["r"], flask["r"]], [level - 2, -0.3 * level, -0.3 * level], rtol=1e-4)
 
