@@ -90,11 +90,18 @@ class Solver:
                     if rows[-1, 0] < end and rows[-1, 0] - t < _CRAWL_BELOW * self._elapsed(run, t):
                         Run.from_address(run).crawl += _SEGMENTS_PER_CALL
                     return rows
-        values = self._cvode.inputs[self._places]
-        with np.errstate(over="ignore"):
-            worst = int(np.argmax(np.nan_to_num(abs(values / self.tolerances.usual), nan=np.inf)))
-        put(Run.from_address(run), fault=Fault.SOLVER_STALLED, fault_value=values[worst], fault_detail=worst)
+        self._report_stall(run, t)
         return None
+
+    def _report_stall(self, run: int, t: float) -> None:
+        """Blames a variable whose derivative is not finite, or else the largest for its tolerance."""
+        values = self._cvode.inputs[self._places]
+        self._cvode.enter()
+        is_finite = [math.isfinite(self._cvode.slope(place, t)) for place in range(len(values))]
+        with np.errstate(over="ignore"):
+            sizes = np.nan_to_num(abs(values / self.tolerances.usual), nan=np.inf)
+        worst = int(np.argmax(np.where(is_finite, sizes, np.inf)))
+        put(Run.from_address(run), fault=Fault.SOLVER_STALLED, fault_value=values[worst], fault_detail=worst)
 
     def solve(self, run: int, cursor: int, t: float, end: float, longest: float, most: int, address: int) -> int:
         self._entrance.fetch(run, cursor, t)
