@@ -1,6 +1,7 @@
 """The labels of sites, which are whole numbers if all of them can be, and else text."""
 
 import re
+import unicodedata
 from numbers import Real
 from typing import Any
 
@@ -14,8 +15,9 @@ _LARGEST = 1e15
 
 
 def label_text(label: Any) -> str:
+    """One spelling for labels that look the same, so that a site does not fall in two."""
     is_whole = isinstance(label, Real) and float(label).is_integer() and abs(float(label)) < _LARGEST
-    text = str(int(label)) if is_whole else str(label).strip()
+    text = str(int(label)) if is_whole else " ".join(unicodedata.normalize("NFC", str(label)).split())
     return found[1] if (found := _WHOLE.fullmatch(text)) else text
 
 

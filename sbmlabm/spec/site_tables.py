@@ -69,6 +69,8 @@ def _site_table(frame: pd.DataFrame, unit: str) -> pd.DataFrame:
         raise ModelError(
             f"{unit.title()} {frame.index[again[0]]}: the site {shown(labels.item(again[0]))} is listed twice."
         )
+    if str(labels[-1]).lower() in ("total", "sum"):
+        raise ModelError(f"{unit.title()} {frame.index[-1]} holds totals, and is no site. Remove it.")
     table = {"label": labels}
     for name, cells in columns.items():
         if name != "site":  # the numbers that a result has given to labels
@@ -96,6 +98,8 @@ def _edge_table(frame: pd.DataFrame, unit: str, sites: Any, directed: bool) -> p
     if len(columns) < 2 or "weight" in (name.lower() for name, _ in columns[:2]):
         found = shown([name for name, _ in columns])
         raise ModelError(f"The first two columns must be the ends of each edge. This table has {found}.")
+    if directed and columns[0][0].lower() in ("to", "target"):
+        raise ModelError(f"An edge goes from the first column to the second, and the first is {columns[0][0]!r}.")
     if not len(frame) and sites is None:
         raise ModelError("The table has no edges. For sites with no neighbours, use `sites`.")
     ends = same_kind(*(as_labels(cells, f"Column {name!r}, {unit}") for name, cells in columns[:2]))

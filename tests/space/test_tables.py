@@ -22,6 +22,7 @@ def labelled_edges(result):
         b'"","from","to","weight"\r\n"1","Ann Lee","Bo",1.5\r\n"2","Bo","NA",0.25\r\n',
         b"Contacts\n\nfrom;to;Weight\nAnn Lee;Bo;1,5\n\nBo;NA;0,25\n;;\n",
         b"from,to,weight,note\nAnn Lee,Bo,1.5,x\nBo,Ann Lee,1.5,y\n Bo , NA ,0.25,z\n",
+        "from,to,weight\nAnn\N{NO-BREAK SPACE}Lee,Bo,1.5\nBo,NA,0.25\n".encode(),
         "from\tto\tweight\nAnn Lee\tBo\t1.5\nBo\tNA\t0.25\n".encode("utf-16"),
     ],
 )
@@ -89,3 +90,10 @@ def test_faults_in_edges_are_named(text, message, tmp_path):
     (tmp_path / "edges.csv").write_text(text)
     with pytest.raises(sbmlabm.ModelError, match=f"edges.csv: .*{message}"):
         model({"network": tmp_path / "edges.csv", "sites": pd.DataFrame({"label": list("abc")})})
+
+
+def test_swapped_ends_and_a_row_of_totals_are_refused():
+    with pytest.raises(sbmlabm.ModelError, match="the first is 'to'"):
+        model({"network": pd.DataFrame({"to": [1], "from": [2]}), "directed": True})
+    with pytest.raises(sbmlabm.ModelError, match="holds totals"):
+        model({"sites": pd.DataFrame({"well": ["a", "Total"], "area": [2, 2]})})
