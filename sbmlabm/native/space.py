@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from sbmlabm.native.agent_types import Column
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
-from sbmlabm.native.state import Buffer, Cursor, Tree
+from sbmlabm.native.state import Buffer, Cursor, Stream, Tree
 
 VACANT = 0  # in place of the mark of an exclusive agent's type, which is its index plus 1
 BLOCK_SIZES = 48
@@ -137,6 +137,7 @@ class Bin(Struct):
 
 class LocalState(Struct):
     total: float
+    stream: Stream  # draws the sites, so that the next ones can be foreseen and fetched
     bins: Buffer
 
 

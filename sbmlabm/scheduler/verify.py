@@ -10,6 +10,7 @@ from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, slot_of, trail_of
 from sbmlabm.scheduler.queues import due_time
 from sbmlabm.scheduler.samplers import listing
+from sbmlabm.scheduler.space.verify import verify_space
 from sbmlabm.scheduler.trees import due_at, empty_node, first_due, leaf, node
 
 
@@ -57,6 +58,8 @@ def verify(run: Run) -> None:
     types = [run.program.types[index] for index in range(run.program.type_count)]
     assert run.state.living == sum(run[agent_type.population].count for agent_type in types), "the counts do not add up"
     assert run.state.candidate >= run.state.now and not run.due.count, "something is overdue"
+    if run.program.space.graph.count:
+        verify_space(run)
     for agent_type in types:
         population = run[agent_type.population]
         _verify_rows(run, agent_type, population)

@@ -1,5 +1,6 @@
 """Models so small that the engine can run them as plain Python. Between them they reach nearly all of it."""
 
+import pandas as pd
 from engine.running import with_fast
 
 import sbmlabm
@@ -272,3 +273,37 @@ def tables_of(model_keys, **options):
     except sbmlabm.SimulationError as error:
         result = error.result
     return dict(result.tables)
+
+
+def placed(space, agents, interactions, initial, until=1.0):
+    return keys(agents, interactions, until=until) | {"space": space, "initial": initial}
+
+
+HOP = {"rule": "A -> A", "rate": 2, "do": "A.site = random_neighbour(A)"}
+MODELS |= {
+    "a colony": placed(
+        {"lattice": "hexagonal", "size": [3, 4], "exclusive": "A"},
+        {"A": jumping("=> P; 1 + seen; P = 0; seen = 0", inputs={"seen": "sum(A.P > 1, near=self)"})},
+        {
+            "division": {
+                "rule": "A(m) -> m + A(d)",
+                "rate": "vacancies(m) * (1 + m.age)",
+                "do": "d = copy(m, site=random_vacancy(m))",
+            },
+            "death": {"rule": "A(a) + A(b) -> b", "where": "near", "when": "b.P > 1 and vacancies(b) < 3"},
+            "move": {"rule": "A -> A", "at": [0.2], "do": "A.site = random_vacancy(A) if vacancies(A) else A.site"},
+        },
+        [{"type": "A", "count": 2}],
+    ),
+    "a hub": placed(
+        {"network": pd.DataFrame({"from": 0, "to": range(1, 35), "weight": range(1, 35)})},
+        {"A": {"traits": {"x": "uniform(1, 2)"}}, "B": {}},
+        {
+            "hop": HOP,
+            "meeting": {"rule": "B(b) + A(a) -> b + a", "where": "near", "rate": "weight(b, a) * a.x / 10"},
+            "pole": {"rule": "A(a) + A(b) -> a + b", "where": "near", "rate": "0.01 / abs(a.x - b.x)"},
+            "look": {"rule": "B + A -> B + A", "where": "near", "at": [0.5], "do": "A.x += mean(A.age, near=B)"},
+        },
+        [{"type": "A", "count": 9, "sites": [0]}, {"type": "B", "sites": [0, 30]}],
+    ),
+}

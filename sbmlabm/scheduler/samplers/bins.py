@@ -3,17 +3,19 @@
 Bounds are rounded up to 1 or 1.5 times a power of two, and the sites with one value share a bin.
 """
 
-from sbmlabm.native.basics import as_floats, as_ints, copy, next_row, row_at
+from sbmlabm.native.basics import as_floats, as_ints, copy, exists, next_row, row_at
 from sbmlabm.native.memory import NONE, Ints
-from sbmlabm.native.primitives import bits, from_bits, inlined, native, reinterpreter
-from sbmlabm.native.random import below, uniform
+from sbmlabm.native.primitives import bits, from_bits, inlined, native, prefetch, reinterpreter
+from sbmlabm.native.random import below, next_word, unit, word_at
 from sbmlabm.native.space import Bin, Local
 from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import FITS_IN_CACHE
 from sbmlabm.scheduler.space.blocks import release_block, take_block, words_of
+from sbmlabm.scheduler.space.graph import edges_of
 from sbmlabm.scheduler.space.quantities import site_row
 
 _DROPPED_BITS, _RANK_BITS = 51, 12  # of a float. A site's word is its place in its bin, and then the bin's rank.
-_FIRST_SIZE = 3
+_FIRST_SIZE, _GRAIN = 3, 128
 _as_bin = reinterpreter(Bin)
 
 
@@ -121,10 +123,40 @@ def set_bound(run: Run, local: Local, site: int, bound: float) -> bool:
 
 
 @inlined
-def draw_binned_site(run: Run, local: Local) -> int:
-    position, passed, chosen = uniform(run.state.stream) * run[local.state].total, 0.0, 0
-    for index in range(run[local.state].bins.count - 1):
+def _draw_place(run: Run, local: Local, ahead: int) -> tuple[Bin, int]:
+    """For the candidate that is this many ahead. A long bin's length is rounded up, so it seldom changes by then."""
+    own, passed, chosen = run[local.state], 0.0, 0
+    position = unit(word_at(own.stream.counter, 2 * ahead)) * own.total
+    for index in range(own.bins.count - 1):
         passed += _bin(run, local, index).count * _value(_bin(run, local, index).rank)
         chosen += int(passed < position)
-    own = _bin(run, local, chosen)
-    return as_ints(words_of(run, own.block))[below(run.state.stream, own.count)]
+    count = _bin(run, local, chosen).count
+    length = (count | (_GRAIN - 1)) + 1 if count > 16 * _GRAIN else count
+    return _bin(run, local, chosen), int(unit(word_at(own.stream.counter, 2 * ahead + 1)) * length)
+
+
+@inlined
+def _fetch_ahead(run: Run, local: Local) -> None:
+    graph = run.program.space.graph
+    own, place = _draw_place(run, local, 2)
+    prefetch(words_of(run, own.block) + place)
+    own, place = _draw_place(run, local, 1)
+    site = as_ints(words_of(run, own.block))[min(place, own.count - 1)]
+    prefetch(site_row(run, site))
+    if graph.nx:
+        first, end = edges_of(graph, graph.neighbours, site)
+        for edge in range(first, end):
+            prefetch(site_row(run, site + graph.neighbours.steps[edge]))
+    elif exists(graph.neighbours.first):
+        prefetch(as_floats(graph.neighbours.steps + graph.neighbours.first[site]))
+
+
+@inlined
+def draw_binned_site(run: Run, local: Local) -> int:
+    stream = run[local.state].stream
+    next_word(stream)
+    next_word(stream)
+    own, place = _draw_place(run, local, 0)
+    if run.state.living > FITS_IN_CACHE:
+        _fetch_ahead(run, local)
+    return as_ints(words_of(run, own.block))[place if place < own.count else below(run.state.stream, own.count)]

@@ -5,10 +5,10 @@ colony. It is raised at once when it has to be, and lowered when a candidate is 
 does not grow with the population. As a last resort the channel goes to `listing`.
 """
 
-from sbmlabm.native.basics import INF, spend
+from sbmlabm.native.basics import INF, smaller, spend
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Channel, Sampler
-from sbmlabm.native.random import uniform
+from sbmlabm.native.random import spawn, uniform
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import count_of
 from sbmlabm.scheduler.samplers import listing, product
@@ -44,7 +44,7 @@ def _draw_tuple(run: Run, channel: Channel, site: int) -> float:
 
 
 @inlined
-def _bound(run: Run, channel: Channel, site: int) -> float:
+def present_bound(run: Run, channel: Channel, site: int) -> float:
     """Leaves in `run.spare` whether the rate may be invalid."""
     local, ranges = channel.local, run[channel.local.ranges]
     run.spare[0] = 0.0
@@ -75,7 +75,7 @@ def _finite_bound(run: Run, channel: Channel, site: int) -> float:
     """Looks for a better bound than an infinite one. If there is none, the channel goes to the listing."""
     _narrow_hubs(run, channel, site, 0)
     for _ in range(_MOST_REFINEMENTS):
-        bound = _bound(run, channel, site)
+        bound = present_bound(run, channel, site)
         if bound < _LARGEST_BOUND or run.fault:
             return bound
         if _try_rate(run, channel, site):
@@ -87,7 +87,7 @@ def _finite_bound(run: Run, channel: Channel, site: int) -> float:
 @native
 def weigh_site(run: Run, channel: Channel, site: int) -> bool:
     """Gives the site its bound anew. Says whether that has changed."""
-    bound = _bound(run, channel, site)
+    bound = present_bound(run, channel, site)
     if not bound < _LARGEST_BOUND:
         bound = _finite_bound(run, channel, site)
     elif run.spare[0]:
@@ -101,6 +101,7 @@ def start(run: Run, channel: Channel) -> None:
     product.start(run, channel)
     run[channel.state].sampler, run[run.program.space.state].is_weighed = Sampler.LOCAL.value, 1
     own.total, own.bins.count = 0.0, 0
+    spawn(own.stream, run.state.stream)
     for slot in range(count_of(run, agent_type)):
         if run.fault or listing.is_listed(run, channel):
             return
@@ -124,10 +125,16 @@ def _learn_from_rejection(run: Run, channel: Channel, site: int, was_drawn: bool
 
 @native
 def propose(run: Run, channel: Channel) -> bool:
+    """The site's bound as it is now comes first, since that rejects most without fetching an agent."""
     site = draw_binned_site(run, channel.local)
+    binned = bound_of(run, channel.local, site)
+    present = smaller(present_bound(run, channel, site), binned)
+    if present < binned and uniform(run.state.stream) * binned > present:
+        set_bound(run, channel.local, site, present)
+        return False
     chance = _draw_tuple(run, channel, site)
     if chance:
-        bound = chance * bound_of(run, channel.local, site) * channel.product.unit(run, run.state.now)
+        bound = chance * present * channel.product.unit(run, run.state.now)
         if uniform(run.state.stream) * bound < rate_now(run, channel, bound):
             product.note_acceptance(run[channel.state].product)
             return not run.fault
