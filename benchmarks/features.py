@@ -259,6 +259,25 @@ def curves(options: Options) -> Findings:
             yield cost(f"an ODE's input, {points:,} points, {between}", keys, (10, 100), options, passed, "a point")
 
 
+def tissues(options: Options) -> Findings:
+    notch = "N' = Dn^2 / (0.01 + Dn^2) - N; D' = 1 / (1 + 100 * N^2) - D; N = 1; D = 0.1; Dn = 0"
+    sheet = {
+        "Cell": {"antimony": notch, "inputs": {"Dn": "mean(Cell.D, near=self)"}, "set": {"N": "uniform(0.2, 0.5)"}}
+    }
+    field = {
+        "Cell": {"antimony": "species Xe; => X; 5; X -> Xe; 2 * X - Xe; X = 0; Xe = 0", "shares": {"Xe": "Medium.A"}},
+        "Medium": {"antimony": "A => ; A; A = 0", "diffusion": {"A": 100}},
+    }
+    for label, types in (("lateral inhibition", sheet), ("cells in a diffusing field", field)):
+        figures = []
+        for side in (10, math.isqrt(options.scaled(10_000))):
+            initial = [{"type": name, "sites": "all"} for name in types]
+            space = {"lattice": "hexagonal", "size": [side, side]}
+            seconds, _ = timed_run(sbmlabm.Model(space=space, agents=types, initial=initial, run={"until": 3}))
+            figures.append(f"{duration(seconds / side**2)} a site among {side**2:,}")
+        yield Finding(f"{label}, to t = 3: {', '.join(figures)}")
+
+
 def recording(options: Options) -> Findings:
     for name, agent, entry, large in (("jumps", EXPRESSING, "P", 500), ("6 ODEs", OSCILLATING, "P1", 500)):
         yield cost_of_a_cell(f"{name}, no records", cells(agent, 10), large, options)
@@ -391,6 +410,7 @@ if __name__ == "__main__":
         logic,
         triggers,
         aggregates,
+        tissues,
         curves,
         recording,
         functions,

@@ -6,6 +6,7 @@ from sbmlabm.codegen.channels import define_channels
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.continuing import define_continuity
 from sbmlabm.codegen.coupling import define_coupling
+from sbmlabm.codegen.courses import define_courses
 from sbmlabm.codegen.features import Features
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rules import define_founders, define_rule
@@ -40,6 +41,8 @@ class CompiledModel(ModelCode):
         self.channels = define_channels(self, features, space)
         if space:
             space.finish()
+        if plan.surroundings:
+            define_courses(self, plan.surroundings)
         define_coupling(self)
         entries = [entry for entry in plan.founders if not isinstance(entry, Survivors)]
         founders = module.structs(Founders, len(entries))

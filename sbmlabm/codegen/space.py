@@ -8,7 +8,7 @@ from sbmlabm.codegen.graphs import define_graph, define_hubs
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.words import Pointer
 from sbmlabm.expressions.hazards import write_out
-from sbmlabm.expressions.tree import INF, ONE, Expr, apply, fold
+from sbmlabm.expressions.tree import INF, ONE, Expr, apply, fold, sym
 from sbmlabm.native import agent_types
 from sbmlabm.native.agent_types import Combine
 from sbmlabm.native.memory import NONE
@@ -108,11 +108,12 @@ class SpaceCode:
                     f.store({code.view.stored(name): now(self._in_rows(code, x)) for name, x in memories.items()})
 
     def _define_stored(self, code: TypeCode, struct: Residents, stored: Mapping[str, Expr]) -> None:
-        values = {code.view.stored(name): code.reader.at()(x) for name, x in stored.items()}
+        now, known = code.reader.at(), self._surroundings.courses.is_outdated
+        values = {code.view.stored(name): now(x) for name, x in stored.items()}
         with self._module.define(struct, "look_around") as f:
             f.store(values)
         with self._module.define(struct, "is_outdated") as f:
-            f.finish(fold("or", [apply("ne", word, x) for word, x in values.items()], 0))
+            f.finish(fold("or", [now(known.get(name, apply("ne", sym(name), x))) for name, x in stored.items()], 0))
 
     def _define_aggregates(self) -> None:
         totals, types = self._geography.totals, self._model.types

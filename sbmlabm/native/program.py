@@ -6,6 +6,7 @@ from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.aggregates import Aggregation
 from sbmlabm.native.continuing import Continuity
 from sbmlabm.native.coupling import Coupling
+from sbmlabm.native.courses import Courses
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
 from sbmlabm.native.space import Local, Reading, Space
 from sbmlabm.native.state import Buffer, ChannelState, Cursor, RuleState, Stream
@@ -207,6 +208,7 @@ class Program(Constant):
     sample: Sample
     coupling: Coupling
     aggregation: Aggregation
+    courses: Courses
     weights: InState[Floats]  # the running sums of the channels' bounds
     parameters: InState[Floats]
     parameter_count: int

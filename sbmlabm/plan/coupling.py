@@ -24,7 +24,9 @@ class Coupling:
         watched: Mapping[str, Collection[str]],
         share: Callable[[str, Expr], Expr],
     ) -> None:
-        self.pools = [pool for pool in pools.all if any(pool.name("sent") in p.drift for p in processes.values())]
+        self.pools = [
+            x for x in pools.all if not x.is_local and any(x.name("sent") in p.drift for p in processes.values())
+        ]
         self.followed: set[Signal] = set()
         self.types: set[str] = set()
         for name, agent_type in types.items():

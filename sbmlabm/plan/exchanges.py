@@ -6,7 +6,7 @@ from typing import Any
 from sbmlabm import spec
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.orders import as_propensity
-from sbmlabm.expressions.tree import ONE, Expr, substitute, where
+from sbmlabm.expressions.tree import ONE, Expr, apply, replace_parts, substitute, sym, walk, where
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import InputNames, Kernel, Member
@@ -20,10 +20,14 @@ class Exchange(Interaction):
 
     def __init__(self, index: int, agent_type: AgentType, jump: Jump, types: Mapping[str, AgentType]) -> None:
         self._type, self._jump = agent_type, jump
-        touched = {*jump.propensity.symbols, *jump.changes, *(x for c in jump.changes.values() for x in c.symbols)}
-        self._pools = [p for p in dict.fromkeys(agent_type.shared.values()) if {p.level.name, p.name("sent")} & touched]
+        touched = {*walk(jump.propensity, *jump.changes.values()), *map(sym, jump.changes)}
+        self._pools = [pool for pool, level in agent_type.levels.items() if {level, sym(pool.name("sent"))} & touched]
+        are_local = {pool.is_local for pool in self._pools}
+        if len(are_local) > 1:
+            with agent_type.blame("shares"):
+                raise ModelError(f"The {jump.label} cannot involve both a medium at every site and one for all.")
         side = " + ".join([agent_type.name, *dict.fromkeys(pool.medium for pool in self._pools)])
-        written = spec.Interaction(rule=f"{side} -> {side}", rate="0")
+        written = spec.Interaction(rule=f"{side} -> {side}", rate="0", where="here" if True in are_local else None)
         super().__init__(index, f"{agent_type.name}: {jump.label}", types, agent_type.scope, written)
         self.rate = self._counting_molecules(self._in_members(jump.propensity))
 
@@ -38,6 +42,9 @@ class Exchange(Interaction):
 
     def _in_members(self, x: Expr) -> Expr:
         cell, names = self.members[0], InputNames(self.members)
+        media = {pool: self._medium(pool.medium) for pool in self._pools if pool.is_local}
+        levels = {self._type.levels[pool]: m.type.read(m.before, pool.level.reading) for pool, m in media.items()}
+        x = replace_parts(x, {level: apply("max", value, 0) for level, value in levels.items()})
         return substitute(x, cell.before | names.signals_from_members(cell, before=True))
 
     def _counting_molecules(self, law: Expr) -> Expr:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.aggregates import Aggregate
 from sbmlabm.expressions.tree import Expr, sym
+from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.sbml import Equations
 from sbmlabm.sbml.initial import read_later
@@ -56,7 +57,7 @@ def _refuse_unfit(equations: Equations, name: str) -> None:
         raise ModelError(f"The model reads the rate of change of {name!r}, which an input does not have.")
 
 
-def inputs_of(agent_type: str, equations: Equations, scope: Scope) -> dict[str, Expr]:
+def inputs_of(agent_type: str, equations: Equations, scope: Scope, courses: Courses | None) -> dict[str, Expr]:
     """By variable, what its bare id reads as."""
     agent, inputs = scope.spec.agents[agent_type], {}
     for written, text in agent.inputs.items():
@@ -66,6 +67,6 @@ def inputs_of(agent_type: str, equations: Equations, scope: Scope) -> dict[str, 
                 raise ModelError(f"{name!r} is {'shared' if name in agent.shares else 'a trait'}, so it is no input.")
             _refuse_unfit(equations, name)
             value = scope.resolve(text, _SingleAgents(scope, agent_type, equations), ("time", "count", "local", "site"))
-            value = scope.geography.as_stored(value) if scope.geography else value
+            value = courses.as_stored(value) if courses else value
             inputs[name] = scope.feedbacks.followed(value)
     return inputs

@@ -55,8 +55,7 @@ def members_of(rule_text: str, types: Mapping[str, AgentType]) -> list[Member]:
     for index, (name, type_name) in enumerate((m.name, m.type) for m in rule.inputs):
         agent_type, persists = types[type_name], any(output.name == name for output in rule.outputs)
         before = {
-            variable: of_member(index, variable)
-            for variable in (*agent_type.variables, *(signal.name for signal in agent_type.pools.read_by(type_name)))
+            variable: of_member(index, variable) for variable in (*agent_type.variables, *agent_type.read_along_path)
         }
         before |= {x: of_member(index, x) for x in symbols_of(agent_type.inputs.values()) if x.startswith(STORED)}
         members.append(Member(index, name, agent_type, Fate.KEPT if persists else Fate.REMOVED, before, dict(before)))

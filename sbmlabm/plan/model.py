@@ -7,9 +7,11 @@ from sbmlabm.expressions.tree import NAN, Expr, Rewriter, substitute, substituti
 from sbmlabm.plan.aggregates import Aggregates, resolve_terms, terms_over
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.coupling import Coupling
+from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.delays import set_longest_lags
 from sbmlabm.plan.exchanges import exchanges, refuse_changing_single_agents
 from sbmlabm.plan.families import can_be_moved, legs_from, never_meet
+from sbmlabm.plan.fields import hops, refuse_moving_media
 from sbmlabm.plan.founders import Founders, refuse_overfilling
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.invariants import Invariants
@@ -48,7 +50,9 @@ class Plan:
         self.spec, self.scope = spec, Scope(spec)
         self.parameters = list(dict.fromkeys([*varied, *spec.parameters]))
         self.pools = Pools(spec, equations)
-        self.types = {name: AgentType(name, self.pools, self.scope, varied) for name in spec.agents}
+        geography = self.scope.geography
+        courses = Courses(spec, self.pools, geography) if geography else None
+        self.types = {name: AgentType(name, self.pools, self.scope, varied, courses) for name in spec.agents}
         resolve_terms(self.scope, self.types)
         self.founders = [Founders(index, self.types, self.scope) for index in range(len(spec.initial))]
         written = enumerate(spec.interactions.items())
@@ -60,8 +64,11 @@ class Plan:
             self.rules += bearing.add_steps(len(self.rules))
         self.rules += exchanges(self.types, len(self.rules))
         refuse_changing_single_agents(self.rules, {pool.medium for pool in self.pools.all}, self.scope.single_agents)
-        geography = self.scope.geography
-        self.surroundings = Surroundings(geography, self.types, self.rules) if geography else None
+        refuse_moving_media(self.rules, self.pools)
+        self.rules += hops(self.types, len(self.rules))
+        self.surroundings = (
+            Surroundings(geography, courses, self.pools, self.types, self.rules) if geography and courses else None
+        )
         if geography and not handover:
             refuse_overfilling(self.founders, geography, self.scope)
         if handover:
@@ -83,6 +90,8 @@ class Plan:
             rule.refuse_lost_state(self._varying)
             rule.rewrite(self._sharing_in(rule))
         processes = {name: self._processes(agent_type) for name, agent_type in self.types.items()}
+        if self.surroundings:
+            self.surroundings.media.add_inflows(processes)
         self.settings = Settings.of(spec, time_scale(self.types, processes, self.founders, self.rules, spec.parameters))
         watched = {name: self._watched(agent_type) for name, agent_type in self.types.items()}
         self.coupling = Coupling(self.pools, self.types, processes, watched, self.share)
@@ -193,15 +202,19 @@ class Plan:
 
     def _type_plan(self, index: int, agent_type: AgentType) -> TypePlan:
         share, varying = self._share[agent_type.name], self._varying[agent_type.name]
+
+        def shown(x: Expr) -> Expr:
+            return share(self.surroundings.media.balanced(agent_type.name, x) if self.surroundings else x)
+
         return TypePlan(
             index,
             agent_type,
             self._motions[agent_type.name],
             self.invariants.signs([agent_type.name]),
             varying,
-            states=entries(agent_type, "states", share),
-            totals=entries(agent_type, "totals", share),
-            final=final_entries(agent_type, varying, share) if self.spec.record.final else None,
+            states=entries(agent_type, "states", shown),
+            totals=entries(agent_type, "totals", shown),
+            final=final_entries(agent_type, varying, shown) if self.spec.record.final else None,
             trajectories=entries(agent_type, "trajectories", share),
         )
 

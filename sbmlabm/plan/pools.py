@@ -22,6 +22,7 @@ class Pool:
     medium: str
     species: str
     unit: str
+    is_local: bool = False  # the medium has an agent at every site
 
     @property
     def level(self) -> Signal:
@@ -69,10 +70,21 @@ def _refuse_own_control(equations: Equations, name: str) -> None:
         raise ModelError(f"A rule or event of the model sets {name!r}, so it cannot be shared. Let reactions move it.")
 
 
+def _has_many(spec: ModelSpec, medium: str) -> bool:
+    """Whether `initial` spreads it over the sites of a space, as opposed to giving one agent for all."""
+    entries = [entry for entry in spec.initial if entry.type == medium]
+    is_spread = [x.table is not None or x.sites == "all" or len(x.sites or ()) > 1 for x in entries]
+    return spec.space is not None and (len(entries) > 1 or any(is_spread))
+
+
 class Pools:
     def __init__(self, spec: ModelSpec, equations: Mapping[str, Equations]) -> None:
         self.all: list[Pool] = []
         self.equations = dict(equations)
+        media = {pool.partition(".")[0] for agent in spec.agents.values() for pool in agent.shares.values()}
+        self.at_sites = {
+            x for x, agent in spec.agents.items() if agent.diffusion or (x in media and _has_many(spec, x))
+        }
         self.shared: dict[str, dict[str, Pool]] = {name: {} for name in spec.agents}  # by type and its own id
         for agent_type, agent in spec.agents.items():
             for name, target in agent.shares.items():
@@ -80,11 +92,22 @@ class Pools:
                     self.shared[agent_type][name] = self._pool(spec, agent_type, name, *target.split("."))
             if agent.shares:  # a boundary species is one that the modeller left the medium of unmodelled
                 self.equations[agent_type] = unbound(equations[agent_type], agent.shares)
+        for agent_type, agent in spec.agents.items():
+            for name in agent.diffusion:
+                with spec.blame("agents", agent_type, "diffusion", name):
+                    self._add_diffusing(spec, agent_type, name)
         self._inflows = {pool.medium: self._inflows_of(spec, pool.medium) for pool in self.all}
-        self.signals = [pool.level for pool in self.all]
+        self.signals = [pool.level for pool in self.all if not pool.is_local]
         for agent_type in spec.agents:
             with spec.blame("agents", agent_type):
                 self._share_rates(spec, agent_type)
+
+    def _add_diffusing(self, spec: ModelSpec, medium: str, species: str) -> None:
+        if spec.space is None or spec.agents[medium].shares:
+            raise ModelError("Only a medium that is at every site of a `space` can have `diffusion`.")
+        _species(self.equations[medium], medium, species)
+        if not self.is_moved(self._pool_of(medium, species, "amount")):
+            raise ModelError(f"The model holds {species!r} fixed or gives it a rule, so it cannot diffuse.")
 
     def _inflows_of(self, spec: ModelSpec, medium: str) -> dict[str, Expr]:
         """By species, what cells add to its amount in a unit of time. Their jumps are only named, to be refused."""
@@ -93,6 +116,7 @@ class Pools:
         for pool in (pool for pool in self.all if pool.medium == medium):
             terms = [pool.inflow(self.equations[medium].readings[pool.level.reading])] * (pool.species in flowing)
             terms += [sym(pool.name("jumps"))] * (pool.species in jumping)
+            terms += [sym(pool.supply)] * (pool.species in spec.agents[medium].diffusion)
             inflows[pool.species] = total([inflows.get(pool.species, ZERO), *terms])
         return inflows
 
@@ -104,6 +128,8 @@ class Pools:
         for pool in self.all:
             if read.isdisjoint((pool.rate.name, pool.supply, pool.name("jumps"))):
                 continue
+            if pool.is_local:
+                raise ModelError(f"rateOf of {pool.species!r} has no value, since it is in a medium at every site.")
             if any(name.startswith("@jumps:") for name in self.formula(pool.rate).symbols):
                 raise ModelError(
                     f"rateOf of the shared species {pool.species!r} has no value, since cells move it in jumps."
@@ -140,10 +166,13 @@ class Pools:
             raise ModelError(
                 f"{agent_type} reads {name!r} as a concentration, and {medium}'s {species!r} has no volume."
             )
+        return self._pool_of(medium, species, unit)
+
+    def _pool_of(self, medium: str, species: str, unit: str) -> Pool:
         for pool in self.all:
             if (pool.medium, pool.species, pool.unit) == (medium, species, unit):
                 return pool
-        self.all.append(Pool(len(self.all), medium, species, unit))
+        self.all.append(Pool(len(self.all), medium, species, unit, medium in self.at_sites))
         return self.all[-1]
 
     def is_moved(self, pool: Pool) -> bool:
@@ -163,3 +192,20 @@ class Pools:
                     if (agent.reactions.get(name, agent.mode) in JUMP_MODES) == jumps:
                         found.setdefault(pool.species, []).append(agent.system_size or 1)
         return found
+
+    def sends(self, spec: ModelSpec, agent_type: str, pool: Pool) -> bool:
+        """Whether the type's agents move the pool continuously."""
+        agent, names = spec.agents[agent_type], {x for x, own in self.shared[agent_type].items() if own == pool}
+        return self.is_moved(pool) and any(
+            agent.reactions.get(name, agent.mode) not in JUMP_MODES and not names.isdisjoint(reaction.changes)
+            for name, reaction in self.equations[agent_type].reactions.items()
+        )
+
+    def continuous(self, spec: ModelSpec, agent_type: str) -> set[str]:
+        """The variables of a type that may change other than in jumps."""
+        agent, equations = spec.agents[agent_type], self.equations[agent_type]
+        flowing = [x for name, x in equations.reactions.items() if agent.reactions.get(name, agent.mode) != "gillespie"]
+        diffusing = () if agent.mode == "gillespie" else agent.diffusion.keys() - self.movers(spec, agent_type, True)
+        noisy = [name.partition(".")[0] for process in agent.noise for name in process]
+        ruled = [*equations.rate_rules, *equations.algebraic_rules, *noisy]
+        return {*ruled, *diffusing, *self.movers(spec, agent_type, False), *(x for r in flowing for x in r.changes)}

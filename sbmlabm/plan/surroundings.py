@@ -10,12 +10,29 @@ from typing import Any
 
 from sbmlabm import spec
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, fold, num, replace_parts, substitute, sym, walk
+from sbmlabm.expressions.tree import (
+    ONE,
+    ZERO,
+    Expr,
+    Rewriter,
+    apply,
+    fold,
+    num,
+    replace_parts,
+    substitute,
+    sym,
+    symbols_of,
+    walk,
+)
+from sbmlabm.native.courses import Use
+from sbmlabm.plan.courses import SINCE, Courses, Term
 from sbmlabm.plan.fates import Fate
-from sbmlabm.plan.geography import Geography, Total, is_total
+from sbmlabm.plan.fields import Media
+from sbmlabm.plan.geography import Geography, Total, is_total, moving_names
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.local_channels import can_bound_by_site
 from sbmlabm.plan.motion import Motion
+from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import AROUND, NOW, SITE, is_parameter, member_and_variable, of_member
 from sbmlabm.plan.type_plans import TypePlan
@@ -54,16 +71,28 @@ class Residents:
     stored: dict[str, Expr] = field(default_factory=dict)
     refresh: Interaction | None = None
 
+    @property
+    def follows_courses(self) -> bool:
+        return SINCE in self.stored
+
 
 class Surroundings:
     """Rewrites the rules' triggers, and adds the hidden rules to the list."""
 
-    def __init__(self, geography: Geography, types: Mapping[str, AgentType], rules: list[Interaction]) -> None:
+    def __init__(
+        self,
+        geography: Geography,
+        courses: Courses,
+        pools: Pools,
+        types: Mapping[str, AgentType],
+        rules: list[Interaction],
+    ) -> None:
+        self.courses, self.media, self._pools = courses, Media(pools, courses, types), pools
         self.geography, self._types, self._rules = geography, types, rules
         self.residents = {name: Residents() for name in types}
         self._followed_in: dict[Total, Callable[[], Any]] = {}  # with where to put the blame
         for name, agent_type in types.items():
-            for x in agent_type.readings.values():
+            for x in (*agent_type.readings.values(), *self.media.formulas_of(name)):
                 self.residents[name].stored |= {
                     y: geography.stored[y] for y in sorted(x.symbols) if y in geography.stored
                 }
@@ -78,7 +107,9 @@ class Surroundings:
             if own.memories:
                 rules.append(_Upkeep(len(rules), types[name], own.memories, when_changed=True))
             if own.stored:
-                own.refresh = _Upkeep(len(rules), types[name], own.stored, when_changed=False)
+                own.refresh = _Upkeep(
+                    len(rules), types[name], own.stored | self.media.credits[name], when_changed=False
+                )
                 rules.append(own.refresh)
 
     def term_of(self, total: Total) -> Expr:
@@ -118,11 +149,12 @@ class Surroundings:
         ):
             for member in rule.inputs:  # so that a change is a write, after which the function is asked again
                 self._stored(rule, self.geography.total(Total(None, ONE, True), of_member(member.index, SITE)))
+        self._follow_courses(rule)
         triggers = [x for x in (rule.rate, rule.bound, rule.when) if x is not None]
         reads = {x: self.geography.followed(x) for x in walk(*triggers) if is_total(x)}
         for x in reads.values():
             self._follow(x, lambda: rule.blame("rate" if rule.when is None else "when"))
-        rule.reads_surroundings = bool(reads)
+        rule.reads_surroundings |= bool(reads)
         at_first = {
             x: sym(self.geography.name_for(AROUND, y)) for x, y in reads.items() if x.args[1] is of_member(0, SITE)
         }
@@ -133,6 +165,42 @@ class Surroundings:
         rule.rate, rule.bound, rule.when = (
             x if x is None else replace_parts(x, parts) for x in (rule.rate, rule.bound, rule.when)
         )
+
+    def _follow_courses(self, rule: Interaction) -> None:
+        """A trigger reads a sum that moves from the cubic that its input stores."""
+        parts = {}
+        for x in filter(self.courses.moves, walk(*(x for x in (rule.rate, rule.bound, rule.when) if x is not None))):
+            index = member_and_variable(x.args[1].value)[0] or 0
+            cubic = self.courses.as_stored(x.value(x.args[0], sym(SITE)))
+            stored = {name: self.geography.stored[name] for name in sorted(cubic.symbols - {NOW})}
+            self.residents[rule.inputs[index].type.name].stored |= stored
+            parts[x] = substitute(cubic, {name: of_member(index, name) for name in stored})
+        rule.reads_surroundings = bool(parts)
+        rule.rate, rule.bound, rule.when = (
+            x if x is None else replace_parts(x, parts) for x in (rule.rate, rule.bound, rule.when)
+        )
+
+    def formula_of(self, term: Term, motion: Motion) -> Expr:
+        """The true value of a term that is shown as a course, in the bare variables of its type."""
+        if isinstance(term.what, Expr):
+            return self.term_of(Total(term.type, term.what, is_near=False))
+        assert term.pool
+        if term.use is Use.SENT:
+            return sym(term.pool.name("sent")) if term.pool.name("sent") in motion.drift else ZERO
+        if term.use is Use.GIVEN:
+            return ZERO
+        return sym(term.pool.species) if term.what == "amount" else self.media.local_rates[term.pool]
+
+    def _refuse_rough_courses(self, type_plans: Mapping[str, TypePlan]) -> None:
+        for name, terms in self.courses.terms.items():
+            motion = type_plans[name].motion
+            read = symbols_of(self.formula_of(term, motion) for term in terms)
+            if rough := sorted(read.intersection([*motion.diffusing, *motion.leaping])):
+                with self._types[name].blame():
+                    raise ModelError(
+                        f"Other agents follow {name}.{rough[0].partition(':')[0]} at their sites, and cannot while "
+                        "`noise`, `langevin` or `adaptive` moves it."
+                    )
 
     def _stored(self, rule: Interaction, x: Expr) -> Expr:
         """The variable of an input that holds this aggregate around it."""
@@ -172,6 +240,7 @@ class Surroundings:
         for total, blame in self._followed_in.items():
             with blame():
                 _refuse_moving(total, self.term_of(total), type_plans[total.type or ""].motion)
+        self._refuse_rough_courses(type_plans)
         for rule in self._rules:
             self._offer_to_functions(rule)
         for total in self.geography.totals:
@@ -196,6 +265,7 @@ class Surroundings:
 
     def _looked_for(self) -> Iterator[str]:
         yield from self.geography.exclusive
+        yield from (*self.courses.in_use(), *sorted(self._pools.at_sites))
         yield from (total.type for total in self.geography.totals if total.type)
         yield from (name for name, own in self.residents.items() if own.stored)
         yield from (m.type.name for rule in self._rules if rule.spec.where or rule.is_local for m in rule.inputs)
@@ -210,10 +280,8 @@ class Surroundings:
 
 
 def _refuse_moving(total: Total, term: Expr, motion: Motion) -> None:
-    parts = walk(term, leaf=lambda x: x.boolean or x.op in ("floor", "ceil"))
-    if moving := [x.value for x in parts if x.op == "sym" and x.value in motion.moving]:
-        what = "time or an age" if moving[0] == NOW else f"{total.type}.{moving[0]}"
+    if not motion.moving.isdisjoint(moving_names(term)):
         raise ModelError(
-            f"A local aggregate reads {what}, which changes continuously. In rates, conditions and `inputs` it has to "
-            f"change in steps, as a count of molecules, a trait or a comparison such as `{total.type}.x > 1` does."
+            f"A local aggregate reads an input or a shared species of {total.type} that changes continuously. "
+            "Sum the value that it comes from instead."
         )

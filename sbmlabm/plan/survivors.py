@@ -81,7 +81,9 @@ class Survivors(Founders):
         """A fresh agent of the source. What its tables do not hold had this value in all agents."""
         agent_type = self.type
         if any(name.startswith(f"{agent_type.name}.") for name in self._handover.assigned):
-            agent_type = AgentType(agent_type.name, agent_type.pools, agent_type.scope, self._handover.varied)
+            agent_type = AgentType(
+                agent_type.name, agent_type.pools, agent_type.scope, self._handover.varied, agent_type.courses
+            )
         return {name: self._as_it_was(value) for name, value in agent_type.base.items()}
 
     def _restored(self) -> State:

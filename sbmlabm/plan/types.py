@@ -6,6 +6,7 @@ Discrete species are stored as molecule counts; all else as the equations store 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import (
@@ -20,16 +21,18 @@ from sbmlabm.expressions.tree import (
     redraw,
     substitute,
     sym,
+    symbols_of,
     truth,
     where,
 )
 from sbmlabm.plan.constants import BY_KERNEL, FROM_START, constants_among, derived_constants, own_flag
+from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.histories import Histories, written_anew
 from sbmlabm.plan.inputs import inputs_of
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, Check, parameter
+from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, STORED, Check, parameter
 from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
 from sbmlabm.sbml.growing import REPLENISHING
@@ -57,11 +60,15 @@ def trigger_memory(event: str) -> str:
 
 
 class AgentType:
-    def __init__(self, name: str, pools: Pools, scope: Scope, varied: Collection[str]) -> None:
-        self.name, self.pools, self.scope = name, pools, scope
+    def __init__(self, name: str, pools: Pools, scope: Scope, varied: Collection[str], courses: Courses | None) -> None:
+        self.name, self.pools, self.scope, self.courses = name, pools, scope, courses
         self.equations = equations = pools.equations[name]
         self.shared = pools.shared[name]
-        self.inputs = inputs_of(name, equations, scope)
+        self.inputs = inputs_of(name, equations, scope, courses)
+        self.levels = {
+            pool: apply("max", courses.level_of(pool), 0) if courses and pool.is_local else pool.seen
+            for pool in self.shared.values()
+        }
         self.own = {x: v for x, v in equations.variables.items() if x not in self.shared and x not in self.inputs}
         self.spec = scope.spec.agents[name]
         self.size = num(self.spec.system_size or 1)
@@ -97,6 +104,14 @@ class AgentType:
             equations, self.constants.keys() - self.traits.keys(), {*map(self.variable, self.starts)}
         )
 
+    @cached_property
+    def read_along_path(self) -> list[str]:
+        """What its formulas read of other agents: signals, and the variables that store its surroundings."""
+        stored = [
+            name for name in symbols_of([*self.inputs.values(), *self.levels.values()]) if name.startswith(STORED)
+        ]
+        return [*(signal.name for signal in self.pools.read_by(self.name)), *sorted(stored)]
+
     def blame(self, *path: str | int) -> AbstractContextManager[None]:
         return self.scope.spec.blame("agents", self.name, *path)
 
@@ -109,7 +124,7 @@ class AgentType:
 
     def _rewriter(self, stored: dict[str, Expr]) -> Rewriter:
         """Puts in these stored values, the medium's level for each shared species, and the inputs."""
-        outside = {name: pool.seen for name, pool in self.shared.items()} | self.inputs
+        outside = {name: self.levels[pool] for name, pool in self.shared.items()} | self.inputs
         levels = {name: stored_value(self.equations, name, x, {})[1] for name, x in outside.items()}
         # A concentration is replaced whole: multiplying by the volume and dividing again would round it.
         whole = {self.equations.readings[name]: x for name, x in outside.items()}
@@ -183,7 +198,8 @@ class AgentType:
 
     def _changing_variables(self) -> frozenset[str]:
         by_events = {name for event in self.equations.events.values() for name in event.updates}
-        return frozenset(self._changed_by(jumps=True) | self._changed_by(jumps=False) | by_events | self._ruled())
+        by_reactions = self._changed_by(jumps=True) | self._changed_by(jumps=False)
+        return frozenset({*by_reactions, *by_events, *self._ruled(), *self.spec.diffusion})
 
     def _traits(self) -> dict[str, Expr]:
         traits = {}

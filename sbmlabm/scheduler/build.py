@@ -17,7 +17,7 @@ def _exports() -> list[Any]:
     from sbmlabm.native import bridge, curves, elementary, gamma, history, random, truncated
     from sbmlabm.scheduler import families
     from sbmlabm.scheduler.batches import run_batch
-    from sbmlabm.scheduler.space import calls
+    from sbmlabm.scheduler.space import calls, courses
 
     variates = [function for name, function in vars(random).items() if name.startswith(("draw_", "numpy_"))]
     return [
@@ -35,7 +35,7 @@ def _exports() -> list[Any]:
         truncated.count_within,
         *(function for name, function in vars(elementary).items() if name.endswith(("_of_one", "_of_lanes"))),
         *variates,
-        *(calls.site_index, calls.site_degree, calls.site_weight, calls.site_aggregate),
+        *(calls.site_index, calls.site_degree, calls.site_weight, calls.site_aggregate, courses.site_course),
         *(calls.draw_neighbour, calls.draw_vacancy, calls.draw_room),
     ]
 

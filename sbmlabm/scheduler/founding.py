@@ -21,6 +21,7 @@ from sbmlabm.scheduler.publishing import reset_totals
 from sbmlabm.scheduler.sampling import record_weight
 from sbmlabm.scheduler.space.occupants import enter, has_room, residents_of
 from sbmlabm.scheduler.space.placing import empty_space, enter_survivors, show_surroundings
+from sbmlabm.scheduler.space.renewing import require_media
 from sbmlabm.scheduler.trees import clear_bounds, clear_queue, node
 from sbmlabm.scheduler.windows import track
 
@@ -29,6 +30,7 @@ from sbmlabm.scheduler.windows import track
 def empty_population(run: Run, agent_type: AgentType) -> None:
     population = run[agent_type.population]
     population.count = population.rows.count = population.slots.count = population.notes.count = 0
+    population.has_courses = 0
     population.queued, population.tracked, population.listed = agent_type.watched, 0, 0
     population.horizon, population.reach, population.pick = INF, FIRST_REACH, uniform(run.state.stream)
     population.has_handles, population.pending.count = agent_type.watched | agent_type.events.delayed, 0
@@ -122,6 +124,7 @@ def add_founders(run: Run) -> None:
         elif not run.fault:
             _add_founders(run, founders)
     if run.program.space.graph.count and not run.fault:
+        require_media(run)
         show_surroundings(run)
 
 

@@ -11,6 +11,7 @@ from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.lookahead import look_ahead
 from sbmlabm.scheduler.publishing import publish, withdraw
 from sbmlabm.scheduler.queues import requeue
+from sbmlabm.scheduler.space.courses import check_courses, drop_courses
 from sbmlabm.scheduler.trees import empty_node, set_due
 from sbmlabm.scheduler.windows import outdate_tuples, renew, set_bounds
 
@@ -18,7 +19,9 @@ from sbmlabm.scheduler.windows import outdate_tuples, renew, set_bounds
 @inlined
 def is_indexed(run: Run, agent_type: AgentType) -> bool:
     population = run[agent_type.population]
-    return (population.queued | population.tracked | population.listed | population.is_summed) != 0
+    return (
+        population.queued | population.tracked | population.listed | population.is_summed | population.has_courses
+    ) != 0
 
 
 @native
@@ -35,6 +38,8 @@ def update_indexes(run: Run, agent_type: AgentType, agent: Agent) -> None:
         outdate_tuples(run, agent_type, agent)
     if population.is_summed and not run.fault:
         publish(run, agent_type, agent)
+    if population.has_courses and not run.fault:
+        check_courses(run, agent_type, agent, False)
 
 
 @inlined
@@ -47,3 +52,5 @@ def drop_from_indexes(run: Run, agent_type: AgentType, handle: int) -> None:
         set_due(run, population.queue, handle, INF)
     if population.is_summed:
         withdraw(run, agent_type, handle)
+    if population.has_courses:
+        drop_courses(run, agent_type, handle)

@@ -157,7 +157,7 @@ def _fit_window(run: Run, totals: Totals, cursor: Cursor, words: Floats, limit: 
             error = INF
         if run.fault:
             return end
-        factor = smaller(larger(0.9 / sqrt(sqrt(sqrt(error))), 0.25), 4.0)
+        factor = smaller(larger(0.9 / sqrt(sqrt(sqrt(error + _TINY))), 0.25), 4.0)
         if error <= 1:
             words[WINDOW] = run[totals.state].window = larger(factor * (end - now), window if end == limit else 0.0)
             return end

@@ -85,6 +85,10 @@ def _cause(model: CompiledModel, run: Run) -> str:
         )
     if fault is Fault.NOT_ONE_MEDIUM:
         single = list(model.plan.types.values())[index]
+        if single.name in single.pools.at_sites:
+            return (
+                f"{single.name} is a medium at every site, and `initial` gives one site {value:.0f}. Use `sites: all`."
+            )
         if single.signals:
             return f"{single.name} is a shared medium, so `initial` must give one of it, not {value:.0f}."
         return (

@@ -80,6 +80,9 @@ class Agent(Section):
         default_factory=dict,
         description="For a parameter or boundary species, an expression that it follows at all times.",
     )
+    diffusion: dict[Id, Formula] = Field(
+        default_factory=dict, description="For a species of a type that is at every site, its diffusion coefficient."
+    )
     engine: Engine = Field(default="auto", description="What integrates the model.")
 
     def __init__(self, /, **keys: Any) -> None:

@@ -248,6 +248,22 @@ IN_LEGS = keys(
     until=0.5,
     record={"lineage": True, "totals": {"Cell": ["s"]}},
 )
+MODELS["a field"] = keys(
+    {
+        "Cell": {
+            "antimony": "species Xe; X -> Xe; X - Xe + u; X = 2; Xe = 0; u = 0",
+            "shares": {"Xe": "Medium.A"},
+            "inputs": {"u": "mean(Cell.X, near=self)"},
+        },
+        "Medium": {"antimony": "species A = 1", "diffusion": {"A": 5}},
+    },
+    {"move": {"rule": "Cell -> Cell", "rate": 4, "do": "Cell.site = random_neighbour(Cell)"}},
+    until=0.3,
+    rtol=1e-4,
+) | {
+    "space": {"lattice": "line", "size": [3]},
+    "initial": [{"type": "Cell", "sites": [0, 1]}, {"type": "Medium", "sites": "all"}],
+}
 ON_ROADRUNNER = {
     "a window": keys({"Cell": "s' = 1 / s; s = 1; P' = abs(s - 1.2) < 0.01; P = 0; Q' = -99 * Q; Q = 1"}, count=1),
     "thinned": keys({"Cell": jumping("=> P; 1 + time; P = 0")}, count=1),

@@ -125,7 +125,6 @@ def test_check_explains_the_space():
         (LINE, None, {"A": [5]}, "no site 5"),
         (LINE, once("A -> A", "A.site.x = 1"), None, "cannot be assigned"),
         (LINE, once("A -> A", "A.site = 2; A.x = count(A, near=A)"), None, "has just moved"),
-        (LINE, {"it": {"rule": "A ->", "rate": "sum(B.age, near=A)"}}, None, "changes continuously"),
         (LINE, {"it": {"rule": "A ->", "rate": "random_neighbour(A)"}}, None, "draws a site"),
         (ALONE, once("A(a) + A(b) -> a", where="here"), None, "never at one site"),
         (ALONE, None, [{"type": "A", "count": 6}], "6 exclusive agents, and there are 5"),

@@ -9,6 +9,7 @@ from sbmlabm.native.space import VACANT, Residents
 from sbmlabm.native.state import Agent, Stream
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, seek, slot_of, trail_of
+from sbmlabm.scheduler.space.course_rows import start_courses
 from sbmlabm.scheduler.space.crowds import crowd_handles, crowd_tree, join_crowd, leave_crowd, set_crowd_columns
 from sbmlabm.scheduler.space.quantities import MARK_BITS, MARKS, announce, neutral, set_value, site_row, value_at
 from sbmlabm.scheduler.trees import draw_handle, leaf
@@ -44,11 +45,17 @@ def has_room(run: Run, site: int) -> bool:
 
 
 @inlined
+def handle_at(run: Run, agent_type: AgentType, site: int, place: int) -> int:
+    residents = residents_of(run, agent_type)
+    if residents.is_exclusive:
+        return (_holder(run, site) & ~_LEAVING) >> MARK_BITS
+    return crowd_handles(run, residents, site)[place]
+
+
+@inlined
 def occupant(run: Run, agent_type: AgentType, site: int, place: int) -> int:
     """The slot of one of the type's agents at the site."""
-    residents = residents_of(run, agent_type)
-    handle = _holder(run, site) >> MARK_BITS if residents.is_exclusive else crowd_handles(run, residents, site)[place]
-    return slot_of(run, agent_type, handle)
+    return slot_of(run, agent_type, handle_at(run, agent_type, site, place))
 
 
 @inlined
@@ -130,6 +137,8 @@ def enter(run: Run, agent_type: AgentType, agent: Agent, is_newborn: bool) -> No
         _set_holder(run, site, agent.handle << MARK_BITS | agent_type.index + 1)
     else:
         fail(run, Fault.SITE_TAKEN.value, site, NONE)
+    if is_newborn and run[agent_type.population].has_courses and not run.fault:
+        start_courses(run, agent_type, agent)
     if is_newborn and exists(residents.terms) and not run.fault:
         values = _blank_columns(run, residents)
         residents.first_terms(run, trail_of(agent_type, agent), run.state.now, values + residents.feature_columns)

@@ -7,6 +7,8 @@ from sbmlabm.native.program import Rule
 from sbmlabm.native.space import BLOCK_SIZES
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of
+from sbmlabm.scheduler.space.course_rows import reset_courses, source_of
+from sbmlabm.scheduler.space.courses import count_as_departed, tell_readers
 from sbmlabm.scheduler.space.occupants import enter, finish_leaving, look_around, residents_of, site_of, start_leaving
 from sbmlabm.scheduler.space.quantities import note_site
 
@@ -17,6 +19,7 @@ def empty_space(run: Run) -> None:
     space, state = run.program.space, run[run.program.space.state]
     state.blocks.count = state.unweighed.count = state.outdated.count = state.is_weighed = state.is_read = 0
     run[space.drawn].count = 0
+    reset_courses(run)
     for size in range(BLOCK_SIZES):
         run[space.free_blocks][size] = NONE
     for index in range(run.program.type_count):
@@ -59,6 +62,17 @@ def note_places(run: Run, rule: Rule) -> None:
     for index in range(rule.inputs):
         participant = run.participants[index]
         participant.site = site_of(run, rule.members[index].type, participant.agent)
+        if source_of(run, rule.members[index].type).sends and rule.members[index].may_change:
+            count_as_departed(run, rule.members[index].type, participant.agent, 1.0)
+
+
+@inlined
+def note_arrivals(run: Run, rule: Rule) -> None:
+    """Comes after the paths of the inputs that persist have started anew."""
+    for index in range(rule.inputs):
+        member = rule.members[index]
+        if source_of(run, member.type).sends and member.may_change and not (member.removed | run.fault):
+            count_as_departed(run, member.type, run.participants[index].agent, -1.0)
 
 
 @inlined
@@ -77,11 +91,13 @@ def place_members(run: Run, rule: Rule) -> None:
             participant.site = NONE
         elif residents_of(run, agent_type).is_indexed:
             start_leaving(run, agent_type, participant.site, participant.agent.handle)
+            tell_readers(run, source_of(run, agent_type), participant.site)
     for index in range(rule.size):
         member, participant, is_newborn = rule.members[index], run.participants[index], index >= rule.inputs
         arrives = is_newborn or (participant.site != NONE and not member.removed)
         if arrives and residents_of(run, member.type).is_indexed and not run.fault:
             enter(run, member.type, participant.agent, is_newborn)
+            tell_readers(run, source_of(run, member.type), site_of(run, member.type, participant.agent))
             if residents_of(run, member.type).refresh != NONE and not is_newborn:
                 note_site(run, run[space.state].outdated, site_of(run, member.type, participant.agent))
     if run.fault == Fault.SITE_TAKEN.value:

@@ -185,7 +185,7 @@ def note_site(run: Run, sites: Buffer, site: int) -> None:
 
 
 @native
-def _note_watchers(run: Run, sites: Buffer, site: int) -> None:
+def note_watchers(run: Run, sites: Buffer, site: int) -> None:
     graph = run.program.space.graph
     first, end = edges_of(graph, graph.watchers, site)
     for edge in range(first, end):
@@ -229,9 +229,9 @@ def _announce_near(run: Run, quantity: Quantity, site: int, value: float, higher
         if _hub_of(run, site) != NONE:
             matters = _widen(run, _hub_of(run, site), quantity, value) and matters
     if matters:
-        _note_watchers(run, state.unweighed, site)
+        note_watchers(run, state.unweighed, site)
     if quantity.is_stored_near & state.is_read:
-        _note_watchers(run, state.outdated, site)
+        note_watchers(run, state.outdated, site)
 
 
 @inlined
