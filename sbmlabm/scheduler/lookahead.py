@@ -15,7 +15,7 @@ from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import CHANGE, Agent, Cursor
 from sbmlabm.native.workspace import Fault, Run
-from sbmlabm.scheduler.agents import blame, forget_lead, lead_of, seek, trail_of
+from sbmlabm.scheduler.agents import blame, forget_lead, is_traced, lead_of, seek, trail_of
 from sbmlabm.scheduler.queues import is_searched
 
 FIRST_REACH, _LONGEST_REACH = 16, 4096
@@ -88,6 +88,8 @@ def runs_ahead_in_lanes(run: Run, agent_type: AgentType) -> bool:
     """Whether the type's agents wait for each other before they run far ahead: see `ode_lanes`."""
     population = run[agent_type.population]
     if not may_use_lanes(agent_type) or agent_type.lead_at == NONE or population.horizon < INF:
+        return False
+    if is_traced(agent_type):  # the order of its rows would depend on who waits for a lane, which no checkpoint holds
         return False
     return population.count >= _FEWEST_TO_GATHER and has_lanes(run, agent_type, population.count)
 

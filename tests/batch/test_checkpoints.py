@@ -87,7 +87,7 @@ def test_a_job_that_is_stopped_again_and_again_comes_to_the_same_end(name, repor
     monkeypatch.setattr(records, "SPOOL_BYTES", 10_000)
     monkeypatch.setattr("sbmlabm.simulation.batches._CHUNK_WORDS", 1000)
     whole = population(name).simulate(**JOB)
-    reports.stop_at = len(reports) // 5  # so no run gets to its end without a checkpoint
+    reports.stop_at = 1 + len(reports) // 5  # the first comes before any work, and no run gets to its end unsaved
     for stops in itertools.count():
         assert stops < 30
         reports.clear()
