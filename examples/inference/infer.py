@@ -1,6 +1,6 @@
 """Recovers the frequency and size of bursts from one snapshot of a colony, with pyABC.
 
-The data are simulated, so the answer is known. Needs the extra: pip install 'sbmlabm[inference]'.
+The data are simulated, so the answer is known. Needs the extra: pip install ".[inference]" in the clone.
 """
 
 from pathlib import Path

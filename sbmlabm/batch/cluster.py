@@ -129,7 +129,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise Error("A cluster needs Dask. Install the extra: pip install 'sbmlabm[dask]'.") from None
+        raise Error('A cluster needs Dask. In your clone of sbmlabm, run: pip install ".[dask]"') from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
