@@ -146,7 +146,9 @@ class Reader:
 
     def course(self, name: str) -> Polynomial:
         """Of a signal or a solved variable, within the present segment."""
-        return self._signals[name].course if name in self._signals else self._views[None].polynomial(name)
+        course = self._signals[name].course if name in self._signals else self._views[None].polynomial(name)
+        assert isinstance(course, Polynomial), "only rates read the totals of an aggregate"
+        return course
 
     def at(self, t: Expr = T, given: Mapping[str, Expr] | None = None, present: bool = False) -> Rewriter:
         """With `present`, shared species are read as kernels and records do."""

@@ -15,7 +15,6 @@ _WIDEST = 3  # range of an exponent or an angle that is resolved
 _STEEPEST = 4  # power that is always resolved
 _NEGLIGIBLE = 1e-12  # share of an argument
 _ALWAYS_RESOLVED = ("sqrt", "log", "log10", "log1p", "asin", "acos", "asinh", "acosh", "atanh", "snap", "line", "item")
-_ALWAYS_RESOLVED += DELAYS  # since a step reads only a few entries of a history
 
 
 def _width(x: Range) -> Expr:
@@ -77,7 +76,7 @@ class Roughness:
 
     def _is_unresolved(self, x: Expr) -> Expr:
         first, last = x.args[0], x.args[-1]
-        if x.op in _ALWAYS_RESOLVED:
+        if x.op in _ALWAYS_RESOLVED or x.op in DELAYS:  # a step reads only a few entries of a history
             return ZERO
         if x.op == "div":
             return self._nears_pole(last)
