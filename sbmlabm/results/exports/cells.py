@@ -13,13 +13,6 @@ from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import ROW_LABELS, entries
 
 
-def _places(result: ResultTables, cells: pd.DataFrame) -> pd.DataFrame:
-    """For each cell, its site's row, or in continuous space its own."""
-    if result.space is not None and "site" in cells.columns:
-        return result.sites.set_index("site").reindex(cells["site"])
-    return cells.filter(result.manifest.model.get("space", {}).get("position") or [])
-
-
 def to_anndata(result: ResultTables, agent_type: str, selection: Selection, times: list[float | None]) -> Any:
     anndata = require("anndata")
     moments = [snapshots.snapshot(result, agent_type, snapshots.reaching(result, selection, time)) for time in times]
@@ -35,11 +28,11 @@ def to_anndata(result: ResultTables, agent_type: str, selection: Selection, time
     if result.has_lineage:
         ancestry = result.agents.set_index(["run", "agent"])[["parent", "generation", "born"]]
         obs = obs.drop(columns="generation", errors="ignore").join(ancestry, on=["run", "agent"], rsuffix="_lineage")
-    places = _places(result, cells)
+    placed = result.space is not None and "site" in cells.columns
+    places = result.sites.set_index("site").reindex(cells["site"]) if placed else pd.DataFrame()
     if "label" in places.columns:
         obs["site_label"] = pd.Categorical(places["label"])
-    axes = result.manifest.model.get("space", {}).get("position") or ["x", "y", "z"]
-    spatial = places.filter(axes).to_numpy(float)
+    spatial = places.filter(["x", "y", "z"]).to_numpy(float)
     names = obs["run"].astype(str) + "-" + obs["agent"].astype(str)
     obs.index = pd.Index(names + "@" + obs["time"].astype(str) if len(times) > 1 else names, dtype=object)
     origin = {"type": agent_type, "seed": result.manifest.seed, "model": json.dumps(result.manifest.model)}

@@ -45,13 +45,13 @@ def field_values(result: ResultTables, field: str, moments: Iterable[Selection],
 
 
 def agents_in(
-    result: ResultTables, types: list[str], color: str, columns: list[str], moments: list[Selection]
+    result: ResultTables, types: list[str], color: str, moments: list[Selection]
 ) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each `frame` and agent, with its `type`, its `value` and its `columns`. Also the unrecorded types."""
+    """A row for each `frame` and agent, with its `type`, its `value` and its `site`. Also the unrecorded types."""
     owner, entry = type_and_entry(result, color)
     found, unrecorded, valued = [], [], color in (TYPE, FOUNDER)
     for name in types:
-        tables = _tables(result, name, columns, entry, moments)
+        tables = _tables(result, name, entry, moments)
         if tables is None:
             unrecorded += [name] * bool(moments[0].rows(result.counts)[name].any())
             continue
@@ -59,24 +59,22 @@ def agents_in(
         valued |= has_value
         for frame, table in enumerate(tables):
             found.append(
-                table[["agent", *columns]].assign(frame=frame, type=name, value=table[entry] if has_value else np.nan)
+                table[["agent", "site"]].assign(frame=frame, type=name, value=table[entry] if has_value else np.nan)
             )
     if unrecorded and not found:
         advice = how_to_record("states", unrecorded[0], "...")
         raise NotRecordedError(f"Where the agents were at this time was not recorded. {advice}")
     if not valued and found:
         agents_at(result, owner or found[0]["type"].get(0, types[0]), moments[0], [entry])  # says what to record
-    empty = pd.DataFrame({name: np.zeros(0, int) for name in ("agent", *columns, "frame", "type", "value")})
+    empty = pd.DataFrame({name: np.zeros(0, int) for name in ("agent", "site", "frame", "type", "value")})
     agents = pd.concat([table for table in found if len(table)] or [empty], ignore_index=True)
     return agents.assign(value=_founders(result, moments[0], agents)) if color == FOUNDER else agents, unrecorded
 
 
-def _tables(
-    result: ResultTables, name: str, columns: list[str], entry: str, moments: list[Selection]
-) -> list[pd.DataFrame] | None:
+def _tables(result: ResultTables, name: str, entry: str, moments: list[Selection]) -> list[pd.DataFrame] | None:
     with suppress(NotRecordedError):
-        tables = [snapshots.snapshot(result, name, moment, only=[*columns, entry]) for moment in moments]
-        if all(set(columns) <= set(table.columns) for table in tables):
+        tables = [snapshots.snapshot(result, name, moment, only=["site", entry]) for moment in moments]
+        if all("site" in table.columns for table in tables):
             return tables
     return None
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -32,28 +31,14 @@ def discs(ax: Axes, centres: np.ndarray, radius: float, colors: np.ndarray, **st
     return ax.add_collection(shapes, autolim=False)
 
 
-class Layout(ABC):
-    columns: list[str]  # of the tables, that say where an agent is
+class Layout:
+    """Each site in view is a tile, with room for a disc of `radius`."""
+
     labels = ("", "")  # of the axes
     note = ""
 
-    @abstractmethod
-    def frame(self, ax: Axes, agents: pd.DataFrame) -> None:
-        """Draws what never changes. `agents` are those of all the `frame`s to come."""
-
-    @abstractmethod
-    def dots(self, agents: pd.DataFrame) -> tuple[np.ndarray, float]:
-        """Their centres, and one radius."""
-
-    def in_view(self, agents: pd.DataFrame) -> pd.DataFrame:
-        return agents
-
-
-class OnSites(Layout):
-    """Each site in view is a tile, with room for a disc of `radius`."""
-
     def __init__(self, sites: np.ndarray, centres: np.ndarray, radius: float) -> None:
-        self.columns, self.sites, self.centres, self.radius = ["site"], pd.Index(sites), centres, radius
+        self.sites, self.centres, self.radius = pd.Index(sites), centres, radius
 
     def tiles(self, ax: Axes, colors: np.ndarray) -> Any:
         return discs(ax, self.centres, self.radius, colors, edgecolors="0.6", linewidths=self._outline, zorder=2)
@@ -65,13 +50,13 @@ class OnSites(Layout):
     def in_view(self, agents: pd.DataFrame) -> pd.DataFrame:
         return agents[agents["site"].isin(self.sites)]
 
-    def frame(self, ax: Axes, agents: pd.DataFrame) -> None:
+    def frame(self, ax: Axes) -> None:
         low, high = self.centres.min(axis=0) - 1.2 * self.radius, self.centres.max(axis=0) + 1.2 * self.radius
         ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", xticks=[], yticks=[])
         ax.spines[:].set_visible(False)
 
     def dots(self, agents: pd.DataFrame) -> tuple[np.ndarray, float]:
-        """Those that share a site fill it from its centre, as the seeds of a sunflower do."""
+        """Their centres and one radius. Those that share a site fill it as the seeds of a sunflower do."""
         shuffled = agents.sample(frac=1, random_state=0)
         rank = shuffled.groupby(["frame", "site"]).cumcount().reindex(agents.index).to_numpy()
         crowd = rank.max(initial=0) + 1
@@ -81,7 +66,7 @@ class OnSites(Layout):
         return self.centres[self.sites.get_indexer(agents["site"])] + offsets, max(radius, self.radius / 25)
 
 
-class Lattice(OnSites):
+class Lattice(Layout):
     """A line, a plane, or one layer of a cube."""
 
     def __init__(self, space: Sites, layer: Mapping[str, int] | None) -> None:
@@ -104,7 +89,7 @@ class Lattice(OnSites):
         (right, top), half = self.centres.max(axis=0), self._spacing / (math.sqrt(3) if self._hexagonal else 2)
         return -self.radius, right + self.radius, -half, top + half
 
-    def frame(self, ax: Axes, agents: pd.DataFrame) -> None:
+    def frame(self, ax: Axes) -> None:
         left, right, bottom, top = self._extent()
         ax.set(xlim=(left, right), ylim=(bottom, top), aspect="auto" if self._is_line else "equal")
         ax.spines[:].set_visible(False)
@@ -133,7 +118,7 @@ def _checked_layer(layer: Mapping[str, int], shape: Mapping[str, int]) -> tuple[
     return across, int(index)
 
 
-class Network(OnSites):
+class Network(Layout):
     """Sites that are no lattice: joined by edges, or separate wells."""
 
     def __init__(self, sites: pd.DataFrame, edges: pd.DataFrame | None, positions: Mapping[Any, Any] | None) -> None:
@@ -154,12 +139,12 @@ class Network(OnSites):
         super().__init__(numbers.to_numpy(), centres, _room(centres) * (0.46 if edges is None else 0.36))
         self.note = f"{_MOST_EDGES:,} of {len(self._ends):,} edges" * (len(self._ends) > _MOST_EDGES)
 
-    def frame(self, ax: Axes, agents: pd.DataFrame) -> None:
+    def frame(self, ax: Axes) -> None:
         if len(self._ends):
             shown = np.random.default_rng(0).permutation(self._ends)[:_MOST_EDGES]
             (x0, y0), (x1, y1) = self.centres[shown[:, 0]].T, self.centres[shown[:, 1]].T
             strokes(ax, (x0, x1), (y0, y1), color="0.75", linewidth=np.clip(15 / len(shown) ** 0.5, 0.1, 1), zorder=1)
-        super().frame(ax, agents)
+        super().frame(ax)
 
 
 def _given_places(sites: pd.DataFrame, positions: Mapping[Any, Any]) -> np.ndarray:
@@ -178,51 +163,13 @@ def _room(centres: np.ndarray) -> float:
     return max(nearest, 0.4 * span / math.sqrt(len(centres)))
 
 
-class Continuous(Layout):
-    """In three dimensions it is seen from above."""
-
-    def __init__(self, space: Mapping[str, Any]) -> None:
-        self.columns, self._size = list(space["position"]), space.get("size")
-        self.labels = self.columns[0], "".join(self.columns[1:2])
-        self.note = f"seen along {self.columns[-1]}" * (len(self.columns) == 3)
-
-    def in_view(self, agents: pd.DataFrame) -> pd.DataFrame:
-        return agents.sort_values(self.columns[2:], kind="stable")
-
-    def _box(self, agents: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        places = agents[self.columns[:2]].to_numpy(float)
-        if self._size:
-            return np.zeros(places.shape[1]), np.array(self._size[:2], float)
-        low, high = (places.min(axis=0), places.max(axis=0)) if len(places) else np.zeros((2, places.shape[1]))
-        margin = 0.04 * (high - low).max() or 1
-        return low - margin, high + margin
-
-    def frame(self, ax: Axes, agents: pd.DataFrame) -> None:
-        low, high = self._box(agents)
-        ax.spines[:].set_visible(bool(self._size))
-        ax.set_xlim(low[0], high[0])
-        ax.set(**{"ylim": (low[1], high[1]), "aspect": "equal"} if len(low) > 1 else {"ylim": (0, 1), "yticks": []})
-
-    def dots(self, agents: pd.DataFrame) -> tuple[np.ndarray, float]:
-        """On a line, each agent has a height of its own, so that they do not hide each other."""
-        (low, high), places = self._box(agents), agents[self.columns[:2]].to_numpy(float)
-        if len(self.columns) == 1:
-            places = np.column_stack([places, 0.05 + 0.9 * (agents["agent"] * _GOLDEN_ANGLE / math.tau % 1)])
-        crowd = np.bincount(agents["frame"], minlength=1).max()
-        return places, (high - low).max() * np.clip(0.2 / math.sqrt(crowd + 1), 0.002, 0.012)
-
-
 def layout_of(result: ResultTables, layer: Mapping[str, int] | None, positions: Mapping[Any, Any] | None) -> Layout:
-    keys = result.manifest.model.get("space")
-    if not keys:
+    if (space := result.space) is None:
         raise Error("The model has no `space`. For two values of its agents, use `plot.scatter`.")
-    if layer is not None and keys.get("lattice") != "cubic":
+    if layer is not None and space.kind != "cubic":
         raise Error("`slice` chooses a layer of a cubic lattice, and this space is none.")
-    if positions is not None and (keys.get("lattice") or keys.get("position")):
-        raise Error("`positions` places the sites of a network or wells. This space has coordinates of its own.")
-    if keys.get("position"):
-        return Continuous(keys)
-    assert result.space is not None
-    if keys.get("lattice"):
-        return Lattice(result.space, layer)
-    return Network(result.sites, result.edges if result.space.kind == "network" else None, positions)
+    if positions is not None and space.shape:
+        raise Error("`positions` places the sites of a network or wells. A lattice has coordinates of its own.")
+    if space.shape:
+        return Lattice(space, layer)
+    return Network(result.sites, result.edges if space.kind == "network" else None, positions)

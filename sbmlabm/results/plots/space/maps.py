@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from sbmlabm.errors import Error
 from sbmlabm.results.extras import require
 from sbmlabm.results.lineage import snapshots
 from sbmlabm.results.lineage.genealogy import Names, checked_names
@@ -24,7 +23,7 @@ from sbmlabm.results.plots.space.frames import (
     media_of,
     type_and_entry,
 )
-from sbmlabm.results.plots.space.layouts import OnSites, discs, layout_of
+from sbmlabm.results.plots.space.layouts import discs, layout_of
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import NotRecordedError
@@ -65,20 +64,16 @@ class Map:
         self._color, self._field_name = look.color, ""
         self._grey: list[str] = []  # the types that have no such value
         self._field: np.ndarray | None = None
-        if look.field and not isinstance(self._layout, OnSites):
-            raise Error("A `field` has a value at each site, and this space is continuous.")
         self._read_field(moments)
         media = {*media_of(result), self._field_name.partition(".")[0]}
         hidden = {*media, *checked_names(look.exclude, result.types, "agent type")}
         self._types = [name for name in result.types if name not in media]
         shown = [name for name in result.types if name not in hidden]
-        agents, self._unrecorded = agents_in(result, shown, self._color, self._layout.columns, moments)
+        agents, self._unrecorded = agents_in(result, shown, self._color, moments)
         self._agents, self._artists = self._layout.in_view(agents).reset_index(drop=True), list[Any]()
 
     def _read_field(self, moments: list[Selection]) -> None:
         """By default it is the first that was recorded. A `color` that names one chooses it too."""
-        if not isinstance(self._layout, OnSites):
-            return
         field, fields = self._look.field, fields_of(self._result)
         if field is None and type_and_entry(self._result, self._color)[0] in media_of(self._result):
             field, self._color = self._color, TYPE
@@ -90,7 +85,7 @@ class Map:
     def begin(self, ax: Axes) -> None:
         """Draws all but the agents and the field."""
         self._ax, agents = ax, self._agents
-        self._layout.frame(ax, agents)
+        self._layout.frame(ax)
         if self._field is not None:
             self._field_scale = _scale(self._field, "Greys")
             color_bar(ax, self._field_scale, self._field_name, location="bottom")
@@ -130,7 +125,7 @@ class Map:
     def _filling(self) -> np.ndarray:
         """Whether each agent colours its whole site. It must have that to itself, and no field to hide."""
         agents = self._agents
-        if not isinstance(self._layout, OnSites) or self._field is not None:
+        if self._field is not None:
             return np.zeros(len(agents), bool)
         alone = not agents.duplicated(["frame", "site"]).any()
         return agents["type"].isin(self._result.manifest.model["space"].get("exclusive") or ()).to_numpy() | alone
@@ -139,13 +134,12 @@ class Map:
         ax, layout, agents = self._ax, self._layout, self._agents
         while self._artists:
             self._artists.pop().remove()
-        if isinstance(layout, OnSites):
-            tiles = np.tile(_EMPTY, (len(layout.sites), 1))
-            if self._field is not None and (known := np.isfinite(self._field[frame])).any():
-                tiles[known] = self._field_scale.to_rgba(self._field[frame][known])
-            filling = self._fills & (agents["frame"] == frame).to_numpy()
-            tiles[layout.sites.get_indexer(agents["site"][filling])] = self._colors[filling]
-            self._artists.append(layout.tiles(ax, tiles))
+        tiles = np.tile(_EMPTY, (len(layout.sites), 1))
+        if self._field is not None and (known := np.isfinite(self._field[frame])).any():
+            tiles[known] = self._field_scale.to_rgba(self._field[frame][known])
+        filling = self._fills & (agents["frame"] == frame).to_numpy()
+        tiles[layout.sites.get_indexer(agents["site"][filling])] = self._colors[filling]
+        self._artists.append(layout.tiles(ax, tiles))
         if (now := (self._dots["frame"] == frame).to_numpy()).any():
             rim = {"edgecolors": "white", "linewidths": 0.3 * (now.sum() < 2000), "zorder": 3}
             self._artists.append(
