@@ -3,10 +3,13 @@
 from functools import cached_property
 from typing import Any
 
+import libsbml
+from libsbml import ASTNode
+
 from sbmlabm.expressions.tree import ZERO, walk
 from sbmlabm.plan.processes import Jump, consumed
 from sbmlabm.roadrunner_engine.documents import Document
-from sbmlabm.sbml.nodes import formula, named, references
+from sbmlabm.sbml.nodes import formula, named, names_in, references, rewritten
 
 
 class JumpDocument(Document):
@@ -42,6 +45,23 @@ class JumpDocument(Document):
     def detach(self, reaction: Any) -> None:
         """Comes later, since reactions that do not jump go too."""
 
+    def _stop_unread_clocks(self) -> None:
+        """With `time` in any rule, the integrator takes the propensities to move, and is a thousand times slower."""
+        model = self.model
+        rules = {rule.getVariable(): rule for rule in model.getListOfRules()}
+        read = [compartment.getId() for compartment in model.getListOfCompartments()]
+        for reaction in model.getListOfReactions():
+            read += [*names_in(reaction.getKineticLaw().getMath()), *(x.getId() for x in references(reaction))]
+        for name in read:
+            if (rule := rules.pop(name, None)) is not None:
+                read += names_in(rule.getMath())
+        for rule in rules.values():
+            rule.setMath(
+                rewritten(
+                    rule.getMath(), lambda x: formula("0") if ASTNode.getType(x) == libsbml.AST_NAME_TIME else None
+                )
+            )
+
     def specialise(self) -> None:
         editor, model = self.editor, self.model
         for rule in list(model.getListOfRules()):
@@ -64,6 +84,7 @@ class JumpDocument(Document):
         for reaction in list(model.getListOfReactions()):
             if reaction.getId() not in self.jump_ids:
                 editor.reaction_to_parameter(reaction)
+        self._stop_unread_clocks()
         test = formula("sqrt(budget - fired)", budget=named(self.budget), fired=named(self.counter))
         for name in self.may_run_out:
             test = formula("test + sqrt(count)", test=test, count=named(name))
