@@ -109,6 +109,16 @@ def _set_allowances(run: Run, leaps: Leaps) -> None:
 
 
 @inlined
+def _narrow_allowances(run: Run, leaps: Leaps, h: float) -> None:
+    """To a few times the drift that is foreseen, so that sprints can come close to a threshold."""
+    allowed, rates = run[leaps.work.spread], run[leaps.work.rates]
+    for flow in range(leaps.jumps, leaps.flows):
+        i = _drift_at(leaps, flow).row
+        if rates[flow]:
+            allowed[i] = smaller(allowed[i], 4 * abs(rates[flow]) * h)
+
+
+@inlined
 def _is_clear(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, end: float) -> bool:
     """Whether no condition can change, whichever jumps are made."""
     lows, highs, start = row_of(leaps, leap, LOWS), row_of(leaps, leap, HIGHS), run[leaps.work.start]
@@ -134,6 +144,7 @@ def _plan(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, limit: f
         h *= larger(0.8 * factor, 0.1)
     leap.jumps = MOST_JUMPS
     while leap.jumps >= _FEWEST_JUMPS and h * total >= _FEWEST_JUMPS:
+        _narrow_allowances(run, leaps, h)
         if _is_clear(run, leaps, cursor, leap, t, smaller(t + h, limit)):
             return smaller(t + h, limit)
         leap.jumps, h = leap.jumps // 4, smaller(h, leap.jumps / total)
