@@ -45,7 +45,7 @@ def _define_fields(model: ModelCode, surroundings: Surroundings) -> None:
         put(struct, foreseen=courses.place(Term(pool.medium, Use.FORESEEN, "amount", pool)))
         with module.define(struct, "hop_rate") as f:
             rate = code.reader.at()(hop_rate)
-            f.require((rate >= 0) & (rate < INF), rate, lambda *_, what=what: f"{what}: it is negative or not finite.")  # type: ignore[misc]
+            f.require((rate >= 0) & (rate < INF), rate, lambda *_, what=what: f"{what}: it is negative or not finite.")
             f.finish(rate)
         with module.define(struct, "amount") as f:
             f.finish(code.reader.at()(media.balanced(pool.medium, sym(pool.species))))

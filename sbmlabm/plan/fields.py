@@ -93,6 +93,9 @@ class Media:
     def _add_field(self, pool: Pool, medium: AgentType) -> None:
         assert medium.scope.geography
         self.fields.append(Field(pool, hop_rate(medium, pool.species)))
+        if medium.spec.engine == "roadrunner":
+            with medium.blame("diffusion", pool.species):
+                raise ModelError("roadrunner cannot solve a diffusing field. Give this type `engine: compiled`.")
         if medium.scope.geography.sites.directed:
             with medium.blame("diffusion", pool.species):
                 raise ModelError("On a directed network only a discrete species can diffuse. Use `mode: gillespie`.")

@@ -21,8 +21,8 @@ def laplacian(size):
     return near - np.diag(near.sum(1))
 
 
-def run(until, engine="compiled", options=None, **keys):
-    return sbmlabm.Model(**keys).simulate(until=until, seed=1, workers=1, engine=engine, **options or {})
+def run(until, engine=None, **keys):
+    return sbmlabm.Model(**keys).simulate(until=until, seed=1, workers=1, engine=engine)
 
 
 def by_site(result, agent_type, name):
@@ -82,16 +82,14 @@ def test_rates_and_conditions_read_a_moving_neighbour():
     assert result.events["notice"]["time"].tolist() == pytest.approx([np.log(2)], rel=5e-5)
 
 
-@pytest.mark.parametrize(
-    ("coefficient", "engine"), [(0, "compiled"), (1, "compiled"), (1e6, "compiled"), (9, "roadrunner")]
-)
-def test_a_cell_secretes_into_a_field_however_stiff(coefficient, engine):
+@pytest.mark.parametrize("coefficient", [0, 1, 1e6])
+def test_a_cell_secretes_into_a_field_however_stiff(coefficient):
     medium = {
         "antimony": "compartment v = 2; species A in v; A => ; v * 0.3 * A; A = 0",
         "diffusion": {"A": coefficient},
     }
     initial = [EVERYWHERE, {"type": "Cell", "sites": [1]}]
-    result = run(2, engine, space=line(5, spacing=2), agents={"Cell": SECRETING, "Medium": medium}, initial=initial)
+    result = run(2, space=line(5, spacing=2), agents={"Cell": SECRETING, "Medium": medium}, initial=initial)
     system = linalg.block_diag(coefficient / 4 * laplacian(5) - 0.3 * np.eye(5), np.zeros((2, 2)))
     system[5, [5, 1, 6]] = -2, 1, 5
     system[1, [5, 1]] += 1, -0.5
@@ -157,6 +155,14 @@ def test_amounts_are_conserved_as_cells_divide_and_move(mode, diffusion):
         np.testing.assert_allclose(counts["Cell.X"] + counts["Medium.A"], 120, rtol=1e-11)
 
 
+def test_a_cell_on_roadrunner_exchanges_with_a_field():
+    cell = {"antimony": "Xe -> X; Xe - X; X = 0.5; Xe = 0", "shares": {"Xe": "Medium.A"}, "engine": "roadrunner"}
+    agents = {"Cell": cell, "Medium": {"antimony": "species A = 2", "diffusion": {"A": 1}}}
+    result = run(1, space=line(3), agents=agents, initial=[EVERYWHERE, {"type": "Cell", "sites": [2]}])
+    wanted = linalg.expm(laplacian(4)) @ [2, 2, 2, 0.5]
+    np.testing.assert_allclose(by_site(result, "Medium", "A"), wanted[:3], rtol=1e-4)
+
+
 def test_droplets_run_out_of_food_at_their_own_times():
     cell = {
         "antimony": "eat: S => ; s * S / (0.1 + S); s' = s * S / (0.1 + S); s = 1; S = 0",
@@ -196,6 +202,7 @@ def test_a_python_kernel_and_a_rate_read_the_medium_where_the_cell_is():
         ({"diffusion": {"A": -1}}, {}, "cannot be negative"),
         ({"antimony": "species $A = 1"}, {}, "cannot diffuse"),
         ({"antimony": "species A = 1; r := rateOf(A)"}, {}, "rateOf of 'A'"),
+        ({"engine": "roadrunner"}, {}, "cannot solve a diffusing field"),
         ({"noise": {"A": 1}}, {}, "cannot while `noise`"),
         ({}, {"space": None, "initial": [{"type": "Medium"}]}, "every site of a `space`"),
         ({}, {"space": {"sites": 3}}, "needs neighbours"),
