@@ -35,6 +35,10 @@ _SHORTEST = 1e-3  # of the time so far, for a leg after one that met trouble
 _TASKS_FOR_A_THREAD = 64
 
 
+def _stop(run: Run) -> None:
+    put(run, stopped=1, fault=Fault.STOPPED)
+
+
 class Legs:
     """`interrupted` is asked while threads are at work, and may raise."""
 
@@ -116,13 +120,14 @@ class Legs:
         """Says whether every family has reached the end."""
         tasks, raised, self._trouble = iter(list(self._tasks())), list[BaseException](), False
 
-        def stop(error: BaseException) -> None:
-            raised.append(error)
-            self._abandon()
-
         def follow(part: RunMemory) -> bool:
             """Says whether it got any task."""
             worked = False
+
+            def stop(error: BaseException) -> None:
+                raised.append(error)
+                _stop(part.run)
+
             with stopping_on_errors(stop):
                 call("families.start_part", part.run)
                 for task in tasks:
@@ -153,9 +158,8 @@ class Legs:
         return not self._trouble
 
     def _abandon(self) -> None:
+        """Each part stops at its own next poll: the engine is not written for a fault that comes at any moment."""
         self._trouble = True
-        for part in self._parts:
-            put(part.run, stopped=1, fault=Fault.STOPPED)
 
     def _births(self) -> float:
         return sum(part.state.next_id - self._state.next_id for part in self._parts)
@@ -168,15 +172,17 @@ class Legs:
         width = max(code.layout.width for code in self._model.types.values())
         return _WORDS + width * (self._state.living + sum(part.run.leg.survivors for part in self._parts))
 
-    def _check_now_and_then(self, _: int) -> None:
+    def _check_now_and_then(self, run: int) -> None:
         if time.monotonic() > self._checked_at + 0.01:
             self._checked_at = time.monotonic()
             self._check_limits()
+        if self._trouble:
+            _stop(Run.from_address(run))
 
     def _check_limits(self) -> None:
         """With every birth counted and no death, so that the limit on agents cannot have been reached in between."""
         crowded = self._state.living + self._births() >= self._limit
-        if self._trouble or crowded or self._words() > _LEEWAY * self._room():
+        if crowded or self._words() > _LEEWAY * self._room():
             self._abandon()
 
     def _merge(self) -> None:
