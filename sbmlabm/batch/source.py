@@ -78,7 +78,7 @@ class Source:
 
     @cached_property
     def curve_tables(self) -> dict[str, dict[str, list[float]]]:
-        return {name: {x: curve.table[x].tolist() for x in "xy"} for name, curve in self.spec.curves.items()}
+        return {name: {x: curve.frame[x].tolist() for x in "xy"} for name, curve in self.spec.curves.items()}
 
     @cached_property
     def space_tables(self) -> dict[str, dict[str, list[Any]]]:
@@ -88,7 +88,7 @@ class Source:
     @cached_property
     def fingerprint(self) -> str:
         """Of what the spec itself does not spell out."""
-        curves = [digest(curve.table.to_numpy().tobytes()) for curve in self.spec.curves.values()]
+        curves = [digest(curve.frame.to_numpy().tobytes()) for curve in self.spec.curves.values()]
         return digest(repr((self.sbml, self.tables, curves, *self.space_tables.items())).encode())
 
     @cached_property

@@ -119,7 +119,7 @@ def _blank_tree(weights: np.ndarray, blanks: list[float], combines: list[Combine
         [0.0 if x is Combine.SUM else blank for x, blank in zip(combines, blanks, strict=True)], (2 * leaves, copies)
     )
     for column in (i for i, blank in enumerate(blanks) if blank == 1):
-        level = np.arange(leaves) < len(weights)
+        level: np.ndarray = np.arange(leaves) < len(weights)
         while len(level):
             tree[len(level) : 2 * len(level), column] = level
             level = level[: len(level) // 2 * 2].reshape(-1, 2).sum(1)

@@ -57,7 +57,7 @@ class Scope:
     def __init__(self, spec: ModelSpec) -> None:
         self.spec = spec
         self.curves = {
-            name: Curve(name, curve.table["x"], curve.table["y"], curve.between == "steps")
+            name: Curve(name, curve.frame["x"], curve.frame["y"], curve.between == "steps")
             for name, curve in spec.curves.items()
         }
         self.aggregates: dict[Aggregate, Expr] = {}  # the symbol for each sum and mean over a whole type

@@ -62,6 +62,12 @@ class Curve(Section):
         if (self.table is None) == (self.points is None):
             raise Fault("A curve has either `table` or `points`.")
 
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The points of a curve that has been read."""
+        assert isinstance(self.table, pd.DataFrame)
+        return self.table
+
     def read(self) -> "Curve":
         """The same curve with its points in `table`, as a DataFrame of `x` and `y`."""
         table = self.points if self.table is None else _as_table(read_pairs(self.table))

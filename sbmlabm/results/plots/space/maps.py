@@ -92,7 +92,7 @@ class Map:
         self._colors = self._paint()
         self._fills = self._filling()
         dots = agents[~self._fills]
-        self._share = min(1, DOTS_SHOWN / max(np.bincount(dots["frame"], minlength=1).max(), 1))
+        self._share = min(1, DOTS_SHOWN / np.bincount(dots["frame"]).max(initial=1))
         dots = dots[dots["agent"] * _GOLDEN_RATIO % 1 < self._share]  # the same agents in each frame
         self._dots, (self._centres, self._radius) = dots, self._layout.dots(dots)
 
