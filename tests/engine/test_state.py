@@ -23,7 +23,11 @@ LARGER = {
     "pairs": 200,
     "lanes": 5000,
     "a large network": 2000,
+    "a field": 8,
+    "a colony": 8,
+    "a hub": 9,
 }
+LONGER = {"a field": 3, "a colony": 200, "a hub": 300}  # where there is little room
 
 
 class Pausing:
@@ -45,6 +49,7 @@ def simulation_of(name):
     keys = MODELS[name] | {
         "initial": [MODELS[name]["initial"][0] | {"count": LARGER.get(name, 1500)}, *MODELS[name]["initial"][1:]]
     }
+    keys["run"] = keys["run"] | {"until": LONGER.get(name, keys["run"]["until"])}
     source = sbmlabm.Model(**keys)._source
     return Simulation(source.spec, source.equations, {}), source.spec
 
