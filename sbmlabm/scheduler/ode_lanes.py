@@ -145,7 +145,8 @@ def _step_all(run: Run, agent_type: AgentType, ahead: bool) -> None:
     work.failed, work.moving = count_of(run, agent_type), 0
     while work.slots.count >= _FEWEST and not (run.stopped | run.paused):
         stiff = _is_stiff(agent_type, agent_at(run, agent_type, as_ints(work.slots.rows)[0]), ahead)
-        if not stiff or rosenbrock.make_room(run, work.ode):
+        # A lane's step is concluded by the type's own stepper, which a new workspace has not yet readied either.
+        if not stiff or (rosenbrock.make_room(run, work.ode) and rosenbrock.make_room(run, stepper_of(agent_type))):
             _step_by_one_method(run, agent_type, work.ode, stiff, ahead)
     work.slots.count = 0
 

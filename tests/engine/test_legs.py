@@ -106,6 +106,13 @@ def test_they_are_the_same_for_any_length_of_leg(monkeypatch, made):
     assert len(made) > 10
 
 
+def test_cells_that_have_turned_stiff_go_on_in_the_lanes_of_a_new_leg(monkeypatch, made):
+    model = keys(MODELS["stiff"]["agents"], {"death": {"rule": "Cell ->", "rate": 0.1}}, 2000)
+    monkeypatch.setattr(legs.Legs, "_time_scale", 0.05)
+    assert_same(tables_of(model), in_one_queue(monkeypatch, model))
+    assert len(made) > 2
+
+
 def test_firings_that_follow_at_once_have_one_order(monkeypatch, made):
     sudden = {"rule": "Cell(m) -> m + Mark", "rate": "1e30 * (m.marks < 2)", "do": "m.marks += 1"}
     division = {**CYCLE, "do": SPLIT["do"].replace("[s]", "[s], marks=0")}
