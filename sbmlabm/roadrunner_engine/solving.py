@@ -72,7 +72,7 @@ class Solver:
         inputs[self._places] = np.where(is_below[row], 0, values[row])
         self._cvode.enter()
         for place in np.flatnonzero(is_below[row]).tolist():
-            if self._cvode.slope(place, times[row]) < 0:  # its own equation takes it there
+            if not self._cvode.slope(place, times[row]) >= 0:  # its own equation takes it there, or is 0 / 0 at zero
                 is_below[:, place] = False
         inputs[self._places] = start
         values[is_below] = 0

@@ -6,6 +6,7 @@ import pytest
 from engine.tiny import SPLIT, jumping, keys, tables_of
 
 import sbmlabm
+from sbmlabm.codegen import odes
 from sbmlabm.plan import model as planning
 from sbmlabm.simulation import legs
 from sbmlabm.simulation.threads import Threads
@@ -109,6 +110,7 @@ def test_they_are_the_same_for_any_length_of_leg(monkeypatch, made):
 def test_cells_that_have_turned_stiff_go_on_in_the_lanes_of_a_new_leg(monkeypatch, made):
     model = keys(MODELS["stiff"]["agents"], {"death": {"rule": "Cell ->", "rate": 0.1}}, 2000)
     monkeypatch.setattr(legs.Legs, "_time_scale", 0.05)
+    monkeypatch.setattr(odes, "ATTEMPTS_WORTH_LANES", 0)
     assert_same(tables_of(model), in_one_queue(monkeypatch, model))
     assert len(made) > 2
 

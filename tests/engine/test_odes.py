@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import integrate
+from scipy import integrate, special
 
 import sbmlabm
 
@@ -230,3 +230,15 @@ def test_ion_channel_rates_pass_their_removable_poles(compiled):
     model = "V = -10; V' = 30 * cos(time); X = 0; X' = 0.1 * V / (1 - exp(-V / 10)) * (1 - X) - X * sin(V) / V"
     exact = integrate.solve_ivp(slopes, (0, 30), [0], rtol=1e-11, atol=1e-13).y[0, -1]
     assert final(compiled, model, 30)["X"] == pytest.approx(exact, rel=1e-4)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_variable_crosses_zero_where_its_equation_is_zero_over_zero(engine, direction):
+    result = engine.run({"Cell": f"v' = {direction} * 20 * v / (exp(0.117 * v) - 1) / 9; v = {-10 * direction}"})
+
+    def slope(_, v):
+        return direction * 20 / 9 / 0.117 / special.exprel(0.117 * v)
+
+    expected = integrate.solve_ivp(slope, (0, 1), [-10 * direction], rtol=1e-11).y[0, -1]
+    assert expected * direction > 1
+    np.testing.assert_allclose(result.final["Cell"]["v"], expected, rtol=1e-4)

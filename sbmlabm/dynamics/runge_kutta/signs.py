@@ -72,7 +72,8 @@ def _lift_all(run: Run, ode: Ode, accurate: int) -> Lanes:
     share = spread(1.0)
     for i in range(0, stride, LANES):
         start, piece = load(y + i), pieces + i
-        is_driven_below = less(_end_value(start, piece, stride), 0.0) & less(load(slopes + i), 0.0)
+        # A slope that is 0 / 0 there, as in the Goldman current, is no reason to stop at zero.
+        is_driven_below = less(_end_value(start, piece, stride), 0.0) & ~at_most(0.0, load(slopes + i))
         dips = accurate & _may_dip(start, piece, stride) & ~is_driven_below
         if dips:
             share = smaller(share, _lift(dips, start, piece, stride, load(tolerances + i), load(weights + i)))
