@@ -125,10 +125,11 @@ class Cvode(_Integrated):
     """Its methods raise RuntimeError where CVODE fails."""
 
     def __init__(self, document: Document) -> None:
-        self._solved = solved = [document.ids[name] for name in document.motion.solved]
+        solved = [document.ids[name] for name in document.motion.solved]
         super().__init__(document, "cvode", solved)
         places = {name: place for place, name in enumerate(solved)}
-        moved = map(self.model.getStateVectorId, range(len(self.integrator.getAbsoluteToleranceVector())))
+        moved = list(map(self.model.getStateVectorId, range(len(self.integrator.getAbsoluteToleranceVector()))))
+        self._in_state = {places[name]: index for index, name in enumerate(moved) if name in places}
         self._order = np.array([places.get(name, 0) for name in moved])
         self._stop = self.formulas.index(STOP) if STOP in self.formulas else -1  # the last input is spare
         self.most_steps = max(self.most_steps // 8, 200)
@@ -161,9 +162,9 @@ class Cvode(_Integrated):
         return rows[np.append(times[:-1] < times[1:], True) & (times <= end)]
 
     def slope(self, place: int, t: float) -> float:
-        """Of a solved variable, in the state that was entered."""
+        """Of a solved variable, in the state that was entered. Asking for `X'` fails if a species has a rate rule."""
         self.model.setTime(t)
-        return float(self.model[self._solved[place] + "'"])
+        return float(self.runner.getRatesOfChange()[self._in_state[place]]) if place in self._in_state else 0.0
 
     def values_at(self, times: list[float]) -> np.ndarray:
         """A row for each time after the first. The limit on steps is for each interval, so it is shared out."""

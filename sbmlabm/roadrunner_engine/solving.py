@@ -71,10 +71,10 @@ class Solver:
         row = int(np.argmax((is_far if is_far.any() else is_below).any(axis=1)))
         inputs[self._places] = np.where(is_below[row], 0, values[row])
         self._cvode.enter()
+        inputs[self._places] = start  # at once, since a call that fails is made again from them
         for place in np.flatnonzero(is_below[row]).tolist():
             if not self._cvode.slope(place, times[row]) >= 0:  # its own equation takes it there, or is 0 / 0 at zero
                 is_below[:, place] = False
-        inputs[self._places] = start
         values[is_below] = 0
         wrong = np.flatnonzero((is_below & is_far).any(axis=1))
         return int(wrong[0]) if len(wrong) else len(values)

@@ -212,3 +212,14 @@ def test_a_second_model_of_the_same_text_takes_the_same_steps():
     models = [sbmlabm.Model(**keys), sbmlabm.Model(**keys)]
     first, second = (x.simulate(until=3, engine="roadrunner", progress=False).final["A"]["X"].item() for x in models)
     assert first == second
+
+
+def test_doses_of_a_species_with_a_rate_rule_that_runs_out_in_between():
+    text = """
+        species G = 0, X = 0, Y = 1; Y => ; Y; n = 0
+        G' = -12 * G / (1e-6 + G); X' = 12 * G / (1e-6 + G)
+        at time >= 2 * n + 0.15: n = n + 1, G = G + 1
+    """
+    model = sbmlabm.Model(agents={"A": {"antimony": text}}, initial=[{"type": "A"}])
+    found = model.simulate(until=100, engine="roadrunner").final["A"]["X"].item()
+    assert found == pytest.approx(50, rel=1e-5)
