@@ -214,12 +214,13 @@ def test_a_second_model_of_the_same_text_takes_the_same_steps():
     assert first == second
 
 
-def test_doses_of_a_species_with_a_rate_rule_that_runs_out_in_between():
-    text = """
-        species G = 0, X = 0, Y = 1; Y => ; Y; n = 0
-        G' = -12 * G / (1e-6 + G); X' = 12 * G / (1e-6 + G)
-        at time >= 2 * n + 0.15: n = n + 1, G = G + 1
+@pytest.mark.parametrize("absorption", [12, 30, 100])
+def test_doses_of_a_species_with_a_rate_rule_that_runs_out_in_between(absorption):
+    text = f"""
+        species G = 0, X = 0, P = 0; n = 0; k = {absorption}
+        G' = -k * G; X' = k * G - 2 * X + P; P' = 1.5 * X - P
+        at time >= 2 * n + 0.15: n = n + 1, G = G + 1.125
     """
-    model = sbmlabm.Model(agents={"A": {"antimony": text}}, initial=[{"type": "A"}])
-    found = model.simulate(until=100, engine="roadrunner").final["A"]["X"].item()
-    assert found == pytest.approx(50, rel=1e-5)
+    model = sbmlabm.Model(agents={"A": {"antimony": text}}, initial=[{"type": "A"}], record={"states": {"A": ["X"]}})
+    found, expected = (model.simulate(until=100, engine=x).states["A"]["X"] for x in ("roadrunner", "compiled"))
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
