@@ -13,7 +13,7 @@ from engine.running import jumping
 from roadrunner import Config, Logger
 
 import sbmlabm
-from sbmlabm.roadrunner_engine.instances import Gillespie
+from sbmlabm.roadrunner_engine.instances import Cvode, Gillespie
 
 WATCH = {"watch": {"rule": "A ->", "when": "A.X > 1e300"}}
 however_followed = pytest.mark.parametrize(
@@ -224,3 +224,19 @@ def test_doses_of_a_species_with_a_rate_rule_that_runs_out_in_between(absorption
     model = sbmlabm.Model(agents={"A": {"antimony": text}}, initial=[{"type": "A"}], record={"states": {"A": ["X"]}})
     found, expected = (model.simulate(until=100, engine=x).states["A"]["X"] for x in ("roadrunner", "compiled"))
     np.testing.assert_allclose(found, expected, rtol=1e-4)
+
+
+def test_a_call_that_fails_at_a_dip_below_zero_is_made_again_from_its_start(monkeypatch):
+    slopes, slope = [], Cvode.slope
+
+    def failing_once(*arguments):
+        slopes.append(slope(*arguments))
+        if len(slopes) == 1:
+            raise RuntimeError
+        return slopes[-1]
+
+    monkeypatch.setattr(Cvode, "slope", failing_once)
+    text = "species G = 1; G' = -G / (1e-9 + G); X' = G; X = 0"
+    model = sbmlabm.Model(agents={"A": {"antimony": text}}, initial=[{"type": "A"}], interactions=WATCH)
+    assert model.simulate(until=9, engine="roadrunner").final["A"]["X"].item() == pytest.approx(0.5, rel=1e-5)
+    assert slopes
