@@ -148,8 +148,9 @@ class Sizes:
                     self.guessed.add(name)
                     lasts = 1.0
                 carried += at.of_terms([term]) * lasts if at.of_terms([term]) else 0.0
-            self.filled[name] = carried if balance == math.inf else min(balance, _LONGEST_FILLING * carried)
+            # An inflow that lasts for ever has its limit too, since a loss that is tiny at first may grow.
             self.carried[name] = carried if carried < math.inf else flux
+            self.filled[name] = carried if balance == math.inf else min(balance, _LONGEST_FILLING * self.carried[name])
             if not self.given[name] and is_size(self.filled[name]):
                 sizes[name] = self.filled[name]
         self.values |= sizes

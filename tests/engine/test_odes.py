@@ -242,3 +242,20 @@ def test_a_variable_crosses_zero_where_its_equation_is_zero_over_zero(engine, di
     expected = integrate.solve_ivp(slope, (0, 1), [-10 * direction], rtol=1e-11).y[0, -1]
     assert expected * direction > 1
     np.testing.assert_allclose(result.final["Cell"]["v"], expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("start", [0, 1e-30])
+def test_a_loss_that_is_tiny_at_first_does_not_make_its_variable_huge(engine, start):
+    def hill(x):
+        return x**8 / (0.5**8 + x**8)
+
+    def rates(_, y):
+        c, p, a = y
+        return [0.1 - 3 * c * hill(a), 3 * (1 - p) * hill(c) - p, 3 * (1 - a) * hill(p) - a]
+
+    text = "c' = 0.1 - 3*c*H(a); p' = 3*(1 - p)*H(c) - p; a' = 3*(1 - a)*H(p) - a"
+    text = f"function H(x) x^8 / (0.5^8 + x^8) end; {text}; c = 0; p = {start}; a = {start}"
+    expected = integrate.solve_ivp(rates, (0, 30), [0, 0, 0], rtol=1e-11, atol=1e-14, max_step=0.1).y[:, -1]
+    np.testing.assert_allclose(
+        engine.run({"Cell": text}, until=30).final["Cell"][[*"cpa"]].iloc[0], expected, rtol=1e-4
+    )
