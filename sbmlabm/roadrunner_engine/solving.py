@@ -19,6 +19,7 @@ from sbmlabm.roadrunner_engine.instances import Cvode
 from sbmlabm.roadrunner_engine.tolerances import Tolerances
 
 _CRAWL_BELOW, _SHORTEST = 1e-7, 1e-13  # shares of the time so far
+_HARMLESS = 1e-4  # of a variable's size, or of its change: the error allowed in a step that cannot be made shorter
 _FAR_BELOW = 100  # absolute tolerances
 _SEGMENTS_PER_CALL = 2000  # what a call that gets nowhere counts as, towards a crawl
 
@@ -30,6 +31,7 @@ class Solver:
         self._places = np.array([self._cvode.place_of(document.ids[name]) for name in motion.solved])
         self._settings, self._absolute = motion.settings, np.empty(0)
         self._nonnegative = np.array([motion.expected_signs(sym(name)) for name in motion.solved])
+        self._most = np.array([motion.scales[name].most for name in motion.solved])
         self.tolerances = Tolerances(motion)
 
     def _elapsed(self, run: int, t: float) -> float:
@@ -90,14 +92,35 @@ class Solver:
                     if rows[-1, 0] < end and rows[-1, 0] - t < _CRAWL_BELOW * self._elapsed(run, t):
                         Run.from_address(run).crawl += _SEGMENTS_PER_CALL
                     return rows
-        self._report_stall(run, t)
-        return None
+        return self._force_step(run, t, stop)
+
+    def _slopes(self, t: float, values: np.ndarray) -> np.ndarray:
+        inputs, start = self._cvode.inputs, self._cvode.inputs[self._places]
+        inputs[self._places] = values
+        self._cvode.enter()
+        inputs[self._places] = start
+        return np.array([self._cvode.slope(place, t) for place in range(len(values))])
+
+    def _force_step(self, run: int, t: float, end: float) -> np.ndarray | None:
+        """Crosses a jump in a derivative that CVODE cannot, by an Euler step of next to no length.
+
+        Each variable has to change by next to nothing, or along a straight line, as it does not in a blow-up.
+        """
+        values = self._cvode.inputs[self._places]
+        with np.errstate(all="ignore"):
+            change = (end - t) * self._slopes(t, values)
+            bend = abs((end - t) * self._slopes(t, values + change) - change)
+            is_slight = abs(change) <= _HARMLESS * np.maximum(abs(values), self._most)
+        if not (np.isfinite(bend) & (is_slight | (bend <= _HARMLESS * abs(change)))).all():
+            self._report_stall(run, t)
+            return None
+        Run.from_address(run).crawl += _SEGMENTS_PER_CALL
+        return np.array([[t, *values], [end, *(values + change)]])
 
     def _report_stall(self, run: int, t: float) -> None:
         """Blames a variable whose derivative is not finite, or else the largest for its tolerance."""
         values = self._cvode.inputs[self._places]
-        self._cvode.enter()
-        is_finite = [math.isfinite(self._cvode.slope(place, t)) for place in range(len(values))]
+        is_finite = np.isfinite(self._slopes(t, values))
         with np.errstate(over="ignore"):
             sizes = np.nan_to_num(abs(values / self.tolerances.usual), nan=np.inf)
         worst = int(np.argmax(np.where(is_finite, sizes, np.inf)))

@@ -240,3 +240,10 @@ def test_a_call_that_fails_at_a_dip_below_zero_is_made_again_from_its_start(monk
     model = sbmlabm.Model(agents={"A": {"antimony": text}}, initial=[{"type": "A"}], interactions=WATCH)
     assert model.simulate(until=9, engine="roadrunner").final["A"]["X"].item() == pytest.approx(0.5, rel=1e-5)
     assert slopes
+
+
+def test_a_switch_that_turns_on_a_variable_from_next_to_nothing():
+    text = "x' = 1 - x^2 / 1e9; x = 0; y' = piecewise(100 * (1 - y), x > 50, -y / 2); y = 1e-190"
+    model = sbmlabm.Model(agents={"A": {"antimony": text}}, initial=[{"type": "A"}])
+    found, expected = (model.simulate(until=50.02, engine=x).final["A"]["y"].item() for x in ("roadrunner", "compiled"))
+    assert found == pytest.approx(expected, rel=1e-2) and 0.8 < found < 0.9
