@@ -23,7 +23,7 @@ LEAST_SHARE = 0.1  # of a worker's memory, for one that was full of other work's
 
 
 class Executor:
-    local = False
+    local, cores = False, 0
     failures: tuple[type[BaseException], ...] = (OSError, BrokenExecutor, CancelledError)
     overloads: tuple[type[BaseException], ...] = (OutOfMemory, MemoryError)
 

@@ -52,8 +52,8 @@ class Cores:
     failures: tuple[type[BaseException], ...] = (OSError,)
     overloads: tuple[type[BaseException], ...] = ()
 
-    def __init__(self, job: Job, workers: int) -> None:
-        self._job, self._workers = job, workers
+    def __init__(self, job: Job, cores: int) -> None:
+        self._job, self.cores, self._workers = job, cores, min(cores, job.design.size)
         self._started = self._stopping = False
         self._processes: list[Process] = []
         self._ready: set[Process] = set()

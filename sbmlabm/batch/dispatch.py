@@ -23,6 +23,7 @@ FORESIGHT = 15  # the first tasks are mostly overhead, so no more work is forese
 
 class Backend(Protocol):
     local: bool  # whether its workers are on this machine, and this process is one of them
+    cores: int  # of this machine that the job may use
     failures: tuple[type[BaseException], ...]  # what is raised when it, or the disk, breaks down
     overloads: tuple[type[BaseException], ...]  # what a task raises that was too much for a worker
 
@@ -95,7 +96,7 @@ class Dispatcher:
         starts = self._job.starts and self._job.starts.for_runs(runs)
         if self._backend.local:
             tasks = min(1 + len(self._sent) + len(self._backlog), self._workers())
-            threads = self._backend.workers() // tasks  # the cores that other runs cannot use
+            threads = self._backend.cores // tasks  # the cores that other runs cannot use
             return Task(runs, 1 / self._workers(), self._output.room, self._output.disk, starts, threads)
         return Task(runs, 1, None, None, starts)
 

@@ -85,7 +85,7 @@ def _backend(job: Job, options: Options, stack: ExitStack) -> Backend:
         return cluster.backend_of(job, stack.enter_context(cluster.connected(options.scheduler)), options.workers)
     if options.executor is not None:
         return cluster.backend_of(job, options.executor, options.workers)
-    return Cores(job, min(options.workers or default_workers(), job.design.size))
+    return Cores(job, options.workers or default_workers())
 
 
 def _stopped(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sbmlabm.expressions.tree import Expr, symbols_of
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.symbols import ID, NOW, is_parameter, member_and_variable
+from sbmlabm.plan.symbols import ID, NOW, counts_in, is_parameter, member_and_variable
 from sbmlabm.plan.type_plans import TypePlan
 
 _WORTHWHILE = 2**14  # agents and firings so far, for agents that cost as much as one closed form
@@ -37,7 +37,10 @@ def never_meet(rules: Sequence[Interaction], type_plans: Collection[TypePlan]) -
 
 
 def can_be_moved(rules: Sequence[Interaction], type_plans: Collection[TypePlan]) -> bool:
-    """Not if a firing records a count, which no family knows."""
+    """Not if a count is recorded with an agent or a firing, since no family knows it."""
+    records = [record for plan in type_plans for record in (plan.states, plan.totals, plan.final or {})]
+    if any(counts_in(x) for record in records for x in record.values()):
+        return False
     return all(map(_is_in_its_row, type_plans)) and all(_read_only_members(rule.entries.values()) for rule in rules)
 
 

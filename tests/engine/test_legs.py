@@ -99,6 +99,13 @@ def test_the_tables_are_those_of_the_main_loop(monkeypatch, made, name, workers)
     assert made
 
 
+def test_one_run_gets_a_thread_for_each_worker(monkeypatch, made):
+    counts, new_part = [], legs.Legs._new_part
+    monkeypatch.setattr(legs.Legs, "_new_part", lambda self, *args: counts.append(args[1]) or new_part(self, *args))
+    tables_of(MODELS["bursts"], workers=3)
+    assert set(counts) == {3}
+
+
 def test_they_are_the_same_for_any_length_of_leg(monkeypatch, made):
     expected = in_one_queue(monkeypatch, MODELS["everything recorded"])
     monkeypatch.setattr(legs, "_GROWTH", 1.05)
@@ -181,6 +188,13 @@ def test_a_recorded_aggregate_changes_no_firing():
     model = keys({"Cell": GENE}, {"division": CYCLE, "death": {"rule": "Cell ->", "rate": 0.3}}, 40)
     recorded = model | {"record": model["record"] | FEATURES["a recorded mean"]["record"]}
     pd.testing.assert_frame_equal(tables_of(recorded)["final/Cell"], tables_of(model)["final/Cell"])
+
+
+@pytest.mark.parametrize("local", ["count(Cell, near=self)", "vacancies(self)", "site.x"])
+def test_nor_does_what_is_recorded_of_a_space(monkeypatch, made, local):
+    model = keys({"Cell": GENE}, {"division": CYCLE}, 40, until=1, record={"states": {"Cell": [local]}})
+    model["space"] = {"lattice": "line", "size": [9]}
+    assert_same(tables_of(model, workers=2), in_one_queue(monkeypatch, model))
 
 
 @pytest.mark.parametrize("values", [3, 10**9])
