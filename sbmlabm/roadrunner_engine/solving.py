@@ -65,15 +65,13 @@ class Solver:
         """
         if values.min() >= 0:
             return len(values)
-        inputs, start = self._cvode.inputs, self._cvode.inputs[self._places]
+        start = self._cvode.inputs[self._places]
         is_below = (values < 0) & (self._nonnegative & (start >= 0))
         if not is_below.any():
             return len(values)
         is_far = is_below & (values < -_FAR_BELOW * self._absolute)
         row = int(np.argmax((is_far if is_far.any() else is_below).any(axis=1)))
-        inputs[self._places] = np.where(is_below[row], 0, values[row])
-        self._cvode.enter()
-        inputs[self._places] = start  # at once, since a call that fails is made again from them
+        self._enter_with(np.where(is_below[row], 0, values[row]))
         for place in np.flatnonzero(is_below[row]).tolist():
             if not self._cvode.slope(place, times[row]) >= 0:  # its own equation takes it there, or is 0 / 0 at zero
                 is_below[:, place] = False
@@ -94,11 +92,15 @@ class Solver:
                     return rows
         return self._force_step(run, t, stop)
 
-    def _slopes(self, t: float, values: np.ndarray) -> np.ndarray:
+    def _enter_with(self, values: np.ndarray) -> None:
+        """Leaves the inputs as they are, since a call that fails is made again from them."""
         inputs, start = self._cvode.inputs, self._cvode.inputs[self._places]
         inputs[self._places] = values
         self._cvode.enter()
         inputs[self._places] = start
+
+    def _slopes(self, t: float, values: np.ndarray) -> np.ndarray:
+        self._enter_with(values)
         return np.array([self._cvode.slope(place, t) for place in range(len(values))])
 
     def _force_step(self, run: int, t: float, end: float) -> np.ndarray | None:

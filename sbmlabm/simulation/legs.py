@@ -111,10 +111,12 @@ class Legs:
         """A type, and a range of its slots."""
         cohort = self._parts[0].run.leg.cohort
         size = cohort * math.ceil(self._state.living / (cohort * _TASKS_FOR_A_THREAD * len(self._parts)))
+        if len(self._parts) == 1:  # there is nothing to share out
+            size = self._state.living
         for index, code in enumerate(self._model.types.values()):
             count = code.population.struct_in(self._run).count
-            for first in range(0, count, size if len(self._parts) > 1 else max(count, 1)):
-                yield index, first, min(first + size, count) if len(self._parts) > 1 else count
+            for first in range(0, count, size):
+                yield index, first, min(first + size, count)
 
     def _follow_all(self) -> bool:
         """Says whether every family has reached the end."""
