@@ -105,7 +105,9 @@ def define_ode(code: TypeCode) -> OdeStepper:
     stepper, formulas = code.module.struct(OdeStepper), OdeFormulas(code)
     put(stepper, **_lay_out(code, 1))
     _define_equations(code, formulas, stepper)
-    put(stepper, lanes_work=code.module.workspace.struct(LanesWork))
+    workspace = code.module.workspace
+    put(stepper, lanes_work=workspace.struct(LanesWork), memo=workspace.buffer(1))
+    put(stepper, scouts=workspace.floats(LANES * code.layout.cursor_width))
     # Histories and balances have to be kept up after every step, and lanes pass over some.
     if fits_lanes(*formulas.derivatives) and not (code.motion.delays.pasts or code.motion.balances):
         _offer_lanes(code, formulas, stepper)

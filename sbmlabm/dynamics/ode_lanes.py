@@ -7,6 +7,7 @@ from sbmlabm.dynamics.path import close_crossing, open_crossing, step_limit
 from sbmlabm.dynamics.pieces import has_room, values_of
 from sbmlabm.dynamics.progress import note_progress
 from sbmlabm.dynamics.runge_kutta import attempts, control
+from sbmlabm.dynamics.runge_kutta.memo import remember_step
 from sbmlabm.dynamics.runge_kutta.pulses import find_doubt
 from sbmlabm.dynamics.runge_kutta.stages import START, vector
 from sbmlabm.dynamics.runge_kutta.structs import Ode, OdeCursor, Trial
@@ -132,7 +133,7 @@ def conclude_attempt(run: Run, agent_type: AgentType, ode: Ode, lane: int, stiff
         control.accept(run, stepper, trial, error, words[_STIFFNESS * LANES])
         if not run.fault and _goes_straight_on(run, agent_type, trial, stiff, until):
             note_progress(run, trial.t, trial.end)
-            cursor.start = trial.end
+            cursor.start, cursor.memo = trial.end, 0
             control.begin(run, trial, cursor, trial.end, trial.limit)
             words[_RTOL * LANES] = cursor.rtol
             run[stepper.lanes_work].moving |= 1 << lane
@@ -145,6 +146,8 @@ def conclude_attempt(run: Run, agent_type: AgentType, ode: Ode, lane: int, stiff
         keep_piece(run, ode, lane, trial, y)
     else:
         take_step(run, stepper, trial, y)
+    if cursor.memo:
+        remember_step(run, agent_type, stepper, cursor)
     if not run.fault:
         close_crossing(run, agent_type, cursor)
     return True

@@ -4,6 +4,9 @@ In a step, each medium is solved against a foreseen supply, and the readers agai
 early where either is off by more than the tolerance. Each medium is then credited with what the cells really sent.
 """
 
+from sbmlabm.dynamics.ode_lanes import may_use_lanes
+from sbmlabm.dynamics.runge_kutta.memo import forget_steps
+from sbmlabm.dynamics.steppers.ode import stepper_of
 from sbmlabm.native.basics import INF, after, before, defer_fault, exists, fill, larger, smaller
 from sbmlabm.native.coupling import FLOW, FLOWS, READINGS, VALUE, Role
 from sbmlabm.native.memory import NONE, Floats
@@ -68,6 +71,8 @@ def _catch_up(run: Run) -> None:
                     return
                 if agent_type.lead_at != NONE and lead_of(agent_type, agent).start <= after(run.state.now):
                     forget_lead(agent_type, agent)
+            if may_use_lanes(agent_type):
+                forget_steps(run, stepper_of(agent_type))
 
 
 @native

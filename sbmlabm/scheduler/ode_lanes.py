@@ -4,12 +4,13 @@ Their paths and firings are those that they have alone, so whether and when lane
 """
 
 from sbmlabm.dynamics.ode_lanes import attempt_steps, conclude_attempt, enter_lane, has_lanes
-from sbmlabm.dynamics.path import copy_cursor
+from sbmlabm.dynamics.path import copy_cursor, cross, reset
 from sbmlabm.dynamics.runge_kutta import rosenbrock
+from sbmlabm.dynamics.runge_kutta.memo import begin_memo, forget_steps, has_memo, knows_next_step
 from sbmlabm.dynamics.runge_kutta.structs import LanesWork, Ode, Trial
 from sbmlabm.dynamics.steppers.ode import as_ode_cursor, stepper_of
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, as_ints, defer_fault, fail, resize
+from sbmlabm.native.basics import INF, as_cursor, as_ints, defer_fault, exists, fail, resize
 from sbmlabm.native.memory import LANES, NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent, Buffer, Cursor
@@ -31,6 +32,9 @@ from sbmlabm.scheduler.queues import requeue
 
 _FEWEST = 3  # agents that gain from lanes
 _CHUNK, _GATHERED = 1024, 32  # agents that catch up together, and that run ahead together
+# How far agents are taken: their trails to the present, their leads to a trigger, or scouts to the exchange step's end.
+_PRESENT, _TRIGGER, _HORIZON = range(3)
+_MOST_SCOUTED = 256  # segments
 
 
 @inlined
@@ -39,13 +43,10 @@ def _work(run: Run, agent_type: AgentType) -> LanesWork:
 
 
 @inlined
-def _cursor_of(agent_type: AgentType, agent: Agent, ahead: bool) -> Cursor:
-    return lead_of(agent_type, agent) if ahead else trail_of(agent_type, agent)
-
-
-@inlined
-def _is_stiff(agent_type: AgentType, agent: Agent, ahead: bool) -> bool:
-    return as_ode_cursor(_cursor_of(agent_type, agent, ahead)).stiffness > 0
+def _cursor_of(run: Run, agent_type: AgentType, agent: Agent, lane: int, goal: int) -> Cursor:
+    if goal == _HORIZON:
+        return as_cursor(run[stepper_of(agent_type).scouts] + lane * agent_type.cursor_width)
+    return lead_of(agent_type, agent) if goal == _TRIGGER else trail_of(agent_type, agent)
 
 
 @inlined
@@ -77,51 +78,66 @@ def _search_segment(run: Run, agent_type: AgentType, agent: Agent, trial: Trial)
 
 
 @native
-def _set_fault_aside(run: Run, agent_type: AgentType, slot: int, ahead: bool) -> None:
+def _set_fault_aside(run: Run, agent_type: AgentType, slot: int, goal: int) -> None:
     """One that lies ahead is met again in its time. Otherwise the first agent's counts, as it does without lanes."""
     work = _work(run, agent_type)
-    if ahead:
+    if goal == _TRIGGER:
         forget_lead(agent_type, agent_at(run, agent_type, slot))
-    elif slot < work.failed:
+    elif goal == _PRESENT and slot < work.failed:
         work.failed, work.fault = slot, run.fault
         work.fault_value, work.fault_detail = run.fault_value, run.fault_detail
         run.pausable = run.paused = 0
     defer_fault(run)
 
 
+@native
+def _send_scout(run: Run, agent_type: AgentType, slot: int, lane: int) -> None:
+    """Puts the lane's scout on the last step of the agent's path that is known."""
+    agent = agent_at(run, agent_type, slot)
+    scout = copy_cursor(
+        run, agent_type, _cursor_of(run, agent_type, agent, lane, _HORIZON), trail_of(agent_type, agent)
+    )
+    while knows_next_step(run, stepper_of(agent_type), as_ode_cursor(scout)) and not run.fault:
+        cross(run, agent_type, scout)
+
+
 @inlined
 def _follow_in_lane(
-    run: Run, agent_type: AgentType, ode: Ode, lane: int, stiff: bool, ahead: bool, is_ending: bool
+    run: Run, agent_type: AgentType, ode: Ode, lane: int, stiff: bool, goal: int, is_ending: bool
 ) -> bool:
     """Takes the lane's agent on to its next step, and says whether it has one here. The other method's is put back."""
     work, trial = _work(run, agent_type), run[ode.trials][lane]
     agent = agent_at(run, agent_type, trial.slot)
-    cursor = _cursor_of(agent_type, agent, ahead)
+    cursor = _cursor_of(run, agent_type, agent, lane, goal)
     while not run.fault:
-        if ahead:
+        if goal == _TRIGGER:
             wants_more = _search_segment(run, agent_type, agent, trial)
+        elif goal == _HORIZON:
+            trial.stretches += 1
+            wants_more = cursor.end < run[agent_type.population].horizon and trial.stretches < _MOST_SCOUTED
+            wants_more = wants_more and has_memo(run, stepper_of(agent_type), as_ode_cursor(cursor))
         else:
             wants_more = cursor.end <= run.state.now and trial.slot < work.failed
         if is_ending or not wants_more:
             break
-        if _is_stiff(agent_type, agent, ahead) != stiff:
+        if (as_ode_cursor(cursor).stiffness > 0) != stiff:
             _add(work.slots, trial.slot)
             break
         if enter_lane(run, agent_type, ode, lane, cursor):
             return True
     if run.fault:
-        _set_fault_aside(run, agent_type, trial.slot, ahead)
+        _set_fault_aside(run, agent_type, trial.slot, goal)
     return False
 
 
 @native
-def _step_by_one_method(run: Run, agent_type: AgentType, ode: Ode, stiff: bool, ahead: bool) -> None:
+def _step_by_one_method(run: Run, agent_type: AgentType, ode: Ode, stiff: bool, goal: int) -> None:
     """Empties the list of slots, but for the agents that want the other method. The last is left where it is."""
     work, taken, busy = _work(run, agent_type), 0, 0
     count, work.slots.count = work.slots.count, 0
     while not run.stopped:
         is_ending = run.paused != 0 or (taken == count and busy & (busy - 1) == 0)
-        until = -INF if ahead or is_ending else run.state.now
+        until = -INF if goal != _PRESENT or is_ending else run.state.now
         for lane in range(LANES):
             trial, is_held = run[ode.trials][lane], busy >> lane & 1 != 0
             if is_held and not (conclude_attempt(run, agent_type, ode, lane, stiff, until) or run.fault):
@@ -130,8 +146,10 @@ def _step_by_one_method(run: Run, agent_type: AgentType, ode: Ode, stiff: bool, 
             while (is_held or taken < count) and not run.stopped:
                 if not is_held:
                     trial.slot, trial.stretches, taken = as_ints(work.slots.rows)[taken], 0, taken + 1
+                    if goal == _HORIZON:
+                        _send_scout(run, agent_type, trial.slot, lane)
                 is_held = False
-                if _follow_in_lane(run, agent_type, ode, lane, stiff, ahead, is_ending):
+                if _follow_in_lane(run, agent_type, ode, lane, stiff, goal, is_ending):
                     busy |= 1 << lane
                     break
         if not busy:
@@ -140,14 +158,19 @@ def _step_by_one_method(run: Run, agent_type: AgentType, ode: Ode, stiff: bool, 
 
 
 @native
-def _step_all(run: Run, agent_type: AgentType, ahead: bool) -> None:
-    work = _work(run, agent_type)
+def _step_all(run: Run, agent_type: AgentType, goal: int) -> None:
+    work, stiff = _work(run, agent_type), False
     work.failed, work.moving = count_of(run, agent_type), 0
+    if work.slots.count:
+        first = agent_at(run, agent_type, as_ints(work.slots.rows)[0])
+        stiff = (
+            as_ode_cursor(lead_of(agent_type, first) if goal == _TRIGGER else trail_of(agent_type, first)).stiffness > 0
+        )
     while work.slots.count >= _FEWEST and not (run.stopped | run.paused):
-        stiff = _is_stiff(agent_type, agent_at(run, agent_type, as_ints(work.slots.rows)[0]), ahead)
         # A lane's step is concluded by the type's own stepper, which a new workspace has not yet readied either.
         if not stiff or (rosenbrock.make_room(run, work.ode) and rosenbrock.make_room(run, stepper_of(agent_type))):
-            _step_by_one_method(run, agent_type, work.ode, stiff, ahead)
+            _step_by_one_method(run, agent_type, work.ode, stiff, goal)
+        stiff = not stiff
     work.slots.count = 0
 
 
@@ -156,11 +179,12 @@ def _catch_up_slots(run: Run, agent_type: AgentType, first: int, end: int) -> No
     work = _work(run, agent_type)
     for slot in range(first, end):
         agent = agent_at(run, agent_type, slot)
-        if trail_of(agent_type, agent).end <= run.state.now:
+        trail = trail_of(agent_type, agent)
+        if trail.end <= run.state.now:
             take_up_lead(run, agent_type, agent)
-            if trail_of(agent_type, agent).end <= run.state.now:
+            if trail.end <= run.state.now and not knows_next_step(run, stepper_of(agent_type), as_ode_cursor(trail)):
                 _add(work.slots, slot)
-    _step_all(run, agent_type, False)
+    _step_all(run, agent_type, _PRESENT)
     for slot in range(first, end):
         if run.fault | run.paused:
             break
@@ -172,17 +196,54 @@ def _catch_up_slots(run: Run, agent_type: AgentType, first: int, end: int) -> No
             seek(run, agent_type, agent)
 
 
+@inlined
+def _is_ready(run: Run, agent_type: AgentType, agents: int) -> bool:
+    return has_lanes(run, agent_type, agents) and _has_room(run, _work(run, agent_type).slots)
+
+
 @native
-def catch_up_in_lanes(run: Run, agent_type: AgentType) -> None:
-    """The last few agents may be left for `seek`."""
-    first, count = 0, count_of(run, agent_type)
-    while count - first >= _FEWEST and not (is_traced(agent_type) or run.fault | run.paused):
-        if has_lanes(run, agent_type, count - first) and _has_room(run, _work(run, agent_type).slots):
-            _catch_up_slots(run, agent_type, first, min(first + _CHUNK, count))
+def _catch_up_range(run: Run, agent_type: AgentType, first: int, end: int) -> None:
+    while end - first >= _FEWEST and not (run.fault | run.paused):
+        if _is_ready(run, agent_type, count_of(run, agent_type) - first):
+            _catch_up_slots(run, agent_type, first, min(first + _CHUNK, end))
             first += _CHUNK
         else:
             seek(run, agent_type, agent_at(run, agent_type, first))
             first += 1
+
+
+@inlined
+def catch_up_in_lanes(run: Run, agent_type: AgentType) -> None:
+    """The last few agents may be left for `seek`."""
+    if not is_traced(agent_type):
+        _catch_up_range(run, agent_type, 0, count_of(run, agent_type))
+
+
+@native
+def restart_in_lanes(run: Run, agent_type: AgentType) -> None:
+    """Begins every agent's path for an exchange step. Those that will be looked along to its end go into the memo."""
+    stepper, count, horizon = stepper_of(agent_type), count_of(run, agent_type), run[agent_type.population].horizon
+    is_scouted = exists(agent_type.coupled.balance) and not (agent_type.events.delayed | agent_type.reactions.count)
+    forget_steps(run, stepper)
+    for first in range(0, count, _CHUNK):
+        end = min(first + _CHUNK, count)
+        for slot in range(first, end):
+            agent = agent_at(run, agent_type, slot)
+            reset(run, agent_type, trail_of(agent_type, agent), agent.stream, run.state.now)
+        _catch_up_range(run, agent_type, first, end)
+        in_lanes = is_scouted and end - first >= _FEWEST and _is_ready(run, agent_type, count - first)
+        for slot in range(first, end):
+            if run.fault:
+                break
+            trail = as_ode_cursor(seek(run, agent_type, agent_at(run, agent_type, slot)))
+            if trail.step_end < horizon:
+                begin_memo(run, agent_type, stepper, trail)
+                if in_lanes:
+                    _add(_work(run, agent_type).slots, slot)
+        if run.fault:
+            _work(run, agent_type).slots.count = 0
+            return
+        _step_all(run, agent_type, _HORIZON)
 
 
 @native
@@ -209,7 +270,7 @@ def _run_ahead_together(run: Run, agent_type: AgentType) -> None:
             _add(work.slots, slot)
             handles[gathered], gathered = handles[i], gathered + 1
     work.waiting.count = 0
-    _step_all(run, agent_type, True)
+    _step_all(run, agent_type, _TRIGGER)
     for i in range(gathered):
         requeue(run, agent_type, agent_at(run, agent_type, slot_of(run, agent_type, handles[i])))
 

@@ -1,7 +1,7 @@
 """Agents coming, being written to and going."""
 
 from sbmlabm.dynamics.ode_lanes import may_use_lanes
-from sbmlabm.dynamics.path import reset, restart
+from sbmlabm.dynamics.path import restart
 from sbmlabm.dynamics.pending import COMMON_LIST, open_list
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, as_floats, as_ints, copy, exists, next_row, reserve, spend
@@ -18,13 +18,12 @@ from sbmlabm.scheduler.agents import (
     give_handles,
     is_traced,
     lead_of,
-    seek,
     trace_change,
     trail_of,
 )
 from sbmlabm.scheduler.indexes import drop_from_indexes, is_indexed, update_indexes
 from sbmlabm.scheduler.lookahead import discard_lead, spend_clock, start_looking
-from sbmlabm.scheduler.ode_lanes import catch_up_in_lanes
+from sbmlabm.scheduler.ode_lanes import restart_in_lanes
 
 _as_ancestry = reinterpreter(Ancestry)
 
@@ -129,17 +128,12 @@ def restart_all(run: Run, agent_type: AgentType) -> None:
     """The same for every agent of the type. Their first steps are taken together, if they can be."""
     together = may_use_lanes(agent_type) and not is_traced(agent_type)
     if together:
-        for slot in range(count_of(run, agent_type)):
-            agent = agent_at(run, agent_type, slot)
-            reset(run, agent_type, trail_of(agent_type, agent), agent.stream, run.state.now)
-        catch_up_in_lanes(run, agent_type)
+        restart_in_lanes(run, agent_type)
     for slot in range(count_of(run, agent_type)):
         if run.fault:
             return
         agent = agent_at(run, agent_type, slot)
-        if together:
-            seek(run, agent_type, agent)
-        else:
+        if not together:
             _restart_path(run, agent_type, agent)
         _go_on(run, agent_type, agent)
         spend(run, 1)

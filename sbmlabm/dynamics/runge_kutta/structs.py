@@ -46,6 +46,7 @@ class OdeCursor(Cursor):
     setbacks: int  # steps that had to be shortened, since the last that was not vanishingly short
     rtol: float  # less than the run's for a while after a pole was met
     shrink: float  # of the absolute tolerances, for a state far below the model's own scale
+    memo: int  # the place of its step in the memo, or 0
 
 
 class Trial(Struct):
@@ -116,6 +117,8 @@ class OdeStepper(Ode):
     """A type's equations for one agent, and the way to those in lanes."""
 
     lanes_work: InWorkspace[LanesWork]
+    scouts: InWorkspace[Floats]  # room for a passing copy of a cursor for each lane
+    memo: InWorkspace[Buffer]
 
     @generated
     def widen(self, attempts: int) -> int:

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from sbmlabm.dynamics.pieces import holds_still, start_still, values_of
+from sbmlabm.dynamics.pieces import has_room, holds_still, start_still, values_of
 from sbmlabm.dynamics.runge_kutta import attempts, control, rosenbrock
+from sbmlabm.dynamics.runge_kutta.memo import knows_next_step, recall_step, remember_step
 from sbmlabm.dynamics.runge_kutta.pulses import first_miss
 from sbmlabm.dynamics.runge_kutta.signs import MARGIN, keep_signs
 from sbmlabm.dynamics.runge_kutta.stages import PIECE, SLOPE, START, TOLERANCES, vector
@@ -34,6 +35,7 @@ def start(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
         largest = larger(abs(y[i]) / ode.scales[i], largest)
     own = as_ode_cursor(cursor)
     own.rtol, own.shrink, own.setbacks = run.program.rtol, largest if 0 < largest < 1 else 1.0, 0
+    own.memo = 0
 
 
 @native
@@ -123,8 +125,11 @@ def moved(values: Any, i: int, size: int, share: Any) -> Any:
 
 @inlined
 def needs_step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float) -> bool:
-    """Whether the piece has ended, and there is room for another. If it has ended, the next starts at t."""
+    """Whether the piece has ended, and another has to be solved for. If it has ended, the next starts at t."""
     if cursor.step_end > t:
+        return False
+    if knows_next_step(run, stepper_of(agent_type), as_ode_cursor(cursor)) and has_room(run, t, limit):
+        recall_step(run, agent_type, stepper_of(agent_type), as_ode_cursor(cursor))
         return False
     y, size = values_of(agent_type, cursor), agent_type.solved.size
     share = (t - cursor.step_start) * cursor.step_inverse
@@ -140,4 +145,6 @@ def step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float
         trial = run[stepper_of(agent_type).trials][0]
         control.begin(run, trial, as_ode_cursor(cursor), t, limit)
         take_step(run, stepper_of(agent_type), trial, values_of(agent_type, cursor))
+        if trial.cursor.memo:
+            remember_step(run, agent_type, stepper_of(agent_type), trial.cursor)
     return smaller(cursor.step_end, limit)
