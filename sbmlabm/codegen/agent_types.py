@@ -9,7 +9,8 @@ from sbmlabm.codegen.delays import define_delays
 from sbmlabm.codegen.diffusions import define_diffusion
 from sbmlabm.codegen.events import define_events
 from sbmlabm.codegen.finite import require_still_finite, unsolved
-from sbmlabm.codegen.jumps import define_jumps, define_reactions
+from sbmlabm.codegen.jumps import define_reactions
+from sbmlabm.codegen.large_networks import define_jumps
 from sbmlabm.codegen.leaps import define_leaps
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.odes import define_ode

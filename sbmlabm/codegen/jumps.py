@@ -1,8 +1,7 @@
 """A type's own jumps: what each does, and for plain jump models the choice of the next."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 from sbmlabm.codegen.context import TypeCode
@@ -13,21 +12,20 @@ from sbmlabm.codegen.operators import is_costly
 from sbmlabm.codegen.rates import bad_rate, define_bound, define_rates, prepared, require_rate
 from sbmlabm.codegen.words import CURSOR, Pointer, T, argument, indexed
 from sbmlabm.dynamics.steppers.jumps import LANE_CHANCE, LANE_SOUND, LANE_WAIT, LANE_WORDS, Jumps
-from sbmlabm.expressions.tree import INF, Expr, apply, draw, fold, num, substitute, sym, total, walk, where
+from sbmlabm.expressions.tree import INF, Expr, apply, fold, num, substitute, sym, total, walk, where
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.memory import LANES
 from sbmlabm.native.state import Cursor
 from sbmlabm.plan.processes import Jump, consumed
 
-_FEW = 32  # up to this many propensities, computing them all is faster than finding out which have changed
-_CHANCE, _PROPENSITIES, _VARIATES = argument("chance"), Pointer("propensities"), Pointer("variates")
+_CHANCE, _VARIATES = argument("chance"), Pointer("variates")
 
 
 def rate_of_jump(code: TypeCode, jump: Jump) -> str:
     return f"The rate of {jump.label} of {code.name}"
 
 
-def _propensity(code: TypeCode, jump: Jump) -> Expr:
+def propensity_of(code: TypeCode, jump: Jump) -> Expr:
     snapped = {name: code.motion.without_undershoot(name, sym(name)) for name in jump.propensity.symbols}
     return prepared(substitute(jump.propensity, snapped), code.plan.signs)
 
@@ -75,24 +73,19 @@ def _change_by_table(f: Function, code: TypeCode, jumps: Sequence[Jump]) -> None
     _change(f, code, changes, index, any(_is_checked(code, jump) for jump in jumps))
 
 
-def _change_by_case(f: Function, code: TypeCode, then: Callable[[Jump], None] = lambda jump: None) -> None:
+def change_by_case(f: Function, code: TypeCode, then: Callable[[Jump], None] = lambda jump: None) -> None:
     jumps = code.motion.jumps
     for index in f.switch(code.view.field("jump"), range(len(jumps))):
         _change(f, code, jumps[index].changes, num(index), _is_checked(code, jumps[index]))
         then(jumps[index])
 
 
-def _pick(f: Function, weights: Sequence[Expr], chance: Expr) -> tuple[Expr, Expr]:
-    sums = list(accumulate(weights))
-    return f.count_below(sums[:-1], chance * sums[-1]), sums[-1]
-
-
-def _check_propensity(f: Function, code: TypeCode, jump: Jump, formula: Expr, value: Expr) -> None:
+def check_propensity(f: Function, code: TypeCode, jump: Jump, formula: Expr, value: Expr) -> None:
     if not code.plan.signs.valid(formula):
         require_rate(f, value, rate_of_jump(code, jump))
 
 
-def _finish(f: Function, code: TypeCode, index: Expr, rate: Expr) -> None:
+def finish_pick(f: Function, code: TypeCode, index: Expr, rate: Expr) -> None:
     f.require(rate >= 0, rate, bad_rate(f"The rate of a reaction of {code.name}"))
     rate = f.remember(rate)
     f.store({code.view.field("jump"): index})
@@ -133,61 +126,30 @@ def _define_lanes(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -> None:
     put(struct, lanes=code.module.workspace.floats((layout.leap_at + LANE_WORDS + 1) * LANES))
 
 
-def _define_small_network(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -> None:
+def define_small_network(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -> None:
     jumps = code.motion.jumps
     with code.module.define(struct, "react") as f:
         if _has_fixed_steps(jumps):
             _change_by_table(f, code, jumps)
         else:
-            _change_by_case(f, code)
+            change_by_case(f, code)
         values = list(map(code.reader.at(), rates))
         for jump, rate, value in zip(jumps, rates, values, strict=True):
-            _check_propensity(f, code, jump, rate, value)
-        _finish(f, code, *_pick(f, values, _CHANCE))
+            check_propensity(f, code, jump, rate, value)
+        sums = list(accumulate(values))
+        finish_pick(f, code, f.count_below(sums[:-1], _CHANCE * sums[-1]), sums[-1])
     _define_lanes(code, struct, rates)
-
-
-def _define_large_network(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -> None:
-    """The propensities are kept in a matrix, from which a column is drawn and then a row."""
-    jumps, module = code.motion.jumps, code.module
-    columns = 4 * math.ceil(math.sqrt(len(jumps)) / 4)
-    rows = math.ceil(len(jumps) / columns)
-    put(struct, propensities=module.workspace.floats(rows * columns), filled_for=module.workspace.floats(2))
-
-    values, readers = list(map(code.reader.at(), rates)), defaultdict(list)
-    for index, jump in enumerate(jumps):
-        for name in jump.propensity.symbols:
-            readers[name].append(index)
-
-    def refresh(f: Function, indices: Iterable[int]) -> None:
-        for index in sorted(indices):
-            _check_propensity(f, code, jumps[index], rates[index], values[index])
-            f.write(_PROPENSITIES, index, [values[index]])
-
-    with module.define(struct, "fill") as f:
-        refresh(f, range(len(jumps)))
-    with module.define(struct, "react") as f:
-        _change_by_case(f, code, lambda jump: refresh(f, {i for name in jump.changes for i in readers[name]}))
-        column, rate = _pick(f, f.column_sums(_PROPENSITIES, rows, columns), _CHANCE)
-        row, _ = _pick(f, [indexed(_PROPENSITIES, row * columns, column) for row in range(rows)], draw("uniform"))
-        _finish(f, code, row * columns + column, rate)
-
-
-def define_jumps(code: TypeCode) -> Jumps:
-    struct, rates = code.module.struct(Jumps), [_propensity(code, jump) for jump in code.motion.jumps]
-    (_define_small_network if len(rates) <= _FEW else _define_large_network)(code, struct, rates)
-    return struct
 
 
 def define_reactions(code: TypeCode) -> None:
     """The jumps that are not the stepper's own, and so are thinned."""
     motion = code.motion
     if motion.jumps and motion.stepper is not Stepper.JUMPS and not motion.replayed:
-        rates = [(_propensity(code, jump), rate_of_jump(code, jump)) for jump in motion.jumps]
+        rates = [(propensity_of(code, jump), rate_of_jump(code, jump)) for jump in motion.jumps]
         define_bound(code, code.struct.reactions, rates)
         put(code.struct.reactions, replayed=motion.replays_jumps)
         if not motion.on_roadrunner:  # which gives the values itself
             define_rates(code, code.struct.reactions, rates)
     if motion.jumps and (code.struct.reactions.count or motion.leaping):
         with code.module.define(code.struct.reactions, "react") as f:
-            _change_by_case(f, code)
+            change_by_case(f, code)

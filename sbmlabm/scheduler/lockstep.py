@@ -1,4 +1,4 @@
-"""Brings all agents of a type with ODEs or a small jump network up to now, several at a time in vector lanes.
+"""Brings all agents of a type with ODEs or jumps up to now, several at a time: in vector lanes, or in turns.
 
 Each keeps its own stream, so its path is the one that it would take alone.
 """
@@ -14,7 +14,10 @@ from sbmlabm.dynamics.steppers.jumps import (
     LANE_SOUND,
     LANE_STREAM,
     LANE_WAIT,
+    TURNS,
     as_jumps,
+    matrix_of,
+    pick_next,
 )
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import as_floats, as_ints, exists, spend
@@ -24,7 +27,7 @@ from sbmlabm.native.primitives import inlined, native, reinterpreter
 from sbmlabm.native.random import draw_in_lanes
 from sbmlabm.native.state import Cursor, Stream
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, blame, count_of, trail_of
+from sbmlabm.scheduler.agents import agent_at, blame, count_of, is_traced, trail_of
 from sbmlabm.scheduler.ode_lanes import catch_up_in_lanes
 
 _END, _JUMP, _START, _VALUES = (Cursor.word(name) for name in ("end", "jump", "start", "stride"))
@@ -51,15 +54,22 @@ def _has_jumps_to_make(run: Run, agent_type: AgentType, slot: int) -> bool:
 
 
 @native
+def _next_behind(run: Run, agent_type: AgentType, taken: int, slot: int) -> tuple[int, int]:
+    """The agent taken if it is still behind, else the next from this slot on that is, or NONE; and where to go on."""
+    count = count_of(run, agent_type)
+    if taken != NONE and _has_jumps_to_make(run, agent_type, taken):
+        return taken, slot
+    while slot < count and not _has_jumps_to_make(run, agent_type, slot):
+        slot += 1
+    return slot if slot < count else NONE, slot + 1
+
+
+@native
 def _load_lane(
     run: Run, agent_type: AgentType, lanes: Floats, variates: Floats, lane: int, slot: int, steps: int
 ) -> int:
     """Gives the lane its own agent again, or else the next from this slot on that is behind. Says where to go on."""
-    count, taken = count_of(run, agent_type), as_ints(variates)[LANE_SLOT * LANES + lane]
-    if taken == NONE or not _has_jumps_to_make(run, agent_type, taken):
-        while slot < count and not _has_jumps_to_make(run, agent_type, slot):
-            slot += 1
-        taken, slot = slot if slot < count else NONE, slot + 1
+    taken, slot = _next_behind(run, agent_type, as_ints(variates)[LANE_SLOT * LANES + lane], slot)
     as_ints(variates)[LANE_SLOT * LANES + lane] = taken
     if taken != NONE:
         cursor = _cursor_in(run, agent_type, variates, lane)
@@ -96,8 +106,6 @@ def _stands_still(lanes: Floats) -> bool:
 def _jump_together(run: Run, agent_type: AgentType) -> None:
     """All agents are left for `seek` if one is about to fail."""
     jumps, count, now = as_jumps(agent_type.stepper_struct), count_of(run, agent_type), run.state.now
-    if not exists(jumps.react_in_lanes) or count < LANES:
-        return
     lanes, slot, steps, soonest, sound = aligned(run[jumps.lanes]), 0, 0, 0, True
     variates = lanes + agent_type.leap_at * LANES
     streams, deadlines = _as_streams(variates + LANE_STREAM * LANES), as_ints(variates) + LANE_DEADLINE * LANES
@@ -123,10 +131,49 @@ def _jump_together(run: Run, agent_type: AgentType) -> None:
             _store_lane(run, agent_type, lanes, variates, lane, steps)
 
 
+@native
+def _jump_in_turns(run: Run, agent_type: AgentType) -> None:
+    """Each jump of a large network waits for the pick before it, so the processor is given other agents' meanwhile."""
+    jumps, now, slot = as_jumps(agent_type.stepper_struct), run.state.now, 0
+    slots, may_leap = run[jumps.turns], exists(agent_type.leaps)
+    for turn in range(TURNS):
+        slots[turn] = NONE
+    while not (run.fault | run.paused):
+        for turn in range(TURNS):
+            cursor = trail_of(agent_type, agent_at(run, agent_type, max(slots[turn], 0)))
+            if slots[turn] == NONE or cursor.end > now or (may_leap and leap_of(agent_type, cursor).countdown <= 0):
+                slots[turn], slot = _next_behind(run, agent_type, slots[turn], slot)
+                if slots[turn] == NONE or run.fault:
+                    return
+                cursor = trail_of(agent_type, agent_at(run, agent_type, slots[turn]))
+                jumps.fill(run, cursor, cursor.end, matrix_of(run, jumps, 1 + turn))
+                if run.fault:
+                    blame(run, agent_type, agent_at(run, agent_type, slots[turn]), cursor.end)
+                    return
+        for move in range(2 * TURNS):
+            agent = agent_at(run, agent_type, slots[move % TURNS])
+            cursor, matrix = trail_of(agent_type, agent), matrix_of(run, jumps, 1 + move % TURNS)
+            if move < TURNS:
+                cursor.start = cursor.end
+                jumps.update(run, cursor, cursor.start, matrix)
+            else:
+                cursor.end = pick_next(run, jumps, cursor, cursor.start, matrix)
+                if may_leap:
+                    leap_of(agent_type, cursor).countdown -= 1
+            if run.fault:
+                blame(run, agent_type, agent, cursor.start)
+                return
+        spend(run, TURNS)
+
+
 @inlined
 def advance_together(run: Run, agent_type: AgentType) -> None:
     """The last few agents are left for `seek`."""
     if agent_type.stepper == Stepper.JUMPS.value:
-        _jump_together(run, agent_type)
+        jumps, count = as_jumps(agent_type.stepper_struct), count_of(run, agent_type)
+        if exists(jumps.react_in_lanes) and count >= LANES:
+            _jump_together(run, agent_type)
+        elif exists(jumps.fill) and count >= TURNS and agent_type.lead_at == NONE and not is_traced(agent_type):
+            _jump_in_turns(run, agent_type)
     elif may_use_lanes(agent_type):
         catch_up_in_lanes(run, agent_type)

@@ -226,6 +226,14 @@ def test_large_networks(engine, length, watch):
         assert_law(states[names[i]], stats.binom(6, law[i]))
 
 
+@pytest.mark.parametrize("mode", ["gillespie", "adaptive"])
+def test_agents_that_take_turns_in_a_large_network_keep_their_paths(compiled, mode):
+    model = "\n".join(f"X{i} => X{(i + 1) % 70}; {1 + i % 3} * X{i}; X{i} = {i % 2 * 9}" for i in range(70))
+    kinds, traced = {"A": {"antimony": model, "mode": mode}}, {"trajectories": {"A": ["X0"]}}
+    in_turns, alone = (compiled.run(kinds, None, {"A": 11}, record=x, until=2).final["A"] for x in ({}, traced))
+    assert in_turns.equals(alone)
+
+
 def test_bursts(engine):
     kind = jumping("make: => X; 3; X => ; X; X = 0", bursts={"make": "geometric(mean=2)"})
     assert_law(final(engine, kind, engine.size(10_000), until=14)["X"], stats.nbinom(3, 1 / 3))

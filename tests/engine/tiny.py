@@ -69,6 +69,7 @@ MODELS = {
     ),
     "a rule": keys({"Cell": "x' = 1; x = 1; 0 = y^2 - x; y = 0"}, count=1),
     "lanes": keys({"Cell": jumping("=> P; 5; P => ; P; P = 0")}, count=9, record={"totals": {"Cell": ["P"]}}),
+    "turns": keys({"Cell": jumping(RING)}, count=6, until=0.5),
     "a large network": keys({"Cell": jumping(RING)}, {"death": {"rule": "Cell ->", "rate": "Cell.X0 / 4"}}, until=0.5),
     "stiff": keys(
         {"Cell": "x' = y; y' = 300 * (1 - x^2) * y - x + sin(3 * time); x = 2; y = 0"},
