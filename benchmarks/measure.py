@@ -18,6 +18,7 @@ import sbmlabm
 HERE = Path(__file__).resolve().parent
 MODELS, EXAMPLES = HERE / "models", HERE.parent / "examples"
 LONG = 1.5  # seconds of work that are timed only once
+BRIEF = 0.2  # seconds within which cold caches and the clock's grain still show
 INSTANT = 1e-9  # a run this short is all set-up
 
 
@@ -60,9 +61,14 @@ def once(work: Callable[[], Any], clock: Callable[[], float] = cpu_clock) -> tup
 
 
 def timed(work: Callable[[], Any], clock: Callable[[], float] = cpu_clock) -> tuple[float, Any]:
-    """Like `once`, but short work gets the better of two tries."""
+    """Like `once`, but short work gets the best of two tries, and brief work of as many as fit in `BRIEF`."""
     first, value = once(work, clock)
-    return first if first > LONG else min(first, once(work, clock)[0]), value
+    if first > LONG:
+        return first, value
+    tries = [once(work, clock)[0]]
+    while sum(tries) < BRIEF:
+        tries.append(once(work, clock)[0])
+    return min(first, *tries), value
 
 
 def simulate(model: sbmlabm.Model, **options: Any) -> sbmlabm.Result:

@@ -23,6 +23,15 @@ def _define_sum(code: TypeCode, field: str, terms: dict[int, Expr]) -> None:
         f.store({Pointer("sums")[place]: Pointer("sums")[place] + now(term) for place, term in terms.items()})
 
 
+def _define_balance(model: ModelCode, code: TypeCode, terms: dict[int, Expr]) -> None:
+    pools = len(model.plan.coupling.pools)
+    _define_sum(code, "balance", terms)
+    with code.module.define(code.struct.coupled, "balances") as f:
+        times, sums = [code.reader.at(Pointer("times")[sample]) for sample in range(SAMPLES)], Pointer("sums")
+        sampled = {sums[k * pools + i]: at(term) for k, at in enumerate(times) for i, term in terms.items()}
+        f.store({place: place + value for place, value in sampled.items()})
+
+
 def _slope(x: Expr, motion: Motion) -> Expr:
     """The derivative in time along an agent's path. Where there is none, the value counts as moving."""
     if not is_differentiable(x):
@@ -42,9 +51,9 @@ def _define_source(model: ModelCode, code: TypeCode, signals: dict[int, Signal])
             f.write(Pointer("readings"), READINGS * index, reading)
 
 
-def _define_cells(code: TypeCode, pools: dict[int, Pool]) -> None:
+def _define_cells(model: ModelCode, code: TypeCode, pools: dict[int, Pool]) -> None:
     weight = code.plan.type.scope.weight(code.name)
-    _define_sum(code, "balance", {index: weight * sym(pool.name("sent")) for index, pool in pools.items()})
+    _define_balance(model, code, {index: weight * sym(pool.name("sent")) for index, pool in pools.items()})
     flows: dict[int, Expr] = {}
     for index, pool in pools.items():
         flow, level = code.motion.drift[pool.name("sent")], pool.level.name
@@ -54,7 +63,7 @@ def _define_cells(code: TypeCode, pools: dict[int, Pool]) -> None:
 
 
 def _define_medium(model: ModelCode, code: TypeCode, pools: dict[int, Pool]) -> None:
-    _define_sum(code, "balance", {index: -sym(pool.name("received")) for index, pool in pools.items()})
+    _define_balance(model, code, {index: -sym(pool.name("received")) for index, pool in pools.items()})
     levels = {index: model.plan.share(code.name, code.motion.type.signals[p.level]) for index, p in pools.items()}
     _define_sum(code, "volumes", {index: 1 / derivative(levels[index], p.species) for index, p in pools.items()})
 
@@ -90,6 +99,7 @@ def _fill_structs(model: ModelCode) -> None:
     put(coupling, is_recorded=any(agent_type.shared or agent_type.signals for agent_type in recorded))
     words = max(len(PROBES) * READINGS * len(signals), max(SAMPLES, 4 + FLOWS) * len(pools))
     put(coupling, readings=module.workspace.floats(2 * READINGS * len(signals)), work=module.workspace.floats(words))
+    put(coupling, times=module.workspace.floats(SAMPLES))
 
 
 def define_coupling(model: ModelCode) -> None:
@@ -102,7 +112,7 @@ def define_coupling(model: ModelCode) -> None:
         if filled := {i: pool for i, pool in enumerate(pools) if pool.medium == name}:
             _define_medium(model, code, filled)
         if moved := {i: pool for i, pool in enumerate(pools) if pool.name("sent") in code.motion.drift}:
-            _define_cells(code, moved)
+            _define_cells(model, code, moved)
         if name in model.plan.coupling.types:
             put(code.struct.coupled, role=Role.SOURCE if own else Role.READER)
             _define_rebase(code, pools)

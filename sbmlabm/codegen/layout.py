@@ -26,7 +26,7 @@ _FORMS = {
     Stepper.NONE: CursorForm(Cursor, Cursor.word("anchor")),
     Stepper.JUMPS: CursorForm(Cursor, Cursor.word("stride")),
     Stepper.CLOSED_FORM: CursorForm(Cursor, Cursor.word("step_start")),
-    Stepper.ODE: CursorForm(OdeCursor, OdeCursor.words(), 4, ("step_size", "stiffness")),
+    Stepper.ODE: CursorForm(OdeCursor, OdeCursor.words(), 4, ("step_size", "opening", "stiffness")),
     Stepper.DIFFUSION: CursorForm(DiffusionCursor, DiffusionCursor.words(), 2, ("step_size", "ramp")),
     Stepper.ROADRUNNER: CursorForm(RoadrunnerCursor, RoadrunnerCursor.words(), 5, ("steps_used", "jumps_used")),
     Stepper.ROADRUNNER_VISITS: CursorForm(RoadrunnerCursor, RoadrunnerCursor.words(), 0, ("steps_used", "jumps_used")),

@@ -84,10 +84,10 @@ def enter_lane(run: Run, agent_type: AgentType, ode: Ode, lane: int, cursor: Cur
 
 @inlined
 def _move_starts(run: Run, ode: Ode, moving: int) -> None:
-    head, values = as_lanes(_cursors(run, ode)), as_lanes(vector(run, ode, START))
+    head, y, n = as_lanes(_cursors(run, ode)), as_lanes(vector(run, ode, START)), ode.size
     share = (head[_END] - head[_T]) * head[_INVERSE]
-    for i in range(ode.size):
-        values[i] = select(moving, moved(values, i, ode.size, share), values[i])
+    for i in range(n):
+        y[i] = select(moving, moved(y[i], y[n + i], y[2 * n + i], y[3 * n + i], y[4 * n + i], share), y[i])
     head[_T] = select(moving, head[_END], head[_T])
 
 

@@ -11,7 +11,8 @@ from sbmlabm.dynamics.switches import next_switch
 from sbmlabm.dynamics.thinning import arrival
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import INF, after, as_floats, before, copy, exists, smaller, span, spend
-from sbmlabm.native.memory import NONE
+from sbmlabm.native.lanes import copy_many
+from sbmlabm.native.memory import LANES, NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Cursor, Stream
@@ -25,6 +26,8 @@ def copy_cursor(run: Run, agent_type: AgentType, target: Cursor, source: Cursor)
         copy(as_floats(target), as_floats(source), agent_type.cursor_width)
         target.pending = own
         copy_list(run, agent_type, target, source)
+    elif agent_type.cursor_width >= LANES:
+        copy_many(as_floats(target), as_floats(source), agent_type.cursor_width)
     else:
         copy(as_floats(target), as_floats(source), agent_type.cursor_width)
     return target

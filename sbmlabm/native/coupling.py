@@ -115,6 +115,7 @@ class Coupling(Constant):
     is_recorded: int
     credited_in: InState[Ints]  # by rule: the last step in which its medium was credited for it
     readings: InWorkspace[Floats]  # by signal, and then room for as many again
+    times: InWorkspace[Floats]  # of the samples
     work: InWorkspace[Floats]
 
 
@@ -131,6 +132,10 @@ class Coupled(Constant):
     @generated
     def balance(self, run: Address, cursor: Cursor, t: float, sums: Floats) -> None:
         """Adds, by pool, what a cell has sent, or less what a medium has received."""
+
+    @generated
+    def balances(self, run: Address, cursor: Cursor, times: Floats, sums: Floats) -> None:
+        """The same by sample and pool, at `SAMPLES` times within one segment."""
 
     @generated
     def flows(self, run: Address, cursor: Cursor, t: float, sums: Floats) -> None:

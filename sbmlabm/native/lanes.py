@@ -3,7 +3,7 @@
 from typing import Any
 
 from sbmlabm.native.memory import LANES, WORD, Array, Floats, Lanes
-from sbmlabm.native.primitives import absolute, bits, inlined, less, reinterpreter, select
+from sbmlabm.native.primitives import absolute, bits, inlined, less, load, reinterpreter, select, store
 
 ALL = (1 << LANES) - 1  # as a mask
 as_lanes = reinterpreter(Array[Lanes])  # type: ignore[type-abstract]
@@ -13,6 +13,14 @@ as_lanes = reinterpreter(Array[Lanes])  # type: ignore[type-abstract]
 def aligned(words: Floats) -> Floats:
     """The first of them that starts a cache line. It is among the first LANES."""
     return words + (-bits(words) & (LANES * WORD - 1)) // WORD
+
+
+@inlined
+def copy_many(target: Floats, source: Floats, words: int) -> None:
+    """At least LANES words, which do not overlap."""
+    for i in range(0, words - LANES, LANES):
+        store(target + i, load(source + i))
+    store(target + (words - LANES), load(source + (words - LANES)))
 
 
 @inlined

@@ -20,20 +20,12 @@ _ZOOMS = 3
 _EXPONENT_BITS = 0x7FF << 52
 
 
-@inlined
-def _sample_time(first: float, last: float, sample: int, samples: int) -> float:
-    """Evenly spaced, after `first` and up to `last`."""
-    return last - (last - first) * (samples - 1 - sample) / samples
-
-
 @native
-def _add_balances(
-    run: Run, agent_type: AgentType, cursor: Cursor, first: float, last: float, samples: int, sums: Floats
-) -> None:
+def _add_balances(run: Run, agent_type: AgentType, cursor: Cursor, times: Floats, samples: int, sums: Floats) -> None:
     """Adds an agent's part of the surpluses at each sample's time. If its path stops short, so does the step."""
     segments = 0
     for sample in range(samples):
-        t = _sample_time(first, last, sample, samples)
+        t = times[sample]
         while agent_type.stepper and cursor.end <= t:
             if segments == 0:
                 cursor = copy_cursor(run, agent_type, run[agent_type.scout], cursor)
@@ -48,9 +40,14 @@ def _add_balances(
 
 @native
 def _surpluses(run: Run, first: float, last: float, samples: int) -> Floats:
-    """By sample and pool."""
-    work, count = run[run.program.coupling.work], run.program.coupling.pool_count
+    """By sample and pool. The samples are evenly spaced, after `first` and up to `last`."""
+    work, count, times = (
+        run[run.program.coupling.work],
+        run.program.coupling.pool_count,
+        run[run.program.coupling.times],
+    )
     for sample in range(samples):
+        times[sample] = last - (last - first) * (samples - 1 - sample) / samples
         for index in range(count):
             work[sample * count + index] = pool_state(run, index).carried
     for index in range(run.program.type_count):
@@ -60,7 +57,10 @@ def _surpluses(run: Run, first: float, last: float, samples: int) -> Floats:
                 cursor = seek(run, agent_type, agent_at(run, agent_type, slot))
                 if run.fault:
                     return work
-                _add_balances(run, agent_type, cursor, first, last, samples, work)
+                if samples == SAMPLES and agent_type.stepper and last < cursor.end:
+                    agent_type.coupled.balances(run, cursor, times, work)
+                else:
+                    _add_balances(run, agent_type, cursor, times, samples, work)
     return work
 
 
@@ -89,7 +89,7 @@ def inspect_paths(run: Run) -> None:
             continue
         t, error = last, 0.0
         for sample in range(SAMPLES):
-            t = _sample_time(first, last, sample, SAMPLES)
+            t = run[run.program.coupling.times][sample]
             error = surplus_error(run, surpluses + sample * count, t)
             for index in range(count):
                 pool_state(run, index).expected = surpluses[sample * count + index]
@@ -111,11 +111,12 @@ def needs_inspection(run: Run) -> bool:
     return coupling.step_end < coupling.inspected_until or error > larger(1.0, 1.5 * coupling.foreseen_error)
 
 
-@inlined
+@native
 def _balance_at(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> Floats:
-    work = run[run.program.coupling.work]
+    work, times = run[run.program.coupling.work], run[run.program.coupling.times]
+    times[0] = t
     fill(work, 0.0, run.program.coupling.pool_count)
-    _add_balances(run, agent_type, cursor, t, t, 1, work)
+    _add_balances(run, agent_type, cursor, times, 1, work)
     return work
 
 

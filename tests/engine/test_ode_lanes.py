@@ -30,10 +30,10 @@ CELLS = {
 def both(compiled, monkeypatch):
     """Runs a model without lanes and then with them."""
 
-    def run(equations, count=21, cell=None, others=(), **keys):
+    def run(equations, count=21, cell=None, others=(), lanes=True, **keys):
         outcomes, written, initial = [], [], {"A": count} | dict.fromkeys(others, 1)
         monkeypatch.setattr(LanesFunction, "__init__", _noting(LanesFunction.__init__, written))
-        for attempts in (math.inf, 0):
+        for attempts in (math.inf, 0) if lanes else (math.inf,):
             monkeypatch.setattr(odes, "ATTEMPTS_WORTH_LANES", attempts)
             agent = {"antimony": f"k = 1; x = 1; y = 1; {equations}", "set": {"k": "uniform(0.5, 2)"}} | (cell or {})
             try:
@@ -41,7 +41,7 @@ def both(compiled, monkeypatch):
             except sbmlabm.SimulationError as error:
                 outcomes.append(error.result)
             assert bool(written) == (attempts == 0)
-        alone, together = outcomes
+        alone, together = outcomes[0], outcomes[-1]
         for name, table in alone.tables.items():
             pd.testing.assert_frame_equal(together.tables[name], table, check_exact=True, obj=name)
         return alone
@@ -71,6 +71,35 @@ def test_paths_in_a_medium(both):
     rules = {"dose": {"rule": "A -> A", "when": "A.x > 1.2", "do": "A.y += 1"}}
     equations = "species Se = 0; Se => x; k * Se / (9 + Se); x => ; x^2 / 9"
     assert both(equations, cell=cell, others=medium, interactions=rules).final["A"]["y"].nunique() > 1
+
+
+IN_A_CHEMOSTAT = {
+    "several steps in each exchange step": "x' = 300 * k * (u - x); y' = x - y^2",
+    "changes of method": f"{OSCILLATOR} + u",
+    "events": "x' = k * x^1.5 * u; y' = 90 * (x - y); at x > 2: x = 1; at 0.4 after y > 1.1: k = k + 0.1",
+    "jumps": "on: => G; 9 * (1 - G); off: G => ; 9 * G * x; G = 0; x' = 80 * (G * u - k * x^2)",
+}
+
+
+@pytest.mark.parametrize("name", IN_A_CHEMOSTAT)
+def test_remembered_steps_are_those_that_solving_gives(both, name):
+    """A type with trajectories solves its paths anew for each look along them."""
+    equations = (
+        f"species Se = 0; u := Se / (9 + Se); Se => z; k * u * (1 + y^2); z => ; z; z = 0; {IN_A_CHEMOSTAT[name]}"
+    )
+    cell = {"shares": {"Se": "Medium.S"}, "traits": {"n": 0}}
+    cell |= {"reactions": {"on": "gillespie", "off": "gillespie"}} if name == "jumps" else {}
+    rules = {
+        "mark": {"rule": "A -> A", "rate": "3 * A.z", "do": "A.n += 1"},
+        "dose": {"rule": "A -> A", "when": "A.z > 0.3", "do": "A.y += 1"},
+        "renewal": {"rule": "A(old) -> A(young)", "rate": 0.3, "do": "young = copy(old, z=0)"},
+    }
+    keys = {"cell": cell, "others": {"Medium": "=> S; 9; S => ; S; S = 5"}, "interactions": rules}
+    remembered = both(equations, **keys)
+    anew = both(equations, **keys, record={"trajectories": {"A": ["x"]}}, lanes=False)
+    assert remembered.final["A"]["n"].sum() > 20
+    for table in ("A", "Medium"):
+        pd.testing.assert_frame_equal(remembered.final[table], anew.final[table], check_exact=True)
 
 
 def test_paths_with_jumps(both):

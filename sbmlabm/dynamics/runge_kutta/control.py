@@ -88,3 +88,6 @@ def accept(run: Run, ode: Ode, trial: Trial, error: float, stiffness: float) -> 
         cursor.step_size = larger(cursor.step_size, trial.wanted if factor > 1 else 0.0)
     else:
         _weigh_stiffness(run, ode, cursor, stiffness, h)
+    if trial.t == cursor.anchor:
+        was_held_back = trial.growth == 1 or cursor.opening > 0
+        cursor.opening = cursor.step_size if was_held_back and factor < MOST_GROWTH else 0.0

@@ -8,7 +8,8 @@ An entry is the place of its path's next entry, or 0, and then the words of a cu
 
 from sbmlabm.dynamics.runge_kutta.structs import OdeCursor, OdeStepper
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import as_floats, as_ints, copy, reserve
+from sbmlabm.native.basics import as_floats, as_ints, reserve
+from sbmlabm.native.lanes import copy_many
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Run
 
@@ -60,10 +61,10 @@ def remember_step(run: Run, agent_type: AgentType, ode: OdeStepper, cursor: OdeC
     cursor.memo = _add_entry(run, agent_type, ode, words) if is_wanted else 0
     if cursor.memo:
         as_ints(run[ode.memo].rows)[previous] = cursor.memo
-        copy(run[ode.memo].rows + (cursor.memo + 1), as_floats(cursor) + _FIRST_WORD, words)
+        copy_many(run[ode.memo].rows + (cursor.memo + 1), as_floats(cursor) + _FIRST_WORD, words)
 
 
 @native
 def recall_step(run: Run, agent_type: AgentType, ode: OdeStepper, cursor: OdeCursor) -> None:
     entries = run[ode.memo].rows
-    copy(as_floats(cursor) + _FIRST_WORD, entries + (as_ints(entries)[cursor.memo] + 1), _words(agent_type))
+    copy_many(as_floats(cursor) + _FIRST_WORD, entries + (as_ints(entries)[cursor.memo] + 1), _words(agent_type))

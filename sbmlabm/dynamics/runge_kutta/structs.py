@@ -42,6 +42,7 @@ class StiffWork(Struct):
 
 class OdeCursor(Cursor):
     step_size: float  # to try next; 0 if unknown
+    opening: float  # the most for the first of a new path, while kinks there set off fast transients; else 0
     stiffness: float  # evidence for changing method; positive while the stiff one is in use
     setbacks: int  # steps that had to be shortened, since the last that was not vanishingly short
     rtol: float  # less than the run's for a while after a pole was met

@@ -13,8 +13,8 @@ from sbmlabm.dynamics.runge_kutta.tolerances import LEAST_TOLERANCE, loosen_tole
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, copy, exists, fail, larger, smaller
 from sbmlabm.native.lanes import ALL
-from sbmlabm.native.memory import Floats
-from sbmlabm.native.primitives import absolute, inlined, lane, less, native, reinterpreter, select, spread
+from sbmlabm.native.memory import LANES, Floats
+from sbmlabm.native.primitives import absolute, inlined, lane, less, load, native, reinterpreter, select, spread, store
 from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Fault, Run
 
@@ -35,7 +35,7 @@ def start(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
         largest = larger(abs(y[i]) / ode.scales[i], largest)
     own = as_ode_cursor(cursor)
     own.rtol, own.shrink, own.setbacks = run.program.rtol, largest if 0 < largest < 1 else 1.0, 0
-    own.memo = 0
+    own.step_size, own.memo = smaller(own.step_size, own.opening) if own.opening else own.step_size, 0
 
 
 @native
@@ -114,13 +114,20 @@ def take_step(run: Run, ode: OdeStepper, trial: Trial, y: Floats) -> None:
 
 
 @inlined
-def moved(values: Any, i: int, size: int, share: Any) -> Any:
+def moved(start: Any, c1: Any, c2: Any, c3: Any, c4: Any, share: Any) -> Any:
     """A variable at a share of its piece. If that is within the margin that kept it above zero, it has run out."""
-    change = values[4 * size + i]
-    for power in range(3, 0, -1):
-        change = values[power * size + i] + share * change
-    value = select(less(0.0, share), values[i] + share * change, values[i])
-    return select(less(absolute(value), 10 * MARGIN * values[i] + LEAST_TOLERANCE), 0.0, value)
+    value = select(less(0.0, share), start + share * (c1 + share * (c2 + share * (c3 + share * c4))), start)
+    return select(less(absolute(value), 10 * MARGIN * start + LEAST_TOLERANCE), 0.0, value)
+
+
+@native
+def _move_start(y: Floats, n: int, share: float) -> None:
+    whole = n & -LANES
+    for i in range(0, whole, LANES):
+        at = y + i
+        store(at, moved(load(at), load(at + n), load(at + 2 * n), load(at + 3 * n), load(at + 4 * n), spread(share)))
+    for i in range(whole, n):
+        y[i] = moved(y[i], y[n + i], y[2 * n + i], y[3 * n + i], y[4 * n + i], share)
 
 
 @inlined
@@ -131,10 +138,9 @@ def needs_step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit:
     if knows_next_step(run, stepper_of(agent_type), as_ode_cursor(cursor)) and has_room(run, t, limit):
         recall_step(run, agent_type, stepper_of(agent_type), as_ode_cursor(cursor))
         return False
-    y, size = values_of(agent_type, cursor), agent_type.solved.size
     share = (t - cursor.step_start) * cursor.step_inverse
-    for i in range(size):
-        y[i] = moved(y, i, size, share)
+    if share:
+        _move_start(values_of(agent_type, cursor), agent_type.solved.size, share)
     cursor.step_start = t
     return not holds_still(run, cursor, t, limit)
 
