@@ -38,6 +38,7 @@ TABLE_BYTES = Limit(
 TABLE_VALUES = Limit(100_000_000, "values in an initial table", "Draw the values with `count` and `set`.")
 CURVE_POINTS = Limit(10_000_000, "points in a curve", "Average or thin the measurements.")
 SITES = Limit(100_000_000, "sites in a space", "Use a smaller space, or a coarser lattice.")
+PLACED_TYPES = Limit(4_000, "agent types in a space", "Tell agents apart by a trait.")
 EDGES = Limit(
     30_000_000, "edges in a network", "Use a smaller network. For groups in which all meet, use `where: here`."
 )

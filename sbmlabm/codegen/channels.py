@@ -12,14 +12,16 @@ from sbmlabm.codegen.rates import prepared, require_rate
 from sbmlabm.codegen.space import SpaceCode
 from sbmlabm.codegen.words import END, Pointer, T
 from sbmlabm.expressions.intervals import NONNEGATIVE, Encloser, Range, Signs, hull
-from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, apply, fold, num, where
+from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, apply, fold, num, sym, where
 from sbmlabm.native import program
 from sbmlabm.native.agent_types import SIGN_IN_DOUBT, Combine
 from sbmlabm.native.memory import NONE, Struct
 from sbmlabm.native.program import Sampler
+from sbmlabm.native.space import INVALID, SIGN_UNSETTLED
 from sbmlabm.native.state import ChannelState
-from sbmlabm.plan.channels import Channel
+from sbmlabm.plan.channels import Bond, Channel
 from sbmlabm.plan.local_channels import EDGE_WEIGHT
+from sbmlabm.plan.symbols import is_parameter
 from sbmlabm.plan.triggers import has_enough, ways_to_draw
 from sbmlabm.scheduler.samplers.listing import HANDLES
 
@@ -40,7 +42,9 @@ class _Writer:
         self.signs = model.plan.invariants.signs([member.type.name for member in self.rule.members])
         self.state = self.module.state.struct(ChannelState)
         self.times = self.module.state.floats(2 * len(channel.time_parts))  # their ranges over the window
-        self.local = LocalWriter(model, space, channel) if space and channel.sampler is Sampler.LOCAL else None
+        self.space, is_local = space, channel.sampler in (Sampler.LOCAL, Sampler.BONDS)
+        self.local = LocalWriter(model, space, channel) if space and is_local else None
+        self.bond_weight = ZERO
 
     def _nonnegative(self, x: Expr) -> bool:
         if x.op == "sym" and x.value in self.channel.agent_parts:
@@ -59,18 +63,21 @@ class _Writer:
     def _window_ranges(self) -> list[Range]:
         return [Range(self.times.word(2 * i), self.times.word(2 * i + 1)) for i in range(len(self.channel.time_parts))]
 
-    def _enclosed(self, part: Expr, ranges: dict[str, Range], times: list[Range]) -> tuple[Expr, Expr]:
-        """The size of a part that is not drawn by agent, and whether the rate may be negative or not a number."""
-        channel, now, signs = self.channel, self.reader.at(), Signs(self._nonnegative)
-        ranges = ranges | dict(zip(channel.time_parts, times, strict=True))
+    def _encloser(self, ranges: dict[str, Range], times: list[Range]) -> Callable[[Expr], Range]:
+        now, signs = self.reader.at(), Signs(self._nonnegative)
+        ranges = ranges | dict(zip(self.channel.time_parts, times, strict=True))
         if geography := self.model.plan.scope.geography:
             ranges[EDGE_WEIGHT] = Range(ZERO, num(geography.weight.most))
         enclose = Encloser(lambda x: (ranges.get(x.value) or Range(now(x), now(x))) if x.op == "sym" else None, signs)
-        rest = enclose(prepared(part, signs))
-        size = rest.hi if signs(part) else rest.magnitude
-        if channel.check is None:
+        return lambda x: enclose(prepared(x, signs))
+
+    def _enclosed(self, part: Expr, ranges: dict[str, Range], times: list[Range]) -> tuple[Expr, Expr]:
+        """The size of a part that is not drawn by agent, and whether the rate may be negative or not a number."""
+        enclose = self._encloser(ranges, times)
+        size = enclose(part).hi if Signs(self._nonnegative)(part) else enclose(part).magnitude
+        if self.channel.check is None:
             return size, ZERO
-        whole = enclose(prepared(channel.check, signs))
+        whole = enclose(self.channel.check)
         return size, whole.doubt | ~(whole.lo >= 0)
 
     def _population_bound(self) -> tuple[Expr, Expr]:
@@ -85,6 +92,8 @@ class _Writer:
             return listed
         unit, doubt = self._population_bound()
         bound = apply("gated", unit, self.local.state.field("total")) if self.local else self._product(unit, doubt)
+        if self.channel.bond:
+            bound = where(apply("eq", self.state.field("sampler"), Sampler.BONDS), self.bond_weight, bound)
         return where(apply("eq", self.state.field("sampler"), Sampler.LISTING), listed, bound)
 
     def _product(self, unit: Expr, doubt: Expr) -> Expr:
@@ -138,6 +147,35 @@ class _Writer:
             f.write(Pointer("remarks"), 0, [doubt * SIGN_IN_DOUBT])
             f.finish(fold("gated", [unit, *(surveyed(*place).magnitude for place in channel.factors.items())], 1))
 
+    def _define_bonds(self, space: SpaceCode, bond: Bond) -> None:
+        channel, struct, geography = self.channel, self.struct.local.bonded, self.model.plan.scope.geography
+        assert geography
+
+        def extremes(index: int, feature: int) -> Range:
+            return self.features[index].once_tracked(
+                feature, space.extremes(self.rule.inputs[index].type.name, feature)
+            )
+
+        most, times = num(max(int(geography.degrees.max()), 1)), self._window_ranges()
+        ranges = self._agent_ranges(extremes) | dict.fromkeys(self.rule.around, Range(ZERO, most))
+        part = channel.global_part * bond.part * sym(EDGE_WEIGHT) ** len(channel.by_edge)
+        size = self._enclosed(part, ranges | ({bond.count: Range(ONE, most)} if bond.count else {}), times)[0]
+        bound = fold("gated", [size, *(extremes(*place).magnitude for place in channel.factors.items())], 1)
+        intact = space.put_bonds(struct, self.rule.inputs[0].type.name, bond.type).field("intact")
+        self.bond_weight = where(intact > 0, where(self._enclosed(part, ranges, times)[1], INF, intact * bound), 0)
+        varies = channel.factors or channel.by_edge or channel.time_parts
+        put(struct, is_exact=bond.part is ONE and channel.check is None and not varies)
+        with self.module.define(struct, "bound") as f:
+            f.finish(bound)
+
+    def _define_doubt(self) -> None:
+        part = self.channel.global_part
+        if self.channel.check is not None and not all(map(is_parameter, part.symbols)):
+            shared = self._encloser({}, self._window_ranges())(part)
+            put(self.module.program.space, has_doubts=True)
+            with self.module.define(self.struct.local, "doubt") as f:
+                f.finish(where(shared.hi < 0, INVALID, where(shared.doubt | ~(shared.lo >= 0), SIGN_UNSETTLED, 0)))
+
     def define(self) -> None:
         put(self.struct, rule=self.model.rules[self.rule.index], state=self.state, sampler=self.channel.sampler)
         put(self.struct, reads_totals=self.channel.reads_totals)
@@ -148,6 +186,9 @@ class _Writer:
         if self.local:
             part = self.channel.site_part
             self.local.define(self.struct.local, lambda ranges: self._enclosed(part, ranges, self._window_ranges()))
+            self._define_doubt()
+        if self.space and self.channel.bond:
+            self._define_bonds(self.space, self.channel.bond)
 
 
 def define_channels(

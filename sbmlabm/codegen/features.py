@@ -1,5 +1,7 @@
 """A type's parts of shared rates: their ranges over a window, and for all time."""
 
+from collections.abc import Sequence
+
 from sbmlabm.codegen.context import ModelCode, TypeCode
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rates import enclosed, prepared
@@ -74,5 +76,8 @@ class Features:
         return where(self._tracked, self.root(self.index(feature, Combine.SUM)), untracked)
 
     def range(self, feature: int) -> Range:
-        tracked = (self.root(self.index(feature, combine)) for combine in (Combine.MIN, Combine.MAX))
+        return self.once_tracked(feature, [self.root(self.index(feature, x)) for x in (Combine.MIN, Combine.MAX)])
+
+    def once_tracked(self, feature: int, tracked: Sequence[Expr]) -> Range:
+        """These two ends, and until the type is tracked those for all time."""
         return Range(*(where(self._tracked, a, b) for a, b in zip(tracked, self._static[feature][:2], strict=True)))

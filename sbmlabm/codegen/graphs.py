@@ -81,10 +81,15 @@ def define_graph(module: NativeModule, graph: Graph, sites: Sites, is_weighted: 
     return forward
 
 
+def usual_degree(edges: EdgeArrays | None) -> int:
+    """The most that a site can have without being a hub."""
+    mean = 0 if edges is None else len(edges.source) / (len(edges.first) - 1)
+    return max(_LEAST_HUB_DEGREE, int(_HUB_DEGREE_IN_MEANS * mean))
+
+
 def hub_sites(edges: EdgeArrays) -> np.ndarray:
-    count = len(edges.first) - 1
-    degrees = np.maximum(np.diff(edges.first), np.bincount(edges.target, minlength=count))
-    return np.flatnonzero(degrees > max(_LEAST_HUB_DEGREE, _HUB_DEGREE_IN_MEANS * len(edges.source) / count))
+    degrees = np.maximum(np.diff(edges.first), np.bincount(edges.target, minlength=len(edges.first) - 1))
+    return np.flatnonzero(degrees > usual_degree(edges))
 
 
 def define_hubs(

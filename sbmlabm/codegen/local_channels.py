@@ -11,7 +11,7 @@ from sbmlabm.expressions.intervals import Range
 from sbmlabm.expressions.tree import Expr, fold, where
 from sbmlabm.native.agent_types import Combine
 from sbmlabm.native.memory import NONE
-from sbmlabm.native.space import Bin, Local, LocalState, Quantity, Reading
+from sbmlabm.native.space import CHANNEL_BITS, Bin, Local, LocalState, Quantity, Reading
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.type_plans import Column
 
@@ -76,13 +76,14 @@ class LocalWriter:
         with module.define(struct, "weigh") as f:
             f.write(Pointer("remarks"), 0, [enough & doubt])
             f.finish(bound)
-        self._count(0).quantity.weighs_here = True
+        bit = 1 << [id(x) for x in self._model.plan.channels].index(id(self._channel)) % CHANNEL_BITS
+        self._count(0).quantity.weighs_here |= bit
         for read in self._reads:
             lo, hi, _ = (x.symbols <= bound.symbols | doubt.symbols for x in self._range(read))
-            read.quantity.weighs_here |= not read.is_near
-            read.quantity.weighs_near_if_lower |= read.is_near and lo
-            read.quantity.weighs_near_if_higher |= read.is_near and hi
-        put(struct, state=self.state, at=self._space.new_word(), ranges=module.workspace.floats(2 * len(self._reads)))
+            read.quantity.weighs_here |= bit * (not read.is_near)
+            read.quantity.weighs_near_if_lower |= bit * (read.is_near and lo)
+            read.quantity.weighs_near_if_higher |= bit * (read.is_near and hi)
+        put(struct, state=self.state, bit=bit, ranges=module.workspace.floats(2 * len(self._reads)))
         put(struct, readings=self._readings(self._reads), reading_count=len(self._reads))
         put(
             struct,
@@ -90,6 +91,9 @@ class LocalWriter:
             columns=module.array(list(map(self._drawing_column, range(len(drawn_by)))), int),
         )
         module.state.set_width(self.state.part("bins"), Bin.words())
+        module.state.set_width(self.state.part("entries"), 1)
+        if self._channel.check is not None:
+            put(struct, counts=self._readings([self._count(index) for index in range(len(self._inputs))]))
 
     def _drawing_column(self, index: int) -> int:
         columns = self._model.plan.type_plans[self._inputs[index].type.name].site_columns

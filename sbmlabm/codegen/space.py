@@ -4,15 +4,27 @@ import math
 from collections.abc import Mapping, Sequence
 
 from sbmlabm.codegen.context import ModelCode, TypeCode
-from sbmlabm.codegen.graphs import define_graph, define_hubs
+from sbmlabm.codegen.graphs import define_graph, define_hubs, usual_degree
 from sbmlabm.codegen.module import put
-from sbmlabm.codegen.words import Pointer
+from sbmlabm.codegen.words import Place, Pointer
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.tree import INF, ONE, Expr, apply, fold, sym
 from sbmlabm.native import agent_types
 from sbmlabm.native.agent_types import Combine
 from sbmlabm.native.memory import NONE
-from sbmlabm.native.space import BLOCK_SIZES, VACANT, Aggregate, Quantity, Reading, Residents, SpaceState
+from sbmlabm.native.space import (
+    BLOCK_SIZES,
+    FORESEEN,
+    VACANT,
+    Aggregate,
+    Bonded,
+    Bonds,
+    BondsState,
+    Quantity,
+    Reading,
+    Residents,
+    SpaceState,
+)
 from sbmlabm.native.state import Tree
 from sbmlabm.plan.geography import Total, is_total
 from sbmlabm.plan.surroundings import Surroundings
@@ -23,13 +35,16 @@ _BLANKS = {Combine.SUM: 0.0, Combine.MAX: -math.inf, Combine.MIN: math.inf}
 
 
 class SpaceCode:
-    """Channels add their words and readings to it before `finish`."""
+    """Channels add their bonds and readings to it before `finish`."""
 
     def __init__(self, model: ModelCode, surroundings: Surroundings) -> None:
         self._model, self._module, self._surroundings = model, model.module, surroundings
         self._struct, self._geography = model.module.program.space, surroundings.geography
         self._blank = [0.0] * bool(self._geography.exclusive)
         self._near: list[Quantity] = []
+        self._bonds = self._module.structs(Bonds, len(model.plan.channels))  # channels may share them
+        self._bond_states: dict[tuple[int, int], Place] = {}  # by their two marks
+        self._extremes: dict[str, Place] = {}
         self._vacancy = self._marked(VACANT)
         self._residents = self._module.structs(Residents, len(model.types))
         self.counts: dict[str, Quantity] = {}
@@ -37,7 +52,7 @@ class SpaceCode:
         for code in model.types.values():
             self._define_residents(code, self._residents[code.plan.index])
 
-    def new_word(self, blank: float = 0.0) -> int:
+    def _new_word(self, blank: float = 0.0) -> int:
         self._blank.append(blank)
         return len(self._blank) - 1
 
@@ -47,7 +62,7 @@ class SpaceCode:
         return quantity
 
     def _give_word(self, quantity: Quantity, combine: Combine) -> Quantity:
-        put(quantity, at=self.new_word(_BLANKS[combine]), mark=NONE, combine=combine, column=NONE)
+        put(quantity, at=self._new_word(_BLANKS[combine]), mark=NONE, combine=combine, column=NONE)
         return quantity
 
     def column(self, agent_type: str, column: Column) -> Quantity:
@@ -65,6 +80,30 @@ class SpaceCode:
             quantity.column = len(self._near)
             self._near.append(quantity)
 
+    def put_bonds(self, bonded: Bonded, own_type: str, other_type: str | None) -> Place:
+        """Gives their state. Where edges go both ways, one list serves both directions."""
+        other = self.quantity_of(Total(other_type, ONE, True))
+        marks = own_mark, _ = self.counts[own_type].mark, other.mark
+        is_mutual = not self._geography.sites.directed and own_mark != other.mark
+        marks = (max(marks), min(marks)) if is_mutual else marks
+        if marks not in self._bond_states:
+            struct, state = self._bonds[len(self._bond_states)], self._module.state
+            place = self._bond_states[marks] = state.struct(BondsState)
+            state.set_width(place.part("listed"), 2)
+            put(struct, state=place, foreseen=state.floats(FORESEEN), is_mutual=is_mutual)
+            put(struct, first_mark=marks[0], second_mark=marks[1])
+        put(bonded, bonds=self._bonds[list(self._bond_states).index(marks)], side=own_mark != marks[0])
+        self.put_reading(bonded.reading, other, is_near=True)
+        return self._bond_states[marks]
+
+    def extremes(self, agent_type: str, feature: int) -> list[Expr]:
+        """The least and the greatest that the feature has been since its type is tracked."""
+        if agent_type not in self._extremes:
+            type_plan = self._model.plan.type_plans[agent_type]
+            self._extremes[agent_type] = self._module.state.floats(2 * len(type_plan.features))
+            put(self._residents[type_plan.index], extremes=self._extremes[agent_type], has_extremes=True)
+        return [self._extremes[agent_type].word(2 * feature + end) for end in range(2)]
+
     def _define_residents(self, code: TypeCode, struct: Residents) -> None:
         module, own, layout = self._module, self._surroundings.residents[code.name], code.layout
         put(struct, site_at=layout.trail_at + layout.offsets[SITE], places=module.state.buffer(1))
@@ -76,7 +115,7 @@ class SpaceCode:
             self.counts[code.name] = self._marked(code.plan.index + 1)
         else:
             self.counts[code.name] = self._give_word(module.struct(Quantity), Combine.SUM)
-            put(struct, crowd_at=self.new_word())
+            put(struct, crowd_at=self._new_word())
         keys: list[Column | Expr] = [*code.plan.site_columns, *own.terms]
         columns, quantities = module.structs(agent_types.Column, len(keys)), module.structs(Quantity, len(keys))
         for key, column, quantity in zip(keys, columns, quantities, strict=True):
@@ -140,6 +179,14 @@ class SpaceCode:
                     )
                 put(self._model.rules[rule.index], partners=readings)
 
+    def _sum_up_concerns(self) -> None:
+        for x in (self._vacancy, *self.counts.values(), *self._columns.values()):
+            put(x, weighs=x.weighs_here | x.weighs_near_if_higher | x.weighs_near_if_lower)
+            put(
+                x,
+                is_passed_on=x.is_stored_here or x.is_stored_near or (x.column != NONE and self._struct.hubs.count > 0),
+            )
+
     def finish(self) -> None:
         module, struct, geography, plan = self._module, self._struct, self._geography, self._model.plan
         self._define_aggregates()
@@ -150,6 +197,9 @@ class SpaceCode:
             combines = [Combine(quantity.combine) for quantity in self._near]
             blanks = [1.0 if x.mark == VACANT else _BLANKS[how] for x, how in zip(self._near, combines, strict=True)]
             define_hubs(module, struct.hubs, edges, blanks, combines)
+        self._sum_up_concerns()
+        put(struct, bonds=self._bonds, bonds_count=len(self._bond_states), usual_degree=usual_degree(edges))
+        put(struct, edge_count=0 if edges is None else len(edges.source))
         state, workspace = module.state.struct(SpaceState), module.workspace
         for name, width in {"sites": len(self._blank), "blocks": 1, "hubs": 1, "unweighed": 1, "outdated": 1}.items():
             module.state.set_width(state.part(name), width)

@@ -28,6 +28,7 @@ class Sampler(IntEnum):
     PRODUCT = 1
     LISTING = 2
     LOCAL = 3
+    BONDS = 4
 
 
 class Bound(IntEnum):

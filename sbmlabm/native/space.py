@@ -6,8 +6,13 @@ from sbmlabm.native.agent_types import Column
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
 from sbmlabm.native.state import Buffer, Cursor, Stream, Tree
 
-VACANT = 0  # in place of the mark of an exclusive agent's type, which is its index plus 1
-BLOCK_SIZES = 48
+# The first word of a site's row tells of its exclusive agent. From the lowest bit, it has the mark of its type, which
+# is the index plus 1, a flag, its handle, and a version that rises whenever the mark changes.
+VACANT, MARKS, LEAVING = 0, (1 << 12) - 1, 1 << 12
+HANDLE_SHIFT, VERSION_SHIFT, VERSIONS = 13, 40, 1 << 23
+BLOCK_SIZES, FORESEEN = 48, 16
+CHANNELS_SHIFT, CHANNEL_BITS = 32, 30  # an unweighed site comes with a bit for each channel that it concerns
+SIGN_UNSETTLED, INVALID = 1.0, 2.0  # what a part of a rate can be, besides never negative
 DEBT, SHOWN = 0, 1  # in a hub's words, which go on with the two ends of each shown range and then with its tree
 
 
@@ -67,10 +72,12 @@ class Quantity(Constant):
     mark: int  # unless NONE, it is 1 while that word has this mark and else 0
     combine: int
     column: int  # in the hubs' trees; NONE unless it is read near
-    # What a change of it outdates.
+    # The bits of the channels whose bounds a change of it outdates.
     weighs_here: int
     weighs_near_if_higher: int
     weighs_near_if_lower: int
+    weighs: int  # any of those
+    is_passed_on: int  # to agents that store it, or to hubs
     is_stored_here: int
     is_stored_near: int
 
@@ -106,6 +113,8 @@ class Residents(Constant):
     feature_columns: int
     columns: Array[Column]
     quantities: Array[Quantity]  # by column
+    extremes: InState[Floats]  # the least and the greatest that each feature has been, if `has_extremes`
+    has_extremes: int
     terms_follow: int  # they depend on the path
     refresh: int  # the rule that brings an agent's stored aggregates up to date; NONE if it has none
 
@@ -133,28 +142,69 @@ class Bin(Struct):
     count: int
     size: int  # of its block
     block: int
+    passed: float  # the sum of the bounds in it and in those before it
 
 
 class LocalState(Struct):
     total: float
     stream: Stream  # draws the sites, so that the next ones can be foreseen and fetched
     bins: Buffer
+    entries: Buffer  # by site: its place in its bin, and the bin's rank
+
+
+class BondsState(Struct):
+    users: int  # the channels that draw from the list, which is kept up while there are any
+    intact: int
+    listed: Buffer  # each end's version and site. A bond is broken once a version has changed.
+    stream: Stream
+    turn: int  # in `foreseen`
+    debt: int  # the edges that hubs have had to go through
+    is_costly: int
+
+
+class Bonds(Constant):
+    """The edges that lead from a site with one mark to a site with another."""
+
+    state: InState[BondsState]
+    foreseen: InState[Floats]  # the uniform variates of the next draws
+    first_mark: int
+    second_mark: int
+    is_mutual: int  # the marks differ and every edge goes both ways
+
+
+class Bonded(Constant):
+    """A channel's bound as a multiple of the number of some bonds."""
+
+    bonds: Ref[Bonds]  # missing if it has no such bound
+    side: int  # the end of a bond that has the first input
+    reading: Reading  # how many bonds a site has
+    is_exact: int  # the bound is the rate
+
+    @generated
+    def bound(self, run: Address, t: float) -> float:
+        """For one bond."""
 
 
 class Local(Constant):
     """A channel's bound as a sum over the sites of its first input."""
 
     state: InState[LocalState]
-    at: int  # in a site's row: its bin, and its place there
+    bit: int
+    bonded: Bonded
     readings: Array[Reading]
     reading_count: int
     drawn_by: Array[Reading]  # by input
+    counts: Array[Reading]  # by input; missing if the rate is proved to be valid
     columns: Ints  # by input: the column of its type's residents that it is drawn by, or NONE if uniformly
     ranges: InWorkspace[Floats]
 
     @generated
     def weigh(self, run: Address, t: float, ranges: Floats, remarks: Floats) -> float:
         """A site's bound, from the ends of each reading there. Writes whether the rate may be invalid."""
+
+    @generated
+    def doubt(self, run: Address, t: float) -> float:
+        """About the part that all sites share, over the window. It is missing if that part cannot become invalid."""
 
 
 class SpaceState(Struct):
@@ -163,7 +213,10 @@ class SpaceState(Struct):
     hubs: Buffer
     unweighed: Buffer  # the sites whose bounds may be too low
     outdated: Buffer  # those whose agents' stored aggregates may be wrong
-    is_weighed: int  # some channel has bounds by site
+    weighed: int  # the bits of the channels that have bounds by site
+    has_costly_bonds: int
+    offered_at: int  # a site, or NONE, for which a bond has drawn the vacancy that a kernel may ask for
+    offered: int
     is_read: int  # the agents have their stored aggregates
 
 
@@ -173,8 +226,13 @@ class Space(Constant):
     graph: Graph
     hubs: Hubs
     blank: Floats  # the row of an empty site
-    has_exclusive: int  # the first word of a site's row is then the handle and mark of its exclusive agent
+    has_exclusive: int
     has_columns: int
+    has_doubts: int  # some channel has a `Local.doubt`
+    bonds: Array[Bonds]
+    bonds_count: int
+    usual_degree: int  # no site but a hub has more edges
+    edge_count: int  # of a network
     is_listed: int  # a rate that is listed may read the sites in ways that its tuples are not told of
     types: Array[Residents]
     vacancy: Ref[Quantity]

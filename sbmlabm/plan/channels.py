@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.factors import Factor, factors, largest_parts, multiply, terms
@@ -29,6 +30,14 @@ _SAMPLES = 16
 _NAMED = {"auto": Bound.NOW, "decreasing": Bound.NOW, "increasing": Bound.LAST, "sampled": Bound.SAMPLED}
 
 
+class Bond(NamedTuple):
+    """What the first input of a channel needs at a neighbouring site, and the rate's part at the site for each."""
+
+    type: str | None  # None for a vacancy
+    count: str | None  # the name of the number of such neighbours, if the input acts alone
+    part: Expr
+
+
 @dataclass
 class Channel:
     """`rest` and `check` are in counts, parameters and stand-ins for the parts that are enclosed separately."""
@@ -50,6 +59,7 @@ class Channel:
     global_part: Expr = ONE
     site_part: Expr = ONE
     by_edge: list[int] = field(default_factory=list)
+    bond: Bond | None = None
 
     @property
     def declared(self) -> bool:
@@ -67,7 +77,7 @@ class Channel:
         if self.always_listed or self.rate is None:
             return Sampler.LISTING
         if self.rule.is_local:
-            return Sampler.LOCAL
+            return Sampler.BONDS if self.bond else Sampler.LOCAL
         return Sampler.PRODUCT if self.time_parts or members_in(self.rate) else Sampler.UNIFORM
 
 
@@ -103,6 +113,10 @@ def split_terms(rate: Expr) -> list[Expr]:
 class Builder:
     def __init__(self, channel: Channel, inputs: Sequence[TypePlan], signs: Signs) -> None:
         self.channel, self.inputs, self.signs = channel, inputs, signs
+
+    @staticmethod
+    def terms_of(rate: Expr, signs: Signs) -> list[Expr]:
+        return split_terms(rate)
 
     def add_column(self, index: int, column: Column) -> None:
         self.inputs[index].column(column)
@@ -158,7 +172,7 @@ def enclosed_channels(
     rule: Interaction, rate: Expr, inputs: Sequence[TypePlan], signs: Signs, builder: type[Builder] = Builder
 ) -> list[Channel]:
     listed = rule.spec.sampler.method == "first_interaction" or bool(rule.spec.where and not rule.is_local)
-    split = [rate] if listed else split_terms(rate)
+    split = [rate] if listed else builder.terms_of(rate, signs)
     channels = []
     for term in split:
         independent = len(split) == 1 or all(map(signs.valid, split))

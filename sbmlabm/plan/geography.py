@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Collection
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from sbmlabm import limits
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.aggregates import Aggregate
 from sbmlabm.expressions.intervals import least
@@ -67,6 +69,8 @@ class Geography:
         assert spec.space
         self.sites = sites = Sites(spec.space)
         self.exclusive: Collection[str] = spec.space.exclusive
+        with spec.blame("agents"):
+            limits.PLACED_TYPES.check(len(spec.agents))
         self.totals: list[Total] = []  # that formulas read
         self.stored: dict[str, Expr] = {}  # by the hidden variables that can hold them
         self._named: dict[Expr, int] = {}
@@ -171,6 +175,14 @@ class Geography:
         if name == "random_neighbour" or not self.exclusive:
             return self.number(node("draw", (site,), ("neighbour", serial)))
         return self.number(node("draw", self.total(Total(None, ONE, True), site).args, ("vacancy", serial)))
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """Of a network's sites. For a lattice, only the greatest that one can have."""
+        if self.sites.kind != "network":
+            return np.array([_LATTICE_DEGREES.get(self.sites.kind, 0)])
+        source, target, _ = self.sites.edges
+        return np.bincount(source if self.sites.directed else np.append(source, target), minlength=self.sites.count)
 
     def _degree_of(self, site: Expr) -> Expr:
         is_regular = self.sites.periodic and min(self.sites.shape) > 2

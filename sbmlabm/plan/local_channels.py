@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sbmlabm.expressions.factors import Factor, factors, multiply
 from sbmlabm.expressions.intervals import Signs
-from sbmlabm.expressions.tree import Expr, substitute, sym, walk
-from sbmlabm.plan.channels import Builder, Channel, enclosed_channels, is_own, opens, split_terms
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, substitute, sym, walk
+from sbmlabm.plan.channels import Bond, Builder, Channel, enclosed_channels, is_own, opens, split_terms
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.symbols import AROUND, SITE, is_parameter, members_in, of_member, reads_around
 from sbmlabm.plan.type_plans import Column, TypePlan
@@ -17,19 +17,28 @@ def _is_at_site(x: Expr) -> bool:
     return bool(members_in(x)) or reads_around(x)
 
 
-def can_bound_by_site(rule: Interaction, rate: Expr) -> bool:
+def _is_separable(term: Expr) -> bool:
     """Whether what concerns all sites, such as a count or the time, is in factors of its own."""
-    if rule.spec.sampler.bound != "auto" or rule.spec.sampler.method == "first_interaction":
-        return False
-    bases = [base for term in split_terms(rate) for base, _ in factors(term, opens) if _is_at_site(base)]
+    bases = [base for base, _ in factors(term, opens) if _is_at_site(base)]
     loose = [x.value for x in walk(*bases, leaf=is_own) if x.op == "sym" and not is_own(x)]
     return all(is_parameter(name) or name.startswith(AROUND) for name in loose)
 
 
+def can_bound_by_site(rule: Interaction, rate: Expr) -> bool:
+    if rule.spec.sampler.bound != "auto" or rule.spec.sampler.method == "first_interaction":
+        return False
+    return all(map(_is_separable, split_terms(rate)))
+
+
 class _SiteBuilder(Builder):
+    @staticmethod
+    def terms_of(rate: Expr, signs: Signs) -> list[Expr]:
+        """A difference such as `1 - count(Cell, near=m) / 6` stays whole, or its bound would not vanish with it."""
+        split = split_terms(rate)
+        return [rate] if reads_around(rate) and _is_separable(rate) and not all(map(signs.valid, split)) else split
+
     def add_column(self, index: int, column: Column) -> None:
         type_plan = self.inputs[index]
-        type_plan.always_tracked = True
         if column not in type_plan.site_columns:
             type_plan.site_columns.append(column)
 
@@ -49,9 +58,31 @@ class _SiteBuilder(Builder):
         """An agent that is drawn twice is rejected."""
 
 
+def _bond_of(channel: Channel) -> Bond | None:
+    """There is one if the rate reads only exclusive agents, and vanishes unless a certain neighbour is there."""
+    rule, geography = channel.rule, channel.rule.scope.geography
+    assert geography
+    totals = {name: geography.total_in(x) for name, x in rule.around.items()}
+    types = {member.type.name for member in rule.inputs} | {total.type for total in totals.values() if total.type}
+    if len(rule.inputs) > 2 or not types <= {*geography.exclusive} or any(x.term is not ONE for x in totals.values()):
+        return None
+    if len(rule.inputs) == 2:
+        return Bond(rule.inputs[1].type.name, None, channel.site_part)
+    parts, near = factors(channel.site_part), [name for name, total in totals.items() if total.is_near]
+    for name in near:
+        if Factor(sym(name), False) in parts:
+            parts.remove(Factor(sym(name), False))
+            return Bond(totals[name].type, name, multiply(parts))
+    for name in near:
+        if any(substitute(base, {name: ZERO}) is ZERO for base, divides in parts if not divides):
+            return Bond(totals[name].type, name, channel.site_part / sym(name))
+    return None
+
+
 def local_channels(rule: Interaction, rate: Expr, inputs: Sequence[TypePlan], signs: Signs) -> list[Channel]:
     channels = enclosed_channels(rule, rate, inputs, signs, _SiteBuilder)
     for channel in channels:
         channel.rate = None if channel.rate is None else substitute(channel.rate, rule.around)
         channel.reads_counts |= bool(rule.around)
+        channel.bond = _bond_of(channel)
     return channels

@@ -6,7 +6,7 @@ from sbmlabm.native.program import Channel, Sampler
 from sbmlabm.native.random import exponential, uniform
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.firing import fire
-from sbmlabm.scheduler.samplers import listing, local, product
+from sbmlabm.scheduler.samplers import bonds, listing, local, product
 from sbmlabm.scheduler.samplers import uniform as uniform_sampler
 
 _TIGHTENINGS = 8
@@ -23,6 +23,8 @@ def start_channels(run: Run) -> None:
             product.start(run, channel)
         elif channel.sampler == Sampler.LOCAL.value:
             local.start(run, channel)
+        elif channel.sampler == Sampler.BONDS.value:
+            bonds.start(run, channel)
         else:
             listing.start(run, channel)
 
@@ -54,6 +56,8 @@ def expire_channels(run: Run) -> None:
 
 @inlined
 def _total_bound(run: Run) -> float:
+    if run.program.space.has_doubts:
+        local.check_shared_parts(run)
     if run.state.listings:
         listing.update_listings(run)
         _find_next_expiry(run)
@@ -73,6 +77,8 @@ def _finite_bound(run: Run) -> float:
             fail(run, Fault.UNBOUNDED_CHANNEL.value, INF, channel.rule.index)
         elif product.refine(run, channel):
             pass
+        elif bonds.is_bonded(run, channel):
+            bonds.give_up(run, channel)
         elif tightenings < _TIGHTENINGS:
             tightenings += 1
             product.tighten_all(run, channel)
@@ -109,6 +115,8 @@ def try_candidate(run: Run) -> None:
         accepted = product.propose(run, channel)
     elif sampler == Sampler.LOCAL.value:
         accepted = local.propose(run, channel)
+    elif sampler == Sampler.BONDS.value:
+        accepted = bonds.propose(run, channel)
     else:
         accepted = listing.propose(run, channel)
     if accepted:

@@ -12,7 +12,7 @@ from sbmlabm.native.random import uniform
 from sbmlabm.native.state import Stream, Tree
 from sbmlabm.native.workspace import Run
 
-_RUNNER_UP_LEVELS = 10
+_RUNNER_UP_LEVELS, _CACHED_NODES = 10, 2048
 
 
 @inlined
@@ -151,22 +151,33 @@ def fetch_runner_up(queue: Tree) -> int:
 
 
 @native
-def propagate(tree: Tree, columns: Array[Column], handle: int) -> None:
-    index = (tree.leaves + handle) >> 1
-    while index:
-        parent, left, right = node(tree, index), node(tree, 2 * index), node(tree, 2 * index + 1)
-        for i in range(tree.nodes.width):
-            column = columns[i]
-            if column.combine == Combine.SUM.value:
-                parent[i] = left[i] + right[i]
-            elif column.combine == Combine.MAX.value:
-                parent[i] = larger(left[i], right[i])
-            elif column.combine == Combine.MIN.value:
-                parent[i] = smaller(left[i], right[i])
-            else:
-                across = left[column.left] * right[column.right] + right[column.left] * left[column.right]
-                parent[i] = left[i] + right[i] + across
+def set_in_column(tree: Tree, column: int, combine: int, handle: int, value: float) -> None:
+    """Of sums or extremes. The value is carried up, so no level waits for a store."""
+    nodes, width, index = tree.nodes.rows + column, tree.nodes.width, tree.leaves + handle
+    nodes[index * width] = value
+    while index > 1:
+        other = nodes[(index ^ 1) * width]
+        if combine == Combine.SUM.value:
+            value += other
+        else:
+            value = larger(value, other) if combine == Combine.MAX.value else smaller(value, other)
         index >>= 1
+        nodes[index * width] = value
+
+
+@native
+def propagate(tree: Tree, columns: Array[Column], handle: int) -> None:
+    """A column of pairs comes after the two that it is made of."""
+    for i in range(tree.nodes.width):
+        column, index = columns[i], (tree.leaves + handle) >> 1
+        if column.combine != Combine.PAIRS.value:
+            set_in_column(tree, i, column.combine, handle, leaf(tree, handle)[i])
+            continue
+        while index:
+            left, right = node(tree, 2 * index), node(tree, 2 * index + 1)
+            across = left[column.left] * right[column.right] + right[column.left] * left[column.right]
+            node(tree, index)[i] = left[i] + right[i] + across
+            index >>= 1
 
 
 @native
@@ -174,6 +185,10 @@ def draw_handle(tree: Tree, column: int, index: int, stream: Stream) -> int:
     """A handle below a node, with a chance in proportion to its value in a column of sums."""
     position = uniform(stream) * node(tree, index)[column]
     while index < tree.leaves:
+        if _CACHED_NODES <= 8 * index <= tree.leaves * 2:
+            prefetch(node(tree, 8 * index))
+            prefetch(node(tree, 8 * index + 4))
+            prefetch(node(tree, 8 * index + 7))
         left, right = node(tree, 2 * index)[column], node(tree, 2 * index + 1)[column]
         goes_right = int(position > left) & int(right > 0)
         position -= left * goes_right

@@ -1,7 +1,5 @@
 """A model's space, and what it means for each interaction."""
 
-import numpy as np
-
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
 from sbmlabm.plan.geography import Geography
@@ -17,8 +15,7 @@ def _sites(geography: Geography) -> str:
         return f"a {sites.kind} lattice of {' x '.join(map(str, sites.shape))}, {sites.spacing:g} apart, {walls}"
     if sites.kind == "wells":
         return f"{sites.count:,}, with no neighbours"
-    source, target, _ = sites.edges
-    degrees = np.bincount(source if sites.directed else np.append(source, target), minlength=sites.count)
+    source, degrees = sites.edges[0], geography.degrees
     kind = f"{'directed' if sites.directed else 'undirected'}{', weighted' * geography.is_weighted}"
     return f"{sites.count:,}, with {len(source):,} {kind} edges, and degrees of {degrees.min():,} to {degrees.max():,}"
 
@@ -61,6 +58,11 @@ def local_sampler(channels: list[Channel]) -> Lines:
         weighted = [member.name for member in inputs if member.index in (*channel.factors, *channel.by_edge)]
         uniform = [member.name for member in inputs if member.name not in weighted]
         drawn = grouped([(weighted, "drawn in proportion to its own factor of the rate"), (uniform, "drawn uniformly")])
+        if channel.bond:
+            other = "vacancy" if channel.bond.type is None else channel.bond.type
+            drawn = (
+                f"drawn uniformly from the edges between {inputs[0].name} and any {other}; if that is wasteful, {drawn}"
+            )
         yield f"term {number}" if len(channels) > 1 else "inputs", drawn
 
 

@@ -3,10 +3,10 @@
 Bounds are rounded up to 1 or 1.5 times a power of two, and the sites with one value share a bin.
 """
 
-from sbmlabm.native.basics import as_floats, as_ints, copy, exists, next_row, row_at
+from sbmlabm.native.basics import as_floats, as_ints, copy, exists, fill, next_row, reserve, row_at
 from sbmlabm.native.memory import NONE, Ints
 from sbmlabm.native.primitives import bits, from_bits, inlined, native, prefetch, reinterpreter
-from sbmlabm.native.random import below, next_word, unit, word_at
+from sbmlabm.native.random import below, next_word, spawn, unit, word_at
 from sbmlabm.native.space import Bin, Local
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import FITS_IN_CACHE
@@ -31,7 +31,7 @@ def _value(rank: int) -> float:
 
 @inlined
 def _entry(run: Run, local: Local, site: int) -> Ints:
-    return as_ints(site_row(run, site)) + local.at
+    return as_ints(run[local.state].entries.rows) + site
 
 
 @inlined
@@ -42,6 +42,16 @@ def _rank_of(run: Run, local: Local, site: int) -> int:
 @inlined
 def bound_of(run: Run, local: Local, site: int) -> float:
     return _value(_rank_of(run, local, site))
+
+
+@inlined
+def empty_bins(run: Run, local: Local) -> None:
+    own, sites = run[local.state], run.program.space.graph.count
+    own.total, own.bins.count = 0.0, 0
+    spawn(own.stream, run.state.stream)
+    if reserve(run, own.entries, sites):
+        own.entries.count = sites
+        fill(own.entries.rows, 0.0, sites)
 
 
 @inlined
@@ -118,6 +128,7 @@ def set_bound(run: Run, local: Local, site: int, bound: float) -> bool:
     total = 0.0
     for index in range(run[local.state].bins.count):
         total += _bin(run, local, index).count * _value(_bin(run, local, index).rank)
+        _bin(run, local, index).passed = total
     run[local.state].total, run.state.stale = total, 1
     return True
 
@@ -125,11 +136,10 @@ def set_bound(run: Run, local: Local, site: int, bound: float) -> bool:
 @inlined
 def _draw_place(run: Run, local: Local, ahead: int) -> tuple[Bin, int]:
     """For the candidate that is this many ahead. A long bin's length is rounded up, so it seldom changes by then."""
-    own, passed, chosen = run[local.state], 0.0, 0
+    own, chosen = run[local.state], 0
     position = unit(word_at(own.stream.counter, 2 * ahead)) * own.total
     for index in range(own.bins.count - 1):
-        passed += _bin(run, local, index).count * _value(_bin(run, local, index).rank)
-        chosen += int(passed < position)
+        chosen += int(_bin(run, local, index).passed < position)
     count = _bin(run, local, chosen).count
     length = (count | (_GRAIN - 1)) + 1 if count > 16 * _GRAIN else count
     return _bin(run, local, chosen), int(unit(word_at(own.stream.counter, 2 * ahead + 1)) * length)
@@ -143,6 +153,7 @@ def _fetch_ahead(run: Run, local: Local) -> None:
     own, place = _draw_place(run, local, 1)
     site = as_ints(words_of(run, own.block))[min(place, own.count - 1)]
     prefetch(site_row(run, site))
+    prefetch(as_floats(_entry(run, local, site)))
     if graph.nx:
         first, end = edges_of(graph, graph.neighbours, site)
         for edge in range(first, end):

@@ -5,21 +5,24 @@ colony. It is raised at once when it has to be, and lowered when a candidate is 
 does not grow with the population. As a last resort the channel goes to `listing`.
 """
 
-from sbmlabm.native.basics import INF, smaller, spend
+from sbmlabm.native.basics import INF, exists, smaller, spend
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Channel, Sampler
-from sbmlabm.native.random import spawn, uniform
+from sbmlabm.native.random import uniform
+from sbmlabm.native.space import SIGN_UNSETTLED
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import count_of
 from sbmlabm.scheduler.samplers import listing, product
-from sbmlabm.scheduler.samplers.bins import bound_of, draw_binned_site, set_bound
+from sbmlabm.scheduler.samplers.bins import bound_of, draw_binned_site, empty_bins, set_bound
 from sbmlabm.scheduler.space.graph import edge_between, weight_of
-from sbmlabm.scheduler.space.occupants import count_at, draw_occupant, site_of_slot
+from sbmlabm.scheduler.space.occupants import count_at, draw_occupant, occupant, residents_of, site_of_slot
+from sbmlabm.scheduler.space.partners import list_local_tuples, take_local_tuple
 from sbmlabm.scheduler.space.quantities import draw_site, narrow_hubs, read, read_range
 from sbmlabm.scheduler.tuples import clear_inputs, is_taken, rate_now
+from sbmlabm.scheduler.windows import COARSEST_FOR_SIGN, track
 
 _LARGEST_BOUND = 1e280
-_MOST_REFINEMENTS = 64
+_MOST_REFINEMENTS, _MOST_TRIED = 64, 64
 _PATIENCE_FOR_LISTING, _COST_OF_LISTING = 10_000, 16  # in rejected candidates; for each agent
 
 
@@ -71,6 +74,22 @@ def _try_rate(run: Run, channel: Channel, site: int) -> bool:
 
 
 @native
+def _check_rates(run: Run, channel: Channel, site: int) -> None:
+    """Reads the rate of every tuple at the site, or of one if there are many."""
+    rule, tuples = channel.rule, 1.0
+    for index in range(rule.inputs):
+        tuples *= read(run, channel.local.counts[index], site)
+    if tuples > _MOST_TRIED:
+        _try_rate(run, channel, site)
+    for place in range(count_at(run, rule.members[0].type, site) if 0 < tuples <= _MOST_TRIED else 0):
+        first, end = list_local_tuples(run, rule, 0, occupant(run, rule.members[0].type, site, place))
+        for number in range(first, end):
+            if not run.fault:
+                take_local_tuple(run, rule, number)
+                rate_now(run, channel, INF)
+
+
+@native
 def _finite_bound(run: Run, channel: Channel, site: int) -> float:
     """Looks for a better bound than an infinite one. If there is none, the channel goes to the listing."""
     _narrow_hubs(run, channel, site, 0)
@@ -91,17 +110,42 @@ def weigh_site(run: Run, channel: Channel, site: int) -> bool:
     if not bound < _LARGEST_BOUND:
         bound = _finite_bound(run, channel, site)
     elif run.spare[0]:
-        _try_rate(run, channel, site)
+        _check_rates(run, channel, site)
     return not run.fault and set_bound(run, channel.local, site, bound)
 
 
 @native
+def check_shared_parts(run: Run) -> None:
+    """No site is weighed when a count or the time turns a rate negative, and a small one would draw no candidate."""
+    for index in range(run.program.channel_count):
+        channel, now = run.program.channels[index], run.state.now
+        if not (exists(channel.local.doubt) and run[channel.state].sampler == Sampler.LOCAL.value):
+            continue
+        own = run[channel.local.state]
+        while own.total and channel.local.doubt(run, now) == SIGN_UNSETTLED:
+            if not product.halve_window(run, channel, COARSEST_FOR_SIGN):
+                break
+        while own.total and channel.local.doubt(run, now) and not (run.fault or listing.is_listed(run, channel)):
+            site = draw_binned_site(run, channel.local)
+            if not weigh_site(run, channel, site):
+                _check_rates(run, channel, site)
+                break
+
+
+@native
 def start(run: Run, channel: Channel) -> None:
-    agent_type, own = channel.rule.members[0].type, run[channel.local.state]
+    agent_type, state = channel.rule.members[0].type, run[run.program.space.state]
+    had_columns, state.weighed = state.weighed, state.weighed | channel.local.bit
+    for index in range(0 if had_columns else run.program.type_count):  # sites have not been told of features so far
+        if (
+            residents_of(run, run.program.types[index]).feature_columns
+            and run[run.program.types[index].population].tracked
+        ):
+            track(run, run.program.types[index])
     product.start(run, channel)
-    run[channel.state].sampler, run[run.program.space.state].is_weighed = Sampler.LOCAL.value, 1
-    own.total, own.bins.count = 0.0, 0
-    spawn(own.stream, run.state.stream)
+    product.track_inputs(run, channel)
+    run[channel.state].sampler, run.state.stale = Sampler.LOCAL.value, 1
+    empty_bins(run, channel.local)
     for slot in range(count_of(run, agent_type)):
         if run.fault or listing.is_listed(run, channel):
             return

@@ -52,7 +52,7 @@ def expire(run: Run, channel: Channel) -> None:
 
 
 @native
-def _track_inputs(run: Run, channel: Channel) -> bool:
+def track_inputs(run: Run, channel: Channel) -> bool:
     """Says whether there was a type left to track."""
     found = False
     for index in range(channel.rule.inputs):
@@ -64,15 +64,19 @@ def _track_inputs(run: Run, channel: Channel) -> bool:
 
 
 @native
-def refine(run: Run, channel: Channel) -> bool:
-    """Takes a cheap step towards a finite bound, and says whether there was one left."""
-    if _track_inputs(run, channel):
-        return True
+def halve_window(run: Run, channel: Channel, shortest: float) -> bool:
+    """That of the parts in time alone, if it is longer than this share of the time so far. Says whether it was."""
     window = run[channel.state].window
-    if _is_timed(channel) and window > SHORTEST_FOR_SIGN * elapsed(run, run.state.now):
+    if _is_timed(channel) and window > shortest * elapsed(run, run.state.now):
         _open_window(run, channel, window / 2)
         return True
     return False
+
+
+@inlined
+def refine(run: Run, channel: Channel) -> bool:
+    """Takes a cheap step towards a finite bound, and says whether there was one left."""
+    return track_inputs(run, channel) or halve_window(run, channel, SHORTEST_FOR_SIGN)
 
 
 @native
@@ -141,7 +145,7 @@ def note_rejection(own: ProductState) -> bool:
 def _learn_from_rejection(run: Run, channel: Channel) -> None:
     rule, own, tuples = channel.rule, run[channel.state].product, 1.0
     own.credit = 0
-    if own.debt > _PATIENCE + _COST_OF_TRACKING * run.state.living and _track_inputs(run, channel):
+    if own.debt > _PATIENCE + _COST_OF_TRACKING * run.state.living and track_inputs(run, channel):
         return
     for index in range(rule.inputs):
         tuples *= count_of(run, rule.members[index].type)

@@ -86,6 +86,10 @@ def draw_neighbour(run: Run, stream: Stream, site: float) -> float:
 @native
 def draw_vacancy(run: Run, stream: Stream, index: float, site: float) -> float:
     """`index` is that of the aggregate which counts vacancies."""
+    state = run[run.program.space.state]
+    if site == state.offered_at:
+        state.offered_at = NONE
+        return float(state.offered)
     reading = run.program.space.aggregates[int(index)].reading
     total = read(run, reading, int(site)) if site >= 0 else 0.0
     return float(draw_site(run, reading, int(site), total, stream)) if total > 0 else NAN

@@ -1,21 +1,21 @@
 """Which agents are at a site, and what each adds to its quantities."""
 
 from sbmlabm.native.agent_types import AgentType, Combine
-from sbmlabm.native.basics import as_floats, as_ints, exists, fail, larger
+from sbmlabm.native.basics import as_floats, as_ints, exists, fail, larger, smaller
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.random import below
-from sbmlabm.native.space import VACANT, Residents
+from sbmlabm.native.space import HANDLE_SHIFT, LEAVING, MARKS, VACANT, VERSION_SHIFT, VERSIONS, Residents
 from sbmlabm.native.state import Agent, Stream
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, seek, slot_of, trail_of
+from sbmlabm.scheduler.space.bonds import follow_change
 from sbmlabm.scheduler.space.course_rows import start_courses
 from sbmlabm.scheduler.space.crowds import crowd_handles, crowd_tree, join_crowd, leave_crowd, set_crowd_columns
-from sbmlabm.scheduler.space.quantities import MARK_BITS, MARKS, announce, neutral, set_value, site_row, value_at
+from sbmlabm.scheduler.space.quantities import announce, holder_of, neutral, set_value, site_row, value_at
 from sbmlabm.scheduler.trees import draw_handle, leaf
 
-# An exclusive agent holds its site with this flag while its firing may give it to another, so that it is never vacant.
-_LEAVING = 1 << 62
+_HANDLES = (1 << VERSION_SHIFT - HANDLE_SHIFT) - 1
 
 
 @inlined
@@ -34,21 +34,21 @@ def count_at(run: Run, agent_type: AgentType, site: int) -> int:
 
 
 @inlined
-def _holder(run: Run, site: int) -> int:
-    return as_ints(site_row(run, site))[0]
+def handle_in(holder: int) -> int:
+    return holder >> HANDLE_SHIFT & _HANDLES
 
 
 @inlined
 def has_room(run: Run, site: int) -> bool:
     """For an exclusive agent."""
-    return _holder(run, site) == VACANT
+    return holder_of(run, site) & MARKS == VACANT
 
 
 @inlined
 def handle_at(run: Run, agent_type: AgentType, site: int, place: int) -> int:
     residents = residents_of(run, agent_type)
     if residents.is_exclusive:
-        return (_holder(run, site) & ~_LEAVING) >> MARK_BITS
+        return handle_in(holder_of(run, site))
     return crowd_handles(run, residents, site)[place]
 
 
@@ -89,11 +89,25 @@ def _blank_columns(run: Run, residents: Residents) -> Floats:
     return values
 
 
+@inlined
+def _widen_extremes(run: Run, extremes: Floats, ranges: Floats, features: int) -> None:
+    for low in range(0, 2 * features, 2):
+        if ranges[low] < extremes[low] or ranges[low + 1] > extremes[low + 1]:
+            extremes[low], extremes[low + 1] = (
+                smaller(ranges[low], extremes[low]),
+                larger(ranges[low + 1], extremes[low + 1]),
+            )
+            run.state.stale = 1
+
+
 @native
 def update_columns(run: Run, agent_type: AgentType, agent: Agent, ranges: Floats) -> None:
     """Gives the agent's site the new ranges of its features, and its terms as they are now."""
     residents = residents_of(run, agent_type)
-    if not residents.width or run.fault:
+    if residents.has_extremes:
+        _widen_extremes(run, run[residents.extremes], ranges, agent_type.features.count)
+    is_needed = exists(residents.terms) or (residents.width != 0 and run[run.program.space.state].weighed != 0)
+    if run.fault or not is_needed:
         return
     cursor = seek(run, agent_type, agent) if residents.terms_follow else trail_of(agent_type, agent)
     values = run[run.program.space.values]
@@ -119,22 +133,26 @@ def _announce_mark(run: Run, mark: int, site: int, value: float) -> None:
 
 
 @inlined
-def _set_holder(run: Run, site: int, word: int) -> None:
-    old = _holder(run, site) & MARKS
-    as_ints(site_row(run, site))[0] = word
-    if old != word & MARKS:
-        _announce_mark(run, old, site, 0.0)
-        _announce_mark(run, word & MARKS, site, 1.0)
+def _set_holder(run: Run, site: int, mark: int, handle: int) -> None:
+    space, old = run.program.space, holder_of(run, site)
+    version = (old >> VERSION_SHIFT) + int(mark != old & MARKS) & VERSIONS - 1
+    as_ints(site_row(run, site))[0] = version << VERSION_SHIFT | handle << HANDLE_SHIFT | mark
+    if mark != old & MARKS:
+        run[space.state].offered_at = NONE
+        for index in range(space.bonds_count):
+            follow_change(run, space.bonds[index], site, old & MARKS, mark)
+        _announce_mark(run, old & MARKS, site, 0.0)
+        _announce_mark(run, mark, site, 1.0)
 
 
-@native
+@inlined
 def enter(run: Run, agent_type: AgentType, agent: Agent, is_newborn: bool) -> None:
     """Puts the agent at the site that its row names."""
     residents, site = residents_of(run, agent_type), site_of(run, agent_type, agent)
     if not residents.is_exclusive:
         join_crowd(run, residents, site, agent.handle)
-    elif has_room(run, site) or _holder(run, site) & _LEAVING:
-        _set_holder(run, site, agent.handle << MARK_BITS | agent_type.index + 1)
+    elif has_room(run, site) or holder_of(run, site) & LEAVING:
+        _set_holder(run, site, agent_type.index + 1, agent.handle)
     else:
         fail(run, Fault.SITE_TAKEN.value, site, NONE)
     if is_newborn and run[agent_type.population].has_courses and not run.fault:
@@ -152,15 +170,15 @@ def start_leaving(run: Run, agent_type: AgentType, site: int, handle: int) -> No
     if not residents.is_exclusive:
         leave_crowd(run, residents, site, handle)
         return
-    as_ints(site_row(run, site))[0] |= _LEAVING
+    as_ints(site_row(run, site))[0] |= LEAVING  # its firing may give the site to another, so it is not vacant yet
     if residents.width:
         _set_columns(run, residents, site, handle, _blank_columns(run, residents))
 
 
 @inlined
 def finish_leaving(run: Run, site: int) -> None:
-    if _holder(run, site) & _LEAVING:
-        _set_holder(run, site, VACANT)
+    if holder_of(run, site) & LEAVING:
+        _set_holder(run, site, VACANT, 0)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """Keeps the sites up with what founding and firings do."""
 
-from sbmlabm.native.basics import copy, reserve, row_at
+from sbmlabm.native.basics import INF, copy, fill, reserve, row_at
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Rule
@@ -17,20 +17,26 @@ from sbmlabm.scheduler.space.quantities import note_site
 def empty_space(run: Run) -> None:
     """Makes every site empty. The populations are empty already."""
     space, state = run.program.space, run[run.program.space.state]
-    state.blocks.count = state.unweighed.count = state.outdated.count = state.is_weighed = state.is_read = 0
-    run[space.drawn].count = 0
+    state.blocks.count = state.unweighed.count = state.outdated.count = state.weighed = state.is_read = 0
+    run[space.drawn].count, state.has_costly_bonds, state.offered_at = 0, 0, NONE
+    for index in range(space.bonds_count):
+        run[space.bonds[index].state].users = 0
     reset_courses(run)
     for size in range(BLOCK_SIZES):
         run[space.free_blocks][size] = NONE
     for index in range(run.program.type_count):
         run[run.program.types[index].population].has_handles |= space.types[index].is_indexed
         run[space.types[index].places].count = 0
+        for end in range(2 * run.program.types[index].features.count * space.types[index].has_extremes):
+            run[space.types[index].extremes][end] = -INF if end & 1 else INF
     rows, hub_words = space.graph.count if state.sites.width else 0, space.hubs.starts[space.hubs.count]
     if reserve(run, state.sites, rows) and reserve(run, state.hubs, hub_words):
         state.sites.count, state.hubs.count = rows, hub_words
         copy(state.hubs.rows, space.hubs.blank, hub_words)
-        for site in range(rows):
-            copy(row_at(state.sites, site), space.blank, state.sites.width)
+        fill(state.sites.rows, 0.0, rows * state.sites.width)
+        for word in range(state.sites.width):
+            for site in range(rows if space.blank[word] else 0):
+                row_at(state.sites, site)[word] = space.blank[word]
 
 
 @native

@@ -5,18 +5,17 @@ place of each of its own quantities, so that they need not be weighed again whil
 """
 
 from sbmlabm.native.agent_types import Combine
-from sbmlabm.native.basics import INF, as_ints, larger, next_row, row_at, smaller
+from sbmlabm.native.basics import INF, as_ints, larger, next_row, reserve, row_at, smaller
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.random import uniform
-from sbmlabm.native.space import DEBT, SHOWN, Quantity, Reading
+from sbmlabm.native.space import CHANNELS_SHIFT, DEBT, MARKS, SHOWN, Quantity, Reading
 from sbmlabm.native.state import Buffer, Stream, Tree
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.graph import edges_of, weight_of
-from sbmlabm.scheduler.trees import draw_handle, leaf, node, propagate
+from sbmlabm.scheduler.trees import draw_handle, node, set_in_column
 
-MARK_BITS = 20
-MARKS = (1 << MARK_BITS) - 1
+IS_NEAR = 1 << (CHANNELS_SHIFT - 1)  # in an unweighed site's word: the change was at a neighbour
 
 
 @inlined
@@ -25,11 +24,16 @@ def site_row(run: Run, site: int) -> Floats:
 
 
 @inlined
+def holder_of(run: Run, site: int) -> int:
+    """The word that tells of its exclusive agent."""
+    return as_ints(site_row(run, site))[0]
+
+
+@inlined
 def value_at(run: Run, quantity: Quantity, site: int) -> float:
-    row = site_row(run, site)
     if quantity.mark == NONE:
-        return row[quantity.at]
-    return 1.0 if as_ints(row)[quantity.at] & MARKS == quantity.mark else 0.0
+        return site_row(run, site)[quantity.at]
+    return 1.0 if holder_of(run, site) & MARKS == quantity.mark else 0.0
 
 
 @inlined
@@ -185,27 +189,34 @@ def note_site(run: Run, sites: Buffer, site: int) -> None:
 
 
 @native
-def note_watchers(run: Run, sites: Buffer, site: int) -> None:
+def _note_watchers(run: Run, sites: Buffer, site: int, flags: int) -> None:
     graph = run.program.space.graph
     first, end = edges_of(graph, graph.watchers, site)
-    for edge in range(first, end):
-        note_site(run, sites, site + graph.watchers.steps[edge])
+    if reserve(run, sites, sites.count + end - first):
+        noted = as_ints(sites.rows) + (sites.count - first)
+        sites.count += end - first
+        for edge in range(first, end):
+            noted[edge] = flags | site + graph.watchers.steps[edge]
+
+
+@inlined
+def note_watchers(run: Run, sites: Buffer, site: int) -> None:
+    _note_watchers(run, sites, site, 0)
 
 
 @native
-def _tell_hubs(run: Run, quantity: Quantity, site: int, value: float, matters: bool) -> None:
+def _tell_hubs(run: Run, quantity: Quantity, site: int, value: float, channels: int) -> None:
     """Updates the tree of each hub of which the site is a neighbour."""
     hubs, graph, state = run.program.space.hubs, run.program.space.graph, run[run.program.space.state]
     for link in range(hubs.beside[site], hubs.beside[site + 1]):
         hub, edge = hubs.links[2 * link], hubs.links[2 * link + 1]
         tree = hub_tree(run, hub)
-        leaf(tree, edge)[quantity.column] = value
+        set_in_column(tree, quantity.column, quantity.combine, edge, value)
         if hubs.width > hubs.quantities:
             weight = weight_of(graph, graph.neighbours.first[hubs.sites[hub]] + edge)
-            leaf(tree, edge)[quantity.column + hubs.quantities] = value * weight
-        propagate(tree, hubs.columns, edge)
-        if matters:
-            note_site(run, state.unweighed, hubs.sites[hub])
+            set_in_column(tree, quantity.column + hubs.quantities, quantity.combine, edge, value * weight)
+        if channels:
+            note_site(run, state.unweighed, channels << CHANNELS_SHIFT | IS_NEAR | hubs.sites[hub])
 
 
 @native
@@ -221,15 +232,21 @@ def _widen(run: Run, hub: int, quantity: Quantity, value: float) -> bool:
 
 
 @native
-def _announce_near(run: Run, quantity: Quantity, site: int, value: float, higher: bool) -> None:
+def _announce(run: Run, quantity: Quantity, site: int, value: float, higher: bool) -> None:
     state = run[run.program.space.state]
-    matters = (state.is_weighed & (quantity.weighs_near_if_higher if higher else quantity.weighs_near_if_lower)) != 0
+    if quantity.weighs_here & state.weighed:
+        note_site(run, state.unweighed, (quantity.weighs_here & state.weighed) << CHANNELS_SHIFT | site)
+    if quantity.is_stored_here & state.is_read:
+        note_site(run, state.outdated, site)
+    if quantity.column == NONE:
+        return
+    channels = state.weighed & (quantity.weighs_near_if_higher if higher else quantity.weighs_near_if_lower)
     if run.program.space.hubs.count:
-        _tell_hubs(run, quantity, site, value, matters)
-        if _hub_of(run, site) != NONE:
-            matters = _widen(run, _hub_of(run, site), quantity, value) and matters
-    if matters:
-        note_watchers(run, state.unweighed, site)
+        _tell_hubs(run, quantity, site, value, channels)
+        if _hub_of(run, site) != NONE and not _widen(run, _hub_of(run, site), quantity, value):
+            channels = 0
+    if channels:
+        _note_watchers(run, state.unweighed, site, channels << CHANNELS_SHIFT | IS_NEAR)
     if quantity.is_stored_near & state.is_read:
         note_watchers(run, state.outdated, site)
 
@@ -237,16 +254,11 @@ def _announce_near(run: Run, quantity: Quantity, site: int, value: float, higher
 @inlined
 def announce(run: Run, quantity: Quantity, site: int, value: float, higher: bool) -> None:
     """The quantity has just changed to this value."""
-    state = run[run.program.space.state]
-    if quantity.weighs_here & state.is_weighed:
-        note_site(run, state.unweighed, site)
-    if quantity.is_stored_here & state.is_read:
-        note_site(run, state.outdated, site)
-    if quantity.column != NONE:
-        _announce_near(run, quantity, site, value, higher)
+    if quantity.is_passed_on | quantity.weighs & run[run.program.space.state].weighed:
+        _announce(run, quantity, site, value, higher)
 
 
-@native
+@inlined
 def set_value(run: Run, quantity: Quantity, site: int, value: float) -> None:
     old = site_row(run, site)[quantity.at]
     if value != old:

@@ -5,11 +5,13 @@ from sbmlabm.native.basics import as_ints, fail, spend
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Sampler
+from sbmlabm.native.space import CHANNELS_SHIFT
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, trail_of
 from sbmlabm.scheduler.firing import fire_unseen
-from sbmlabm.scheduler.samplers import local
+from sbmlabm.scheduler.samplers import bonds, local
 from sbmlabm.scheduler.space.occupants import count_at, occupant, residents_of
+from sbmlabm.scheduler.space.quantities import IS_NEAR
 
 _MOST_ROUNDS = 100_000
 
@@ -44,15 +46,19 @@ def refresh_agents(run: Run) -> None:
 
 @native
 def _weigh_sites(run: Run) -> None:
+    """A site with no first input has had its bound lowered already, unless the change was there."""
     unweighed, entry = run[run.program.space.state].unweighed, 0
     while entry < unweighed.count and not run.fault:
-        site = as_ints(unweighed.rows)[entry]
-        if entry == 0 or site != as_ints(unweighed.rows)[entry - 1]:
-            for index in range(run.program.channel_count):
-                channel = run.program.channels[index]
-                if run[channel.state].sampler == Sampler.LOCAL.value:
-                    local.weigh_site(run, channel, site)
+        word = as_ints(unweighed.rows)[entry]
+        site, channels = word & IS_NEAR - 1, word >> CHANNELS_SHIFT
         entry += 1
+        if entry < unweighed.count and as_ints(unweighed.rows)[entry] == word:
+            continue
+        for index in range(run.program.channel_count):
+            channel = run.program.channels[index]
+            is_concerned = channel.local.bit & channels != 0 and run[channel.state].sampler == Sampler.LOCAL.value
+            if is_concerned and (word & IS_NEAR == 0 or count_at(run, channel.rule.members[0].type, site) != 0):
+                local.weigh_site(run, channel, site)
     unweighed.count = 0
 
 
@@ -61,5 +67,7 @@ def settle_space(run: Run) -> None:
     state = run[run.program.space.state]
     if state.outdated.count:
         refresh_agents(run)
+    if state.has_costly_bonds:
+        bonds.give_up_costly(run)
     if state.unweighed.count:
         _weigh_sites(run)
