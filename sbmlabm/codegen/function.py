@@ -3,14 +3,16 @@
 Equal trees are computed once, which leaves LLVM's optimiser little to do; it is not run, and compiling is quick.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from sbmlabm.codegen.curves import SEARCHES, search_call, written_out
-from sbmlabm.codegen.operators import PLAIN, call_address, instruction, is_costly, power, select
+from sbmlabm.codegen.operators import ARITHMETIC, PLAIN, call_address, instruction, is_costly, power, select
 from sbmlabm.codegen.pasts import CALLS
-from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Word, argument, indexed
+from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Register, Word, argument, indexed
 from sbmlabm.expressions.functions import LOOKUPS
 from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Operand, apply, draws_in, num, truth, walk, where
 from sbmlabm.native.memory import Signature
@@ -21,7 +23,7 @@ from sbmlabm.native.workspace import Run
 Message = Callable[[float, float], str]  # of a value and a detail
 _DEEPEST_BRANCH = 100  # each takes frames of Python's stack; below it, both arms of a choice are worked out
 _TYPES = {float: "double", int: "i64", bool: "i64", None: "void"}
-_HEAD = Place(RUN, 0, Run)
+_FAULT = [Place(RUN, 0, Run).field(name) for name in ("fault", "fault_value", "fault_detail")]
 
 
 class Context(Protocol):
@@ -45,7 +47,9 @@ class Function:
     def __init__(self, context: Context, signature: Signature) -> None:
         self._context, self._signature = context, signature
         self._entry: dict[Pointer | str, str] = {}
+        self._pointers: dict[Pointer, str] = {}  # those that it has made itself
         self.lines: list[str] = []
+        self.lines_in_cases = 0
         self._arguments: dict[Expr, Value] = {}
         for name, annotation in signature.parameters.items():
             if annotation is float:
@@ -70,9 +74,10 @@ class Function:
 
     def compute(self, *roots: Expr) -> None:
         """Draws are made first and unconditionally, so that a variate is the same on every branch."""
-        if any(root.random for root in roots):
-            self._evaluate(draws_in(*roots, skip=self._values))
-        self._evaluate(roots)
+        if missing := [root for root in roots if root not in self._values]:
+            if any(root.random for root in missing):
+                self._evaluate(draws_in(*missing, skip=self._values))
+            self._evaluate(missing)
 
     def remember(self, x: Expr) -> Expr:
         """Its value now, whatever is stored later."""
@@ -91,7 +96,7 @@ class Function:
         parts = [self._emit(f"zext i1 {test} to i64") for test in tests] or ["0"]
         while len(parts) > 1:
             parts = [*parts[2:], self._emit(f"add i64 {parts[0]}, {parts[1]}")]
-        return self._named(self._emit(f"sitofp i64 {parts[0]} to double"), parts[0])
+        return self._whole(parts[0])
 
     def write(self, base: Pointer, offset: int, values: Iterable[Expr]) -> None:
         """Fills successive words that this function does not read."""
@@ -103,14 +108,16 @@ class Function:
         """Works out all the values before it changes any word."""
         values = {place: num(value) for place, value in assignments.items() if value is not place}
         self.compute(*values.values())
-        numbers = {place: self._number(value) for place, value in values.items()}
-        for place, number in numbers.items():
-            pointer, offset, integer = place.value
-            stored = f"i64 {self._integer(values[place])}" if integer else f"{self.types.number} {number}"
-            self._store(stored, self._address(pointer, offset))
+        numbers = {place: self._put(place, value) for place, value in values.items()}
         changed = {place.value for place in values}
         kept = {x: value for x, value in self._values.items() if x.symbols.isdisjoint(changed) and x.op != "load"}
         self._values = kept | {place: Value(number) for place, number in numbers.items()}
+
+    def _put(self, place: Expr, value: Expr) -> str:
+        (pointer, offset, integer), number = place.value, self._number(value)
+        stored = f"i64 {self._integer(value)}" if integer else f"{self.types.number} {number}"
+        self._store(stored, self._address(pointer, offset))
+        return number
 
     def require(self, holds: Expr, value: Expr, message: Message, detail: Expr = ZERO) -> None:
         if holds is ONE:
@@ -118,17 +125,18 @@ class Function:
         self.compute(holds)
         good, bad = self._label(), self._label("bad")
         self.lines.append(f"br i1 {self._condition(holds)}, label %{good}, label %{bad}, !prof !0")
-        values = self._values
-        self._values = dict(values) if len(values) < 200 else self._arguments | self._known(value, detail)
+        known, fault = len(self._values), (num(self._context.fault_code(message)), value, detail)
         self._begin(bad)
-        code = self._context.fault_code(message)
-        self.store({_HEAD.field("fault"): code, _HEAD.field("fault_value"): value, _HEAD.field("fault_detail"): detail})
+        self.compute(*fault)
+        for place, x in zip(_FAULT, fault, strict=True):
+            self._put(place, x)
         self.finish(NAN if self._signature.result is float else ZERO)
-        self._values = values
+        self._forget_all_but(known)
         self._begin(good)
 
-    def _known(self, *roots: Expr) -> dict[Expr, Value]:
-        return {x: self._values[x] for x in walk(*roots, leaf=self._values.__contains__) if x in self._values}
+    def _forget_all_but(self, first: int) -> None:
+        while len(self._values) > first:
+            self._values.popitem()
 
     def switch(self, index: Expr, cases: Iterable[int]) -> Iterator[int]:
         """What is written in each turn of the loop runs only for that value of the index."""
@@ -137,7 +145,7 @@ class Function:
         labels = {case: f"{end}.{case}" for case in cases}
         targets = " ".join(f"i64 {case}, label %{label}" for case, label in labels.items())
         self.lines.append(f"switch i64 {whole}, label %{end} [{targets}]")
-        before = self._values
+        before, first_line = self._values, len(self.lines)
         for case, label in labels.items():
             self._values = dict(before)
             self._begin(label)
@@ -145,7 +153,42 @@ class Function:
             if self._open:
                 self.lines.append(f"br label %{end}")
         self._values = dict(self._arguments)
+        self.lines_in_cases += len(self.lines) - first_line
         self._begin(end)
+
+    @contextmanager
+    def loop(self, first: Operand, end: Operand) -> Iterator[Expr]:
+        """What is written inside runs for each index from `first` on. It knows only what was remembered before."""
+        self.compute(*(ends := (num(first), num(end))))
+        (start, stop), label = map(self._integer, ends), self._label("loop")
+        index, before = f"%{label}.index", self._block
+        kept = {x: value for x, value in self._values.items() if isinstance(x.value, Register)}
+        self.lines.append(f"br label %{label}")
+        self._begin(label)
+        self.lines.append(f"{index} = phi i64 [{start}, %{before}], [%{label}.next, %{label}.again]")
+        self.lines.append(f"br i1 {self._emit(f'icmp slt i64 {index}, {stop}')}, label %{label}.in, label %{label}.out")
+        self._begin(f"{label}.in")
+        self._values = dict(kept)
+        yield self._whole(index)
+        self.lines += [f"br label %{label}.again", f"{label}.again:", f"%{label}.next = add i64 {index}, 1"]
+        self.lines.append(f"br label %{label}")
+        self._values = kept
+        self._begin(f"{label}.out")
+
+    def _whole(self, integer: str) -> Expr:
+        return self._named(self._emit(f"sitofp i64 {integer} to double"), integer)
+
+    def entry(self, table: np.ndarray, index: Expr) -> Expr:
+        """Of an array of integers in the program. In lanes it serves only as an index."""
+        self.compute(index)
+        address = self._emit(f"getelementptr i64, ptr {self._pointer(table.ctypes.data)}, i64 {self._integer(index)}")
+        return self._whole(self._emit(f"load i64, ptr {address}"))
+
+    def point(self, pointer: Pointer, base: Pointer, floats: Operand) -> None:
+        """Gives a name to the address that is so many floats past another."""
+        self.compute(offset := num(floats))
+        address = f"getelementptr double, ptr {self._pointer(base)}, i64 {self._integer(offset)}"
+        self._pointers[pointer] = self._emit(address)
 
     def finish(self, result: Operand = ZERO) -> None:
         wanted = self._signature.result
@@ -158,15 +201,6 @@ class Function:
                 f"ret {_TYPES[wanted]} {self._number(value) if wanted is float else self._integer(value)}"
             )
         self._open = False
-
-    def column_sums(self, base: Pointer, rows: int, columns: int) -> list[Expr]:
-        """Of a matrix in memory, by vector additions."""
-        vector = f"<{columns} x double>"
-        parts = [self._emit(f"load {vector}, ptr {self._address(base, row * columns)}, align 8") for row in range(rows)]
-        while len(parts) > 1:
-            parts = [*parts[2:], self._emit(f"fadd {vector} {parts[0]}, {parts[1]}")]
-        names = [self._emit(f"extractelement {vector} {parts[0]}, i32 {column}") for column in range(columns)]
-        return [self._named(name) for name in names]
 
     # Expressions
 
@@ -189,6 +223,8 @@ class Function:
     def _pointer(self, pointer: Pointer | int) -> str:
         if isinstance(pointer, int):
             return f"inttoptr (i64 {pointer} to ptr)"
+        if self._pointers and pointer in self._pointers:
+            return self._pointers[pointer]
         if pointer is STATE:
             name, holder, offset = "%state", self._pointer(RUN), Run.word("state")
         elif pointer.member is not None:
@@ -214,6 +250,8 @@ class Function:
         return select(self._emit, name, self.types.literal(1), self.types.literal(0), self.types) if boolean else name
 
     def _integer(self, x: Expr) -> str:
+        if x.op == "num" and abs(x.value) < 2**53:
+            return str(int(x.value))
         return self._values[x].integer or self._emit(f"fptosi double {self._number(x)} to i64")
 
     def _condition(self, x: Expr) -> str:
@@ -227,7 +265,7 @@ class Function:
         return self._context.constant(x) is not None
 
     def _branches(self, x: Expr) -> bool:
-        if x.op != "if" or self._is_held(x) or self._forks >= _DEEPEST_BRANCH:
+        if self._is_held(x) or self._forks >= _DEEPEST_BRANCH:
             return False
         return x.args[0] in self._decided or self._needs_costly_work(x.args[1:])
 
@@ -244,19 +282,19 @@ class Function:
         return False
 
     def _evaluate(self, roots: Sequence[Expr]) -> None:
-        values, waiting = self._values, []
-        forks: dict[Expr, list[Expr]] = defaultdict(list)
+        values, waiting, constant = self._values, [], self._context.constant
+        forks: dict[Expr, list[Expr]] = {}
 
         def is_leaf(x: Expr) -> bool:
-            if self._branches(x):
-                forks[x.args[0]].append(x)
+            if x.op == "if" and self._branches(x):
+                forks.setdefault(x.args[0], []).append(x)
                 return True
-            return self._is_held(x)
+            return constant(x) is not None
 
         # What is needed on every branch goes first, so that no branch does it again.
         for x in walk(*roots, skip=values, leaf=is_leaf):
             forked = x.op == "if" and x in forks.get(x.args[0], ())
-            if forked or not (self._is_held(x) or all(arg in values for arg in x.args)):
+            if forked or (waiting and not (self._is_held(x) or all(arg in values for arg in x.args))):
                 waiting.append((x, forked))
             elif x not in values:
                 values[x] = self._operate(x)
@@ -288,8 +326,7 @@ class Function:
             numbers = [self._number(x.args[arm]) for x in choices]
             results.append([f"[{number}, %{self._block}]" for number in numbers])
             self.lines.append(f"br label %{label}")
-            while len(values) > known:
-                values.popitem()
+            self._forget_all_but(known)
         del self._decided[condition]
         self._begin(label)
         for x, yes, no in zip(choices, *results, strict=True):
@@ -299,8 +336,12 @@ class Function:
         op, args = x.op, x.args
         if op == "num":
             return Value(self.types.literal(x.value))
-        if (held := self._context.constant(x)) is not None or op == "native":
-            return self._load((x if held is None else held).value)
+        if op == "native":
+            return self._load(x.value)
+        if (held := self._context.constant(x)) is not None:
+            return self._load(held.value)
+        if op in ARITHMETIC:  # the most common by far
+            return Value(instruction(self._emit, op, (self._number(args[0]), self._number(args[1])), self.types))
         if op == "load":
             offset = self._emit(f"add i64 {self._integer(args[0])}, {x.value[1]}")
             return Value(self._emit(f"load double, ptr {self._address(x.value[0], offset)}"))

@@ -73,11 +73,22 @@ def _change_by_table(f: Function, code: TypeCode, jumps: Sequence[Jump]) -> None
     _change(f, code, changes, index, any(_is_checked(code, jump) for jump in jumps))
 
 
-def change_by_case(f: Function, code: TypeCode, then: Callable[[Jump], None] = lambda jump: None) -> None:
-    jumps = code.motion.jumps
-    for index in f.switch(code.view.field("jump"), range(len(jumps))):
-        _change(f, code, jumps[index].changes, num(index), _is_checked(code, jumps[index]))
-        then(jumps[index])
+def only_adds(code: TypeCode, jump: Jump) -> bool:
+    """Whether all that it does is to add fixed numbers to words."""
+    view, now = code.view, code.reader.at()
+    are_stored = all(now(sym(name)) is view.stored(name) for name in jump.changes)
+    is_simple = are_stored and _has_fixed_steps([jump]) and not view.settled(T, now, set(jump.changes))
+    return is_simple and not _is_checked(code, jump)
+
+
+def change_in_case(f: Function, code: TypeCode, index: int) -> None:
+    jump = code.motion.jumps[index]
+    _change(f, code, jump.changes, num(index), _is_checked(code, jump))
+
+
+def _change_by_case(f: Function, code: TypeCode) -> None:
+    for index in f.switch(code.view.field("jump"), range(len(code.motion.jumps))):
+        change_in_case(f, code, index)
 
 
 def check_propensity(f: Function, code: TypeCode, jump: Jump, formula: Expr, value: Expr) -> None:
@@ -132,7 +143,7 @@ def define_small_network(code: TypeCode, struct: Jumps, rates: Sequence[Expr]) -
         if _has_fixed_steps(jumps):
             _change_by_table(f, code, jumps)
         else:
-            change_by_case(f, code)
+            _change_by_case(f, code)
         values = list(map(code.reader.at(), rates))
         for jump, rate, value in zip(jumps, rates, values, strict=True):
             check_propensity(f, code, jump, rate, value)
@@ -152,4 +163,4 @@ def define_reactions(code: TypeCode) -> None:
             define_rates(code, code.struct.reactions, rates)
     if motion.jumps and (code.struct.reactions.count or motion.leaping):
         with code.module.define(code.struct.reactions, "react") as f:
-            change_by_case(f, code)
+            _change_by_case(f, code)

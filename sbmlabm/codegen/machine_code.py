@@ -1,6 +1,9 @@
 """Turns LLVM text into code that can be called. That of a large model is kept for later processes."""
 
+import hashlib
+import os
 import re
+from pathlib import Path
 
 from llvmlite import binding as llvm
 
@@ -20,14 +23,21 @@ def _with_symbols(text: str) -> tuple[str, dict[str, int]]:
     return declarations + text, {name: int(address) for address, name in names.items()}
 
 
-def compiled(text: str, optimisation: int) -> llvm.ExecutionEngine:
-    text, addresses = _with_symbols(text)
+class Assembly:
+    def __init__(self, text: str) -> None:
+        self._text, self._addresses = _with_symbols(text)
+        self._digest = hashlib.sha256(self._text.encode()).hexdigest() if len(text) >= KEPT_FROM else None
 
-    def emit() -> bytes:
-        machine, module = target_machine(optimisation), llvm.parse_assembly(text)
-        module.data_layout = str(machine.target_data)
-        return interruptibly(lambda: machine.emit_object(module))
+    def _path(self, optimisation: int) -> Path:
+        return cache.path_of("model", self._digest, optimisation, target())
 
-    if len(text) < KEPT_FROM:
-        return load_object(emit(), addresses)
-    return load_object(cache.kept(cache.path_of("model", text, optimisation, target()), emit), addresses)
+    def is_kept(self, optimisation: int) -> bool:
+        return self._digest is not None and os.path.exists(self._path(optimisation))
+
+    def compiled(self, optimisation: int) -> llvm.ExecutionEngine:
+        def emit() -> bytes:
+            machine, module = target_machine(optimisation), llvm.parse_assembly(self._text)
+            module.data_layout = str(machine.target_data)
+            return interruptibly(lambda: machine.emit_object(module))
+
+        return load_object(cache.kept(self._path(optimisation), emit) if self._digest else emit(), self._addresses)

@@ -3,15 +3,17 @@
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from sbmlabm.codegen.blocks import Block
 from sbmlabm.codegen.function import Function, Message
-from sbmlabm.codegen.machine_code import compiled
+from sbmlabm.codegen.machine_code import Assembly
 from sbmlabm.codegen.operators import DECLARATIONS
 from sbmlabm.codegen.words import RUN, STATE, Place
+from sbmlabm.compiling import compiling
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.native.callbacks import callback
 from sbmlabm.native.memory import Struct
@@ -22,7 +24,10 @@ from sbmlabm.native.workspace import Run
 
 S = TypeVar("S", bound=Struct)
 # Lines beyond which a function is compiled without register allocation, if it runs seldom and if it runs often.
+# Then the cases of a switch do not count: what LLVM is slow on is a long stretch.
 _LONG_FOR_COLD, _LONG_FOR_HOT = 500, 60_000
+_DRAFTED_FROM = 1500  # lines, which take 0.03 s to compile with register allocation, and a quarter of that without
+_PATIENCE_PER_LINE = 4e-6  # seconds of running, a fifth of the time that the line then takes to compile
 _WEIGHTS = '!0 = !{!"branch_weights", i32 2000, i32 1}'
 
 
@@ -31,6 +36,7 @@ class _Written(NamedTuple):
     field: str
     name: str
     text: str
+    lines: int
     optimisation: int
 
 
@@ -61,6 +67,8 @@ class NativeModule:
         self.setups = self.workspace.floats(1)  # how often `setup` has run
         self._pending: list[_Written] = []
         self._code: list[Any] = []
+        self._drafts: list[tuple[Assembly, list[_Written]]] = []  # compiled quickly, until the runs prove long
+        self._drafting, self._patience, self._running_since = True, 0.0, monotonic()
 
     def structs(self, struct: type[S], count: int) -> Sequence[S]:
         self.parts.append((struct * count)())
@@ -94,8 +102,9 @@ class NativeModule:
         function = writer(self, struct.layout[field])
         yield function
         name = f"{field}{len(self._pending)}"
-        level = int(len(function.lines) <= (_LONG_FOR_COLD if cold else _LONG_FOR_HOT))
-        self._pending.append(_Written(struct, field, name, function.text(name), level))
+        lines = len(function.lines)
+        is_short = lines <= _LONG_FOR_COLD if cold else lines - function.lines_in_cases <= _LONG_FOR_HOT
+        self._pending.append(_Written(struct, field, name, function.text(name), lines, int(is_short)))
 
     def define_setup(self, stores: dict[Expr, Expr]) -> None:
         """Comes last. Whatever is defined later works out its new constants itself."""
@@ -114,7 +123,36 @@ class NativeModule:
         pending, self._pending = self._pending, []
         for level in {function.optimisation for function in pending}:
             functions = [function for function in pending if function.optimisation == level]
-            engine = compiled("\n".join([DECLARATIONS, *(function.text for function in functions), _WEIGHTS]), level)
-            for function in functions:
-                setattr(function.struct, function.field, engine.get_function_address(function.name))
-            self._code.append(engine)
+            assembly = Assembly("\n".join([DECLARATIONS, *(function.text for function in functions), _WEIGHTS]))
+            lines = sum(function.lines for function in functions)
+            is_draft = level and self._drafting and lines >= _DRAFTED_FROM and not assembly.is_kept(level)
+            self._link(assembly, functions, 0 if is_draft else level)
+            if is_draft:
+                self._drafts.append((assembly, functions))
+                self._patience += lines * _PATIENCE_PER_LINE
+        self._running_since = monotonic()
+
+    def _link(self, assembly: Assembly, functions: Sequence[_Written], level: int) -> None:
+        self._code.append(engine := assembly.compiled(level))
+        for function in functions:
+            setattr(function.struct, function.field, engine.get_function_address(function.name))
+
+    def optimise(self) -> None:
+        """Replaces the drafts, and makes no more. Both give the same bits, so a thread may be running meanwhile."""
+        with compiling():
+            self._drafting = False
+            while self._drafts:
+                self._link(*self._drafts[-1], 1)
+                self._drafts.pop()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._running_since = monotonic()
+        self.optimise_if_due()
+        yield
+        self._patience -= monotonic() - self._running_since
+
+    def optimise_if_due(self) -> None:
+        """To be called now and then while `running`."""
+        if self._drafts and monotonic() - self._running_since > self._patience:
+            self.optimise()

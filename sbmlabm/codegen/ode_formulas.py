@@ -7,17 +7,22 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from sbmlabm.codegen.context import TypeCode
+from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.operators import ELEMENTARY, is_costly
+from sbmlabm.codegen.polynomials import Polynomial
 from sbmlabm.codegen.sparse import Factorisation, plan_factorisation
-from sbmlabm.codegen.words import Pointer
+from sbmlabm.codegen.words import CURSOR, RUN, Pointer
 from sbmlabm.expressions.calculus import Derivative, gradients
 from sbmlabm.expressions.functions import STAIRS
+from sbmlabm.expressions.intervals import Range
 from sbmlabm.expressions.roots import rooted
 from sbmlabm.expressions.roughness import Roughness
-from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, node, sym, walk
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, node, sym, symbols_of, walk
+from sbmlabm.native.memory import LANES
 from sbmlabm.plan.signals import SLOPE
 
 _TIMES, _Y = Pointer("times"), Pointer("y")
+_RANGES, _RANGE, _PIECE = Pointer("ranges"), Pointer("range"), Pointer("piece")
 _OWN = {name: own for own, name in ELEMENTARY.items()}
 _UPDATES_PER_OPERATION = 4  # of a factorisation, that take as long as an operation does in all of a step's derivatives
 
@@ -38,14 +43,32 @@ def _with_own_functions(formulas: list[Expr], in_steps_too: bool) -> list[Expr]:
 
 class OdeFormulas:
     def __init__(self, code: TypeCode) -> None:
-        self._motion = motion = code.motion
+        self._code, self._motion = code, (motion := code.motion)
         self._rates = list(map(rooted(motion.radicand), (motion.drift[name] for name in motion.solved)))
         self._at_trial = code.reader.at(_TIMES[0], {name: _Y[i] for i, name in enumerate(motion.solved)})
         self.derivatives = self._lowered(self._rates)
-        over = code.reader.over(_TIMES[0], _TIMES[1], code.plan.signs)
+        ranges = {name: Range(_RANGES[i], _RANGES[len(motion.solved) + i]) for i, name in enumerate(motion.solved)}
+        over = code.reader.over(_TIMES[0], _TIMES[1], code.plan.signs, ranges)
         roughness = Roughness(over, motion.moving, motion.expected_signs)
         bounds = [roughness(motion.drift[name]) for name in motion.solved]
         self.roughness = _with_own_functions(bounds, True) if any(x is not ZERO for x in bounds) else []
+        read = symbols_of(self.roughness)
+        self._enclosed = [i for i, x in enumerate(ranges.values()) if x.lo.value in read or x.hi.value in read]
+        self._ranges = code.module.workspace.floats(2 * len(ranges) * LANES * bool(self._enclosed))
+
+    def write_roughness(self, f: Function, lanes: int) -> None:
+        """The ranges of the variables come from one loop, since each takes fifty instructions."""
+        if self._enclosed:
+            first, size = self._code.view.polynomial(self._motion.solved[0]), len(self._motion.solved)
+            piece = Polynomial(ZERO, ONE, [_PIECE[x.value.offset] for x in first.coefficients])
+            ends = piece.over(f.remember(first.share(_TIMES[0])), f.remember(first.share(_TIMES[1])))
+            offsets = self._code.module.array([i * lanes for i in self._enclosed], int)
+            f.point(_RANGES, RUN, self._ranges.offset)
+            with f.loop(0, len(offsets)) as turn:
+                f.point(_PIECE, CURSOR, offset := f.entry(offsets, turn))
+                f.point(_RANGE, _RANGES, offset)
+                f.store({_RANGE[0]: ends.lo, _RANGE[size]: ends.hi})
+        f.write(Pointer("bounds"), 0, self.roughness)
 
     def _lowered(self, formulas: Iterable[Expr]) -> list[Expr]:
         return _with_own_functions(list(map(self._at_trial, formulas)), False)

@@ -78,7 +78,7 @@ def _define_equations(code: TypeCode, formulas: OdeFormulas, struct: Ode) -> Non
         f.write(Pointer("slopes"), 0, formulas.derivatives)
     if formulas.roughness:
         with module.define(struct, "roughness", writer=_writer(struct)) as f:
-            f.write(Pointer("bounds"), 0, formulas.roughness)
+            formulas.write_roughness(f, struct.lanes)
     module.callback(struct, "linearise", once(lambda: _linearise(code, formulas, struct)))
 
 
@@ -87,6 +87,7 @@ def _offer_lanes(code: TypeCode, formulas: OdeFormulas, stepper: OdeStepper) -> 
 
     @once
     def compile_lanes() -> int:
+        code.module.optimise()
         struct = code.module.struct(Ode)
         put(struct, **places)
         _define_equations(code, formulas, struct)

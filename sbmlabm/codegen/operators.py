@@ -33,7 +33,7 @@ class Types(NamedTuple):
 PLAIN = Types("double", "i1", "f64", "{1}")
 IN_LANES = Types(f"<{LANES} x double>", f"<{LANES} x i1>", f"v{LANES}f64", "splat ({0} {1})")
 
-_ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
+ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _PREDICATES = {"lt": "olt", "le": "ole", "eq": "oeq", "ne": "une"}
 _INTRINSICS = {"abs": "llvm.fabs", "sqrt": "llvm.sqrt", "floor": "llvm.floor", "ceil": "llvm.ceil"}
 _CALLED = [name for name in (*C_LIBRARY, "tgamma") if name not in _INTRINSICS]
@@ -94,8 +94,8 @@ def select(emit: Emit, test: str, yes: str, no: str, types: Types) -> str:
 def instruction(emit: Emit, op: str, args: Sequence[str], types: Types = PLAIN) -> str:
     """For operators whose arguments are all numbers. Of those that are called, only some have a form in lanes."""
     a, b, number = args[0], args[-1], types.number
-    if op in _ARITHMETIC:
-        return emit(f"{_ARITHMETIC[op]} {number} {a}, {b}")
+    if op in ARITHMETIC:
+        return emit(f"{ARITHMETIC[op]} {number} {a}, {b}")
     if op in _PREDICATES:
         return emit(f"fcmp {_PREDICATES[op]} {number} {a}, {b}")
     typed, zero = [f"{number} {arg}" for arg in args], types.literal(0)

@@ -207,8 +207,9 @@ class Encloser:
 
     def __call__(self, root: Expr) -> Range:
         done = self._done
-        for x in walk(root, skip=done, leaf=lambda x: self._known(x) is not None):
-            done[x] = Range(x, x) if x.op == "num" else self._known(x) or self._combine(x)
+        if root not in done:
+            for x in walk(root, skip=done, leaf=lambda x: self._known(x) is not None):
+                done[x] = Range(x, x) if x.op == "num" else self._known(x) or self._combine(x)
         return done[root]
 
     def _up(self, x: Expr) -> bool:
@@ -228,9 +229,9 @@ class Encloser:
             result = Range(value, value, apply("ne", value, value) if x.op in _PARTIAL else ZERO)
         else:
             result = self._moving(x, args)
-        doubt = fold("or", [result.doubt, *(a.doubt for a in args)], 0)
+        doubt = fold("or", [a.doubt for a in (result, *args) if a.doubt is not ZERO], ZERO)
         if not x.boolean:
-            return result._replace(doubt=doubt)
+            return Range(result.lo, result.hi, doubt)
         return result if result.fixed and all(a.fixed for a in args) else Range(result.lo & ~doubt, result.hi | doubt)
 
     def _moving(self, x: Expr, args: list[Range]) -> Range:

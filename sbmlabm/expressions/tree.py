@@ -5,8 +5,9 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from operator import is_
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from sbmlabm.expressions.functions import COMPARISONS, LOGIC, LOOKUPS, OPERATORS
 
@@ -101,28 +102,44 @@ class Expr:
 
 Operand = Expr | float
 
-_nodes: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
+# The keys hold no node, and a dead node's entry stays until the next sweep. That is far quicker than a callback each.
+_nodes: dict[tuple[Any, ...], ref[Expr]] = {}
+_LEAST_SWEPT = _sweep_at = 50_000
 _interning = threading.Lock()
 _serials = itertools.count()
 _NO_SYMBOLS: frozenset[str] = frozenset()
 
 
+def _sweep() -> None:
+    global _nodes, _sweep_at
+    _nodes = {key: entry for key, entry in _nodes.items() if entry() is not None}
+    _sweep_at = max(3 * len(_nodes), _LEAST_SWEPT)
+
+
 def node(op: str, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
     """The node exactly as given, with no simplification."""
-    key = (op, value.hex() if op == "num" else value, args)
-    found = _nodes.get(key)
-    if found is None:
-        found = Expr()
-        found.op, found.args, found.value = op, args, value
-        symbols, random = frozenset((value,)) if op in ("sym", "native") else _NO_SYMBOLS, op == "draw"
-        for arg in args:
-            random = random or arg.random
-            if not arg.symbols <= symbols:
-                symbols = symbols | arg.symbols if symbols else arg.symbols
-        found.symbols, found.random = symbols, random
-        with _interning:
-            found = _nodes.setdefault(key, found)
-    return found
+    key: tuple[Any, ...]
+    if len(args) == 2:
+        key = (op, value, id(args[0]), id(args[1]))
+    else:
+        key = (op, value, *map(id, args)) if args else (op, value.hex() if op == "num" else value)
+    if (entry := _nodes.get(key)) and (found := entry()) is not None:
+        return found
+    new = Expr()
+    new.op, new.args, new.value = op, args, value
+    symbols, random = frozenset((value,)) if op in ("sym", "native") else _NO_SYMBOLS, op == "draw"
+    for arg in args:
+        random, more = random or arg.random, arg.symbols
+        if not more <= symbols:
+            symbols = more if symbols <= more else symbols | more
+    new.symbols, new.random = symbols, random
+    with _interning:
+        if (entry := _nodes.get(key)) and (found := entry()) is not None:
+            return found
+        _nodes[key] = ref(new)
+        if len(_nodes) > _sweep_at:
+            _sweep()
+    return new
 
 
 def num(value: Operand) -> Expr:
@@ -134,6 +151,7 @@ def sym(name: str) -> Expr:
 
 
 ZERO, ONE, INF, NAN = num(0), num(1), num(float("inf")), num(float("nan"))
+_MINUS_ONE = num(-1)
 # No id can start with @, so names of our own never collide with a model's.
 TIME = sym("@time")
 
@@ -146,8 +164,12 @@ def draw(primitive: str, *parameters: Operand) -> Expr:
 
 def apply(op: str, *operands: Operand) -> Expr:
     """An operator on its operands, with numbers folded and identities dropped."""
-    args = tuple([x if isinstance(x, Expr) else num(x) for x in operands])
-    if args[0].op == args[-1].op == "num" and all(arg.op == "num" for arg in args):
+    args: Any = operands
+    for x in operands:
+        if type(x) is not Expr:
+            args = tuple(map(num, operands))
+            break
+    if args[0].op == "num" and args[-1].op == "num" and all(arg.op == "num" for arg in args):
         return num(OPERATORS[op](*[arg.value for arg in args]))
     rule = _IDENTITIES.get(op)
     simpler = rule(*args) if rule else None
@@ -184,7 +206,7 @@ def _mul(a: Expr, b: Expr) -> Expr | None:
     for first, second in ((a, b), (b, a)):
         if first is ZERO or first is ONE:
             return ZERO if first is ZERO else second
-        if first.op == "num" and first.value == -1:
+        if first is _MINUS_ONE:
             return -second
         if second.op == "div" and second.args[1] is first:  # a concentration times its volume
             return second.args[0]
@@ -234,7 +256,7 @@ _IDENTITIES: dict[str, Callable[..., Expr | None]] = {
 
 def fold(op: str, terms: Iterable[Operand], empty: Operand) -> Expr:
     """Joins terms pairwise, so that a long sum is a shallow tree."""
-    level = [num(term) for term in terms]
+    level = list(map(num, terms))
     while len(level) > 1:
         level = [apply(op, *level[i : i + 2]) if i + 1 < len(level) else level[i] for i in range(0, len(level), 2)]
     return level[0] if level else num(empty)
@@ -265,14 +287,13 @@ def walk(*roots: Expr, skip: Container[Expr] = (), leaf: Callable[[Expr], bool] 
 
 
 def rebuild(old: Expr, args: Sequence[Expr]) -> Expr:
-    args = tuple(args)
-    if args == old.args:
+    if all(map(is_, args, old.args)):
         return old
     if old.op in OPERATORS:
         return apply(old.op, *args)
     if old.op == "past" and (args[1].op == "num" or args[3] is ZERO):  # see `delays`: no history yet, or no lag
         return args[0]
-    return look_up(old.op, old.value, *args) if old.op in LOOKUPS else node(old.op, args, old.value)
+    return look_up(old.op, old.value, *args) if old.op in LOOKUPS else node(old.op, tuple(args), old.value)
 
 
 class Rewriter:

@@ -16,6 +16,7 @@ _SIMULATED_PACKAGES = ("comp", "distrib", "l3v2extendedmath")
 _KEEPS, _LEVEL = "keepsConcentration", "logicalLevel"
 _NAMESPACE = "urn:sbmlabm"
 _FAST = "fast"
+_OPERATORS, _PROSE = ("apply", "piecewise"), ("notes", "RDF")
 
 
 def is_xml(text: str) -> bool:
@@ -27,15 +28,26 @@ def declared(text: str) -> str:
     return _DECLARATION + re.sub(r"\A<\?xml\s[^>]*\?>", "", text.lstrip(_BLANK))
 
 
-def parse(text: str) -> Any:
+def parse(text: str, prose: bool = True) -> Any:
+    """Without the `prose`, which is most of a published model, it is read several times as fast."""
     text = declared(text)
-    if (root := screen(text).root) != "sbml":
-        raise ModelError(f"This is XML, but not SBML: its first element is <{root}>.")
-    document = libsbml.readSBMLFromString(text)
+    if (outline := screen(text)).root != "sbml":
+        raise ModelError(f"This is XML, but not SBML: its first element is <{outline.root}>.")
+    document = libsbml.readSBMLFromString(text if prose else _without(text, outline.prose))
     raise_errors(document)
     if document.getModel() is None:
         raise ModelError("The SBML document has no model.")
     return document
+
+
+def _without(text: str, elements: list[tuple[int, int]]) -> str:
+    """What is left keeps its line numbers."""
+    content, parts, done = text.encode(), [], 0
+    for start, closing in elements:
+        end = content.index(b">", closing) + 1
+        parts += [content[done:start], b"\n" * content.count(b"\n", start, end)]
+        done = end
+    return b"".join([*parts, content[done:]]).decode()
 
 
 def written(document: Any) -> str:
@@ -62,49 +74,50 @@ class Outline:
     root: str = ""
     required: list[str] = field(default_factory=list)  # the namespaces of the packages that the root requires
     used: set[str] = field(default_factory=set)  # the namespaces of all other attributes, and of all elements
-
-
-@dataclass
-class _Element:
-    is_operator: bool
-    children: int = 0
-    operands_below: int = 0  # along the longest way down
+    prose: list[tuple[int, int]] = field(default_factory=list)  # notes and RDF: the bytes at which both tags start
 
 
 def screen(text: str) -> Outline:
     """Refuses entities, and what libsbml would overflow its stack on: deep nesting, and sums that it nests itself."""
-    parser, outline, around = expat.ParserCreate(namespace_separator=" "), Outline(), [_Element(False)]
+    parser, outline, names = expat.ParserCreate(namespace_separator=" "), Outline(), set[str]()
+    around = [[0, 0, 0]]  # of each open element: its first byte, its children, and the most operands on a way down
+
+    def start_root(name: str, attributes: dict[str, str]) -> None:
+        outline.root, parser.StartElementHandler = name.rpartition(" ")[2], start
+        flags = [key for key in attributes if key.rpartition(" ")[2] == "required"]
+        outline.required = [key.rpartition(" ")[0] for key in flags if attributes[key].strip() in ("true", "1")]
+        start(name, {key: value for key, value in attributes.items() if key not in flags})
 
     def start(name: str, attributes: dict[str, str]) -> None:
-        namespace, _, name = name.rpartition(" ")
-        outline.root = outline.root or name
-        outline.used.add(namespace)
-        for attribute, value in attributes.items():
-            namespace, _, key = attribute.rpartition(" ")
-            if key != "required" or len(around) > 1:
-                outline.used.add(namespace)
-            elif value.strip() in ("true", "1"):
-                outline.required.append(namespace)
+        names.add(name)
+        names.update(attributes)
         limits.NESTING.check(len(around))
-        around[-1].children += 1
-        around.append(_Element(name in ("apply", "piecewise")))
+        around[-1][1] += 1
+        around.append([parser.CurrentByteIndex, 0, 0])
 
     def end(name: str) -> None:
-        element = around.pop()
-        operands = element.operands_below + (element.children - 1 if element.is_operator else 0)
-        limits.MATH_OPERANDS.check(operands)
-        around[-1].operands_below = max(around[-1].operands_below, operands)
+        first_byte, children, operands = around.pop()
+        if not children:
+            return
+        if (name := name.rpartition(" ")[2]) in _OPERATORS:
+            limits.MATH_OPERANDS.check(operands := operands + children - 1)
+        elif name in _PROSE:
+            while outline.prose and outline.prose[-1][0] > first_byte:
+                outline.prose.pop()
+            outline.prose.append((first_byte, parser.CurrentByteIndex))
+        around[-1][2] = max(around[-1][2], operands)
 
     def entity(name: str, *details: object) -> None:
         raise ModelError(f"This declares the XML entity {name!r}. Write its text in place.")
 
-    parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, entity
+    parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start_root, end, entity
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:
         raise ModelError(f"The XML is not well-formed: {error}.") from None
     except ModelError as error:
         raise ModelError(f"Line {parser.CurrentLineNumber}: {error}") from None
+    outline.used = {name.rpartition(" ")[0] for name in names}
     return outline
 
 

@@ -62,9 +62,7 @@ def _rate(arguments: Sequence[Expr]) -> Expr:
 
 
 def _remainder_operands(piecewise: Any) -> list[Any]:
-    """The a and b of a `piecewise` that is libsbml's way of writing `a % b`, or else nothing."""
-    if ASTNode.getNumChildren(piecewise) != 3:
-        return []
+    """The a and b of a `piecewise` of three parts that is libsbml's way of writing `a % b`, or else nothing."""
     signs = ASTNode.getChild(piecewise, 1)
     if ASTNode.getType(signs) != libsbml.AST_LOGICAL_XOR:
         return []
@@ -102,14 +100,13 @@ class Translator:
         stack: list[tuple[Any, int | None]] = [(root, None)]  # with the number of its arguments, once those are done
         while stack:
             current, count = stack.pop()
-            if count is None:
-                is_piecewise = ASTNode.getType(current) == libsbml.AST_FUNCTION_PIECEWISE
+            if count is None and (children := _children(current)):
+                is_piecewise = len(children) == 3 and ASTNode.getType(current) == libsbml.AST_FUNCTION_PIECEWISE
                 operands = _remainder_operands(current) if is_piecewise else []
-                children = operands or _children(current)
-                stack.append((_REMAINDER if operands else current, len(children)))
-                stack.extend([(child, None) for child in reversed(children)])
+                stack.append((_REMAINDER if operands else current, len(operands or children)))
+                stack += [(child, None) for child in reversed(operands or children)]
             else:
-                start = len(values) - count
+                start = len(values) - (count or 0)
                 values[start:] = [self._node(current, values[start:], local)]
         return values[0]
 

@@ -60,5 +60,5 @@ def _edited(sbml: str, extend: str | None, removed: tuple[str, ...], folder: Fol
 
 @lru_cache(maxsize=32)
 def _equations(sbml: str) -> Equations:
-    document = parse(sbml)  # it owns the model, so it has to outlive the reading
+    document = parse(sbml, prose=False)  # it owns the model, so it has to outlive the reading
     return assemble(read_elements(document.getModel()), sbml)

@@ -81,8 +81,9 @@ class Batch:
             if saved is not None:
                 self._memory.load(saved)
                 self._run.batch.resuming, self._run.legs_from = 1, self._model.module.program.legs_from
-            while self._call_engine():
-                self._use_pause()
+            with self._model.module.running():
+                while self._call_engine():
+                    self._use_pause()
             self._memory.free_state()
             if self._run.fault == Fault.NO_MEMORY:
                 raise OutOfMemory("The computer ran out of memory. Record less, or set `max_agents`.")
@@ -169,6 +170,7 @@ class Batch:
 
     def _report_progress(self) -> bool:
         """Says whether a checkpoint is due."""
+        self._model.module.optimise_if_due()
         if time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
             self._reported_at = time.monotonic()
             self._progress(self._run.batch.finished, self._state.now, self._state.living)

@@ -154,3 +154,11 @@ def test_ctrl_c_ends_a_long_call_of_antimony():
 def test_a_crash_of_a_library_is_an_error():
     with pytest.raises(ModelError, match="crashed on this model"):
         apart(signal.raise_signal, signal.SIGTERM)
+
+
+def test_notes_that_are_passed_over_keep_the_lines_of_faults():
+    notes = '<notes>\n<p xmlns="http://www.w3.org/1999/xhtml">é > <notes><b/></notes>\n</p></notes >'
+    text = rule("<pi/>").replace("<model>", f"<model><!-- <notes> -->{notes}")
+    assert read_equations(text).readings["y"].value == math.pi
+    with pytest.raises(ModelError, match="at line 3"):
+        read_equations(text.replace('"false"', '"maybe"'))

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions import tree
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import apply, node, num, substitute, sym, walk
 
@@ -193,3 +194,11 @@ def test_any_text_is_parsed_or_refused(text):
         assert str(error).startswith("Cannot read")
     else:
         assert all(name in text for name in tree.symbols)
+
+
+def test_equal_trees_stay_one_object_while_dead_ones_are_swept():
+    kept = [tree.sym("a") * i + 1 for i in range(50)]
+    for i in range(tree._sweep_at // 2):
+        assert (tree.sym("a") * (i + 0.5) + 1).args[0].args[1].value == i + 0.5
+    assert len(tree._nodes) <= tree._sweep_at
+    assert all(x is tree.sym("a") * i + 1 for i, x in enumerate(kept))
