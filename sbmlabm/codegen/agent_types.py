@@ -43,6 +43,7 @@ def _define_rows(code: TypeCode) -> None:
     )
     put(struct, id_at=layout.trail_at + layout.offsets[ID] if ID in layout.offsets else NONE)
     put(struct, generation_at=layout.trail_at + layout.offsets.get(GENERATION, 0))
+    put(struct, is_self_contained=code.plan.is_self_contained)
     put(struct, scout=code.module.workspace.floats(max(layout.cursor_width, 1), Cursor))
     put(struct.solved, size=len(layout.solved), values_at=layout.values_at, degree=layout.form.degree)
     for name, width in {"rows": layout.width, "slots": 1, "notes": Note.words(), "pending": 1}.items():

@@ -197,6 +197,7 @@ class AgentType(Constant):
     features: Features
     coupled: Coupled
 
+    is_self_contained: int  # its path depends on nothing in the state that following it changes, but its row
     survivors: InWorkspace[Buffer]  # the rows of those that a leg has brought to its end
 
     totals_at: int  # in a row of counts

@@ -88,9 +88,14 @@ def defer_fault(run: Run) -> None:
         run.fault = 0
 
 
+@inlined
+def work_done(run: Run) -> int:
+    return run.worked - run.work
+
+
 @native
 def _poll(run: Run) -> None:
-    run.work = _WORK_BETWEEN_POLLS
+    run.work, run.worked = _WORK_BETWEEN_POLLS, work_done(run) + _WORK_BETWEEN_POLLS
     run.poll(run)
     run.paused = run.pause_wanted & run.pausable
 

@@ -83,6 +83,19 @@ class Leg(Struct):
     ids: Floats  # the true ones of its newborns
 
 
+class Teamwork(Struct):
+    """How threads share work on a population: see `scheduler.teams`."""
+
+    worthwhile: int  # the least work that is shared out
+    is_member: int  # this is the workspace of one of those threads
+    memo_from: int  # where the room begins that they have in the memo of ODE steps
+    memo_each: int  # words of it for each agent
+
+    @generated
+    def share(self, type_index: int, task: int, first: int, work: int) -> None:
+        """Python has the task done for the slots from `first` on. It is missing if there is only one thread."""
+
+
 class Run(Struct):
     """The head of a workspace, through which native code reaches everything. The `InWorkspace` places follow it."""
 
@@ -97,6 +110,7 @@ class Run(Struct):
     fault_agent: float
     stopped: int  # from outside, so that the fault is not one to defer
     work: int  # until the next poll
+    worked: int  # by then
     crawl: int  # segments in a row that took next to no time
     pause_wanted: int
     pausable: int  # the state is whole between any two segments
@@ -113,6 +127,7 @@ class Run(Struct):
     batch: Batch
     legs_from: int  # as in the program, until legs have been tried
     leg: Leg
+    team: Teamwork
 
     participants: Array[Participant]
     party: Party

@@ -24,10 +24,7 @@ def _is_private(rule: Interaction) -> bool:
 
 def _is_in_its_row(type_plan: TypePlan) -> bool:
     """All that decides an agent's future, so that it can be moved to another state."""
-    motion = type_plan.motion
-    if ID in type_plan.type.mentioned:  # ids are provisional while families are apart
-        return False
-    return not (motion.on_roadrunner or type_plan.trajectories or motion.has_delays or motion.delays.pasts)
+    return type_plan.is_self_contained and ID not in type_plan.type.mentioned  # ids are provisional meanwhile
 
 
 def never_meet(rules: Sequence[Interaction], type_plans: Collection[TypePlan]) -> bool:

@@ -73,6 +73,12 @@ class TypePlan:
         return bool(self.motion.stepper or self.inverted or self.thinned or self.watches or self.scheduled)
 
     @property
+    def is_self_contained(self) -> bool:
+        """Whether following an agent's path changes nothing but its row."""
+        motion = self.motion
+        return not (motion.on_roadrunner or self.trajectories or motion.has_delays or motion.delays.pasts)
+
+    @property
     def has_lead(self) -> bool:
         searched = [*(rate for _, rate in self.thinned), *(watch.value for watch in self.watches)]
         return self.motion.follows_path(symbols_of(searched))

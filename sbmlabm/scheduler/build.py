@@ -15,7 +15,7 @@ def _exports() -> list[Any]:
     compiler.take_over()
     from sbmlabm.dynamics.leaps.reading import leap_value
     from sbmlabm.native import bridge, curves, elementary, gamma, history, random, truncated
-    from sbmlabm.scheduler import families
+    from sbmlabm.scheduler import families, teams
     from sbmlabm.scheduler.batches import run_batch
     from sbmlabm.scheduler.space import calls, courses
 
@@ -24,6 +24,7 @@ def _exports() -> list[Any]:
         run_batch,
         leap_value,
         *families.EXPORTS,
+        teams.work_in_team,
         bridge.brownian_bridge,
         curves.curve_piece,
         curves.curve_least,

@@ -7,13 +7,14 @@ early where either is off by more than the tolerance. Each medium is then credit
 from sbmlabm.dynamics.ode_lanes import may_use_lanes
 from sbmlabm.dynamics.runge_kutta.memo import forget_steps
 from sbmlabm.dynamics.steppers.ode import stepper_of
+from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, after, before, defer_fault, exists, fill, larger, smaller
 from sbmlabm.native.coupling import FLOW, FLOWS, READINGS, VALUE, Role
 from sbmlabm.native.memory import NONE, Floats
-from sbmlabm.native.primitives import native, sqrt
+from sbmlabm.native.primitives import inlined, native, sqrt
 from sbmlabm.native.program import Rule, Timing
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, count_of, forget_lead, lead_of, seek
+from sbmlabm.scheduler.agents import agent_at, count_of, forget_lead, lead_of
 from sbmlabm.scheduler.exchange import (
     credit_medium,
     credit_surpluses,
@@ -23,7 +24,6 @@ from sbmlabm.scheduler.exchange import (
     surplus_error,
 )
 from sbmlabm.scheduler.feedback import feedback_has_strayed, foresee_feedback, reset_feedback, show_feedback
-from sbmlabm.scheduler.lockstep import advance_together
 from sbmlabm.scheduler.population import restart_all
 from sbmlabm.scheduler.publishing import aggregation_state
 from sbmlabm.scheduler.signals import (
@@ -42,6 +42,7 @@ from sbmlabm.scheduler.signals import (
 )
 from sbmlabm.scheduler.sources import find_stray, foresee_signals, read_signals, start_copy
 from sbmlabm.scheduler.supply import pool_state, reset_pool
+from sbmlabm.scheduler.teams import catch_up_agents
 
 _FIRST_STEP = 0.01  # of the model's time scale
 _MOST_GROWTH, _MOST_SHRINKING = 3.0, 4.0
@@ -57,20 +58,25 @@ def _tolerance(run: Run) -> float:
     return tolerance_among(run, cells, random)
 
 
+@inlined
+def _forget_leads_at_present(run: Run, agent_type: AgentType) -> None:
+    for slot in range(count_of(run, agent_type)):
+        agent = agent_at(run, agent_type, slot)
+        if lead_of(agent_type, agent).start <= after(run.state.now):
+            forget_lead(agent_type, agent)
+
+
 @native
 def _catch_up(run: Run) -> None:
     """Brings every coupled agent up to the present, after which none needs the signals' old courses."""
     for index in range(run.program.type_count):
         agent_type = run.program.types[index]
         if agent_type.coupled.role and agent_type.stepper:
-            advance_together(run, agent_type)
-            for slot in range(count_of(run, agent_type)):
-                agent = agent_at(run, agent_type, slot)
-                seek(run, agent_type, agent)
-                if run.fault:
-                    return
-                if agent_type.lead_at != NONE and lead_of(agent_type, agent).start <= after(run.state.now):
-                    forget_lead(agent_type, agent)
+            catch_up_agents(run, agent_type)
+            if run.fault:
+                return
+            if agent_type.lead_at != NONE:
+                _forget_leads_at_present(run, agent_type)
             if may_use_lanes(agent_type):
                 forget_steps(run, stepper_of(agent_type))
 

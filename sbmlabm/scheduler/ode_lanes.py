@@ -6,7 +6,7 @@ Their paths and firings are those that they have alone, so whether and when lane
 from sbmlabm.dynamics.ode_lanes import attempt_steps, conclude_attempt, enter_lane, has_lanes
 from sbmlabm.dynamics.path import copy_cursor, cross, reset
 from sbmlabm.dynamics.runge_kutta import rosenbrock
-from sbmlabm.dynamics.runge_kutta.memo import begin_memo, forget_steps, has_memo, knows_next_step
+from sbmlabm.dynamics.runge_kutta.memo import begin_memo, has_memo, knows_next_step
 from sbmlabm.dynamics.runge_kutta.structs import LanesWork, Ode, Trial
 from sbmlabm.dynamics.steppers.ode import as_ode_cursor, stepper_of
 from sbmlabm.native.agent_types import AgentType
@@ -224,7 +224,6 @@ def restart_in_lanes(run: Run, agent_type: AgentType) -> None:
     """Begins every agent's path for an exchange step. Those that will be looked along to its end go into the memo."""
     stepper, count, horizon = stepper_of(agent_type), count_of(run, agent_type), run[agent_type.population].horizon
     is_scouted = exists(agent_type.coupled.balance) and not (agent_type.events.delayed | agent_type.reactions.count)
-    forget_steps(run, stepper)
     for first in range(0, count, _CHUNK):
         end = min(first + _CHUNK, count)
         for slot in range(first, end):

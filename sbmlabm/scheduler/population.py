@@ -23,7 +23,7 @@ from sbmlabm.scheduler.agents import (
 )
 from sbmlabm.scheduler.indexes import drop_from_indexes, is_indexed, update_indexes
 from sbmlabm.scheduler.lookahead import discard_lead, spend_clock, start_looking
-from sbmlabm.scheduler.ode_lanes import restart_in_lanes
+from sbmlabm.scheduler.teams import restart_paths
 
 _as_ancestry = reinterpreter(Ancestry)
 
@@ -128,7 +128,7 @@ def restart_all(run: Run, agent_type: AgentType) -> None:
     """The same for every agent of the type. Their first steps are taken together, if they can be."""
     together = may_use_lanes(agent_type) and not is_traced(agent_type)
     if together:
-        restart_in_lanes(run, agent_type)
+        restart_paths(run, agent_type)
     for slot in range(count_of(run, agent_type)):
         if run.fault:
             return

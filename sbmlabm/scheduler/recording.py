@@ -7,9 +7,9 @@ from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of, is_traced, seek, trace
 from sbmlabm.scheduler.exchange import balance_books, take_back
-from sbmlabm.scheduler.lockstep import advance_together
 from sbmlabm.scheduler.population import record_life
 from sbmlabm.scheduler.sampling import weigh_counts
+from sbmlabm.scheduler.teams import catch_up_agents
 from sbmlabm.scheduler.totals import add_to_row, round_row
 
 
@@ -21,14 +21,8 @@ def _is_recorded(agent_type: AgentType) -> bool:
 @native
 def _catch_up(run: Run, agent_type: AgentType) -> None:
     """Follows every path to the present. Most of a run can be spent here, so it may pause and hand over rows."""
-    if not agent_type.stepper:
-        return
     run.pausable = 1
-    advance_together(run, agent_type)
-    for slot in range(count_of(run, agent_type)):
-        if run.fault | run.paused:
-            break
-        seek(run, agent_type, agent_at(run, agent_type, slot))
+    catch_up_agents(run, agent_type)
     run.pausable = 0
 
 

@@ -17,12 +17,13 @@ from sbmlabm.native.memory import NEVER, NONE, WORD
 from sbmlabm.native.runtime import address_of
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.simulation.continuing import lay_out, seeds_of_part
-from sbmlabm.simulation.engine import call, check_bounds_of
+from sbmlabm.simulation.engine import call, check_bounds_of, is_plain_python
 from sbmlabm.simulation.faults import describe
 from sbmlabm.simulation.legs import Legs
 from sbmlabm.simulation.memory import RunMemory
 from sbmlabm.simulation.starts import Starts
 from sbmlabm.simulation.tables import ENDINGS, FLOAT, INT, Columns, Outlet
+from sbmlabm.simulation.team import Team
 from sbmlabm.simulation.threads import Threads
 from sbmlabm.spec import ModelSpec
 
@@ -57,6 +58,8 @@ class Batch:
         self._checkpoints, self._reported_at = checkpoints, time.monotonic()
         self._memory, self._threads = RunMemory(model), Threads(threads)
         self._run, self._state = self._memory.run, self._memory.state
+        in_team = threads > 1 and not is_plain_python()
+        self._team = Team(model, self._memory, self._threads, self._report_progress) if in_team else None
         self._checkpoint_due = False
         self._errors: dict[int, str] = {}
         self._raised: BaseException | None = None
@@ -90,6 +93,8 @@ class Batch:
             self._hand_over()
         finally:
             self._threads.shutdown()
+            if self._team:
+                self._team.free()
             self._memory.free()
             self._kept.clear()
         if self._raised is not None:

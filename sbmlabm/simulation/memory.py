@@ -66,10 +66,17 @@ class RunMemory:
     def without_agents(self) -> "RunMemory":
         """Other memory, whose state is this one's but for its buffers, which are empty."""
         other = RunMemory(self._model)
-        other._state_words[:] = self._state_words
+        other.mirror(self)
         for buffer in other._state_buffers:
             put(buffer, rows=None, count=0, capacity=0)
         return other
+
+    def mirror(self, other: "RunMemory") -> None:
+        """Makes the state a view of the other's, with a head of its own. Only `free_workspace` may be used then."""
+        self._state_words[:] = other._state_words
+
+    def free_workspace(self) -> None:
+        _free(self._workspace_buffers)
 
     def free_state(self) -> None:
         _free(self._state_buffers)

@@ -38,13 +38,19 @@ def knows_next_step(run: Run, ode: OdeStepper, cursor: OdeCursor) -> bool:
 
 
 @inlined
+def _allowed(run: Run, agent_type: AgentType) -> int:
+    return _ALWAYS_ALLOWED + _ALLOWED_BY_ROW * run[agent_type.population].rows.count * agent_type.width
+
+
+@inlined
 def _add_entry(run: Run, agent_type: AgentType, ode: OdeStepper, words: int) -> int:
     """Gives its place, or 0 if the memo is full."""
-    memo, rows = run[ode.memo], run[agent_type.population].rows
-    place = max(memo.count, 1)
-    if place > _ALWAYS_ALLOWED + _ALLOWED_BY_ROW * rows.count * rows.width or not reserve(run, memo, place + 1 + words):
+    entries = run[ode.memo]
+    place = max(entries.count, 1)
+    end = place + 1 + words
+    if end > (entries.capacity if run.team.is_member else _allowed(run, agent_type)) or not reserve(run, entries, end):
         return 0
-    memo.count, as_ints(memo.rows)[place] = place + 1 + words, 0
+    entries.count, as_ints(entries.rows)[place] = end, 0
     return place
 
 
@@ -68,3 +74,28 @@ def remember_step(run: Run, agent_type: AgentType, ode: OdeStepper, cursor: OdeC
 def recall_step(run: Run, agent_type: AgentType, ode: OdeStepper, cursor: OdeCursor) -> None:
     entries = run[ode.memo].rows
     copy_many(as_floats(cursor) + _FIRST_WORD, entries + (as_ints(entries)[cursor.memo] + 1), _words(agent_type))
+
+
+@native
+def set_memo_aside(run: Run, agent_type: AgentType, ode: OdeStepper, tried: int) -> None:
+    """Makes room for a team's entries: for each agent, twice what those that were tried have used."""
+    memo, team, count = run[ode.memo], run.team, run[agent_type.population].count
+    team.memo_from, team.memo_each = memo.count, 0
+    if tried:
+        team.memo_each = min(2 * memo.count // tried + 2 + _words(agent_type), _allowed(run, agent_type) // count)
+    if reserve(run, memo, memo.count + team.memo_each * count):
+        memo.count += team.memo_each * count
+
+
+@inlined
+def borrow_memo(run: Run, whole: Run, ode: OdeStepper, first: int, end: int) -> None:
+    """Lets a member of the team read the whole's entries, and add to them in the room of these slots."""
+    own, team = run[ode.memo], whole.team
+    own.rows = whole[ode.memo].rows
+    own.count, own.capacity = team.memo_from + team.memo_each * first, team.memo_from + team.memo_each * end
+
+
+@inlined
+def return_memo(run: Run, ode: OdeStepper) -> None:
+    own = run[ode.memo]
+    own.rows, own.count, own.capacity = as_floats(0), 0, 0
