@@ -161,10 +161,12 @@ class Cvode(_Integrated):
             return rows
         return rows[np.append(times[:-1] < times[1:], True) & (times <= end)]
 
-    def slope(self, place: int, t: float) -> float:
-        """Of a solved variable, in the state that was entered. Asking for `X'` fails if a species has a rate rule."""
+    def slopes(self, t: float) -> np.ndarray:
+        """Of the solved variables as they were entered. Asking for `X'` fails if a species has a rate rule."""
         self.model.setTime(t)
-        return float(self.runner.getRatesOfChange()[self._in_state[place]]) if place in self._in_state else 0.0
+        slopes = np.zeros(len(self.document.motion.solved))
+        slopes[list(self._in_state)] = self.runner.getRatesOfChange()[list(self._in_state.values())]
+        return slopes
 
     def values_at(self, times: list[float]) -> np.ndarray:
         """A row for each time after the first. The limit on steps is for each interval, so it is shared out."""

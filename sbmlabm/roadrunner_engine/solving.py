@@ -44,7 +44,7 @@ class Solver:
         self._absolute = (
             self.tolerances.usual * slack if slack else self.tolerances.at(self._cvode.inputs[self._places])
         )
-        self._cvode.set_tolerances(self._settings.rtol, self._absolute)
+        self._cvode.set_tolerances(self.tolerances.relative, self._absolute)
 
     def _attempts(self, run: int, t: float, end: float) -> Iterator[tuple[float, float]]:
         """Ever nearer ends, since CVODE may fail where an event would have stepped in, or manage in parts.
@@ -71,10 +71,8 @@ class Solver:
             return len(values)
         is_far = is_below & (values < -_FAR_BELOW * self._absolute)
         row = int(np.argmax((is_far if is_far.any() else is_below).any(axis=1)))
-        self._enter_with(np.where(is_below[row], 0, values[row]))
-        for place in np.flatnonzero(is_below[row]).tolist():
-            if not self._cvode.slope(place, times[row]) >= 0:  # its own equation takes it there, or is 0 / 0 at zero
-                is_below[:, place] = False
+        slopes = self._slopes(times[row], np.where(is_below[row], 0, values[row]))
+        is_below[:, is_below[row] & ~(slopes >= 0)] = False  # its own equation takes it there, or is 0 / 0 at zero
         values[is_below] = 0
         wrong = np.flatnonzero((is_below & is_far).any(axis=1))
         return int(wrong[0]) if len(wrong) else len(values)
@@ -92,16 +90,13 @@ class Solver:
                     return rows
         return self._force_step(run, t, stop)
 
-    def _enter_with(self, values: np.ndarray) -> None:
+    def _slopes(self, t: float, values: np.ndarray) -> np.ndarray:
         """Leaves the inputs as they are, since a call that fails is made again from them."""
         inputs, start = self._cvode.inputs, self._cvode.inputs[self._places]
         inputs[self._places] = values
         self._cvode.enter()
         inputs[self._places] = start
-
-    def _slopes(self, t: float, values: np.ndarray) -> np.ndarray:
-        self._enter_with(values)
-        return np.array([self._cvode.slope(place, t) for place in range(len(values))])
+        return self._cvode.slopes(t)
 
     def _force_step(self, run: int, t: float, end: float) -> np.ndarray | None:
         """Crosses a jump in a derivative that CVODE cannot, by an Euler step of next to no length.

@@ -1,4 +1,4 @@
-"""CVODE's absolute tolerances. They hold for a whole call, so they cannot shrink with a variable step by step."""
+"""CVODE's tolerances. They hold for a whole call, so they cannot shrink with a variable step by step."""
 
 import numpy as np
 
@@ -8,12 +8,14 @@ from sbmlabm.plan.motion import Motion
 
 _DEEPEST = 1e-100  # share of a variable's size that is still followed with relative accuracy
 _DEEPEST_AT_ZERO = 1e-9  # CVODE leaves zero by first-order steps, some for each decade
+_DEFAULT_RTOL = 1e-8  # its errors add up to tens of tolerances, where those of the compiled solvers stay below one
 
 
 class Tolerances:
     """Each variable gets from the start the finest that it could come to need. See `plan/scales.py`."""
 
     def __init__(self, motion: Motion) -> None:
+        self.relative = motion.type.scope.spec.run.rtol or _DEFAULT_RTOL
         self._atol, scales = motion.settings.atol, [motion.scales[name] for name in motion.solved]
         self.usual = self._atol * np.array([motion.tolerance_scale(name) for name in motion.solved])
         depths = np.array([1.0 if x.is_noisy or motion.settings.atol_is_stated else x.depth for x in scales])

@@ -259,3 +259,9 @@ def test_a_loss_that_is_tiny_at_first_does_not_make_its_variable_huge(engine, st
     np.testing.assert_allclose(
         engine.run({"Cell": text}, until=30).final["Cell"][[*"cpa"]].iloc[0], expected, rtol=1e-4
     )
+
+
+def test_what_is_left_of_a_species_that_nearly_runs_out_is_right_by_default(engine):
+    model = "A => B; 0.7392 * B * A / (1.965 + A); B => A; 0.812 * A * B / (0.0002212 + B) * A / (0.1142 + A + B)"
+    left = engine.run({"Cell": f"{model}; A = 2.641; B = 1.295"}, until=0.7769).final["Cell"]["B"][0]
+    assert abs(left - 1.721453e-4) < 7e-7  # by SciPy's Radau at 1e-12

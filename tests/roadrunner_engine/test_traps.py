@@ -227,15 +227,15 @@ def test_doses_of_a_species_with_a_rate_rule_that_runs_out_in_between(absorption
 
 
 def test_a_call_that_fails_at_a_dip_below_zero_is_made_again_from_its_start(monkeypatch):
-    slopes, slope = [], Cvode.slope
+    slopes, original = [], Cvode.slopes
 
     def failing_once(*arguments):
-        slopes.append(slope(*arguments))
+        slopes.append(original(*arguments))
         if len(slopes) == 1:
             raise RuntimeError
         return slopes[-1]
 
-    monkeypatch.setattr(Cvode, "slope", failing_once)
+    monkeypatch.setattr(Cvode, "slopes", failing_once)
     text = "species G = 1; G' = -G / (1e-9 + G); X' = G; X = 0"
     model = sbmlabm.Model(agents={"A": {"antimony": text}}, initial=[{"type": "A"}], interactions=WATCH)
     assert model.simulate(until=9, engine="roadrunner").final["A"]["X"].item() == pytest.approx(0.5, rel=1e-5)
