@@ -7,7 +7,7 @@ import warnings
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # imports are most of a short command, and what they make is no garbage
+    gc.set_threshold(500_000)  # imports are most of a short command, and what they make is no garbage
     from sbmlabm.cli.commands import app
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cluster's time limit then stops a job as Ctrl-C does

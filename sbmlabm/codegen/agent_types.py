@@ -79,6 +79,8 @@ def _define_record(model: ModelCode, code: TypeCode, table: str, keys: int, entr
     place = model.tables[f"{table}/{code.name}"] = code.module.workspace.buffer(keys + len(entries))
     put(record, table=place)
     with code.module.define(record, "write", cold=True) as f:
+        if code.view.leaping:  # so that they share one branch on whether it is in a leap
+            f.compute(*map(now, entries))
         f.write(Pointer("entries"), 0, map(now, entries))
         require_still_finite(f, code.view, symbols_of(entries), now)
 

@@ -1,37 +1,46 @@
 """A diffusion within a step: its smooth part, plus a Brownian bridge for each Wiener process."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
 from sbmlabm.codegen.polynomials import Polynomial
 from sbmlabm.expressions.intervals import Range, greatest, least
 from sbmlabm.expressions.roots import rooted
-from sbmlabm.expressions.tree import INF, ZERO, Expr, apply, fold, substitution, sym, total, where
+from sbmlabm.expressions.tree import INF, ZERO, Expr, Rewriter, apply, fold, substitution, sym, total, where
 from sbmlabm.plan.motion import Motion
-from sbmlabm.plan.walls import Wall
+from sbmlabm.plan.walls import Wall, by_variable
 
 _REACH = 7.2  # standard deviations, which a bridge exceeds at one time in 10^12
 _WHOLE_FROM = 0.25  # a share of the step, from which the range of the whole bridge is about as tight, and is free
 
 
-def with_safe_roots(x: Expr, motion: Motion) -> Expr:
+def safe_roots(motion: Motion) -> Rewriter:
     """A trial step may overshoot zero, which must not make a formula NaN."""
-    return rooted(lambda base: base if base.symbols.isdisjoint(motion.solved) else apply("max", base, 0))(x)
+    solved = frozenset(motion.solved)
+    return rooted(lambda base: base if base.symbols.isdisjoint(solved) else apply("max", base, 0))
 
 
-def within_walls(
-    increment: Expr, sizes: Mapping[str, Expr], values: Mapping[str, Expr], holds: Mapping[Wall, Expr], motion: Motion
-) -> Expr:
-    """A Wiener increment, cut off where it could take a variable through a wall that `holds`.
+class WithinWalls:
+    """Cuts a Wiener increment off where it could take a variable from these values through a wall that `holds`.
 
     It is cut alike on both sides and for all variables, which keeps means and conserved totals.
     """
-    limits = []
-    for wall in (wall for wall in holds if wall.name in sizes):
-        room = greatest(wall.room(values[wall.name]), ZERO) / sum(wall.name in process for process in motion.noise)
-        size = abs(sizes[wall.name])
-        limits.append(where(holds[wall] & (size > 0), room / size, INF))
-    return greatest(least(increment, least(*limits)), -least(*limits)) if limits else increment
+
+    def __init__(self, values: Mapping[str, Expr], holds: Mapping[Wall, Expr], motion: Motion) -> None:
+        noise = by_variable(motion.noise)
+        self._rooms: dict[str, list[tuple[Expr, Expr]]] = defaultdict(list)
+        for wall, holding in holds.items():
+            room = greatest(wall.room(values[wall.name]), ZERO) / len(noise[wall.name])
+            self._rooms[wall.name].append((room, holding))
+
+    def __call__(self, increment: Expr, sizes: Mapping[str, Expr]) -> Expr:
+        limits = [
+            where(holds & (abs(size) > 0), room / abs(size), INF)
+            for name, size in sizes.items()
+            for room, holds in self._rooms[name]
+        ]
+        return greatest(least(increment, limit := least(*limits)), -limit) if limits else increment
 
 
 class Bridges:
@@ -71,11 +80,13 @@ class Bridges:
         """Each diffusion as a formula in the bridges and in bare names, which stand for the smooth parts."""
         motion = self._motion
         smooth = {name: sym(name) for name in motion.solved if name in motion.diffusing}
-        holds, departures = {wall: self._holds(wall) for wall in motion.walls}, dict.fromkeys(smooth, ZERO)
+        holds, safe = {wall: self._holds(wall) for wall in motion.walls}, safe_roots(motion)
+        within_walls, moves = WithinWalls(smooth, holds, motion), []
         for bridge, process in zip(self._names, motion.noise, strict=True):
-            sizes = {name: with_safe_roots(x, motion) for name, x in process.items()}
-            increment = within_walls(sym(bridge), sizes, smooth, holds, motion)
-            departures |= {name: departures[name] + size * increment for name, size in sizes.items()}
+            sizes = {name: safe(x) for name, x in process.items()}
+            increment = within_walls(sym(bridge), sizes)
+            moves.append({name: size * increment for name, size in sizes.items()})
+        departures = {name: total(terms) for name, terms in by_variable(moves).items()}
         # Conditions are searched for on the smooth part. Steps make it rare for a bridge to contradict one, and then
         # it is left out. So is its mirror image, which keeps the mean.
         rough = substitution({name: smooth[name] + x for name, x in departures.items()})

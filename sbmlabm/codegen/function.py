@@ -22,6 +22,7 @@ from sbmlabm.native.workspace import Run
 
 Message = Callable[[float, float], str]  # of a value and a detail
 _DEEPEST_BRANCH = 100  # each takes frames of Python's stack; below it, both arms of a choice are worked out
+_LONGEST_BLOCK = 250  # lines. In a draft, LLVM's time grows as the square of a block's; otherwise it joins them again
 _TYPES = {float: "double", int: "i64", bool: "i64", None: "void"}
 _FAULT = [Place(RUN, 0, Run).field(name) for name in ("fault", "fault_value", "fault_detail")]
 
@@ -60,7 +61,7 @@ class Function:
         self._values = dict(self._arguments)
         self._decided: dict[Expr, bool] = {}
         self._forks = 0  # that are being written, one inside the other
-        self._block, self._open = "body", True
+        self._block, self._first_line, self._open = "body", 0, True
 
     def text(self, name: str) -> str:
         if self._open:
@@ -218,7 +219,7 @@ class Function:
 
     def _begin(self, label: str) -> None:
         self.lines.append(f"{label}:")
-        self._block, self._open = label, True
+        self._block, self._first_line, self._open = label, len(self.lines), True
 
     def _pointer(self, pointer: Pointer | int) -> str:
         if isinstance(pointer, int):
@@ -334,6 +335,9 @@ class Function:
 
     def _operate(self, x: Expr) -> Value:
         op, args = x.op, x.args
+        if len(self.lines) > self._first_line + _LONGEST_BLOCK:
+            self.lines.append(f"br label %{(label := self._label('on'))}")
+            self._begin(label)
         if op == "num":
             return Value(self.types.literal(x.value))
         if op == "native":

@@ -78,8 +78,13 @@ def _written_out(x: Expr) -> Expr | None:
     return None
 
 
+def writing_out() -> Rewriter:
+    """For many formulas that share parts."""
+    return Rewriter(_written_out)
+
+
 def write_out(root: Expr) -> Expr:
-    return Rewriter(_written_out)(root)
+    return writing_out()(root)
 
 
 def _normal_beyond(z: Expr, weight: Expr) -> Expr:

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.hazards import write_out
+from sbmlabm.expressions.hazards import writing_out
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitute, sym, symbols_of
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.constraints import constraint_events
@@ -20,7 +20,7 @@ from sbmlabm.plan.switches import hold_steps, steps_in, turns_in
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.thresholds import gaps_in
 from sbmlabm.plan.types import AgentType, State
-from sbmlabm.plan.walls import find_walls
+from sbmlabm.plan.walls import by_variable, find_walls
 from sbmlabm.sbml.equations import Constraint
 
 
@@ -39,6 +39,7 @@ class Motion:
         self.settings = settings
         self.type, self.noise, self.jumps, self.events = agent_type, processes.noise, processes.jumps, processes.events
         self.diffusing = frozenset(name for process in self.noise for name in process)
+        write_out = writing_out()
         self.drift = {
             name: write_out(processes.drift.get(name, ZERO))
             for name in (*agent_type.variables, *processes.drift)
@@ -174,11 +175,10 @@ class Motion:
 
     def sources(self, names: Iterable[str]) -> set[str]:
         """These variables, and all that their continuous change depends on."""
-        found, fresh = set(names), list(names)
+        found, fresh, noise = set(names), list(names), by_variable(self.noise)
         while fresh:
             name = fresh.pop()
-            rates = [self.drift.get(name, ZERO), *(process.get(name, ZERO) for process in self.noise)]
-            new = symbols_of(rates) - found
+            new = symbols_of([self.drift.get(name, ZERO), *noise[name]]) - found
             found |= new
             fresh += new
         return found
@@ -220,7 +220,7 @@ class Motion:
 
     def radicand(self, base: Expr) -> Expr:
         """A root of a variable, or of a difference, that the solver has taken just below zero must not be NaN."""
-        solved = base.symbols.intersection(self.solved)
+        solved = self.scales.keys() & base.symbols
         snapped = substitute(base, {name: self.without_undershoot(name, sym(name)) for name in solved})
         if base.op in ("add", "sub") and solved:
             return apply("snap", snapped, 10 * self.settings.rtol * abs(base.args[0]))

@@ -6,6 +6,7 @@ A size comes only from what the variable depends on, so it changes with the mode
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
 
 from sbmlabm.expressions.functions import OPERATORS
 from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, Rewriter, num, substitute, substitution, walk
@@ -79,19 +80,27 @@ class Given:
 class Magnitudes:
     """Works out formulas at typical values. What may swing as the variables move counts at its full swing."""
 
-    def __init__(self, values: Mapping[str, float], moving: Collection[str]) -> None:
-        self._values, self._moving = values, moving
-        self._done: dict[Expr, float] = {}
+    def __init__(self, values: Mapping[str, float], moving: Collection[str], known: Mapping[Expr, float] = {}) -> None:
+        self._values, self._moving, self._done = values, moving, dict(known)
 
     def __call__(self, root: Expr) -> float:
-        if root not in self._done:
-            for x in walk(root, skip=self._done):
-                self._done[x] = self._evaluate(x, [self._done[arg] for arg in x.args])
-        return self._done[root]
+        done = self._done
+        if root not in done:
+            for x in walk(root, skip=done) if root.args else (root,):
+                done[x] = self._evaluate(x, [done[arg] for arg in x.args])
+        return done[root]
+
+    def of_parts_without(self, name: str, formulas: Iterable[Expr]) -> dict[Expr, float]:
+        """The largest parts that do not read this variable."""
+        parts = walk(*formulas, leaf=lambda x: name not in x.symbols)
+        return {x: self(x) for x in parts if name not in x.symbols}
 
     def of_terms(self, terms: Iterable[Term]) -> float:
-        sizes = (abs(term.coefficient * math.prod(map(self, term.factors))) for term in terms)
-        return sum(filter(is_size, sizes))
+        found = 0.0
+        for coefficient, factors, _ in terms:
+            size = abs(coefficient * math.prod(map(self, factors)))
+            found += size if size < math.inf else 0.0
+        return found
 
     def _evaluate(self, x: Expr, args: list[float]) -> float:
         if not x.args:
@@ -127,13 +136,15 @@ class Sizes:
     def _fill(self, names: Iterable[str]) -> list[str]:
         """Estimates these variables from the sizes that are known so far. Gives those that this gives a size."""
         at, sizes = Magnitudes(self.values, self._moving), {}
-        lifetimes: dict[str, float] = {}
 
+        @cache
         def lifetime(name: str) -> float:
-            if name not in lifetimes:
-                flux = at.of_terms([*self._terms.own[name], *self._terms.inflow[name]])
-                lifetimes[name] = self.values[name] / flux if flux and self.values[name] else math.inf
-            return lifetimes[name]
+            flux = self.values[name] and at.of_terms([*self._terms.own[name], *self._terms.inflow[name]])
+            return self.values[name] / flux if flux else math.inf
+
+        @cache
+        def shortest_lifetime(x: Expr) -> float:
+            return min(map(lifetime, self.given.keys() & x.symbols), default=math.inf)
 
         for name in names:
             inflow = self._terms.inflow[name]
@@ -142,12 +153,11 @@ class Sizes:
             balance, carried = self._balance(name, flux, at), 0.0
             self.guessed.discard(name)
             for term in inflow:
-                sources = {source for x in term.factors for source in x.symbols if source in self.given}
-                lasts = min(map(lifetime, sources), default=math.inf)
+                lasts = min(map(shortest_lifetime, term.factors), default=math.inf)
                 if lasts == math.inf and balance == math.inf:
                     self.guessed.add(name)
                     lasts = 1.0
-                carried += at.of_terms([term]) * lasts if at.of_terms([term]) else 0.0
+                carried += size * lasts if (size := at.of_terms([term])) else 0.0
             # An inflow that lasts for ever has its limit too, since a loss that is tiny at first may grow.
             self.carried[name] = carried if carried < math.inf else flux
             self.filled[name] = carried if balance == math.inf else min(balance, _LONGEST_FILLING * self.carried[name])
@@ -169,14 +179,15 @@ class Sizes:
             rate = sum(rest for rest, _ in parts)
             return flux / rate if rate else math.inf
         others = {y: self.values.get(y, 1.0) for _, factors in parts for x in factors for y in x.symbols}
+        fixed = at.of_parts_without(name, [x for _, factors in parts for x in factors])
         low, high = _LEAST_EXPONENT, _MOST_EXPONENT
         while high - low > 1:
             middle = (low + high) // 2
-            there = Magnitudes(others | {name: 10.0**middle}, self._moving)
+            there = Magnitudes(others | {name: 10.0**middle}, self._moving, fixed)
             own = sum(rest * abs(math.prod(map(there, factors))) for rest, factors in parts)
             # NaN comes from a quotient of powers, which overflow for large values and underflow for small ones.
             low, high = (low, middle) if own >= flux or (math.isnan(own) and middle > 0) else (middle, high)
         if high == _MOST_EXPONENT:
             return math.inf
-        there = Magnitudes(others | {name: 10.0**high}, self._moving)
+        there = Magnitudes(others | {name: 10.0**high}, self._moving, fixed)
         return 10.0**low if is_size(sum(rest * math.prod(map(there, x)) for rest, x in parts)) else math.inf

@@ -1,5 +1,6 @@
 """The values that a diffusion cannot cross, because its noise vanishes there or because it counts molecules."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -41,13 +42,22 @@ def _walls_of_noise(name: str, size: Expr, moving: Collection[str]) -> list[Wall
     return [*walls, *_walls_under_roots(name, size, moving)]
 
 
+def by_variable(noise: Sequence[Mapping[str, Expr]]) -> defaultdict[str, list[Expr]]:
+    """The sizes of each variable's noise, from those of each Wiener process."""
+    sizes = defaultdict(list)
+    for process in noise:
+        for name, size in process.items():
+            sizes[name].append(size)
+    return sizes
+
+
 def find_walls(noise: Sequence[Mapping[str, Expr]], stated: Collection[str], moving: Collection[str]) -> list[Wall]:
     """`stated` are the variables with `noise`. The others count molecules."""
     walls = []
-    for name in dict.fromkeys(name for process in noise for name in process):
+    for name, sizes in by_variable(noise).items():
         if name not in stated:
             walls.append(Wall(name, ZERO, ONE))
             continue
-        first, *others = (dict.fromkeys(_walls_of_noise(name, p[name], moving)) for p in noise if name in p)
+        first, *others = (dict.fromkeys(_walls_of_noise(name, size, moving)) for size in sizes)
         walls += [wall for wall in first if all(wall in other for other in others)]
     return walls

@@ -11,57 +11,72 @@ FORMAT_VERSION: Final = 2
 class Continuation(BaseModel):
     """Where the runs of a result went on from."""
 
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, ser_json_inf_nan="strings")
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
 
-    part: int
-    """How many parts of each run came before this one."""
-    origin: float
-    """The time at which the first part started."""
-    given: list[str]
-    """The `parameters` that the job gave itself. The others came from the source."""
-    swept: list[str]
-    """The columns of the table of runs that hold what earlier parts swept."""
-    digest: str
-    """Of the states that the runs went on from."""
-    source: "Manifest | None"
-    """The source's manifest. What is kept of its tables has names that start with `source/`."""
+    part: int = Field(description="How many parts of each run came before this one.")
+    origin: float = Field(description="The time at which the first part started.")
+    given: list[str] = Field(description="The `parameters` that the job gave itself. The others came from the source.")
+    swept: list[str] = Field(description="The columns of the table of runs that hold what earlier parts swept.")
+    digest: str = Field(description="Of the states that the runs went on from.")
+    source: "Manifest | None" = Field(
+        description="The source's manifest. What is kept of its tables has names that start with `source/`."
+    )
 
 
 class Manifest(BaseModel):
     """The origin of a result of sbmlabm, stored beside its tables as manifest.json."""
 
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, ser_json_inf_nan="strings")
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
 
-    format_version: Literal[1, 2] = FORMAT_VERSION
-    """The version of this file's format and of the folder's layout."""
-    checksum: str | None = Field(default=None, exclude=True)
-    """From format 2 on, the CRC-32 of the rest of this file."""
-    seed: int
-    """The root seed. Each run's own seed is in the table of runs."""
-    runs_planned: int
-    """The number of runs in the whole job. The table of runs has a row for each that has finished."""
-    parameters: dict[str, float] = Field(default_factory=dict)
-    """Values that replaced the model's own in every run, by top-level parameter or Type.id."""
-    versions: dict[str, str] = Field(default_factory=dict)
-    """The versions of Python, sbmlabm and the libraries that affect its numbers."""
-    model: dict[str, Any]
-    """The model as in a model file, with the job's options applied. Its files are in `sbml` and the tables below."""
-    sweep_is_table: bool = False
-    """Whether the lists in the model's `sweep` are the columns of a table, and not values to combine."""
-    sbml: dict[str, str] = Field(default_factory=dict)
-    """Each type's SBML document, after flattening, `extend` and `remove`."""
-    initial_tables: dict[int, dict[str, list[float]]] = Field(default_factory=dict)
-    """The columns of each initial table, by its position in the model's `initial`."""
-    curve_tables: dict[str, dict[Literal["x", "y"], list[float]]] = Field(default_factory=dict)
-    """The points of each curve, by its name."""
-    space_tables: dict[Literal["network", "sites"], dict[str, list[int | float | str]]] = Field(default_factory=dict)
-    """The columns of the space's edges and of its sites, where those were tables."""
-    functions: dict[str, str] = Field(default_factory=dict)
-    """A digest of each Python function in the model, by its place. The functions themselves are not stored."""
-    continuation: Continuation | None = None
-    """What the runs went on from, if the job had `continue_from`."""
-    tables: dict[str, dict[str, str | list[str]]] = Field(default_factory=dict)
-    """Each table's columns, with the name of a column's NumPy type or, for text, its possible values."""
+    format_version: Literal[1, 2] = Field(
+        default=FORMAT_VERSION, description="The version of this file's format and of the folder's layout."
+    )
+    checksum: str | None = Field(
+        default=None, exclude=True, description="From format 2 on, the CRC-32 of the rest of this file."
+    )
+    seed: int = Field(description="The root seed. Each run's own seed is in the table of runs.")
+    runs_planned: int = Field(
+        description="The number of runs in the whole job. The table of runs has a row for each that has finished."
+    )
+    parameters: dict[str, float] = Field(
+        default_factory=dict,
+        description="Values that replaced the model's own in every run, by top-level parameter or Type.id.",
+    )
+    versions: dict[str, str] = Field(
+        default_factory=dict, description="The versions of Python, sbmlabm and the libraries that affect its numbers."
+    )
+    model: dict[str, Any] = Field(
+        description="The model as in a model file, with the job's options applied. Its files are in "
+        "`sbml` and the tables below.",
+    )
+    sweep_is_table: bool = Field(
+        default=False,
+        description="Whether the lists in the model's `sweep` are the columns of a table, and not values to combine.",
+    )
+    sbml: dict[str, str] = Field(
+        default_factory=dict, description="Each type's SBML document, after flattening, `extend` and `remove`."
+    )
+    initial_tables: dict[int, dict[str, list[float]]] = Field(
+        default_factory=dict, description="The columns of each initial table, by its position in the model's `initial`."
+    )
+    curve_tables: dict[str, dict[Literal["x", "y"], list[float]]] = Field(
+        default_factory=dict, description="The points of each curve, by its name."
+    )
+    space_tables: dict[Literal["network", "sites"], dict[str, list[int | float | str]]] = Field(
+        default_factory=dict, description="The columns of the space's edges and of its sites, where those were tables."
+    )
+    functions: dict[str, str] = Field(
+        default_factory=dict,
+        description="A digest of each Python function in the model, by its place. The functions "
+        "themselves are not stored.",
+    )
+    continuation: Continuation | None = Field(
+        default=None, description="What the runs went on from, if the job had `continue_from`."
+    )
+    tables: dict[str, dict[str, str | list[str]]] = Field(
+        default_factory=dict,
+        description="Each table's columns, with the name of a column's NumPy type or, for text, its possible values.",
+    )
 
     @property
     def swept(self) -> list[str]:

@@ -16,7 +16,8 @@ _SIMULATED_PACKAGES = ("comp", "distrib", "l3v2extendedmath")
 _KEEPS, _LEVEL = "keepsConcentration", "logicalLevel"
 _NAMESPACE = "urn:sbmlabm"
 _FAST = "fast"
-_OPERATORS, _PROSE = ("apply", "piecewise"), ("notes", "RDF")
+_OPERATORS, _PROSE = ("apply", "piecewise"), ("notes", "annotation")
+_MEANINGFUL = (_NAMESPACE, "http://sbml.org/annotations", "http://projects.eml.org")  # the last can give ids
 
 
 def is_xml(text: str) -> bool:
@@ -29,7 +30,7 @@ def declared(text: str) -> str:
 
 
 def parse(text: str, prose: bool = True) -> Any:
-    """Without the `prose`, which is most of a published model, it is read several times as fast."""
+    """The `prose` is the notes and annotations that change no result, which are most of a published model."""
     text = declared(text)
     if (outline := screen(text)).root != "sbml":
         raise ModelError(f"This is XML, but not SBML: its first element is <{outline.root}>.")
@@ -74,13 +75,14 @@ class Outline:
     root: str = ""
     required: list[str] = field(default_factory=list)  # the namespaces of the packages that the root requires
     used: set[str] = field(default_factory=set)  # the namespaces of all other attributes, and of all elements
-    prose: list[tuple[int, int]] = field(default_factory=list)  # notes and RDF: the bytes at which both tags start
+    prose: list[tuple[int, int]] = field(default_factory=list)  # the bytes at which the two tags of each start
 
 
 def screen(text: str) -> Outline:
     """Refuses entities, and what libsbml would overflow its stack on: deep nesting, and sums that it nests itself."""
     parser, outline, names = expat.ParserCreate(namespace_separator=" "), Outline(), set[str]()
     around = [[0, 0, 0]]  # of each open element: its first byte, its children, and the most operands on a way down
+    last_meaningful = 0
 
     def start_root(name: str, attributes: dict[str, str]) -> None:
         outline.root, parser.StartElementHandler = name.rpartition(" ")[2], start
@@ -89,6 +91,9 @@ def screen(text: str) -> Outline:
         start(name, {key: value for key, value in attributes.items() if key not in flags})
 
     def start(name: str, attributes: dict[str, str]) -> None:
+        nonlocal last_meaningful
+        if name.startswith(_MEANINGFUL):
+            last_meaningful = parser.CurrentByteIndex
         names.add(name)
         names.update(attributes)
         limits.NESTING.check(len(around))
@@ -101,7 +106,7 @@ def screen(text: str) -> Outline:
             return
         if (name := name.rpartition(" ")[2]) in _OPERATORS:
             limits.MATH_OPERANDS.check(operands := operands + children - 1)
-        elif name in _PROSE:
+        elif name in _PROSE and last_meaningful < first_byte:
             while outline.prose and outline.prose[-1][0] > first_byte:
                 outline.prose.pop()
             outline.prose.append((first_byte, parser.CurrentByteIndex))

@@ -12,6 +12,7 @@ from sbmlabm.dynamics.steppers.diffusion import Diffusion
 from sbmlabm.expressions.intervals import Signs
 from sbmlabm.expressions.roots import radicands
 from sbmlabm.expressions.tree import INF, draw, fold, where
+from sbmlabm.plan.walls import by_variable
 
 
 def _not_finite(equations: Equations, name: str) -> str:
@@ -20,14 +21,14 @@ def _not_finite(equations: Equations, name: str) -> str:
 
 def _require_real_roots(f: Function, equations: Equations) -> None:
     """A diffusion may overshoot a zero of its own noise that is no wall, as in `sqrt(1 - x - y)`, and nothing else."""
-    motion = equations.motion
+    motion, noise = equations.motion, by_variable(equations.motion.noise)
     has_stepped, signs = equations.view.stored(LONGEST_STEP) > 0, Signs(lambda x: False)
     for name in motion.solved:
-        for base in radicands(motion.drift[name], *(p[name] for p in motion.noise if name in p)):
+        for base in radicands(motion.drift[name], *noise[name]):
             read = sorted(base.symbols & motion.diffusing)
             if not read or signs(base):
                 continue
-            is_own = all(base in radicands(*(p[x] for p in motion.noise if x in p)) for x in read)
+            is_own = all(base in radicands(*noise[x]) for x in read)
             within = [wall.room(equations.start[wall.name]) >= 0 for wall in motion.walls if wall.name in read]
             value, what = equations.here(base), _not_finite(equations, name)
             f.require(

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Mapping
 
-from sbmlabm.codegen.bridges import with_safe_roots
+from sbmlabm.codegen.bridges import safe_roots
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.words import T, argument
 from sbmlabm.expressions.intervals import Encloser, Range, hull
 from sbmlabm.expressions.tree import INF, Expr, apply, total, where
+from sbmlabm.plan.walls import by_variable
 
 GUESS = argument("guess")
 REACH = 3.5  # standard deviations that a step is taken to stay within
@@ -27,20 +28,17 @@ class Equations:
     def __init__(self, code: TypeCode) -> None:
         self.code, self.motion, self.view = code, code.motion, code.view
         motion, view, solved = code.motion, code.view, code.motion.solved
-        self.drift = {name: with_safe_roots(motion.drift[name], motion) for name in solved}
-        self.noise = [
-            {name: with_safe_roots(x, motion) for name, x in process.items()} for process in self.motion.noise
-        ]
+        safe = safe_roots(motion)
+        self.drift = {name: safe(motion.drift[name]) for name in solved}
+        self.noise = [{name: safe(x) for name, x in process.items()} for process in motion.noise]
+        self.noise_of = by_variable(self.noise)
         self.start = {name: view.stored(name) for name in solved}
         for wall in self.motion.walls:  # a step that ended at a wall did so exactly
             value = self.start[wall.name]
             self.start[wall.name] = where(abs(wall.room(value)) <= view.bridges.rounding(wall), wall.position, value)
         self.here = self.at(T, self.start)
         self.slope = {name: self.here(rate) for name, rate in self.drift.items()}
-        self.variance = {name: total(self.here(x) ** 2 for x in self.noise_of(name)) for name in solved}  # per time
-
-    def noise_of(self, name: str) -> list[Expr]:
-        return [process[name] for process in self.noise if name in process]
+        self.variance = {name: total(self.here(x) ** 2 for x in self.noise_of[name]) for name in solved}  # per time
 
     def at(self, t: Expr, values: Mapping[str, Expr]) -> Callable[[Expr], Expr]:
         return self.code.reader.at(t, given=values)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from sbmlabm.codegen.bridges import within_walls
+from sbmlabm.codegen.bridges import WithinWalls
 from sbmlabm.codegen.diffusions.equations import Equations, sqrt
 from sbmlabm.codegen.words import T
 from sbmlabm.expressions.calculus import Derivative
-from sbmlabm.expressions.tree import ZERO, Expr, draw, fold, substitute, where
-from sbmlabm.plan.walls import Wall
+from sbmlabm.expressions.tree import ZERO, Expr, draw, fold, substitute, total, where
+from sbmlabm.plan.walls import Wall, by_variable
 
 
 def _holds(equations: Equations, wall: Wall) -> Expr:
@@ -29,12 +29,13 @@ def coefficients(equations: Equations, h: Expr) -> dict[str, tuple[Expr, Expr, E
     """Of the parabola that each variable follows through a step, apart from its Brownian bridge."""
     start, drifted, motion = equations.start, equations.drifted(h), equations.motion
     holds = {wall: _holds(equations, wall) for wall in motion.walls}
-    ahead, kicks = equations.at(T + h, drifted), dict.fromkeys(start, ZERO)
+    ahead, within_walls, moves = equations.at(T + h, drifted), WithinWalls(drifted, holds, motion), []
     for process in equations.noise:
         sizes = {name: (equations.here(x) + ahead(x)) / 2 for name, x in process.items()}
-        increment = within_walls(sqrt(h) * draw("normal"), sizes, drifted, holds, motion)
+        increment = within_walls(sqrt(h) * draw("normal"), sizes)
         slopes = _noise_slopes(equations, process, h)
-        kicks |= {x: kicks[x] + sizes[x] * increment + slopes[x] * (increment**2 - h) / 2 for x in process}
+        moves.append({x: sizes[x] * increment + slopes[x] * (increment**2 - h) / 2 for x in process})
+    kicks = dict.fromkeys(start, ZERO) | {name: total(terms) for name, terms in by_variable(moves).items()}
     predicted = equations.at(T + h, {name: drifted[name] + kicks[name] for name in start})
     linear = {name: equations.slope[name] * h + kicks[name] for name in start}
     bend = {name: (predicted(rate) - equations.slope[name]) * (h / 2) for name, rate in equations.drift.items()}

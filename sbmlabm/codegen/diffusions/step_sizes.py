@@ -4,11 +4,12 @@ Some limits fall to zero at a point, as where noise vanishes. Those stop at a sh
 """
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from sbmlabm.codegen.diffusions.equations import GUESS, REACH, Equations, finite_or_zero, sqrt
 from sbmlabm.codegen.layout import LONGEST_STEP
 from sbmlabm.codegen.words import T
-from sbmlabm.expressions.calculus import derivative
+from sbmlabm.expressions.calculus import derivative, gradients
 from sbmlabm.expressions.intervals import greatest, least
 from sbmlabm.expressions.tree import INF, ZERO, Expr, total, walk, where
 
@@ -24,11 +25,14 @@ _MOLECULES_PER_STEP, _FEW_MOLECULES = 0.125, 6  # the standard deviation, as a s
 def _has_features(x: Expr, names: Collection[str]) -> bool:
     """Whether it may level off, step or turn as these variables change. Sums, products and powers of them do not."""
 
+    def is_still(y: Expr) -> bool:
+        return y.symbols.isdisjoint(names)
+
     def is_plain(y: Expr) -> bool:
-        by_constant = y.op in ("div", "pow") and y.args[1].symbols.isdisjoint(names)
+        by_constant = y.op in ("div", "pow") and is_still(y.args[1])
         return by_constant or y.op in ("sym", "add", "sub", "neg", "mul", "sqrt", "abs", "min", "max")
 
-    return not all(is_plain(y) for y in walk(x) if not y.symbols.isdisjoint(names))
+    return not all(is_plain(y) for y in walk(x, leaf=is_still) if not is_still(y))
 
 
 def _is_linear(x: Expr, names: Collection[str]) -> bool:
@@ -40,6 +44,9 @@ class StepSizes:
         self._equations, motion, view = equations, equations.motion, equations.view
         self._diffusing = [name for name in equations.start if name in motion.diffusing]
         self._stated = [name for name in self._diffusing if name in motion.type.noisy]
+        self._slopes = dict(
+            zip(equations.drift.values(), gradients([*equations.drift.values()], equations.drift), strict=True)
+        )
         self._first = _FIRST_STEP * GUESS
         self._longest = view.stored(LONGEST_STEP)
         # A jump or a write may have undone what earlier steps built up.
@@ -48,13 +55,16 @@ class StepSizes:
     def _finest(self, share: float) -> Expr:
         return where(self._longest > 0, self._longest, self._first) * share
 
+    def _slope(self, x: Expr, name: str) -> Expr:
+        return self._slopes[x].get(name, ZERO) if x in self._slopes else derivative(x, name)
+
     def _fastest_relaxation(self) -> Expr:
         """A bound on the Jacobian's eigenvalues that does not depend on the variables' units."""
         drift, rows = self._equations.drift, []
         for x, rate in drift.items():
             loops = [y for y in sorted(rate.symbols & drift.keys()) if y != x and x in drift[y].symbols]
-            both_ways = (sqrt(abs(derivative(rate, y) * derivative(drift[y], x))) for y in loops)
-            rows.append(finite_or_zero(self._equations.here(abs(derivative(rate, x)) + total(both_ways))))
+            both_ways = (sqrt(abs(self._slope(rate, y) * self._slope(drift[y], x))) for y in loops)
+            rows.append(finite_or_zero(self._equations.here(abs(self._slope(rate, x)) + total(both_ways))))
         return greatest(*rows)
 
     def _limits_of_noise(self) -> Iterator[Expr]:
@@ -62,7 +72,7 @@ class StepSizes:
         equations = self._equations
         for name in self._diffusing:
             if name in self._stated:
-                growth = total(derivative(x, name) ** 2 for x in equations.noise_of(name))
+                growth = total(derivative(x, name) ** 2 for x in equations.noise_of[name])
                 if growth is not ZERO:
                     limit = _RELATIVE_VARIANCE_PER_STEP / finite_or_zero(equations.here(growth))
                     is_silent = (self._longest <= 0) & (equations.variance[name] <= 0)
@@ -75,11 +85,15 @@ class StepSizes:
     def _passed_on(self, x: Expr, name: str) -> Expr:
         """How fast the other variables' noise changes a formula of this one. Infinite if slopes cannot tell."""
         equations = self._equations
-        others = [other for other in self._diffusing if other != name and other in x.symbols]
+        others = sorted(x.symbols & equations.motion.diffusing - {name})
         if _has_features(x, set(others).intersection(self._stated)):
             return INF
-        rate = total(abs(equations.here(derivative(x, y))) * sqrt(equations.variance[y]) for y in others)
+        rate = total(abs(equations.here(self._slope(x, y))) * sqrt(equations.variance[y]) for y in others)
         return rate if _is_linear(x, set(others).intersection(self._stated)) else where(rate > 0, rate, INF)
+
+    @cached_property
+    def _coupling(self) -> list[tuple[Expr, float]]:
+        return list(self._limits_of_coupling())
 
     def _limits_of_coupling(self) -> Iterator[tuple[Expr, float]]:
         """The steps in which noise that a variable gets from others is small beside its own, each with a ramp.
@@ -92,27 +106,28 @@ class StepSizes:
             if (passed := self._passed_on(rate, name)) is not ZERO:
                 yield where(passed <= 0, INF, 2 * _RELAXATION_PER_STEP * own / passed), _RAMP_FOR_DRIFT
             if name in self._stated:
-                passed = total(self._passed_on(x, name) ** 2 for x in equations.noise_of(name))
+                passed = total(self._passed_on(x, name) ** 2 for x in equations.noise_of[name])
                 if passed is not ZERO:
                     yield where(passed <= 0, INF, _RELATIVE_VARIANCE_PER_STEP * own**2 / passed), _RAMP_FOR_NOISE
 
     def proposal(self) -> Expr:
         limits = [_RELAXATION_PER_STEP / self._fastest_relaxation(), *self._limits_of_noise()]
-        return least(*limits, *(greatest(limit, self._ramp) for limit, _ in self._limits_of_coupling()))
+        return least(*limits, *(greatest(limit, self._ramp) for limit, _ in self._coupling))
 
     def _errors(self, h: Expr) -> Iterator[Expr]:
         """From how much the drift and the noise change along the step that the drift alone would take."""
         equations, drifted = self._equations, self._equations.drifted(h)
         start, slope = equations.start, equations.slope
+        ahead, unmoved = equations.at(T + h, drifted), equations.at(T + h, start)
         for name, rate in equations.drift.items():
             size = abs(start[name]) + abs(slope[name]) * h + sqrt(equations.variance[name] * h)
-            scale, change = equations.motion.scales[name].typical, equations.at(T + h, drifted)(rate) - slope[name]
+            scale, change = equations.motion.scales[name].typical, ahead(rate) - slope[name]
             stated = name in self._stated
             least_size = where(equations.variance[name] > 0 if stated else ZERO, 0, _NEGLIGIBLE * scale)
             yield abs(change) * h / (2 * _DRIFT_ERROR * (size + least_size))
-            later = equations.at(T + h, drifted | {name: start[name]} if stated else start)
+            later = equations.at(T + h, drifted | {name: start[name]}) if stated else unmoved
             negligible = (_NEGLIGIBLE_NOISE if stated else _NEGLIGIBLE) * (size + scale) / sqrt(h)
-            for x in equations.noise_of(name):
+            for x in equations.noise_of[name]:
                 now = equations.here(x)
                 yield (abs(later(x) - now) / (_NOISE_CHANGE * abs(now) + negligible)) ** 2
 
@@ -130,7 +145,7 @@ class StepSizes:
         """A formula that changes little more over twice the reach of the noise has a feature within it."""
         equations = self._equations
         near, far = (equations.over_noise(h, reach, self._stated) for reach in (REACH, 2 * REACH))
-        for x in (*equations.drift.values(), *(x for name in self._stated for x in equations.noise_of(name))):
+        for x in (*equations.drift.values(), *(x for name in self._stated for x in equations.noise_of[name])):
             if _has_features(x, self._stated):
                 width, wider = near(x).hi - near(x).lo, far(x).hi - far(x).lo
                 yield where((width < INF) & (width <= 0.75 * wider + 1e-9 * near(x).magnitude), 1.25, 0.5)
@@ -140,7 +155,7 @@ class StepSizes:
         equations = self._equations
         for name in self._stated:
             over, reach = equations.over_noise(h, REACH, [name]), REACH * sqrt(equations.variance[name] * h)
-            for x in (equations.drift[name], *equations.noise_of(name)):
+            for x in (equations.drift[name], *equations.noise_of[name]):
                 if not _is_linear(x, [name]):
                     change = over(x).hi - over(x).lo
                     slope = where(change > 1e-9 * over(x).magnitude, change / (2 * reach), 0)
@@ -160,6 +175,6 @@ class StepSizes:
     def memory(self, h: Expr) -> dict[Expr, Expr]:
         """The stores that note a step of size h."""
         stores = {self._longest: greatest(self._longest, h)}
-        if ramps := [ramp for _, ramp in self._limits_of_coupling()]:
+        if ramps := [ramp for _, ramp in self._coupling]:
             stores[self._equations.view.field("ramp")] = greatest(self._ramp, h * (1 + min(ramps)))
         return stores

@@ -34,7 +34,8 @@ def _evaluator(formulas: Sequence[Expr], names: Sequence[str]) -> tuple[Callable
     """A function of the values of these names, and its number of operations. What else they read is NaN."""
     order = list(walk(*formulas))
     fixed = {x: x.value if x.op == "num" else math.nan for x in order}
-    given = [(x, names.index(x.value)) for x in order if x.op == "sym" and x.value in names]
+    places = {name: place for place, name in enumerate(names)}
+    given = [(x, places[x.value]) for x in order if x.op == "sym" and x.value in places]
     steps = [x for x in order if x.op in OPERATORS or x.op in LOOKUPS]
 
     def evaluate(*point: float) -> np.ndarray:
@@ -54,7 +55,8 @@ def effort_of(plan: Plan, type_plan: TypePlan) -> Effort | None:
         return None
     typical = typical_value(plan.spec.parameters, num(run.start))
     start = {name: typical(x) for name, x in first_states(plan, type_plan.type)[0].items()}
-    names = [x for x in start if x in motion.drift or any(x in jump.changes for jump in jumps)]
+    changing = set(motion.drift).union(*(jump.changes for jump in jumps))
+    names = {name: row for row, name in enumerate(x for x in start if x in changing)}
     constants = {PARAMETER + name: num(x) for name, x in plan.spec.parameters.items()}
     put_in = substitution(constants | {name: x for name, x in start.items() if name not in names})
     in_time = substitution(motion.switches)
@@ -63,7 +65,10 @@ def effort_of(plan: Plan, type_plan: TypePlan) -> Effort | None:
         [put_in(write_out(x)) for x in (*(j.propensity for j in jumps), *drifts)], [NOW, *names]
     )
     at_start = substitution(start)
-    changes = np.array([[typical(at_start(j.changes.get(name, ZERO))).value for j in jumps] for name in names])
+    changes = np.zeros((len(names), len(jumps)))
+    for column, jump in enumerate(jumps):
+        for name in jump.changes.keys() & names.keys():
+            changes[names[name], column] = typical(at_start(jump.changes[name])).value
     return _integrate(evaluate, operations, changes, np.array([start[x].value for x in names]), run.start, run.until)
 
 
@@ -72,7 +77,7 @@ def _integrate(
 ) -> Effort | None:
     from scipy.integrate import LSODA  # slow to import
 
-    count = changes.shape[1]
+    count, is_changed, is_used_up = changes.shape[1], changes != 0, (changes < 0).any(axis=1)
 
     def slopes(t: float, y: np.ndarray) -> np.ndarray:
         values = evaluate(t, *y)
@@ -80,7 +85,7 @@ def _integrate(
 
     def rates(t: float, y: np.ndarray) -> np.ndarray:
         each = evaluate(t, *y)[:count].clip(0)
-        return np.array([each, each * changes[(y < _ABUNDANT) & (changes < 0).any(axis=1)].any(axis=0)])
+        return np.array([each, each * is_changed[(y < _ABUNDANT) & is_used_up].any(axis=0)])
 
     with warnings.catch_warnings(action="ignore"):
         if until <= start or not np.isfinite([*y, *slopes(start, y)]).all():

@@ -84,13 +84,12 @@ def _net_rates(type_plan: TypePlan) -> Iterator[str]:
 
 def _counts(plan: Plan, type_plan: TypePlan) -> Iterator[str]:
     agent_type, jumps = type_plan.type, type_plan.motion.jumps
-    jumping = [
-        name for name in agent_type.variables if name in agent_type.discrete and any(name in j.changes for j in jumps)
-    ]
-    states = first_states(plan, agent_type)
+    start = first_states(plan, agent_type)[0]
     for jump in jumps:
-        used = [name for name in jumping if name in jump.changes and at_start(plan, jump.changes[name], states[0]) < 0]
-        if lacking := [name for name in used if at_start(plan, jump.propensity, states[0] | {name: ZERO}) > 0]:
+        used = [
+            x for x, change in jump.changes.items() if x in agent_type.discrete and at_start(plan, change, start) < 0
+        ]
+        if lacking := [x for x in used if at_start(plan, substitute(jump.propensity, {x: ZERO}), start) > 0]:
             yield (
                 f"In {agent_type.name}, {jump.label} uses up {listed(lacking)}, but its rate is "
                 f"not 0 when there is none. "
