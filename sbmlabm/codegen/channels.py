@@ -6,6 +6,7 @@ from itertools import accumulate
 from sbmlabm.codegen.agent_types import rate_of
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.features import Features, without_nan
+from sbmlabm.codegen.function import SteadyFunction
 from sbmlabm.codegen.local_channels import LocalWriter
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rates import prepared, require_rate
@@ -122,7 +123,7 @@ class _Writer:
         put(struct, columns=module.array([columns.get(member.index, NONE) for member in inputs], int))
         put(struct, featured=module.array([member.index in featured for member in inputs], int))
         if channel.sampler is not Sampler.UNIFORM:
-            with module.define(struct, "unit") as f:
+            with module.define(struct, "unit", writer=SteadyFunction) as f:
                 f.finish(self._population_bound()[0])
         if channel.time_parts:
             with module.define(struct, "enclose_time") as f:
@@ -201,7 +202,7 @@ def define_channels(
     for writer in writers:
         writer.define()
     if writers:
-        with module.define(module.program, "weigh") as f:
+        with module.define(module.program, "weigh", writer=SteadyFunction) as f:
             sums = list(accumulate(writer.weight() for writer in writers))
             f.compute(*sums)
             f.write(Pointer("sums"), 0, sums)

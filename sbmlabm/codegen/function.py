@@ -10,7 +10,18 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sbmlabm.codegen.curves import SEARCHES, search_call, written_out
-from sbmlabm.codegen.operators import ARITHMETIC, PLAIN, call_address, instruction, is_costly, power, select
+from sbmlabm.codegen.operators import (
+    ARITHMETIC,
+    INTEGER_PREDICATES,
+    PLAIN,
+    branch,
+    call_address,
+    instruction,
+    is_costly,
+    power,
+    quick_gated,
+    select,
+)
 from sbmlabm.codegen.pasts import CALLS
 from sbmlabm.codegen.words import CURSOR, RUN, STATE, Place, Pointer, Register, Word, argument, indexed
 from sbmlabm.expressions.functions import LOOKUPS
@@ -23,6 +34,7 @@ from sbmlabm.native.workspace import Run
 Message = Callable[[float, float], str]  # of a value and a detail
 _DEEPEST_BRANCH = 100  # each takes frames of Python's stack; below it, both arms of a choice are worked out
 _LONGEST_BLOCK = 250  # lines. In a draft, LLVM's time grows as the square of a block's; otherwise it joins them again
+_LINES_WITH_BRANCHES = 1000  # after so many, branches that only save a little waiting are not worth compiling
 _TYPES = {float: "double", int: "i64", bool: "i64", None: "void"}
 _FAULT = [Place(RUN, 0, Run).field(name) for name in ("fault", "fault_value", "fault_detail")]
 
@@ -255,8 +267,13 @@ class Function:
             return str(int(x.value))
         return self._values[x].integer or self._emit(f"fptosi double {self._number(x)} to i64")
 
+    def _is_integer(self, x: Expr) -> bool:
+        return abs(x.value) < 2**53 and x.value % 1 == 0 if x.op == "num" else self._values[x].integer is not None
+
     def _condition(self, x: Expr) -> str:
-        name, boolean, _ = self._values[x]
+        name, boolean, integer = self._values[x]
+        if integer and self.types is PLAIN:
+            return self._emit(f"icmp ne i64 {integer}, 0")
         return name if boolean else instruction(self._emit, "ne", [name, self.types.literal(0)], self.types)
 
     def _is_costly(self, x: Expr) -> bool:
@@ -376,6 +393,10 @@ class Function:
         if op == "if":
             yes, no = self._number(args[1]), self._number(args[2])
             return Value(select(self._emit, self._condition(args[0]), yes, no, self.types))
+        if op in INTEGER_PREDICATES and self.types is PLAIN and all(map(self._is_integer, args)):
+            return Value(self._emit(f"icmp {INTEGER_PREDICATES[op]} i64 {', '.join(map(self._integer, args))}"), True)
+        if op == "gated" and self.types is PLAIN and len(self.lines) < _LINES_WITH_BRANCHES:
+            return Value(quick_gated(self._emit, [self._number(arg) for arg in args]))
         if op in ("and", "or", "not"):
             tests = [*map(self._condition, args), self.types.true]
             return Value(self._emit(f"{'xor' if op == 'not' else op} {self.types.truth} {tests[0]}, {tests[1]}"), True)
@@ -389,3 +410,14 @@ class Function:
             whole = self._emit(f"load i64, ptr {address}")
             return Value(self._emit(f"sitofp i64 {whole} to double"), integer=whole)
         return Value(self._emit(f"load {self.types.number}, ptr {address}, align 8"))
+
+
+class SteadyFunction(Function):
+    """One whose choices nearly always go as they did in the last call, and most often to the arm with work to do."""
+
+    def _operate(self, x: Expr) -> Value:
+        if x.op != "if" or self._is_held(x) or len(self.lines) >= _LINES_WITH_BRANCHES:
+            return super()._operate(x)
+        test, yes, no = x.args
+        likely = no.op == "num" or bool(yes.args and not no.args)
+        return Value(branch(self._emit, self._condition(test), self._number(yes), self._number(no), likely))

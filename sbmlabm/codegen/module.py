@@ -28,7 +28,7 @@ S = TypeVar("S", bound=Struct)
 _LONG_FOR_COLD, _LONG_FOR_HOT = 500, 60_000
 _DRAFTED_FROM = 1500  # lines, which take 0.03 s to compile with register allocation, and a quarter of that without
 _PATIENCE_PER_LINE = 6e-6  # seconds of running, a third of the time that the line then takes to compile
-_WEIGHTS = '!0 = !{!"branch_weights", i32 2000, i32 1}'
+_WEIGHTS = '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}'
 
 
 class _Written(NamedTuple):

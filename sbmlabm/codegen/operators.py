@@ -35,6 +35,7 @@ IN_LANES = Types(f"<{LANES} x double>", f"<{LANES} x i1>", f"v{LANES}f64", "spla
 
 ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _PREDICATES = {"lt": "olt", "le": "ole", "eq": "oeq", "ne": "une"}
+INTEGER_PREDICATES = {"lt": "slt", "le": "sle", "eq": "eq", "ne": "ne"}
 _INTRINSICS = {"abs": "llvm.fabs", "sqrt": "llvm.sqrt", "floor": "llvm.floor", "ceil": "llvm.ceil"}
 _CALLED = [name for name in (*C_LIBRARY, "tgamma") if name not in _INTRINSICS]
 _LARGEST_MULTIPLIED_OUT = 16
@@ -89,6 +90,18 @@ def power(emit: Emit, base: str, exponent: float, types: Types = PLAIN) -> str:
 
 def select(emit: Emit, test: str, yes: str, no: str, types: Types) -> str:
     return emit(f"select {types.truth} {test}, {types.number} {yes}, {types.number} {no}")
+
+
+def branch(emit: Emit, test: str, yes: str, no: str, likely: bool) -> str:
+    """A choice that nearly always goes one way. LLVM makes it a jump, so what follows need not wait for the test."""
+    return emit(f"select i1 {test}, double {yes}, double {no}, !prof !{0 if likely else 1}")
+
+
+def quick_gated(emit: Emit, args: Sequence[str]) -> str:
+    """The plain product is right unless it is NaN, or a zero with a sign."""
+    product = instruction(emit, "mul", args)
+    is_nan, unsigned = instruction(emit, "ne", [product] * 2), instruction(emit, "add", [product, PLAIN.literal(0)])
+    return branch(emit, is_nan, instruction(emit, "gated", args), unsigned, likely=False)
 
 
 def instruction(emit: Emit, op: str, args: Sequence[str], types: Types = PLAIN) -> str:

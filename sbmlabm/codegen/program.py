@@ -12,6 +12,7 @@ from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rules import define_founders, define_rule
 from sbmlabm.codegen.sampling import define_sample
 from sbmlabm.codegen.space import SpaceCode
+from sbmlabm.native.lean import is_lean
 from sbmlabm.native.memory import NEVER
 from sbmlabm.native.program import Founders
 from sbmlabm.native.state import HistoryEntry
@@ -59,6 +60,7 @@ class CompiledModel(ModelCode):
     def finish(self) -> None:
         self.module.define_setup(self.at_setup)
         self.module.compile()
+        put(self.module.program, is_lean=is_lean(self.module.parts))
 
     def _fill_program(self) -> None:
         program, plan, types = self.module.program, self.plan, self.type_structs

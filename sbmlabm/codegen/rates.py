@@ -6,12 +6,14 @@ from itertools import accumulate
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.function import Function, Message
 from sbmlabm.codegen.module import put
+from sbmlabm.codegen.operators import is_costly
 from sbmlabm.codegen.words import END, Pointer, T
+from sbmlabm.dynamics.thinning import FEW_CANDIDATES
 from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import lift_gates
 from sbmlabm.expressions.hazards import write_out_for_bounds
-from sbmlabm.expressions.intervals import Range, Signs, least
-from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, fold, total, where
+from sbmlabm.expressions.intervals import Range, Signs, greatest, least
+from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, fold, sym, symbols_of, total, truth, walk, where
 from sbmlabm.native.agent_types import Intensity
 from sbmlabm.plan.flows import is_smooth
 
@@ -27,10 +29,17 @@ def prepared(rate: Expr, signs: Signs) -> Expr:
     return lift_gates(Rewriter(drop_decided)(write_out_for_bounds(rate)))
 
 
+def _rising(code: TypeCode, formulas: Sequence[Expr]) -> dict[str, Range]:
+    """The closed forms that never fall, so that each end of their range takes only one value."""
+    motion, first, last = code.motion, code.reader.at(T), code.reader.at(END)
+    names = [] if motion.leaping else [name for name in symbols_of(formulas) if name in motion.flows]
+    return {name: Range(first(sym(name)), last(sym(name))) for name in names if code.plan.signs(motion.drift[name])}
+
+
 def enclosed(code: TypeCode, formulas: Sequence[Expr]) -> list[Range]:
     """Their ranges from T to END. Where one dips below zero but its slope keeps a sign, its ends decide."""
     motion, signs = code.motion, code.plan.signs
-    over, ranges = code.reader.over(T, END, signs), []
+    over, ranges = code.reader.over(T, END, signs, _rising(code, formulas)), []
     slope = Derivative(motion.velocities)
     for x in formulas:
         ranges.append(over(x))
@@ -72,17 +81,34 @@ def define_rates(code: TypeCode, struct: Intensity, rates: Sequence[tuple[Expr, 
         f.finish(sums[-1])
 
 
+def _has_floors(code: TypeCode, formulas: Sequence[Expr]) -> bool:
+    """Whether a candidate below the least rates fires without a look at the rates.
+
+    That pays only if they are costly. It needs bounds that are certain, and rates that are not roadrunner's.
+    """
+    motion = code.motion
+    if motion.on_roadrunner or motion.noise or motion.leaping:
+        return False
+    return any(map(is_costly, walk(*map(code.reader.at(), formulas))))
+
+
 def define_bound(code: TypeCode, struct: Intensity, rates: Sequence[tuple[Expr, str]]) -> None:
     module, signs = code.module, code.plan.signs
     formulas = [prepared(rate, signs) for rate, _ in rates]
-    steady = code.motion.is_steady(formulas)
-    put(struct, count=len(rates), steady=steady, work=module.workspace.floats(len(rates) + 2))
+    steady, floors = code.motion.is_steady(formulas), module.workspace.floats(len(rates))
+    put(struct, count=len(rates), steady=steady, work=module.workspace.floats(len(rates) + 2), floors=floors)
     if steady:
         return
     with module.define(struct, "bound") as f:
         ranges = enclosed(code, formulas)
         doubts = [x.doubt | (ZERO if signs(rate) else x.lo < 0) for rate, x in zip(formulas, ranges, strict=True)]
         lowest, most, doubt = total(x.lo for x in ranges), total(x.hi for x in ranges), fold("or", doubts, 0)
-        f.compute(lowest, most, doubt)
+        f.compute(most, doubt)
+        if _has_floors(code, formulas):
+            wanted = (most * (END - T) > FEW_CANDIDATES) & ~truth(doubt)
+            sums = [where(wanted, x, 0) for x in accumulate(greatest(x.lo, ZERO) for x in ranges)]
+            f.compute(*sums)
+            f.write(floors.pointer, floors.offset, sums)
+            lowest = sums[-1]
         f.write(Pointer("remarks"), 0, [lowest, doubt])
         f.finish(most)

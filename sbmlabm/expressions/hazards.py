@@ -19,6 +19,11 @@ def _lognormal(x: Expr, mu: Expr, sigma: Expr) -> Expr:
     return apply("exp", exponent) / (sigma * math.sqrt(math.tau))
 
 
+def _gamma(x: Expr, shape: Expr, scale: Expr) -> Expr:
+    rate = 1 / scale  # which is nearly always worked out in advance
+    return where(x < 0, 0, apply("gamma_hazard", shape, _above_zero(x) * rate) * rate)
+
+
 def _beta(x: Expr, a: Expr, b: Expr) -> Expr:
     inside = apply("min", _above_zero(x), 1)
     density = inside ** (a - 1) * (1 - inside) ** (b - 1) / apply("exp", apply("betaln", a, b))
@@ -30,7 +35,7 @@ _HAZARDS: dict[str, Callable[..., Expr]] = {
     "normal": lambda x, mean, sd: math.sqrt(2 / math.pi) / sd / apply("erfcx", (x - mean) / (sd * math.sqrt(2))),
     "lognormal": _lognormal,
     "exponential": lambda x, rate: where(x < 0, 0, rate),
-    "gamma": lambda x, shape, scale: where(x < 0, 0, apply("gamma_hazard", shape, _above_zero(x) / scale) / scale),
+    "gamma": _gamma,
     "weibull": lambda x, shape, scale: where(x < 0, 0, shape / scale * (_above_zero(x) / scale) ** (shape - 1)),
     "beta": _beta,
 }

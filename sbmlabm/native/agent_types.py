@@ -108,6 +108,7 @@ class Intensity(Constant):
     count: int
     steady: int  # they do not change within a segment
     work: InWorkspace[Floats]
+    floors: InWorkspace[Floats]  # the running sums of their least values, if `bound` finds those worth writing; else 0
 
     @generated
     def rates(self, run: Address, cursor: Cursor, t: float, sums: Floats) -> float:
@@ -115,7 +116,7 @@ class Intensity(Constant):
 
     @generated
     def bound(self, run: Address, cursor: Cursor, t: float, end: float, remarks: Floats) -> float:
-        """The greatest total from t to `end`. Writes the least total, and whether a rate may be invalid."""
+        """The greatest total from t to `end`. Writes a lower bound, and whether a rate may be invalid."""
 
 
 class Reactions(Intensity):
@@ -164,6 +165,10 @@ class Record(Constant):
     def write(self, run: Address, cursor: Cursor, t: float, entries: Floats) -> None: ...
 
 
+class Trajectories(Record):
+    """It has a row for each end of a segment, and for each side of a write."""
+
+
 class AgentType(Constant):
     index: int
     population: InState[Population]
@@ -204,7 +209,7 @@ class AgentType(Constant):
     total_count: int
     states: Record
     final: Record
-    trajectories: Record
+    trajectories: Trajectories
 
     @generated
     def set_clock(self, run: Address, cursor: Cursor, t: float, agent: Agent, stream: Stream) -> None:

@@ -3,12 +3,13 @@
 from typing import Any
 
 from sbmlabm.native.memory import WORD, Floats, Ints
-from sbmlabm.native.primitives import bits, from_bits, inlined, native, reallocate, reinterpreter
+from sbmlabm.native.primitives import bits, from_bits, inlined, native, prefer_huge_pages, reallocate, reinterpreter
 from sbmlabm.native.state import Agent, Buffer, Cursor
 from sbmlabm.native.workspace import Fault, Run
 
 INF, NAN = float("inf"), float("nan")
 _WORK_BETWEEN_POLLS = 20_000
+_HUGE_PAGE = 2**21  # bytes
 _EARLIEST = 1e-12  # of the model's time scale
 
 as_agent, as_cursor = reinterpreter(Agent), reinterpreter(Cursor)
@@ -123,10 +124,13 @@ def row_at(buffer: Buffer, index: int) -> Floats:
 @native
 def resize(run: Run, buffer: Buffer, capacity: int, width: int) -> bool:
     """If memory has run out the buffer stays as it is, and the whole job stops."""
-    rows = reallocate(buffer.rows, WORD * max(capacity * width, 1))
+    size = WORD * max(capacity * width, 1)
+    rows = reallocate(buffer.rows, size)
     if not bits(rows):
         run.fault, run.stopped = Fault.NO_MEMORY.value, 1
         return False
+    if size >= 2 * _HUGE_PAGE:
+        prefer_huge_pages(rows, size)
     buffer.rows, buffer.capacity, buffer.width = rows, capacity, width
     return True
 

@@ -4,6 +4,7 @@ Importing this only adds types. `take_over` changes numba for good, so it is for
 """
 
 import math
+import mmap
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +17,7 @@ from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import intrinsic, models, register_model
 
-from sbmlabm.native import primitives
+from sbmlabm.native import lean, primitives
 from sbmlabm.native.memory import (
     LANES,
     WORD,
@@ -120,10 +121,20 @@ class _Fields(AttributeTemplate):
         return _numba_type(_field(pointer, name)[1])
 
 
+def _capped_if_lean(builder: Any, value: Any, greatest: int) -> Any:
+    flag = builder.module.globals.get(lean.FLAG) or ir.GlobalVariable(builder.module, ir.IntType(1), lean.FLAG)
+    capped = value.type(None)
+    if greatest:
+        capped = builder.select(builder.icmp_unsigned("<", value, _INT(greatest)), value, _INT(greatest))
+    return builder.select(builder.load(flag), capped, value)
+
+
 @imputils.lower_getattr_generic(Pointer)
 def _get_field(context: Any, builder: Any, pointer: Pointer, value: Any, name: str) -> Any:
     fixed = pointer.pointee is Run and name in ("program", "state", "participants", "party")
-    return _read(context, builder, value, *_field(pointer, name), fixed or issubclass(pointer.pointee, Constant))
+    read = _read(context, builder, value, *_field(pointer, name), fixed or issubclass(pointer.pointee, Constant))
+    greatest = lean.GREATEST.get(pointer.pointee, {}).get(name)
+    return read if greatest is None else _capped_if_lean(builder, read, greatest)
 
 
 @imputils.lower_setattr_generic(Pointer)
@@ -256,6 +267,17 @@ def _prefetch(builder: Any, place: Any) -> None:
     builder.call(
         cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0"), [place, *map(flag, (0, 3, 1))]
     )
+
+
+def _prefer_huge_pages(builder: Any, block: Any, size: Any) -> None:
+    """For all the pages that the block touches, or its mapping would be split and could no longer grow in place."""
+    if advice := getattr(mmap, "MADV_HUGEPAGE", None):
+        address, number = builder.ptrtoint(block, _INT), ir.IntType(32)
+        first = builder.and_(address, _INT(-mmap.PAGESIZE))
+        advise = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(number, [_INT, _INT, number]), "madvise"
+        )
+        builder.call(advise, [first, builder.sub(builder.add(address, size), first), number(advice)])
 
 
 def _load(builder: Any, place: Any) -> Any:
@@ -396,8 +418,10 @@ def _compiled_primitives() -> dict[str, Any]:
         "from_bits": _reinterpreter(float),
         "wrapping_sum": _wrapping(ir.IRBuilder.add),
         "wrapping_product": _wrapping(ir.IRBuilder.mul),
+        "count_ones": _instructions(whole(whole), ir.IRBuilder.ctpop),
         "choose": _instructions(whole(types.boolean, whole, whole), _choose),
         "prefetch": _instructions(types.void(floats), _prefetch),
+        "prefer_huge_pages": _instructions(types.void(floats, whole), _prefer_huge_pages),
         "reallocate": _external("heap_realloc", Floats, Floats, int),
         **{"exp": math.exp, "log": math.log, "sqrt": math.sqrt},
         "load": _instructions(_LANES(floats), _load),
@@ -443,6 +467,11 @@ def modules_of(functions: list[Any]) -> list[llvm.ModuleRef]:
     for library in libraries:
         libraries += [callee for callee in dict.fromkeys(library._linking_libraries) if callee not in libraries]
     return [llvm.parse_assembly(library.get_llvm_str()) for library in libraries]
+
+
+def prefix_of_names(module: str) -> str:
+    """What the compiled functions of one of the package's modules begin with."""
+    return "_ZN" + "".join(f"{len(part)}{part}" for part in f"sbmlabm.{module}".split("."))
 
 
 def c_entry(function: Any, name: str) -> llvm.ModuleRef:

@@ -2,10 +2,13 @@
 
 import math
 
-from sbmlabm.native.primitives import external, native
+import numpy as np
+
+from sbmlabm.native.primitives import external, inlined, native
 
 _log_gamma = external("lgamma", float, float)
-_LARGEST_ERLANG = 64
+_LARGEST_ERLANG, _FURTHEST_ERLANG = 64, 1e4  # so that no term overflows
+_RECIPROCALS = 1 / np.arange(1, _LARGEST_ERLANG)
 
 
 @native
@@ -40,22 +43,27 @@ def _tail_hazard(shape: float, x: float) -> float:
 
 
 @native
-def gamma_hazard(shape: float, x: float) -> float:
+def _any_hazard(shape: float, x: float) -> float:
     if not (0 < shape < math.inf and x >= 0):
         return math.nan
     if x == 0:
         return 0.0 if shape > 1 else 1.0 if shape == 1 else math.inf
-    if shape <= _LARGEST_ERLANG and shape == int(shape):
-        inverse, odd = 1 / x, int(shape) % 2
-        total = 1.0 if odd else 1 + inverse
-        for i in range(2 - odd, int(shape), 2):  # Horner's rule, two terms at a time
-            second = (i + 1) * inverse
-            total = (1 + second) + total * (i * inverse * second)
-        return 1 / total
     if x > shape + 1:
         return _tail_hazard(shape, x) if x < math.inf else 1.0
     density = math.exp(_log_density(shape, x))
     return density / (1 - density * _lower_share(shape, x))
+
+
+@inlined
+def gamma_hazard(shape: float, x: float) -> float:
+    """For a whole shape, it is the share of the last term in that many of the series for exp(x)."""
+    if not (1 <= shape <= _LARGEST_ERLANG and 0 <= x < _FURTHEST_ERLANG and shape == int(shape)):
+        return _any_hazard(shape, x)
+    term = total = 1.0
+    for i in range(int(shape) - 1):
+        term *= x * _RECIPROCALS[i]
+        total += term
+    return term / total
 
 
 @native

@@ -58,6 +58,10 @@ def wrapping_product(a: Any, b: Any) -> Any:
     return wrapping_sum(a * b, 0)
 
 
+def count_ones(word: int) -> int:
+    return (word % 2**64).bit_count()
+
+
 def choose(condition: bool, yes: int, no: int) -> int:
     """Without a branch that would be mispredicted."""
     return yes if condition else no
@@ -73,6 +77,10 @@ def reallocate(block: Floats, size: int) -> Floats:
         pointers.drop_block(bits(block))
         pointers.add_block(address, size)
     return reinterpreter(Floats)(address or 0)  # type: ignore[type-abstract]
+
+
+def prefer_huge_pages(block: Floats, size: int) -> None:
+    """Where the system has them, they save page faults, and misses in the translation of addresses."""
 
 
 def _with_ieee_results(name: str) -> Callable[[float], float]:

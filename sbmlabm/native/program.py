@@ -215,6 +215,7 @@ class Program(Constant):
     parameter_count: int
     counts_width: int
     legs_from: int  # with this many agents and firings so far, the run pauses for `simulation.legs`
+    is_lean: int  # see `lean`
     has_queues: int
     has_lineage: int
     rtol: float

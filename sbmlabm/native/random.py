@@ -1,4 +1,4 @@
-"""Random streams. Uniform and exponential variates are made inline; NumPy's C library makes the others.
+"""Random streams. Uniform and exponential variates are made inline, and the others in `variates`.
 
 A stream is SplitMix64 (Steele, Lea and Flood 2014). One word is all its state, so every agent and path can have one.
 """
@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from sbmlabm.native.basics import NAN, as_ints
+from sbmlabm.native.basics import as_ints
 from sbmlabm.native.memory import LANES, Array, Floats, Ints
 from sbmlabm.native.primitives import (
     as_float,
     at_most,
-    external,
     inlined,
     load_words,
+    log,
     look_up,
     native,
     store,
@@ -24,18 +24,10 @@ from sbmlabm.native.primitives import (
     wrapping_sum,
 )
 from sbmlabm.native.state import Stream
-from sbmlabm.native.workspace import BitGenerator, Run
 
 _GOLDEN_GAMMA, _FIRST_MULTIPLIER, _SECOND_MULTIPLIER = (
     word - 2**64 for word in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
-_LARGEST_COUNT = 9e15
-
-_normal = external("random_standard_normal", float, BitGenerator)
-_gamma = external("random_standard_gamma", float, BitGenerator, float)
-_beta = external("random_beta", float, BitGenerator, float, float)
-_binomial = external("random_binomial", int, BitGenerator, float, int, Floats)
-_poisson = external("random_poisson", int, BitGenerator, float)
 
 
 def _ziggurat() -> np.ndarray:
@@ -94,7 +86,7 @@ def _ziggurat_edge(stream: Stream, layer: int, x: float) -> float:
         return _EDGES[1] - math.log(uniform(stream))
     if _HEIGHTS[layer] + uniform(stream) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer]) < math.exp(-x):
         return x
-    return -math.log(uniform(stream))
+    return -log(uniform(stream))
 
 
 @inlined
@@ -134,12 +126,6 @@ def seed(stream: Stream, number: int) -> None:
     spawn(stream, stream)
 
 
-@inlined
-def _generator(run: Run, stream: Stream) -> BitGenerator:
-    run.generator.state = stream
-    return run.generator
-
-
 # What NumPy calls.
 
 
@@ -157,46 +143,3 @@ def numpy_double(stream: Stream) -> float:
 def numpy_seed(stream: Stream, sfc64: Ints) -> None:
     """Starts one of its own generators afresh, with no half of a word kept."""
     sfc64[0], sfc64[1], sfc64[2], sfc64[3], sfc64[4] = next_word(stream), next_word(stream), next_word(stream), 1, 0
-
-
-# What generated code calls for the tree's `draw` nodes.
-
-
-@native
-def draw_uniform(run: Run, stream: Stream) -> float:
-    return uniform(stream)
-
-
-@native
-def draw_exponential(run: Run, stream: Stream) -> float:
-    return exponential(stream)
-
-
-@native
-def draw_normal(run: Run, stream: Stream) -> float:
-    return _normal(_generator(run, stream))
-
-
-@native
-def draw_gamma(run: Run, stream: Stream, shape: float) -> float:
-    return _gamma(_generator(run, stream), shape) if 0 < shape < math.inf else NAN
-
-
-@native
-def draw_beta(run: Run, stream: Stream, a: float, b: float) -> float:
-    return _beta(_generator(run, stream), a, b) if 0 < a < math.inf and 0 < b < math.inf else NAN
-
-
-@native
-def draw_binomial(run: Run, stream: Stream, n: float, p: float) -> float:
-    if not (0 <= n <= _LARGEST_COUNT and 0 <= p <= 1):
-        return NAN
-    whole = int(n + 0.5)
-    if abs(n - whole) > 1e-9 * n:
-        return NAN
-    return float(_binomial(_generator(run, stream), p, whole, run.binomial_cache))
-
-
-@native
-def draw_poisson(run: Run, stream: Stream, mean: float) -> float:
-    return float(_poisson(_generator(run, stream), mean)) if 0 <= mean <= _LARGEST_COUNT else NAN

@@ -22,7 +22,7 @@ from sbmlabm.native import heap
 
 PREFIX = "sbmlabm_"
 _PACKAGE = Path(__file__).parent.parent
-_FROM_NUMPY = ("standard_normal", "standard_gamma", "beta", "binomial", "poisson")
+_FROM_NUMPY = ("standard_gamma", "beta", "binomial", "poisson")
 _loading = threading.Lock()
 
 

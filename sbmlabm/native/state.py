@@ -182,6 +182,7 @@ class State(Struct):
     recorded: float  # the last time that was
     candidate: float  # the channels' next
     total: float  # of their bounds
+    choice: float  # the uniform variate that will choose its channel
     stale: int  # those bounds may have changed
     next_expiry: float  # of a channel's window
     recounted: int  # since the listings were last brought up to date

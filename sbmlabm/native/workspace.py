@@ -76,6 +76,7 @@ class Leg(Struct):
 
     cohort: int  # how many agents it takes at a time; 0 in the run itself
     is_last: int  # so its agents are recorded as the run leaves them, and need not be kept
+    is_apart: int  # its agents are out of their queues: see `scheduler.apart`
     survivors: int
     journal: Buffer
     round: int
@@ -129,6 +130,7 @@ class Run(Struct):
     leg: Leg
     team: Teamwork
 
+    likely_channel: int  # of the next candidate
     participants: Array[Participant]
     party: Party
     effects: Array[Effect]

@@ -1,12 +1,13 @@
 """Continuous variables that need no solver: `x' = a x + b`, and those whose derivative is linear in such variables."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from sbmlabm.expressions.calculus import derivative, is_differentiable
 from sbmlabm.expressions.curves import straightened
 from sbmlabm.expressions.functions import STAIRS
-from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, apply, substitute, sym, total, walk, where
+from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, apply, num, substitute, sym, total, walk, where
 from sbmlabm.plan.symbols import NOW
 
 SINCE = sym("@since")  # the time at which the stored values held
@@ -43,9 +44,11 @@ def _integral(a: Expr, times: int) -> Expr:
     """exp(a t) integrated once or twice from 0, with a series where the closed form would cancel."""
     if a is ZERO:
         return _ELAPSED if times == 1 else _ELAPSED * _ELAPSED / 2
-    z, series = a * _ELAPSED, ONE
-    for n in range(times + 7, times, -1):
-        series = 1 + z * (1 / n) * series
+    z, terms = a * _ELAPSED, [num(math.factorial(times) / math.factorial(times + n)) for n in range(8)]
+    power = z
+    while len(terms) > 1:  # by Estrin's scheme, since each step waits for those before it
+        terms, power = [low + high * power for low, high in zip(terms[::2], terms[1::2], strict=True)], power * power
+    series = terms[0]
     once = (apply("exp", z) - 1) * (1 / a)
     if times == 1:
         return where(abs(z) < 0.04, _ELAPSED * series, once)

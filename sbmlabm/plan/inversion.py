@@ -44,9 +44,16 @@ def _exponent(x: Expr, motion: Motion) -> Expr | None:
     return total(exponents)
 
 
+def _log1p(x: Expr) -> Expr:
+    """The C library's own takes three times as long as its `log`. This adds back what rounding took from 1 + x."""
+    rounded = 1 + x
+    lost = (x - (rounded - 1)) / rounded
+    return apply("log", rounded) + where(apply("eq", lost, lost), lost, 0)
+
+
 def _time_to_gain(amount: Expr, speed: Expr, exponent: Expr) -> Expr:
     plain = amount / speed
-    return TIME + where(exponent, apply("log1p", apply("max", exponent * plain, -1)) / exponent, plain)
+    return TIME + where(exponent, _log1p(apply("max", exponent * plain, -1)) / exponent, plain)
 
 
 def invert(rate: Expr, gate: Expr, motion: Motion, signs: Signs) -> Inversion | None:

@@ -7,23 +7,23 @@ from typing import Any
 
 from llvmlite import binding as llvm
 
-from sbmlabm.native import compiler
+from sbmlabm.native import compiler, lean
 from sbmlabm.native.runtime import PREFIX, target_machine
 
 
 def _exports() -> list[Any]:
     compiler.take_over()
     from sbmlabm.dynamics.leaps.reading import leap_value
-    from sbmlabm.native import bridge, curves, elementary, gamma, history, random, truncated
+    from sbmlabm.native import bridge, columns, curves, elementary, gamma, history, random, truncated, variates
     from sbmlabm.scheduler import families, teams
     from sbmlabm.scheduler.batches import run_batch
     from sbmlabm.scheduler.space import calls, courses
 
-    variates = [function for name, function in vars(random).items() if name.startswith(("draw_", "numpy_"))]
     return [
         run_batch,
         leap_value,
         *families.EXPORTS,
+        columns.gather_columns,
         teams.work_in_team,
         bridge.brownian_bridge,
         curves.curve_piece,
@@ -35,7 +35,8 @@ def _exports() -> list[Any]:
         truncated.gamma_within,
         truncated.count_within,
         *(function for name, function in vars(elementary).items() if name.endswith(("_of_one", "_of_lanes"))),
-        *variates,
+        *(function for name, function in vars(variates).items() if name.startswith("draw_")),
+        *(random.numpy_word, random.numpy_double, random.numpy_seed),
         *(calls.site_index, calls.site_degree, calls.site_weight, calls.site_aggregate, courses.site_course),
         *(calls.draw_neighbour, calls.draw_vacancy, calls.draw_room),
     ]
@@ -46,14 +47,45 @@ def _linked() -> llvm.ModuleRef:
     module, *others = compiler.modules_of(exports)
     for other in (*others, *(compiler.c_entry(function, PREFIX + function.__name__) for function in exports)):
         module.link_in(other)
-    for part in (*module.functions, *module.global_variables):
-        if not part.is_declaration and not part.name.startswith((PREFIX, "llvm.")):
+    return module
+
+
+def _set_flag(module: llvm.ModuleRef, is_lean: bool) -> None:
+    module.link_in(llvm.parse_assembly(f"@{lean.FLAG} = constant i1 {int(is_lean)}"))
+    module.get_global_variable(lean.FLAG).linkage = "internal"
+
+
+def _definitions(module: llvm.ModuleRef) -> list[llvm.ValueRef]:
+    parts = (*module.functions, *module.global_variables)
+    return [part for part in parts if not part.is_declaration and not part.name.startswith("llvm.")]
+
+
+def _lean_twin(module: llvm.ModuleRef) -> llvm.ModuleRef:
+    twin, own = module.clone(), tuple(map(compiler.prefix_of_names, lean.MODULES))
+    _set_flag(twin, True)
+    for part in _definitions(twin):
+        if part.name.removeprefix(PREFIX) in lean.ENTRIES:
+            part.name = PREFIX + lean.PREFIX + part.name.removeprefix(PREFIX)
+        elif part.is_function and not part.name.startswith(own):
+            part.linkage = "internal" if b"alwaysinline" in b" ".join(part.attributes) else "available_externally"
+        else:
+            part.linkage = "internal"
+    return twin
+
+
+def _both_engines() -> llvm.ModuleRef:
+    module = _linked()
+    twin = _lean_twin(module)
+    _set_flag(module, False)
+    module.link_in(twin)
+    for part in _definitions(module):
+        if not part.name.startswith(PREFIX):
             part.linkage = "internal"
     return module
 
 
 def build() -> bytes:
-    machine, module = target_machine(3), _linked()
+    machine, module = target_machine(3), _both_engines()
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     # Most loops here run a few times, and are slower for being made ready to run many.
     tuning.loop_vectorization = tuning.loop_interleaving = False

@@ -14,6 +14,8 @@ _TIGHTENINGS = 8
 
 @native
 def start_channels(run: Run) -> None:
+    if run.program.channel_count:
+        run.state.choice = uniform(run.state.stream)
     for index in range(run.program.channel_count):
         channel = run.program.channels[index]
         run[channel.state].window_end = run[channel.state].listing.suspect_at = INF
@@ -105,9 +107,23 @@ def refresh_candidate(run: Run) -> None:
 
 
 @inlined
+def _choose_channel(run: Run) -> int:
+    """The choice is first made one candidate ahead, by the bounds as they are then, and seldom has to be changed.
+
+    So the processor can go on to the firing while the new bounds are still being worked out.
+    """
+    state, sums, count, index = run.state, run[run.program.weights], run.program.channel_count, run.likely_channel
+    position = state.choice * state.total
+    if position > sums[index] or position <= sums[max(index - 1, 0)] * min(index, 1):
+        index = first_reaching(sums, count, position)
+    state.choice = uniform(state.stream)
+    run.likely_channel = first_reaching(sums, count, state.choice * state.total)
+    return index
+
+
+@inlined
 def try_candidate(run: Run) -> None:
-    position = uniform(run.state.stream) * run.state.total
-    channel = run.program.channels[first_reaching(run[run.program.weights], run.program.channel_count, position)]
+    channel = run.program.channels[_choose_channel(run)]
     sampler = run[channel.state].sampler
     if sampler == Sampler.UNIFORM.value:
         accepted = uniform_sampler.propose(run, channel)

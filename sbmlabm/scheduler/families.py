@@ -7,20 +7,22 @@ is not changed until all cohorts have come through.
 
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, NAN, as_floats, as_ints, copy, exists, next_row, reserve, row_at
+from sbmlabm.native.columns import piece_of
 from sbmlabm.native.memory import NONE, Floats, Ints
-from sbmlabm.native.primitives import inlined, native, reinterpreter
+from sbmlabm.native.primitives import inlined, native, prefetch, reinterpreter
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of
 from sbmlabm.scheduler.ends import record_ends_of_agents
 from sbmlabm.scheduler.founding import empty_population
-from sbmlabm.scheduler.journal import FIRST_NEWBORN
+from sbmlabm.scheduler.journal import FIRST_NEWBORN, WIDTH
 from sbmlabm.scheduler.population import add_rows, ancestry_of
-from sbmlabm.scheduler.queues import due_time, requeue
+from sbmlabm.scheduler.queues import due_time, requeue_all
 from sbmlabm.scheduler.recording import catch_up_all, record_final, record_living
 from sbmlabm.scheduler.runs import advance
 from sbmlabm.scheduler.totals import add_rows_of_counts
 from sbmlabm.scheduler.trees import fill_queue, set_leaf, size_queue
 
+_AHEAD = 24  # rows of the journal, which are fetched meanwhile
 _as_run = reinterpreter(Run)
 
 
@@ -41,8 +43,8 @@ def _take_cohort(run: Run, whole: Run, agent_type: AgentType, first: int, last: 
     copy(population.rows.rows, as_floats(agent_at(whole, agent_type, first)), population.count * agent_type.width)
     for slot in range(population.count):
         agent_at(run, agent_type, slot).handle = slot
-        if population.queued:
-            requeue(run, agent_type, agent_at(run, agent_type, slot))
+    if population.queued:
+        requeue_all(run, agent_type)
 
 
 @native
@@ -105,9 +107,12 @@ def number_newborns(whole: Run, parts: Ints, part_count: int, starts: Ints, orde
     """`order` lists the rows of the parts' journals in the order of the run. Those of part i begin at `starts[i]`."""
     next_id = whole.state.next_id
     for rank in range(starts[part_count]):
-        index = 0
-        for later in range(1, part_count):
-            index += int(starts[later] <= order[rank])
+        if rank + _AHEAD < starts[part_count]:
+            index = piece_of(starts, part_count, order[rank + _AHEAD])
+            coming = row_at(_as_run(parts[index]).leg.journal, order[rank + _AHEAD] - starts[index])
+            prefetch(coming + FIRST_NEWBORN)
+            prefetch(coming + (WIDTH + FIRST_NEWBORN))
+        index = piece_of(starts, part_count, order[rank])
         run, place = _as_run(parts[index]), order[rank] - starts[index]
         journal = run.leg.journal
         end = row_at(journal, place + 1)[FIRST_NEWBORN] if place + 1 < journal.count else run.state.next_id

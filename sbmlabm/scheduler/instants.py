@@ -66,12 +66,9 @@ def _fire_private(run: Run, agent_type: AgentType, slot: int, rule: Rule) -> Non
 
 
 @inlined
-def attend(run: Run, agent_type: AgentType) -> None:
-    """Does what the type's first agent is due for. A change of a condition is left for `run_instant`."""
-    queue, now = run[agent_type.population].queue, run.state.now
-    slot = slot_of(run, agent_type, first_handle(queue))
-    if queue.leaves > FITS_IN_CACHE:
-        fetch_row(run, agent_type, slot_of(run, agent_type, fetch_runner_up(queue)))
+def attend_to(run: Run, agent_type: AgentType, slot: int) -> None:
+    """Does what the agent is due for. A change of a condition is left for `run_instant`."""
+    now = run.state.now
     agent = agent_at(run, agent_type, slot)
     if exists(agent_type.set_clock) and agent.clock_due <= now:
         spend_clock(agent_type, agent)
@@ -96,6 +93,15 @@ def attend(run: Run, agent_type: AgentType) -> None:
         _fire_private(run, agent_type, slot, run.program.rules[agent.watch_rule])
         return
     requeue(run, agent_type, agent)
+
+
+@inlined
+def attend(run: Run, agent_type: AgentType) -> None:
+    """To the type's first agent."""
+    queue = run[agent_type.population].queue
+    if queue.leaves > FITS_IN_CACHE:
+        fetch_row(run, agent_type, slot_of(run, agent_type, fetch_runner_up(queue)))
+    attend_to(run, agent_type, slot_of(run, agent_type, first_handle(queue)))
 
 
 @inlined

@@ -15,7 +15,7 @@ from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import CHANGE, Agent, Cursor
 from sbmlabm.native.workspace import Fault, Run
-from sbmlabm.scheduler.agents import blame, forget_lead, is_traced, lead_of, seek, trail_of
+from sbmlabm.scheduler.agents import FITS_IN_CACHE, blame, count_of, forget_lead, is_traced, lead_of, seek, trail_of
 from sbmlabm.scheduler.queues import is_searched
 
 FIRST_REACH, _LONGEST_REACH = 16, 4096
@@ -77,6 +77,8 @@ def _run_ahead(run: Run, agent_type: AgentType, agent: Agent, reach: int, learni
             if not leading:
                 cursor, leading = copy_cursor(run, agent_type, lead_of(agent_type, agent), cursor), True
             cross(run, agent_type, cursor)
+        elif count_of(run, agent_type) <= FITS_IN_CACHE:  # that is a whole span, and to come back costs little
+            return t, NONE
     if t > run.state.now:
         forget_lead(agent_type, agent)
         defer_fault(run)

@@ -5,8 +5,8 @@ from sbmlabm.native.basics import INF, exists, smaller
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import note_of
-from sbmlabm.scheduler.trees import set_due
+from sbmlabm.scheduler.agents import agent_at, note_of
+from sbmlabm.scheduler.trees import fill_queue, first_due, set_due, set_leaf, size_queue
 
 
 @inlined
@@ -32,4 +32,21 @@ def due_time(run: Run, agent_type: AgentType, agent: Agent) -> float:
 
 @native
 def requeue(run: Run, agent_type: AgentType, agent: Agent) -> None:
-    set_due(run, run[agent_type.population].queue, agent.handle, due_time(run, agent_type, agent))
+    queue, due = run[agent_type.population].queue, due_time(run, agent_type, agent)
+    if run.leg.is_apart and due > run.state.now:
+        if first_due(queue) == INF:
+            return
+        due = INF
+    set_due(run, queue, agent.handle, due)
+
+
+@native
+def requeue_all(run: Run, agent_type: AgentType) -> None:
+    population = run[agent_type.population]
+    if size_queue(run, population.queue, population.rows.count):
+        for slot in range(population.rows.count):
+            agent = agent_at(run, agent_type, slot)
+            set_leaf(
+                population.queue, agent.handle, due_time(run, agent_type, agent) if slot < population.count else INF
+            )
+        fill_queue(population.queue, population.rows.count)

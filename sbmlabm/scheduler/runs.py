@@ -4,6 +4,7 @@ from sbmlabm.native.basics import INF, fail, smaller, spend
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.aggregates import attend_aggregates
+from sbmlabm.scheduler.apart import attend_apart, first_credit
 from sbmlabm.scheduler.channels import expire_channels, refresh_candidate, try_candidate
 from sbmlabm.scheduler.coupling import attend_coupling
 from sbmlabm.scheduler.instants import MOST_AT_ONE_INSTANT, attend, find_next_at, run_instant
@@ -15,6 +16,8 @@ from sbmlabm.scheduler.space.settling import settle_space
 from sbmlabm.scheduler.trees import first_due
 from sbmlabm.scheduler.verify import verify
 from sbmlabm.scheduler.windows import shortest_window
+
+_BETWEEN_CHECKS = 1000  # turns and firings, after which the main loop looks whether time still goes on
 
 
 @inlined
@@ -52,7 +55,8 @@ def advance(run: Run) -> None:
     state, program, coupling = run.state, run.program, run[run.program.coupling.state]
     aggregation = aggregation_state(run)
     _find_place_in_timetables(run)
-    stuck_at, stuck_for, crowd = state.now, 0, 0
+    stuck_at, stuck_for, crowd, credit = -INF, 0, 0, first_credit(run)
+    checked = state.firings  # less the turns since then
     while not (run.fault | state.ending | run.paused):
         if program.space.graph.count:
             settle_space(run)
@@ -62,10 +66,11 @@ def advance(run: Run) -> None:
         first_type, due = 0, INF
         if program.has_queues:
             for index in range(program.type_count):
-                if first_due(run[program.types[index].population].queue) < due:
-                    first_type, due = index, first_due(run[program.types[index].population].queue)
-        t = smaller(smaller(state.candidate, due), smaller(smaller(run.next_at, state.next_expiry), coupling.due))
-        t = smaller(t, aggregation.due)
+                population = run[program.types[index].population]
+                if population.queued and first_due(population.queue) < due:
+                    first_type, due = index, first_due(population.queue)
+        fixed = smaller(smaller(smaller(run.next_at, state.next_expiry), smaller(coupling.due, aggregation.due)), due)
+        t = smaller(state.candidate, fixed)
         if program.sample.size and t > state.now and needs_resampling(run):
             resample(run)
             continue
@@ -76,26 +81,32 @@ def advance(run: Run) -> None:
         if t > run.until:
             state.now = run.until
             return
-        if t - stuck_at > shortest_window(run):
-            stuck_at, stuck_for, crowd = t, 0, 0
-        state.now, firings, crowd = t, state.firings, max(crowd, state.living)
-        if t == coupling.due:
+        if credit > 0 and t == due and state.now < t < run.next_at:
+            credit = min(credit + attend_apart(run), 4 * state.living)
+            continue
+        state.now = t
+        if t < fixed:
+            try_candidate(run)
+        elif t == coupling.due:
             attend_coupling(run)
         elif t == aggregation.due:
             if attend_aggregates(run):
                 run_instant(run)
         elif t == state.next_expiry:
             expire_channels(run)
-        elif t == due or t == run.next_at:
+        else:
             if t == due:
                 attend(run, program.types[first_type])
             if run.due.count or t == run.next_at:
                 count_round(run)
                 run_instant(run)
-        else:
-            try_candidate(run)
         spend(run, 1)
         run.paused = run.pause_wanted
-        stuck_for += 1 + state.firings - firings
-        if stuck_for > MOST_AT_ONE_INSTANT + 20 * crowd:
-            fail(run, Fault.ENDLESS_INSTANT.value, stuck_for, state.last_rule)
+        checked -= 1
+        if state.firings - checked > _BETWEEN_CHECKS:
+            stuck_for += state.firings - checked
+            if t - stuck_at > shortest_window(run):
+                stuck_at, stuck_for, crowd = t, 0, 0
+            checked, crowd = state.firings, max(crowd, state.living)
+            if stuck_for > MOST_AT_ONE_INSTANT + 20 * crowd:
+                fail(run, Fault.ENDLESS_INSTANT.value, stuck_for, state.last_rule)

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from sbmlabm.native import pointers
+from sbmlabm.native import lean, pointers
 from sbmlabm.native.memory import signature_of
+from sbmlabm.native.program import Program
 from sbmlabm.native.runtime import exported
 from sbmlabm.native.workspace import Run
 from sbmlabm.simulation.memory import RunMemory
@@ -30,6 +31,8 @@ def call(name: str, *arguments: Run | int) -> int:
     module, function = name.split(".")
     words = [ctypes.addressof(x) if isinstance(x, Run) else int(x) for x in arguments]
     if not is_plain_python():
+        if function in lean.ENTRIES and Program.from_address(Run.from_address(words[0]).program).is_lean:  # type: ignore[arg-type]
+            function = lean.PREFIX + function
         return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * len(words))(exported(function))(*words)
     plain = getattr(importlib.import_module(f"sbmlabm.scheduler.{module}"), function)
     hints = signature_of(plain).parameters.values()

@@ -33,7 +33,9 @@ def _of_path(fault: Fault, type_plan: TypePlan, value: float, index: int) -> str
             "So roadrunner and sbmlabm disagree on what the model says, and one of them has a fault."
         )
     if fault is Fault.BOUND_BROKEN:
-        return f"A rate of {name} is {value:.9g}, above the bound that was derived for it. This is a fault in sbmlabm."
+        return (
+            f"A rate of {name} is {value:.9g}, outside the bounds that were derived for it. This is a fault in sbmlabm."
+        )
     if fault is Fault.UNBOUNDED_JUMPS:
         return f"The rate of {'a reaction' if index == NONE else motion.jumps[index].label} of {name} is infinite."
     if fault is Fault.UNBOUNDED_TRIGGER:

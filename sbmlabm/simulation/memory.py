@@ -39,7 +39,7 @@ def rows_of(buffer: Buffer) -> np.ndarray:
     return floats_at(buffer.rows, buffer.count * buffer.width).reshape(buffer.count, buffer.width)
 
 
-def _free(buffers: list[Buffer]) -> None:
+def free_buffers(buffers: list[Buffer]) -> None:
     for buffer in buffers:
         release(buffer.rows)
         put(buffer, rows=None, count=0, capacity=0)
@@ -76,13 +76,13 @@ class RunMemory:
         self._state_words[:] = other._state_words
 
     def free_workspace(self) -> None:
-        _free(self._workspace_buffers)
+        free_buffers(self._workspace_buffers)
 
     def free_state(self) -> None:
-        _free(self._state_buffers)
+        free_buffers(self._state_buffers)
 
     def free(self) -> None:
-        _free(self._state_buffers + self._workspace_buffers)
+        free_buffers(self._state_buffers + self._workspace_buffers)
 
     def _identity(self) -> bytes:
         """Of the engine and of the layout, which raw memory depends on. A job may go on with another processor."""

@@ -13,8 +13,9 @@ from sbmlabm.native.workspace import Run
 from sbmlabm.plan.fates import Fate
 from sbmlabm.scheduler.journal import AGENT, RULE, TIME, TURN
 from sbmlabm.simulation.engine import call, check_bounds_of
-from sbmlabm.simulation.memory import RunMemory, rows_of
-from sbmlabm.simulation.tables import INT, Columns, Outlet
+from sbmlabm.simulation.memory import RunMemory, free_buffers, rows_of
+from sbmlabm.simulation.rows import gather, order_of, sort_by, starts_of, take
+from sbmlabm.simulation.tables import FLOAT, Columns, Outlet
 from sbmlabm.simulation.threads import Threads
 
 
@@ -24,35 +25,33 @@ class Merger:
     def __init__(self, model: CompiledModel, whole: RunMemory, parts: Sequence[RunMemory], threads: Threads) -> None:
         self._model, self._whole, self._parts, self._threads = model, whole, parts, threads
         self._journals = [rows_of(part.run.leg.journal) for part in parts]
-        self._starts = np.cumsum([0, *map(len, self._journals)])
+        self._starts = starts_of(self._journals)
         self._ids = [np.empty(int(part.state.next_id - whole.state.next_id)) for part in parts]
         for part, ids in zip(parts, self._ids, strict=True):
             put(part.run.leg, ids=ids)
-        times = np.ascontiguousarray(self._column(TIME))
-        self.order = threads.argsort(times)
+        times = [journal[:, TIME] for journal in self._journals]
+        self.order, tied = sort_by(times, whole.state.now, parts[0].run.until, threads)
         self._number_newborns()
-        self._settle_ties(times.take(self.order))
+        self._settle_ties(tied)
 
-    def _column(self, index: int) -> np.ndarray:
-        return self._threads.joined([journal[:, index] for journal in self._journals])
+    def _column(self, pieces: Sequence[np.ndarray], word: int) -> np.ndarray:
+        return gather(pieces, {word: FLOAT}, None, self._threads)[0]
 
     def _number_newborns(self) -> None:
         parts = np.array([ctypes.addressof(part.run) for part in self._parts])
         arguments = (parts.ctypes.data, len(parts), self._starts.ctypes.data, self.order.ctypes.data)
         call("families.number_newborns", self._whole.run, *arguments)
 
-    def _settle_ties(self, times: np.ndarray) -> None:
+    def _settle_ties(self, places: np.ndarray) -> None:
         """They go by their agents' ids, which hang on earlier ties. Each pass gets one more generation right."""
-        same = times[1:] == times[:-1]
-        if not same.any():
-            return
-        places = np.flatnonzero(np.append(same, False) | np.append(False, same))
-        turns = self._column(TURN)
-        while True:
-            agents, tied = np.array(self._column(AGENT)), self.order[places]
-            for part, start, journal in zip(self._parts, self._starts, self._journals, strict=False):
-                self._renumber(part.run, agents[start : start + len(journal), None], 0)
-            self.order[places] = tied[np.lexsort((agents[tied], turns[tied], times[places]))]
+        while len(places):
+            tied = self.order[places]
+            rows, owners = take(self._journals, tied), np.searchsorted(self._starts, tied, "right") - 1
+            for index, part in enumerate(self._parts):
+                agents = rows[owners == index, AGENT]
+                self._renumber(part.run, agents[:, None], 0)
+                rows[owners == index, AGENT] = agents
+            self.order[places] = tied[np.lexsort((rows[:, AGENT], rows[:, TURN], rows[:, TIME]))]
             if (self.order[places] == tied).all():
                 return
             self._number_newborns()
@@ -63,9 +62,10 @@ class Merger:
     def tables(self, outlets: Sequence[Outlet]) -> Iterator[tuple[str, Columns]]:
         """All but the counts. They have to be taken before `settle`."""
         for outlet in outlets:
-            pieces = [rows_of(outlet.place.struct_in(part.run)) for part in self._parts]
-            if outlet.name != "counts" and any(map(len, pieces)):
-                yield outlet.name, self._table(outlet, pieces)
+            buffers = [outlet.place.struct_in(part.run) for part in self._parts]
+            if outlet.name != "counts" and any(buffer.count for buffer in buffers):
+                yield outlet.name, self._table(outlet, list(map(rows_of, buffers)))
+                self._threads.each(free_buffers, [[buffer] for buffer in buffers])
 
     def _table(self, outlet: Outlet, pieces: list[np.ndarray]) -> Columns:
         names, (kind, _, name) = list(outlet.types), outlet.name.partition("/")
@@ -77,33 +77,37 @@ class Merger:
                 self._renumber(self._parts[index].run, pieces[index], names.index(column))
 
         self._threads.each(renumber, range(len(pieces)))
-        rows = self._threads.joined(pieces)
         if kind == "events":
-            order, ranks = self._firings_of([rules[0].index], len(rows))
-            columns = outlet.columns_of(rows, order, self._threads)
+            order, ranks = self._firings_of([rules[0].index], sum(map(len, pieces)))
+            columns = outlet.columns_of(pieces, order, self._threads)
             if self._model.plan.spec.record.lineage:  # so the journal has every firing
                 columns["firing"] = self._whole.state.firings + ranks()
             return columns
-        agents = rows[:, names.index("agent")].astype(INT)
+        agent, id_count = names.index("agent"), self._whole.state.next_id + sum(map(len, self._ids))
         if kind == "states":
-            agents += np.searchsorted(np.unique(rows[:, 1]), rows[:, 1]) * (agents.max() + 1)
-        if kind == "agents":
-            order = self._order_of_lives(agents, np.isnan(rows[:, names.index("ended")]))
+            times = self._column(pieces, names.index("time"))
+            order = order_of(
+                self._column(pieces, agent) + id_count * np.unique(times).searchsorted(times), self._threads
+            )
+        elif kind == "agents":
+            order = self._order_of_lives(
+                self._column(pieces, agent), np.isnan(self._column(pieces, names.index("ended")))
+            )
         else:
-            order = self._threads.argsort(agents)
-        return outlet.columns_of(rows, order, self._threads)
+            order = sort_by([piece[:, agent] for piece in pieces], 0, id_count, self._threads).order
+        return outlet.columns_of(pieces, order, self._threads)
 
     def _order_of_lives(self, agents: np.ndarray, is_living: np.ndarray) -> np.ndarray:
         ended, living = np.flatnonzero(~is_living), np.flatnonzero(is_living)
         removals = [rule.index for rule in self._model.plan.rules if rule.inputs[0].fate is Fate.REMOVED]
         by_end, _ = self._firings_of(removals, len(ended))
-        return np.concatenate([ended[by_end], living[self._threads.argsort(agents[living])]])
+        return np.concatenate([ended[by_end], living[order_of(agents[living], self._threads)]])
 
     def _firings_of(self, rules: list[int], count: int) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
         """The order of a table that has a row for each firing of these rules, and their places among all."""
         if count == len(self.order):
             return self.order, lambda: np.arange(count)
-        wanted = np.isin(self._column(RULE), rules)
+        wanted = np.isin(self._column(self._journals, RULE), rules)
         ranks = np.flatnonzero(wanted[self.order])
         return (np.cumsum(wanted) - 1)[self.order[ranks]], lambda: ranks
 

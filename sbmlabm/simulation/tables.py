@@ -1,6 +1,6 @@
 """The tables that native code fills, as named and typed columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from sbmlabm.plan.model import Plan
 from sbmlabm.plan.symbols import GENERATION
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.simulation.memory import rows_of
+from sbmlabm.simulation.rows import gather, order_of
 from sbmlabm.simulation.threads import Threads
 
 Columns = dict[str, Any]
@@ -25,7 +26,6 @@ ENDINGS = pd.CategoricalDtype([ending.name.lower() for ending in Ending if endin
 RUN_COLUMNS = {"run": INT, "seed": INT, "end_time": FLOAT, "stopped": ENDINGS, "error": np.dtype(object)}
 _KEYS = {"run": INT, "time": FLOAT, "agent": INT}
 _LEFT_OUT = ""
-_ROWS_PER_BLOCK = 4096
 
 
 @dataclass
@@ -47,21 +47,14 @@ class Outlet:
             if kind == "agents":  # the others are in the order of their ends
                 same &= np.isnan(rows[:-1, list(self.types).index("ended")])
             order = _order_within_stretches(rows[:, agent].astype(INT), same, threads)
-        return self.columns_of(rows, order, threads)
+        return self.columns_of([rows], order, threads)
 
-    def columns_of(self, rows: np.ndarray, order: np.ndarray | None, threads: Threads) -> Columns:
-        columns = [np.empty(len(rows), INT if dtype is not FLOAT else FLOAT) for dtype in self.types.values()]
-
-        def take_apart(share: slice) -> None:
-            for start in range(share.start, share.stop, _ROWS_PER_BLOCK):  # a block stays in the cache meanwhile
-                part = slice(start, min(start + _ROWS_PER_BLOCK, share.stop))
-                block = rows[part] if order is None else rows.take(order[part], axis=0)
-                for index, column in enumerate(columns):
-                    column[part] = block[:, index]
-
-        threads.each(take_apart, threads.slices(len(rows)))
-        named = zip(self.types.items(), columns, strict=True)
-        return {name: _typed(column, dtype) for (name, dtype), column in named if name != _LEFT_OUT}
+    def columns_of(self, pieces: Sequence[np.ndarray], order: np.ndarray | None, threads: Threads) -> Columns:
+        words = {
+            i: FLOAT if dtype is FLOAT else INT for i, (x, dtype) in enumerate(self.types.items()) if x != _LEFT_OUT
+        }
+        named = zip(self.columns.items(), gather(pieces, words, order, threads), strict=True)
+        return {name: _typed(column, dtype) for (name, dtype), column in named}
 
 
 def _typed(column: np.ndarray, dtype: Any) -> Any:
@@ -74,7 +67,7 @@ def _order_within_stretches(ids: np.ndarray, same: np.ndarray, threads: Threads)
         return None
     if not same.all():
         ids[1:] += np.cumsum(~same) * (ids.max() + 1)
-    return threads.argsort(ids)
+    return order_of(ids, threads)
 
 
 def _entry_types(type_plan: TypePlan, entries: Mapping[str, Expr]) -> Columns:

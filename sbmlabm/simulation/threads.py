@@ -1,15 +1,11 @@
 """The threads among which one run shares out work that releases the interpreter's lock."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
 from typing import Any, TypeVar
 
-import numpy as np
-
 T = TypeVar("T")
-_LEAST_ROWS = 1 << 15  # that are worth waking a thread
-_MOST_SORTERS = 8  # since each reads all the keys
+LEAST_ROWS = 1 << 15  # that are worth waking a thread
 
 
 class Threads(ThreadPoolExecutor):
@@ -34,30 +30,5 @@ class Threads(ThreadPoolExecutor):
             raise
 
     def slices(self, rows: int) -> list[slice]:
-        size = max(_LEAST_ROWS, -(-rows // (4 * self.count)))
+        size = max(LEAST_ROWS, -(-rows // (4 * self.count)))
         return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
-
-    def joined(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
-        """End to end. A single one is not copied."""
-        if len(arrays) == 1:
-            return arrays[0]
-        ends = np.cumsum([len(array) for array in arrays])
-        whole = np.empty((ends[-1], *arrays[0].shape[1:]), arrays[0].dtype)
-        self.each(lambda pair: np.copyto(*pair), zip(np.split(whole, ends[:-1]), arrays, strict=True))
-        return whole
-
-    def argsort(self, keys: np.ndarray) -> np.ndarray:
-        """Not stable. Each thread sorts the keys between two quantiles of a sample."""
-        if self.count == 1 or len(keys) < 4 * _LEAST_ROWS:
-            return np.argsort(keys)
-        shares = np.linspace(0, 1, min(self.count, _MOST_SORTERS) + 1)[1:-1]
-        bounds = [keys.min(), *np.quantile(keys[:: len(keys) // 1000], shares, method="lower"), np.inf]
-        order = np.empty(len(keys), np.intp)
-
-        def sort_between(low: Any, high: Any) -> None:
-            below = keys < low
-            places, start = np.flatnonzero((keys < high) ^ below), np.count_nonzero(below)
-            places.take(np.argsort(keys.take(places)), out=order[start : start + len(places)], mode="clip")
-
-        self.each(lambda pair: sort_between(*pair), pairwise(bounds))
-        return order

@@ -9,6 +9,7 @@ import sbmlabm
 from sbmlabm.codegen import odes
 from sbmlabm.plan import model as planning
 from sbmlabm.simulation import legs
+from sbmlabm.simulation.rows import sort_by
 from sbmlabm.simulation.threads import Threads
 
 GENE = jumping("J: => P; 3 * s; P => ; P; s' = s; s = 1; P = 0", bursts={"J": "geometric(mean=2)"})
@@ -41,6 +42,19 @@ MODELS = {
             "cull": {"rule": "Cell ->", "at": {"every": 0.7}, "probability": 0.6},
         },
         33,
+        record=EVERYTHING,
+    ),
+    "stages and doses": keys(
+        {"Cell": GENE | {"traits": {"stage": 0}}, "Spore": {}},
+        {
+            "progress": {"rule": "Cell(c) -> c", "rate": "4 * c.s * (c.stage < 2)", "do": "c.stage += 1"},
+            "division": {**SPLIT, "rate": "2 * (m.stage == 2) * (1 + m.P)"},
+            "sporulation": {"rule": "Cell -> Spore", "rate": "0.1 * Cell.P * (1 + sin(3 * time))"},
+            "waking": {"rule": "Spore(x) -> Cell(c)", "rate": "x.age"},
+            "dose": {"rule": "Cell(c) -> c", "at": [0, 0.5, 0.7], "probability": "0.3", "do": "c.stage = 0"},
+        },
+        40,
+        until=1.2,
         record=EVERYTHING,
     ),
     "varied": keys({"Cell": GENE | {"vary": {"s": "uniform(1, 2)"}}}, {"division": CYCLE}, 40, record=EVERYTHING),
@@ -198,8 +212,10 @@ def test_nor_does_what_is_recorded_of_a_space(monkeypatch, made, local):
 
 
 @pytest.mark.parametrize("values", [3, 10**9])
-def test_threads_sort_as_one_does(values):
-    unsorted = np.random.default_rng(1).integers(values, size=200_000)
+@pytest.mark.parametrize("high", [1e10, 1e20])
+def test_keys_in_pieces_are_sorted_exactly_however_coarsely_they_are_rounded(values, high):
+    unsorted = 1 + np.random.default_rng(1).integers(values, size=300_000) / 7
     with Threads(5) as threads:
-        order = threads.argsort(unsorted)
-    assert (unsorted[order] == np.sort(unsorted)).all() and len(set(order)) == len(order)
+        order, tied = sort_by(np.split(unsorted, [0, 70_001]), 1, high, threads)
+    assert (order == np.argsort(unsorted, kind="stable")).all()
+    assert (tied == np.flatnonzero(pd.Series(unsorted[order]).duplicated(keep=False))).all()

@@ -5,17 +5,17 @@ import sys
 
 import pandas as pd
 import pytest
-from engine.tiny import FAILING, IN_LEGS, MODELS, ON_ROADRUNNER, tables_of
+from engine.tiny import FAILING, IN_LEGS, MODELS, ON_ROADRUNNER, SPLIT, keys, tables_of
 
 from sbmlabm.native import pointers
 from sbmlabm.plan import model as planning
 from sbmlabm.scheduler import indexes, population
 
 
-def assert_same_in_python(monkeypatch, keys, **options):
-    native = tables_of(keys, **options)
+def assert_same_in_python(monkeypatch, model, **options):
+    native = tables_of(model, **options)
     monkeypatch.setenv("SBMLABM_PLAIN_PYTHON", "1")
-    plain = tables_of(keys, **options)
+    plain = tables_of(model, **options)
     assert list(plain) == list(native)
     for name, table in native.items():
         pd.testing.assert_frame_equal(plain[name], table, check_exact=True, obj=name)
@@ -32,9 +32,17 @@ def test_the_tables_are_the_same_on_roadrunner(monkeypatch, name):
     assert assert_same_in_python(monkeypatch, ON_ROADRUNNER[name], engine="roadrunner")["error"].isna().all()
 
 
-def test_the_tables_are_the_same_in_legs(monkeypatch):
+APART = {
+    "division": {**SPLIT, "rate": "m.s"},
+    "shedding": {"rule": "Cell(m) -> m + Flake", "rate": "1e30 * (m.generation == 1) * (m.s < 9)", "do": "m.s = 9"},
+    "decay": {"rule": "Flake ->", "rate": "9 * Flake.age"},
+}
+
+
+@pytest.mark.parametrize("model", [IN_LEGS, keys({"Cell": "s' = 1; s = 1", "Flake": {}}, APART, count=32, until=0.6)])
+def test_the_tables_are_the_same_in_legs(monkeypatch, model):
     monkeypatch.setattr(planning, "legs_from", lambda _: 1)
-    assert assert_same_in_python(monkeypatch, IN_LEGS)["error"].isna().all()
+    assert assert_same_in_python(monkeypatch, model)["error"].isna().all()
 
 
 @pytest.mark.parametrize("name", FAILING)

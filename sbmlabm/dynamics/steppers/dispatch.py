@@ -29,7 +29,7 @@ def start(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> None:
 @inlined
 def step(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: float) -> float:
     stepper = agent_type.stepper
-    if stepper == Stepper.CLOSED_FORM.value:
+    if stepper <= Stepper.CLOSED_FORM.value:
         return limit
     if stepper == Stepper.JUMPS.value:
         return jumps.step(run, agent_type, cursor, t, limit)
