@@ -23,7 +23,8 @@ initial: [{{type: Cell, sites: all}}]
 def colony(options: Options) -> Findings:
     study = Study("colony", 1, 100, options.scaled(1_000_000))
     seconds, result = timed_run(sbmlabm.load(MODELS / "colony.yaml"), max_agents=study.size)
-    return beside_c(study, seconds, Outcome(len(result.final["Cell"]), result.runs["end_time"].item()), options, 3)
+    cells = result.final["Cell"]
+    return beside_c(study, seconds, Outcome(len(cells), cells["generation"].mean()), options, 3)
 
 
 def network(options: Options) -> Findings:

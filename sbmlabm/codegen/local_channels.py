@@ -11,7 +11,7 @@ from sbmlabm.expressions.intervals import Range
 from sbmlabm.expressions.tree import Expr, fold, where
 from sbmlabm.native.agent_types import Combine
 from sbmlabm.native.memory import NONE
-from sbmlabm.native.space import CHANNEL_BITS, Bin, Local, LocalState, Quantity, Reading
+from sbmlabm.native.space import CHANNEL_BITS, NEXT_SITES, Bin, Local, LocalState, Quantity, Reading
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.type_plans import Column
 
@@ -76,7 +76,7 @@ class LocalWriter:
         with module.define(struct, "weigh") as f:
             f.write(Pointer("remarks"), 0, [enough & doubt])
             f.finish(bound)
-        bit = 1 << [id(x) for x in self._model.plan.channels].index(id(self._channel)) % CHANNEL_BITS
+        bit = 1 << ([*map(id, self._model.plan.channels)].index(id(self._channel)) % CHANNEL_BITS)
         self._count(0).quantity.weighs_here |= bit
         for read in self._reads:
             lo, hi, _ = (x.symbols <= bound.symbols | doubt.symbols for x in self._range(read))
@@ -84,6 +84,9 @@ class LocalWriter:
             read.quantity.weighs_near_if_lower |= bit * (read.is_near and lo)
             read.quantity.weighs_near_if_higher |= bit * (read.is_near and hi)
         put(struct, state=self.state, bit=bit, ranges=module.workspace.floats(2 * len(self._reads)))
+        put(struct, next_sites=module.workspace.floats(NEXT_SITES))
+        for index, feature in self._channel.factors.items():
+            self._space.extremes(self._inputs[index].type.name, feature)  # a crowd is drawn from with their help
         put(struct, readings=self._readings(self._reads), reading_count=len(self._reads))
         put(
             struct,

@@ -170,12 +170,14 @@ class SpaceCode:
                 put(self.quantity_of(total), **{"is_stored_near" if total.is_near else "is_stored_here": True})
 
     def _define_partners(self) -> None:
+        """Where each can be drawn by itself, as seen from the owner. Otherwise the owner's tuples are listed."""
         for rule in self._model.plan.rules:
-            if rule.spec.where and rule.spec.rate is None:
+            is_mutual = rule.spec.where == "here" or (len(rule.inputs) == 2 and not self._geography.sites.directed)
+            if rule.spec.where and rule.spec.rate is None and (rule.owner == 0 or is_mutual):
                 readings = self._module.structs(Reading, len(rule.inputs))
                 for member, reading in zip(rule.inputs, readings, strict=True):
                     self.put_reading(
-                        reading, self.counts[member.type.name], member.index > 0 and rule.spec.where == "near"
+                        reading, self.counts[member.type.name], member.index != rule.owner and rule.spec.where == "near"
                     )
                 put(self._model.rules[rule.index], partners=readings)
 
@@ -201,8 +203,9 @@ class SpaceCode:
         put(struct, bonds=self._bonds, bonds_count=len(self._bond_states), usual_degree=usual_degree(edges))
         put(struct, edge_count=0 if edges is None else len(edges.source))
         state, workspace = module.state.struct(SpaceState), module.workspace
-        for name, width in {"sites": len(self._blank), "blocks": 1, "hubs": 1, "unweighed": 1, "outdated": 1}.items():
-            module.state.set_width(state.part(name), width)
+        module.state.set_width(state.part("sites"), len(self._blank))
+        for name in ("blocks", "hubs", "unweighed", "outdated", "rooms"):
+            module.state.set_width(state.part(name), 1)
         widest, inputs = max(own.width for own in self._residents), max((len(x.inputs) for x in plan.rules), default=1)
         put(struct, state=state, free_blocks=module.state.floats(BLOCK_SIZES), blank=module.array(self._blank))
         put(struct, has_exclusive=bool(geography.exclusive), has_columns=widest > 0)

@@ -7,10 +7,10 @@ from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Int
 from sbmlabm.native.state import Buffer, Cursor, Stream, Tree
 
 # The first word of a site's row tells of its exclusive agent. From the lowest bit, it has the mark of its type, which
-# is the index plus 1, a flag, its handle, and a version that rises whenever the mark changes.
-VACANT, MARKS, LEAVING = 0, (1 << 12) - 1, 1 << 12
-HANDLE_SHIFT, VERSION_SHIFT, VERSIONS = 13, 40, 1 << 23
-BLOCK_SIZES, FORESEEN = 48, 16
+# is the index plus 1, two flags, its handle, and a version that rises whenever the mark changes.
+VACANT, MARKS, LEAVING, IN_ROOMS = 0, (1 << 12) - 1, 1 << 12, 1 << 13
+HANDLE_SHIFT, VERSION_SHIFT, VERSIONS = 14, 41, 1 << 22
+BLOCK_SIZES, FORESEEN, NEXT_SITES = 48, 16, 4
 CHANNELS_SHIFT, CHANNEL_BITS = 32, 30  # an unweighed site comes with a bit for each channel that it concerns
 SIGN_UNSETTLED, INVALID = 1.0, 2.0  # what a part of a rate can be, besides never negative
 DEBT, SHOWN = 0, 1  # in a hub's words, which go on with the two ends of each shown range and then with its tree
@@ -197,6 +197,7 @@ class Local(Constant):
     counts: Array[Reading]  # by input; missing if the rate is proved to be valid
     columns: Ints  # by input: the column of its type's residents that it is drawn by, or NONE if uniformly
     ranges: InWorkspace[Floats]
+    next_sites: InWorkspace[Ints]  # that the next candidates are likely to have
 
     @generated
     def weigh(self, run: Address, t: float, ranges: Floats, remarks: Floats) -> float:
@@ -214,6 +215,8 @@ class SpaceState(Struct):
     unweighed: Buffer  # the sites whose bounds may be too low
     outdated: Buffer  # those whose agents' stored aggregates may be wrong
     weighed: int  # the bits of the channels that have bounds by site
+    rooms: Buffer  # all vacant sites and some that were, from when they are too few to be hit on
+    has_rooms: int
     has_costly_bonds: int
     offered_at: int  # a site, or NONE, for which a bond has drawn the vacancy that a kernel may ask for
     offered: int

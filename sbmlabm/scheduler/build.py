@@ -17,7 +17,7 @@ def _exports() -> list[Any]:
     from sbmlabm.native import bridge, columns, curves, elementary, gamma, history, random, truncated, variates
     from sbmlabm.scheduler import families, teams
     from sbmlabm.scheduler.batches import run_batch
-    from sbmlabm.scheduler.space import calls, courses
+    from sbmlabm.scheduler.space import calls, courses, rooms
 
     return [
         run_batch,
@@ -38,7 +38,7 @@ def _exports() -> list[Any]:
         *(function for name, function in vars(variates).items() if name.startswith("draw_")),
         *(random.numpy_word, random.numpy_double, random.numpy_seed),
         *(calls.site_index, calls.site_degree, calls.site_weight, calls.site_aggregate, courses.site_course),
-        *(calls.draw_neighbour, calls.draw_vacancy, calls.draw_room),
+        *(calls.draw_neighbour, calls.draw_vacancy, rooms.draw_room),
     ]
 
 

@@ -19,9 +19,10 @@ from sbmlabm.scheduler.lookahead import FIRST_REACH
 from sbmlabm.scheduler.population import add_rows, give_identity, start_life
 from sbmlabm.scheduler.publishing import reset_totals
 from sbmlabm.scheduler.sampling import record_weight
-from sbmlabm.scheduler.space.occupants import enter, has_room, residents_of
+from sbmlabm.scheduler.space.occupants import enter, residents_of
 from sbmlabm.scheduler.space.placing import empty_space, enter_survivors, show_surroundings
 from sbmlabm.scheduler.space.renewing import require_media
+from sbmlabm.scheduler.space.rooms import has_room
 from sbmlabm.scheduler.trees import clear_bounds, clear_queue, node
 from sbmlabm.scheduler.windows import track
 

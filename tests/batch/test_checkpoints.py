@@ -30,7 +30,29 @@ CELLS = {
 JOB = {"until": 2, "seed": 1, "replicates": 2, "workers": 1}
 
 
+def tissue():
+    interactions = {
+        "division": {
+            "rule": "A(m) -> m + A(d)",
+            "rate": "m.X * vacancies(m)",
+            "do": "d = copy(m, site=random_vacancy(m))",
+        },
+        "meal": {"rule": "B + A -> B", "where": "near", "rate": "A.X / 10"},
+        "hop": {"rule": "B -> B", "rate": 5, "do": "B.site = random_neighbour(B)"},
+        "death": {"rule": "A ->", "when": "A.X > 20 and count(A, near=A) > 5"},
+    }
+    return sbmlabm.Model(
+        space={"lattice": "hexagonal", "size": [60, 60], "periodic": True, "exclusive": ["A"]},
+        agents={"A": CELLS["jumps"], "B": {}},
+        interactions=interactions,
+        initial=[{"type": "A", "count": 300}, {"type": "B", "count": 100}],
+        record={"lineage": True, "every": 0.5, "states": {"A": ["X"]}},
+    )
+
+
 def population(name):
+    if name == "tissue":
+        return tissue()
     agents, initial = {"A": CELLS[name]}, [{"type": "A", "count": 300}]
     if name == "medium":
         agents["Vessel"] = {"antimony": "=> S; 2; S = 10"}
@@ -82,7 +104,7 @@ def stop_in_the_first_run(model, reports, folder):
     return whole
 
 
-@pytest.mark.parametrize("name", CELLS)
+@pytest.mark.parametrize("name", [*CELLS, "tissue"])
 def test_a_job_that_is_stopped_again_and_again_comes_to_the_same_end(name, reports, tmp_path, monkeypatch):
     monkeypatch.setattr(records, "SPOOL_BYTES", 10_000)
     monkeypatch.setattr("sbmlabm.simulation.batches._CHUNK_WORDS", 1000)

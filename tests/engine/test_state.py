@@ -26,8 +26,9 @@ LARGER = {
     "a field": 8,
     "a colony": 8,
     "a hub": 9,
+    "bonds": 1,
 }
-LONGER = {"a field": 3, "a colony": 200, "a hub": 300}  # where there is little room
+LONGER = {"a field": 3, "a colony": 200, "a hub": 300, "bonds": 300}  # where there is little room
 
 
 class Pausing:

@@ -312,6 +312,23 @@ MODELS |= {
         },
         [{"type": "A", "count": 2}],
     ),
+    "bonds": placed(
+        {
+            "network": pd.DataFrame({"from": [*range(1, 40), 0], "to": [*[0] * 39, 1]}),
+            "directed": True,
+            "exclusive": ["A", "B"],
+        },
+        {"A": {"traits": {"x": "uniform(1, 2)"}}, "B": {}},
+        {
+            "hop": {"rule": "A -> A", "rate": "9 * vacancies(A)", "do": "A.site = random_vacancy(A)"},
+            "meeting": {"rule": "A + B -> A + B", "where": "near", "rate": "A.x^9 * (2 + cos(9 * time)) / 50"},
+            "pole": {"rule": "A(a) + A(b) -> a + b", "where": "near", "rate": "(9 - count(B)) / (9 + a.x - b.x)^99"},
+            "death": {"rule": "A ->", "rate": "1 + 20 * (A.site == 0)"},
+            "immigration": {"rule": "-> A", "rate": "20 * (40 - count(A) - count(B))"},
+        },
+        [{"type": "B", "sites": [1]}, {"type": "A", "count": 38}],
+        until=0.5,
+    ),
     "a hub": placed(
         {"network": pd.DataFrame({"from": 0, "to": range(1, 35), "weight": range(1, 35)})},
         {"A": {"traits": {"x": "uniform(1, 2)"}}, "B": {}},

@@ -3,19 +3,17 @@
 Bounds are rounded up to 1 or 1.5 times a power of two, and the sites with one value share a bin.
 """
 
-from sbmlabm.native.basics import as_floats, as_ints, copy, exists, fill, next_row, reserve, row_at
+from sbmlabm.native.basics import as_floats, as_ints, copy, fill, next_row, reserve, row_at
 from sbmlabm.native.memory import NONE, Ints
 from sbmlabm.native.primitives import bits, from_bits, inlined, native, prefetch, reinterpreter
 from sbmlabm.native.random import below, next_word, spawn, unit, word_at
 from sbmlabm.native.space import Bin, Local
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import FITS_IN_CACHE
-from sbmlabm.scheduler.space.blocks import release_block, take_block, words_of
-from sbmlabm.scheduler.space.graph import edges_of
-from sbmlabm.scheduler.space.quantities import site_row
+from sbmlabm.scheduler.space.blocks import release_block, rounded_length, take_block, words_of
 
 _DROPPED_BITS, _RANK_BITS = 51, 12  # of a float. A site's word is its place in its bin, and then the bin's rank.
-_FIRST_SIZE, _GRAIN = 3, 128
+_FIRST_SIZE = 3
+_WORDS = 4  # of the stream for each candidate: its bin, its place there, and a pick for each of two inputs
 _as_bin = reinterpreter(Bin)
 
 
@@ -134,40 +132,42 @@ def set_bound(run: Run, local: Local, site: int, bound: float) -> bool:
 
 
 @inlined
-def _draw_place(run: Run, local: Local, ahead: int) -> tuple[Bin, int]:
-    """For the candidate that is this many ahead. A long bin's length is rounded up, so it seldom changes by then."""
-    own, chosen = run[local.state], 0
-    position = unit(word_at(own.stream.counter, 2 * ahead)) * own.total
-    for index in range(own.bins.count - 1):
-        chosen += int(_bin(run, local, index).passed < position)
-    count = _bin(run, local, chosen).count
-    length = (count | (_GRAIN - 1)) + 1 if count > 16 * _GRAIN else count
-    return _bin(run, local, chosen), int(unit(word_at(own.stream.counter, 2 * ahead + 1)) * length)
+def _variate(run: Run, local: Local, ahead: int, word: int) -> float:
+    return unit(word_at(run[local.state].stream.counter, _WORDS * ahead + word))
 
 
 @inlined
-def _fetch_ahead(run: Run, local: Local) -> None:
-    graph = run.program.space.graph
-    own, place = _draw_place(run, local, 2)
+def pick_of(run: Run, local: Local, ahead: int, index: int) -> float:
+    """The uniform variate that picks the first or second input of the candidate that is this many ahead."""
+    return _variate(run, local, ahead, 2 + index)
+
+
+@inlined
+def _draw_place(run: Run, local: Local, ahead: int) -> tuple[Bin, int]:
+    """The place may be past the bin's end."""
+    own, chosen = run[local.state], 0
+    position = _variate(run, local, ahead, 0) * own.total
+    for index in range(own.bins.count - 1):
+        chosen += int(_bin(run, local, index).passed < position)
+    return _bin(run, local, chosen), int(
+        _variate(run, local, ahead, 1) * rounded_length(_bin(run, local, chosen).count)
+    )
+
+
+@inlined
+def foreseen_site(run: Run, local: Local, ahead: int) -> int:
+    """The likely one of the candidate that is this many ahead. It fetches what the next call will read."""
+    own, place = _draw_place(run, local, ahead + 1)
     prefetch(words_of(run, own.block) + place)
-    own, place = _draw_place(run, local, 1)
+    own, place = _draw_place(run, local, ahead)
     site = as_ints(words_of(run, own.block))[min(place, own.count - 1)]
-    prefetch(site_row(run, site))
     prefetch(as_floats(_entry(run, local, site)))
-    if graph.nx:
-        first, end = edges_of(graph, graph.neighbours, site)
-        for edge in range(first, end):
-            prefetch(site_row(run, site + graph.neighbours.steps[edge]))
-    elif exists(graph.neighbours.first):
-        prefetch(as_floats(graph.neighbours.steps + graph.neighbours.first[site]))
+    return site
 
 
 @inlined
 def draw_binned_site(run: Run, local: Local) -> int:
-    stream = run[local.state].stream
-    next_word(stream)
-    next_word(stream)
+    for _ in range(_WORDS):
+        next_word(run[local.state].stream)
     own, place = _draw_place(run, local, 0)
-    if run.state.living > FITS_IN_CACHE:
-        _fetch_ahead(run, local)
     return as_ints(words_of(run, own.block))[place if place < own.count else below(run.state.stream, own.count)]

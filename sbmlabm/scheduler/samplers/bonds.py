@@ -6,14 +6,15 @@ way for contacts, and for growth and movement into vacancies. If it proves waste
 
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import as_floats, spend
-from sbmlabm.native.memory import Ints
-from sbmlabm.native.primitives import bits, choose, from_bits, inlined, native, prefetch
+from sbmlabm.native.memory import NONE, Ints
+from sbmlabm.native.primitives import choose, inlined, native, prefetch
 from sbmlabm.native.program import Channel, Sampler
 from sbmlabm.native.random import spawn, uniform
 from sbmlabm.native.space import FORESEEN, MARKS, VACANT, Bonds
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import FITS_IN_CACHE, count_of, fetch_row, slot_of
 from sbmlabm.scheduler.samplers import local, product
+from sbmlabm.scheduler.space.blocks import rounded_length
 from sbmlabm.scheduler.space.bonds import SITES, ends_of, fetch_sites, is_intact, list_bonds, note_if_costly
 from sbmlabm.scheduler.space.graph import edges_of
 from sbmlabm.scheduler.space.occupants import handle_in, site_of_slot
@@ -21,9 +22,7 @@ from sbmlabm.scheduler.space.quantities import holder_of, read, site_row
 from sbmlabm.scheduler.tuples import rate_now
 from sbmlabm.scheduler.windows import SHORTEST
 
-_ROUNDED_BITS = (1 << 48) - 1  # of a list's length as a float, so that it seldom changes before a foreseen draw
 _SITES_AHEAD, _SLOTS_AHEAD, _ROWS_AHEAD = 9, 5, 2
-_NO_MARK = MARKS + 1
 _EXTRA_DEBT, _PATIENCE, _COST_OF_WEIGHING = 3, 256, 8  # for a rejection, so that 4 for each firing are borne
 
 
@@ -43,7 +42,7 @@ def start(run: Run, channel: Channel) -> None:
         run[bonds.foreseen][turn] = uniform(own.stream)
     wanted = bonds.first_mark if bonded.side else bonds.second_mark
     for slot in range(count_of(run, agent_type)):
-        list_bonds(run, own, graph.neighbours, site_of_slot(run, agent_type, slot), bonded.side, wanted, _NO_MARK)
+        list_bonds(run, own, graph.neighbours, site_of_slot(run, agent_type, slot), bonded.side, wanted, NONE)
         own.debt = 0
         spend(run, 1)
         note_if_costly(run, own)
@@ -73,7 +72,7 @@ def give_up_costly(run: Run) -> None:
 
 @inlined
 def _place(run: Run, bonds: Bonds, length: float, ahead: int) -> int:
-    return int(run[bonds.foreseen][run[bonds.state].turn + ahead & FORESEEN - 1] * length)
+    return int(run[bonds.foreseen][(run[bonds.state].turn + ahead) % FORESEEN] * length)
 
 
 @inlined
@@ -121,10 +120,10 @@ def _fetch_ahead(run: Run, channel: Channel, length: float) -> None:
 def _draw_ends(run: Run, channel: Channel) -> Ints:
     bonds = channel.local.bonded.bonds
     own = run[bonds.state]
-    length = from_bits(bits(float(own.listed.count)) + _ROUNDED_BITS & ~_ROUNDED_BITS)
+    length = rounded_length(own.listed.count)
     while True:
         place = _place(run, bonds, length, 0)
-        run[bonds.foreseen][own.turn], own.turn = uniform(own.stream), own.turn + 1 & FORESEEN - 1
+        run[bonds.foreseen][own.turn], own.turn = uniform(own.stream), (own.turn + 1) % FORESEEN
         if run.state.living > FITS_IN_CACHE:
             _fetch_ahead(run, channel, length)
         if place < own.listed.count and is_intact(run, ends_of(own, place)):

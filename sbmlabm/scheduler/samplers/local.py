@@ -11,9 +11,10 @@ from sbmlabm.native.program import Channel, Sampler
 from sbmlabm.native.random import uniform
 from sbmlabm.native.space import SIGN_UNSETTLED
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import count_of
+from sbmlabm.scheduler.agents import FITS_IN_CACHE, count_of
 from sbmlabm.scheduler.samplers import listing, product
-from sbmlabm.scheduler.samplers.bins import bound_of, draw_binned_site, empty_bins, set_bound
+from sbmlabm.scheduler.samplers.bins import bound_of, draw_binned_site, empty_bins, pick_of, set_bound
+from sbmlabm.scheduler.samplers.fetching import fetch_ahead
 from sbmlabm.scheduler.space.graph import edge_between, weight_of
 from sbmlabm.scheduler.space.occupants import count_at, draw_occupant, occupant, residents_of, site_of_slot
 from sbmlabm.scheduler.space.partners import list_local_tuples, take_local_tuple
@@ -27,7 +28,7 @@ _PATIENCE_FOR_LISTING, _COST_OF_LISTING = 10_000, 16  # in rejected candidates; 
 
 
 @inlined
-def _draw_tuple(run: Run, channel: Channel, site: int) -> float:
+def _draw_tuple(run: Run, channel: Channel, site: int, is_candidate: bool) -> float:
     """Draws the participants around a site, and gives the chance of that draw. It is 0 if there is no such tuple."""
     rule, local, stream, chance = channel.rule, channel.local, run.state.stream, 1.0
     clear_inputs(run, rule)
@@ -37,7 +38,8 @@ def _draw_tuple(run: Run, channel: Channel, site: int) -> float:
         if not total > 1 / _LARGEST_BOUND:
             return 0.0
         there = draw_site(run, reading, site, total, stream)
-        slot, share = draw_occupant(run, rule.members[index].type, there, local.columns[index], stream)
+        pick = pick_of(run, local, 0, index) if is_candidate and index < 2 else uniform(stream)
+        slot, share = draw_occupant(run, rule.members[index].type, there, local.columns[index], pick, stream)
         run.participants[index].slot, chance = slot, chance * (share / total)
         if reading.weighted:
             chance *= weight_of(run.program.space.graph, edge_between(run.program.space.graph, site, there))
@@ -67,7 +69,7 @@ def _narrow_hubs(run: Run, channel: Channel, site: int, patience: int) -> None:
 @native
 def _try_rate(run: Run, channel: Channel, site: int) -> bool:
     """Reads the rate of some tuple at the site, which is a fault if it is invalid. Says whether there was one."""
-    found = _draw_tuple(run, channel, site) != 0
+    found = _draw_tuple(run, channel, site, False) != 0
     if found:
         rate_now(run, channel, INF)
     return found and not run.fault
@@ -171,12 +173,14 @@ def _learn_from_rejection(run: Run, channel: Channel, site: int, was_drawn: bool
 def propose(run: Run, channel: Channel) -> bool:
     """The site's bound as it is now comes first, since that rejects most without fetching an agent."""
     site = draw_binned_site(run, channel.local)
+    if run.state.living > FITS_IN_CACHE:
+        fetch_ahead(run, channel)
     binned = bound_of(run, channel.local, site)
     present = smaller(present_bound(run, channel, site), binned)
     if present < binned and uniform(run.state.stream) * binned > present:
         set_bound(run, channel.local, site, present)
         return False
-    chance = _draw_tuple(run, channel, site)
+    chance = _draw_tuple(run, channel, site, True)
     if chance:
         bound = chance * present * channel.product.unit(run, run.state.now)
         if uniform(run.state.stream) * bound < rate_now(run, channel, bound):

@@ -1,17 +1,17 @@
 """What generated code calls to read sites and to draw one. Sites are indexes here, and NaN stands for none."""
 
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import NAN, as_ints, exists
+from sbmlabm.native.basics import NAN, exists
 from sbmlabm.native.memory import NONE
-from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.primitives import native
 from sbmlabm.native.random import below, uniform
 from sbmlabm.native.space import Aggregate
 from sbmlabm.native.state import Stream
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, count_of, seek
+from sbmlabm.scheduler.agents import agent_at, seek
 from sbmlabm.scheduler.space.graph import edge_between, edges_of, first_at_least, weight_of
-from sbmlabm.scheduler.space.occupants import count_at, has_room, occupant
-from sbmlabm.scheduler.space.quantities import draw_site, note_site, read
+from sbmlabm.scheduler.space.occupants import count_at, occupant
+from sbmlabm.scheduler.space.quantities import draw_site, read
 
 
 @native
@@ -93,28 +93,3 @@ def draw_vacancy(run: Run, stream: Stream, index: float, site: float) -> float:
     reading = run.program.space.aggregates[int(index)].reading
     total = read(run, reading, int(site)) if site >= 0 else 0.0
     return float(draw_site(run, reading, int(site), total, stream)) if total > 0 else NAN
-
-
-@inlined
-def _is_drawn(run: Run, site: int) -> bool:
-    drawn, found = run[run.program.space.drawn], False
-    for index in range(drawn.count):
-        found = found or as_ints(drawn.rows)[index] == site
-    return found
-
-
-@native
-def draw_room(run: Run, stream: Stream) -> float:
-    """Any site that has room for an exclusive agent, and that this firing has not drawn yet."""
-    space = run.program.space
-    taken = run[space.drawn].count
-    for index in range(run.program.type_count):
-        taken += space.types[index].is_exclusive * count_of(run, run.program.types[index])
-    if taken >= space.graph.count:
-        return NAN
-    site = below(stream, space.graph.count)
-    while not has_room(run, site) or _is_drawn(run, site):
-        site = below(stream, space.graph.count)
-        run.work -= 1
-    note_site(run, run[space.drawn], site)
-    return float(site)

@@ -8,7 +8,7 @@ from sbmlabm.native.state import Tree
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.blocks import release_block, take_block, words_of
 from sbmlabm.scheduler.space.quantities import as_tree, neutral, set_value, site_row
-from sbmlabm.scheduler.trees import leaf, node, propagate
+from sbmlabm.scheduler.trees import leaf, node, propagate, set_in_column
 
 _DEPTH_BITS = 6  # a site's word for a crowd is its block, and then the depth of its tree
 
@@ -73,10 +73,16 @@ def _show_totals(run: Run, residents: Residents, site: int, tree: Tree) -> None:
 
 
 @native
+def _set_leaf(tree: Tree, residents: Residents, place: int, values: Floats) -> None:
+    for column in range(residents.width):
+        if leaf(tree, place)[column] != values[column]:
+            set_in_column(tree, column, residents.columns[column].combine, place, values[column])
+
+
+@native
 def set_crowd_columns(run: Run, residents: Residents, site: int, handle: int, values: Floats) -> None:
     tree, place = crowd_tree(run, residents, site), _places(run, residents)[handle]
-    copy(leaf(tree, place), values, residents.width)
-    propagate(tree, residents.columns, place)
+    _set_leaf(tree, residents, place, values)
     _show_totals(run, residents, site, tree)
 
 
@@ -102,10 +108,8 @@ def leave_crowd(run: Run, residents: Residents, site: int, handle: int) -> None:
     handles[place], _places(run, residents)[handles[last]] = handles[last], place
     if residents.width:
         tree = crowd_tree(run, residents, site)
-        copy(leaf(tree, place), leaf(tree, last), residents.width)
-        copy(leaf(tree, last), node(tree, 0), residents.width)
-        propagate(tree, residents.columns, place)
-        propagate(tree, residents.columns, last)
+        _set_leaf(tree, residents, place, leaf(tree, last))
+        _set_leaf(tree, residents, last, node(tree, 0))
         _show_totals(run, residents, site, tree)
     set_value(run, residents.count, site, float(last))
     if last == 0:

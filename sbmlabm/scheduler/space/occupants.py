@@ -4,18 +4,20 @@ from sbmlabm.native.agent_types import AgentType, Combine
 from sbmlabm.native.basics import as_floats, as_ints, exists, fail, larger, smaller
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
-from sbmlabm.native.random import below
-from sbmlabm.native.space import HANDLE_SHIFT, LEAVING, MARKS, VACANT, VERSION_SHIFT, VERSIONS, Residents
+from sbmlabm.native.random import below, uniform
+from sbmlabm.native.space import HANDLE_SHIFT, IN_ROOMS, LEAVING, MARKS, VACANT, VERSION_SHIFT, VERSIONS, Residents
 from sbmlabm.native.state import Agent, Stream
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, seek, slot_of, trail_of
+from sbmlabm.scheduler.space.blocks import rounded_length
 from sbmlabm.scheduler.space.bonds import follow_change
 from sbmlabm.scheduler.space.course_rows import start_courses
 from sbmlabm.scheduler.space.crowds import crowd_handles, crowd_tree, join_crowd, leave_crowd, set_crowd_columns
 from sbmlabm.scheduler.space.quantities import announce, holder_of, neutral, set_value, site_row, value_at
+from sbmlabm.scheduler.space.rooms import has_room, note_room
 from sbmlabm.scheduler.trees import draw_handle, leaf
 
-_HANDLES = (1 << VERSION_SHIFT - HANDLE_SHIFT) - 1
+_HANDLES = (1 << (VERSION_SHIFT - HANDLE_SHIFT)) - 1
 
 
 @inlined
@@ -39,12 +41,6 @@ def handle_in(holder: int) -> int:
 
 
 @inlined
-def has_room(run: Run, site: int) -> bool:
-    """For an exclusive agent."""
-    return holder_of(run, site) & MARKS == VACANT
-
-
-@inlined
 def handle_at(run: Run, agent_type: AgentType, site: int, place: int) -> int:
     residents = residents_of(run, agent_type)
     if residents.is_exclusive:
@@ -59,17 +55,39 @@ def occupant(run: Run, agent_type: AgentType, site: int, place: int) -> int:
 
 
 @inlined
-def draw_occupant(run: Run, agent_type: AgentType, site: int, column: int, stream: Stream) -> tuple[int, float]:
-    """A slot, uniformly or by a column of sums, and that agent's value in the column."""
-    residents = residents_of(run, agent_type)
+def picked_place(count: int, pick: float) -> int:
+    """In a crowd, by a uniform variate. It may be past the end."""
+    return int(pick * rounded_length(count))
+
+
+@native
+def _draw_by_column(
+    run: Run, residents: Residents, site: int, column: int, place: int, stream: Stream
+) -> tuple[int, float]:
+    """The uniform place is kept by its share of the greatest value so far, which spares the tree and keeps the law."""
+    tree = crowd_tree(run, residents, site)
+    extremes = run[residents.extremes] + 2 * residents.columns[column].feature
+    if not uniform(stream) * larger(extremes[1], -extremes[0]) < leaf(tree, place)[column]:
+        place = draw_handle(tree, column, 1, stream)
+    return place, leaf(tree, place)[column]
+
+
+@inlined
+def draw_occupant(
+    run: Run, agent_type: AgentType, site: int, column: int, pick: float, stream: Stream
+) -> tuple[int, float]:
+    """A slot, uniformly or by a column of sums, and that agent's value in the column. `pick` is a uniform variate."""
+    residents, share = residents_of(run, agent_type), 1.0
     if residents.is_exclusive:
         share = 1.0 if column == NONE else value_at(run, residents.quantities[column], site)
         return occupant(run, agent_type, site, 0), share
-    if column == NONE:
-        return occupant(run, agent_type, site, below(stream, count_at(run, agent_type, site))), 1.0
-    tree = crowd_tree(run, residents, site)
-    place = draw_handle(tree, column, 1, stream)
-    return occupant(run, agent_type, site, place), leaf(tree, place)[column]
+    count = count_at(run, agent_type, site)
+    place = picked_place(count, pick)
+    if place >= count:
+        place = below(stream, count)
+    if column != NONE:
+        place, share = _draw_by_column(run, residents, site, column, place, stream)
+    return occupant(run, agent_type, site, place), share
 
 
 @native
@@ -135,8 +153,8 @@ def _announce_mark(run: Run, mark: int, site: int, value: float) -> None:
 @inlined
 def _set_holder(run: Run, site: int, mark: int, handle: int) -> None:
     space, old = run.program.space, holder_of(run, site)
-    version = (old >> VERSION_SHIFT) + int(mark != old & MARKS) & VERSIONS - 1
-    as_ints(site_row(run, site))[0] = version << VERSION_SHIFT | handle << HANDLE_SHIFT | mark
+    version = ((old >> VERSION_SHIFT) + int(mark != old & MARKS)) % VERSIONS
+    as_ints(site_row(run, site))[0] = version << VERSION_SHIFT | handle << HANDLE_SHIFT | (old & IN_ROOMS) | mark
     if mark != old & MARKS:
         run[space.state].offered_at = NONE
         for index in range(space.bonds_count):
@@ -179,6 +197,7 @@ def start_leaving(run: Run, agent_type: AgentType, site: int, handle: int) -> No
 def finish_leaving(run: Run, site: int) -> None:
     if holder_of(run, site) & LEAVING:
         _set_holder(run, site, VACANT, 0)
+        note_room(run, site)
 
 
 @inlined

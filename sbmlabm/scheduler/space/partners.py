@@ -1,10 +1,10 @@
 """The tuples of agents that a rule with `where` can take."""
 
-from sbmlabm.native.basics import as_ints, copy, reserve, row_at, spend
+from sbmlabm.native.basics import as_ints, copy, exists, reserve, row_at, spend
 from sbmlabm.native.memory import NONE, Ints
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Rule
-from sbmlabm.native.random import below
+from sbmlabm.native.random import below, uniform
 from sbmlabm.native.space import Where
 from sbmlabm.native.state import Buffer
 from sbmlabm.native.workspace import Run
@@ -90,17 +90,20 @@ def _are_together(run: Run, rule: Rule) -> bool:
 
 
 @native
-def _draw_around_first(run: Run, rule: Rule) -> bool:
-    site, stream = site_of_slot(run, rule.members[0].type, run.participants[0].slot), run.state.stream
-    for index in range(1, rule.inputs):
+def _draw_around_owner(run: Run, rule: Rule) -> bool:
+    owner, stream = rule.members[rule.owner], run.state.stream
+    site = site_of_slot(run, owner.type, run.participants[rule.owner].slot)
+    for index in range(rule.inputs):
         member, reading = rule.members[index], rule.partners[index]
-        total = read(run, reading, site)
-        first_is_elsewhere = reading.is_near != 0 and member.type.index == rule.members[0].type.index
-        if total <= member.rank - int(first_is_elsewhere):
+        if index == rule.owner:
+            continue
+        total, shares_type = read(run, reading, site), int(member.type.index == owner.type.index)
+        taken = member.rank - shares_type * int(rule.owner < index) + shares_type * (1 - reading.is_near)
+        if total <= taken:
             return False
         while run.participants[index].slot == NONE or is_taken(run, rule, index):
             there = draw_site(run, reading, site, total, stream)
-            run.participants[index].slot = draw_occupant(run, member.type, there, NONE, stream)[0]
+            run.participants[index].slot = draw_occupant(run, member.type, there, NONE, uniform(stream), stream)[0]
     return True
 
 
@@ -109,8 +112,8 @@ def find_local_partners(run: Run, rule: Rule) -> bool:
     """Draws the owner's partners uniformly, or sees that those it has are still in place. Says whether it may fire."""
     if run.participants[1 if rule.owner == 0 else 0].slot != NONE:
         return _are_together(run, rule)
-    if rule.owner == 0:
-        return _draw_around_first(run, rule)
+    if exists(rule.partners):
+        return _draw_around_owner(run, rule)
     first, end = list_local_tuples(run, rule, rule.owner, run.participants[rule.owner].slot)
     if first < end:
         take_local_tuple(run, rule, first + below(run.state.stream, end - first))

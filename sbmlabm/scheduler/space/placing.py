@@ -11,6 +11,7 @@ from sbmlabm.scheduler.space.course_rows import reset_courses, source_of
 from sbmlabm.scheduler.space.courses import count_as_departed, tell_readers
 from sbmlabm.scheduler.space.occupants import enter, finish_leaving, look_around, residents_of, site_of, start_leaving
 from sbmlabm.scheduler.space.quantities import note_site
+from sbmlabm.scheduler.space.rooms import empty_rooms
 
 
 @native
@@ -18,9 +19,11 @@ def empty_space(run: Run) -> None:
     """Makes every site empty. The populations are empty already."""
     space, state = run.program.space, run[run.program.space.state]
     state.blocks.count = state.unweighed.count = state.outdated.count = state.weighed = state.is_read = 0
-    run[space.drawn].count, state.has_costly_bonds, state.offered_at = 0, 0, NONE
+    run[space.drawn].count = state.has_costly_bonds = 0
+    state.offered_at = NONE
     for index in range(space.bonds_count):
         run[space.bonds[index].state].users = 0
+    empty_rooms(run)
     reset_courses(run)
     for size in range(BLOCK_SIZES):
         run[space.free_blocks][size] = NONE

@@ -196,7 +196,7 @@ def _note_watchers(run: Run, sites: Buffer, site: int, flags: int) -> None:
         noted = as_ints(sites.rows) + (sites.count - first)
         sites.count += end - first
         for edge in range(first, end):
-            noted[edge] = flags | site + graph.watchers.steps[edge]
+            noted[edge] = flags + site + graph.watchers.steps[edge]
 
 
 @inlined
@@ -254,7 +254,7 @@ def _announce(run: Run, quantity: Quantity, site: int, value: float, higher: boo
 @inlined
 def announce(run: Run, quantity: Quantity, site: int, value: float, higher: bool) -> None:
     """The quantity has just changed to this value."""
-    if quantity.is_passed_on | quantity.weighs & run[run.program.space.state].weighed:
+    if quantity.is_passed_on | (quantity.weighs & run[run.program.space.state].weighed):
         _announce(run, quantity, site, value, higher)
 
 
