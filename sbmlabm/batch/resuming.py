@@ -26,7 +26,9 @@ def resume(folder: Path, target: Path, now: Manifest) -> tuple[Manifest, list[St
     stored = read_manifest(target)
     _check_same_job(stored, now, folder, target)
     _warn_of_other_libraries(stored, now, folder)
-    writing.check_nothing_in_the_way(target, stored.tables)
+    writing.check_nothing_in_the_way(target, stored)
+    stored = stored.model_copy(update={"space_tables": now.space_tables})
+    writing.store_space(folder, stored, target)  # in case its files are damaged
     parts = [part for part in stored_parts(target, stored) if _is_intact(part) and not _ran_out_of_memory(part)]
     writing.keep_only(target, stored.tables, [part.number for part in parts])
     return stored, parts

@@ -17,6 +17,7 @@ from sbmlabm.batch.provenance import STORED
 from sbmlabm.compiling import compiling
 from sbmlabm.errors import ModelError
 from sbmlabm.results.manifest import Manifest
+from sbmlabm.results.space_tables import SpaceTable
 from sbmlabm.sbml import growing, read_equations
 from sbmlabm.sbml.equations import Equations
 from sbmlabm.spec import Agent, ModelSpec, build_model
@@ -51,8 +52,8 @@ class Source:
         for name, curve in (model.get("curves") or {}).items():
             if name in manifest.curve_tables:
                 curve["table"] = pd.DataFrame(manifest.curve_tables[name])
-        for key, columns in manifest.space_tables.items():
-            model["space"][key] = pd.DataFrame(columns)
+        for key, table in manifest.space_tables.items():
+            model["space"][key] = table.frame()
         if manifest.sweep_is_table:
             model["sweep"] = pd.DataFrame(model["sweep"])
         spec = build_model(model)
@@ -81,9 +82,9 @@ class Source:
         return {name: {x: curve.frame[x].tolist() for x in "xy"} for name, curve in self.spec.curves.items()}
 
     @cached_property
-    def space_tables(self) -> dict[str, dict[str, list[Any]]]:
+    def space_tables(self) -> dict[str, SpaceTable]:
         frames = {key: getattr(self.spec.space, key, None) for key in ("network", "sites")}
-        return {key: frame.to_dict("list") for key, frame in frames.items() if isinstance(frame, pd.DataFrame)}
+        return {key: SpaceTable.of(frame) for key, frame in frames.items() if isinstance(frame, pd.DataFrame)}
 
     @cached_property
     def fingerprint(self) -> str:

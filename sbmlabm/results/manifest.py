@@ -5,6 +5,8 @@ from typing import Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from sbmlabm.results.space_tables import SpaceTable
+
 FORMAT_VERSION: Final = 2
 
 
@@ -62,8 +64,8 @@ class Manifest(BaseModel):
     curve_tables: dict[str, dict[Literal["x", "y"], list[float]]] = Field(
         default_factory=dict, description="The points of each curve, by its name."
     )
-    space_tables: dict[Literal["network", "sites"], dict[str, list[int | float | str]]] = Field(
-        default_factory=dict, description="The columns of the space's edges and of its sites, where those were tables."
+    space_tables: dict[Literal["network", "sites"], SpaceTable] = Field(
+        default_factory=dict, description="The space's edges and sites, where those were tables, which are in space/."
     )
     functions: dict[str, str] = Field(
         default_factory=dict,

@@ -46,7 +46,7 @@ class ResultTables:
         from sbmlabm.spec.sites import Sites
         from sbmlabm.spec.space import Space
 
-        tables = {key: pd.DataFrame(columns) for key, columns in self.manifest.space_tables.items()}
+        tables = {key: table.frame() for key, table in self.manifest.space_tables.items()}
         return Sites(Space(**self.manifest.model["space"] | tables))
 
     @cached_property

@@ -1,5 +1,7 @@
 """Edges and sites from files, DataFrames and graphs, and in results."""
 
+import pickle
+
 import networkx
 import pandas as pd
 import pytest
@@ -58,6 +60,34 @@ def test_a_whole_label_is_its_sites_number(labels, numbers, tmp_path):
     again = sbmlabm.load(tmp_path / "result").simulate(initial=[{"type": "A", "table": result.final["A"][["site"]]}])
     assert list(again.final["A"]["site"]) == numbers
     pd.testing.assert_frame_equal(sbmlabm.open(tmp_path / "result").sites, result.sites)
+
+
+def test_a_folder_has_its_space_as_tables(tmp_path):
+    edges = pd.DataFrame(EDGES, columns=["source", "target", "weight"])
+    first, options = model({"network": edges}), {"out": tmp_path, "workers": 1, "progress": False}
+    first.simulate(**options)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "space/network.parquet"), edges)
+    assert "Ann Lee" not in (tmp_path / "manifest.json").read_text()
+    sbmlabm.open(tmp_path).save(tmp_path, overwrite=True)
+    pickled = pickle.dumps(sbmlabm.open(tmp_path))
+
+    edges.assign(weight=2.0).to_parquet(tmp_path / "space/network.parquet")
+    with pytest.raises(sbmlabm.Error, match=r"network\.parquet is missing or damaged"):
+        _ = sbmlabm.open(tmp_path).edges
+    with pytest.raises(sbmlabm.Error, match="Cannot resume"):
+        model({"network": edges.assign(weight=2.0)}).simulate(**options, resume=True)
+    first.simulate(**options, resume=True)
+    assert labelled_edges(sbmlabm.open(tmp_path)) == EDGES
+
+    model({"sites": 2}).simulate(**options, overwrite=True)
+    assert not (tmp_path / "space").exists() and labelled_edges(pickle.loads(pickled)) == EDGES
+
+
+def test_a_users_own_table_is_not_overwritten(tmp_path):
+    (tmp_path / "space").mkdir()
+    pd.DataFrame(EDGES, columns=["from", "to", "weight"]).to_parquet(tmp_path / "space/network.parquet")
+    with pytest.raises(sbmlabm.Error, match="is in the way"):
+        model({"network": tmp_path / "space/network.parquet"}).simulate(out=tmp_path, overwrite=True)
 
 
 def test_a_model_file_finds_its_tables_beside_it(tmp_path):

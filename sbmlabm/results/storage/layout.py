@@ -12,6 +12,7 @@ MANIFEST = "manifest.json"
 REPORT = "report.html"
 REPORT_MARK = '<meta name="generator" content="sbmlabm">'  # tells our report from a user's own page
 CHECKSUMS = "checksums"
+SPACE = "space"
 SOURCE = "source/"  # begins the names of the tables that a continuation keeps of its source, in one of its parts
 PARTS = "part-[0-9][0-9][0-9][0-9][0-9][0-9]"
 
@@ -31,6 +32,10 @@ def part_name(number: int) -> str:
 
 def checksums_path(folder: Path, number: int) -> Path:
     return folder / CHECKSUMS / f"part-{number:06}.json"
+
+
+def space_path(folder: Path, table: str) -> Path:
+    return folder / SPACE / f"{table}.parquet"
 
 
 def part_number(path: Path) -> int:

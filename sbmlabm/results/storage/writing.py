@@ -81,24 +81,44 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[bool]:
 
 def begin(folder: Path, manifest: Manifest, target: Path) -> Manifest:
     """Starts a result with no runs, in the claimed folder or as its replacement. Returns the stored manifest."""
-    check_nothing_in_the_way(folder, manifest.tables)
+    check_nothing_in_the_way(folder, manifest)
+    for table in manifest.space_tables.values():
+        table.frame()  # its file may be among those that go
     draft = pending(folder) / layout.MANIFEST
     manifest = write_manifest(manifest, draft)
     shutil.rmtree(folder / layout.REPLACEMENT, ignore_errors=True)
     shutil.rmtree(target / layout.CHECKPOINTS, ignore_errors=True)
     files.move(draft, target / layout.MANIFEST)
+    store_space(folder, manifest, target)
     return manifest
 
 
-def check_nothing_in_the_way(folder: Path, tables: Iterable[str]) -> None:
+def store_space(folder: Path, manifest: Manifest, target: Path) -> None:
+    for name, table in manifest.space_tables.items():
+        draft = pending(folder) / f"{name}.parquet"
+        table.frame().to_parquet(draft, index=False, write_page_checksum=True)
+        files.move(draft, layout.space_path(target, name))
+
+
+def _space_files(folder: Path, manifest: Manifest) -> list[Path]:
+    paths = (layout.space_path(folder, name) for name in manifest.space_tables)
+    return [path for path in paths if os.path.lexists(path)]
+
+
+def check_nothing_in_the_way(folder: Path, manifest: Manifest) -> None:
     """Refuses a file that would be overwritten or read as a part, and is not of the folder's result."""
-    earlier = read_manifest(folder).tables if (folder / layout.MANIFEST).exists() else {}
-    own = _own_files(folder, earlier)
-    for names in (earlier, tables):
-        _check_folders(folder, [folder / layout.CHECKSUMS, *layout.table_folders(folder, names).values()])
-        for path in layout.part_files(folder, names):
+    earlier = [read_manifest(folder)] if (folder / layout.MANIFEST).exists() else []
+    own = {path for stored in earlier for path in (*_own_files(folder, stored.tables), *_space_files(folder, stored))}
+    for one in (*earlier, manifest):
+        _check_folders(folder, _folders_of(folder, one))
+        for path in (*layout.part_files(folder, one.tables), *_space_files(folder, one)):
             if path not in own:
                 raise Error(f"{path} is in the way, and is not of a result there. Move it, or choose another folder.")
+
+
+def _folders_of(folder: Path, manifest: Manifest) -> list[Path]:
+    space = [folder / layout.SPACE] if manifest.space_tables else []
+    return [folder / layout.CHECKSUMS, *layout.table_folders(folder, manifest.tables).values(), *space]
 
 
 def _own_files(folder: Path, tables: Mapping[str, object]) -> set[Path]:
@@ -126,7 +146,7 @@ def keep_only(folder: Path, tables: Iterable[str], parts: Iterable[int]) -> None
 
 def replace(folder: Path) -> None:
     """Puts the replacement in the place of the folder's result."""
-    check_nothing_in_the_way(folder, read_manifest(folder / layout.REPLACEMENT).tables)
+    check_nothing_in_the_way(folder, read_manifest(folder / layout.REPLACEMENT))
     (folder / layout.REPLACED).mkdir()
     _move_in(folder)
 
@@ -138,19 +158,22 @@ def _move_in(folder: Path) -> None:
         if (folder / layout.MANIFEST).exists():
             files.move(folder / layout.MANIFEST, replaced / layout.MANIFEST)
         if (replaced / layout.MANIFEST).exists():
-            _remove_result(folder, read_manifest(replaced).tables)
+            _remove_result(folder, read_manifest(replaced))
             (replaced / layout.MANIFEST).unlink()
-        tables = read_manifest(replacement).tables
-        for path in [*layout.part_files(replacement, tables), replacement / layout.MANIFEST]:
+        manifest = read_manifest(replacement)
+        tables = [*layout.part_files(replacement, manifest.tables), *_space_files(replacement, manifest)]
+        for path in [*tables, replacement / layout.MANIFEST]:
             files.move(path, folder / path.relative_to(replacement))
     shutil.rmtree(replacement, ignore_errors=True)
     replaced.rmdir()
 
 
-def _remove_result(folder: Path, tables: Mapping[str, object]) -> None:
-    folders = layout.table_folders(folder, tables).values()
-    _check_folders(folder, [folder / layout.CHECKSUMS, *folders])
-    keep_only(folder, tables, ())
+def _remove_result(folder: Path, manifest: Manifest) -> None:
+    folders = _folders_of(folder, manifest)
+    _check_folders(folder, folders)
+    keep_only(folder, manifest.tables, ())
+    for path in _space_files(folder, manifest):
+        path.unlink()
     shutil.rmtree(folder / layout.CHECKPOINTS, ignore_errors=True)
     for table_folder in folders:
         with suppress(OSError):  # it holds other files
