@@ -1,6 +1,6 @@
 """Look-up of tables and columns, with errors that say what to record."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,11 @@ def check_name(name: str, declared: list[str], thing: str) -> None:
 def entries(table: pd.DataFrame) -> list[str]:
     """The columns that hold recorded values."""
     return [name for name in table.columns if name not in ROW_LABELS]
+
+
+def columns_by_id(table: pd.DataFrame, ours: Iterable[str]) -> dict[str, str]:
+    """The columns that are not `ours`. An id that has the name of one of those is in parentheses."""
+    return {column.strip("()"): column for column in table.columns.difference(list(ours), sort=False)}
 
 
 def without_hidden(table: pd.DataFrame) -> pd.DataFrame:

@@ -153,12 +153,6 @@ class Editor:
         elif (parameter := model.getParameter(name)) and not parameter.isSetValue():
             parameter.setValue(1)
 
-    def disarm_events(self) -> None:
-        """A trigger that is true in an agent's present state has fired already."""
-        for event in self.model.getListOfEvents():
-            if event.isSetTrigger():
-                event.getTrigger().setInitialValue(True)
-
     def shorten_chains(self) -> None:
         """Writes most links of a long chain of rules into the next. roadrunner compiles each with all before it."""
         model, elements = self.model, formulas(self.model)

@@ -88,4 +88,4 @@ class JumpDocument(Document):
         test = formula("sqrt(budget - fired)", budget=named(self.budget), fired=named(self.counter))
         for name in self.may_run_out:
             test = formula("test + sqrt(count)", test=test, count=named(name))
-        self.brake = editor.add_reaction("brake", formula("0 * test", test=test)).getId()
+        editor.add_reaction("brake", formula("0 * test", test=test))

@@ -11,7 +11,7 @@ from sbmlabm.plan.types import AgentType
 from sbmlabm.roadrunner_engine.conventions import Conventions
 from sbmlabm.roadrunner_engine.editing import Editor
 from sbmlabm.roadrunner_engine.loading import load
-from sbmlabm.sbml.concentrations import hold_concentration
+from sbmlabm.sbml.standalone import make_standalone
 
 # What leaves no trace on an instance but in its values, so that it can serve the next agent.
 _TRACELESS = frozenset(
@@ -21,11 +21,9 @@ _TRACELESS = frozenset(
 
 def _document(agent_type: AgentType) -> tuple[str, dict[str, str]]:
     editor, equations = Editor(agent_type.equations), agent_type.equations
-    for name, variable in equations.variables.items():
+    for name in equations.variables:
         editor.give_some_value(editor.ids[name])
-        if variable.stores_concentration and name not in equations.rate_rules:
-            hold_concentration(editor.model, equations, name)
-    editor.disarm_events()
+    make_standalone(editor.model, equations)
     editor.rewrite(Conventions(editor.add_function), functions=True)
     return editor.text(), editor.ids
 

@@ -4,9 +4,11 @@ import subprocess
 import sys
 from importlib.util import find_spec
 
+import libsbml
 import pytest
 
 import sbmlabm
+from sbmlabm.sbml import read_equations
 
 GROWING = """
     parameters: {supply: 1}
@@ -116,3 +118,46 @@ back = model.simulate(until=1, progress=False).to_roadrunner(0)
 assert math.isclose(back.X, 10 * math.exp(-2), rel_tol=1e-4) and "decay" in back.getAntimony()
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_inputs_and_ids_that_are_named_as_columns(simulate):
+    model = """
+        parameters: {dose: 3}
+        agents:
+          Cell:
+            antimony: "X' = steady + pulse + run; X = 0; steady = 0; pulse = 0; run = 1"
+            inputs: {steady: 2 * dose, pulse: dose * (time > 1)}
+        initial: [{type: Cell, set: {run: 7}}]
+        record: {times: [0.5], states: {Cell: [X, pulse, (run)]}}
+    """
+    result = simulate(model, until=2)
+    for time, pulse in ((None, 3), (0.5, 0)):
+        assert [result.to_roadrunner(0, time)[name] for name in ("steady", "pulse", "run")] == [6, pulse, 7]
+
+
+def test_a_shared_species_has_the_level_at_the_agents_site(simulate):
+    model = """
+        space: {sites: 3}
+        agents:
+          Cell: {antimony: "species A = 0; X' = A; X = 0", shares: {A: Medium.A}}
+          Medium: {antimony: species A = 1}
+        initial:
+          - {type: Cell, sites: [2]}
+          - {type: Medium, sites: [0, 1]}
+          - {type: Medium, sites: [2], set: {A: 30}}
+        record: {every: 0.5, states: {Cell: [X], Medium: [A]}}
+    """
+    result = simulate(model, until=1)
+    assert [result.to_roadrunner(0, time)["[A]"] for time in (None, 0.5)] == [30, 30]
+
+
+def test_what_roadrunner_cannot_run_is_refused(simulate):
+    delayed = simulate("""{agents: {Cell: {antimony: "X' = -delay(X, 1); X = 1"}}, initial: {type: Cell}}""", until=1)
+    with pytest.raises(sbmlabm.Error, match="delay"):
+        delayed.to_roadrunner(0)
+    document = libsbml.readSBMLFromString(read_equations(antimony="bind: A -> B; A - B; A = 1; B = 0").sbml)
+    document.setLevelAndVersion(3, 1, False)
+    document.getModel().getReaction("bind").setFast(True)
+    fast = sbmlabm.Model(agents={"Cell": {"model": document, "extend": "k = 1"}}, initial={"type": "Cell"})
+    with pytest.raises(sbmlabm.Error, match="fast reaction 'bind'"):
+        fast.simulate(until=1).to_roadrunner(0)

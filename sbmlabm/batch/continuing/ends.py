@@ -14,7 +14,7 @@ from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.native.continuing import COLUMNS_AT
 from sbmlabm.plan.survivors import Summary
 from sbmlabm.results.result_tables import ResultTables
-from sbmlabm.results.tables import agent_keys
+from sbmlabm.results.tables import agent_keys, columns_by_id
 from sbmlabm.sbml import Equations
 from sbmlabm.simulation.continuing import HISTORY_COLUMNS
 from sbmlabm.simulation.starts import Rows, Starts
@@ -103,7 +103,7 @@ class Ends:
         inputs = [*self._spec.agents[name].inputs, *self._source.manifest.model["agents"][name].get("inputs", ())]
         stored -= {equations.aliases.get(key, key) for key in inputs}
         labels = ["run", "agent", *[WEIGHT] * bool(self._source.manifest.sampled)]
-        headings = {column.strip("()"): column for column in final.columns.drop(labels)}
+        headings = columns_by_id(final, labels)
         columns = {own: final[heading].to_numpy() for own, heading in headings.items() if own in stored}
         if f"hidden/{name}" in self._source.tables:
             hidden = self._table(f"hidden/{name}")

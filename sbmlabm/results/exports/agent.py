@@ -12,15 +12,17 @@ from sbmlabm.errors import Error
 from sbmlabm.expressions.curves import Curve, called
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import TIME, Expr, Rewriter, num, substitute
+from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.plan.varying import ids_to_vary
 from sbmlabm.results.lineage import histories, snapshots
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
-from sbmlabm.results.tables import ROW_LABELS, NotRecordedError, entries, how_to_record
+from sbmlabm.results.tables import NotRecordedError, columns_by_id, how_to_record
+from sbmlabm.roadrunner_engine.loading import reason
 from sbmlabm.sbml import read_equations
-from sbmlabm.sbml.concentrations import hold_concentration
 from sbmlabm.sbml.equations import Equations, Variable
 from sbmlabm.sbml.initial import USUAL
+from sbmlabm.sbml.standalone import make_standalone
 
 _CONSTANTS = {"pi": math.pi, "True": 1, "False": 0}
 
@@ -30,27 +32,29 @@ def _recorded(
 ) -> tuple[float, dict]:
     """The time, and every value then that can differ between agents."""
     final, end = result.final[agent_type], float(selection.runs["end_time"].iloc[0])
-    row = histories.rows_of(final, selection, agent)
+    labels = ["run", "agent", *[WEIGHT] * bool(result.manifest.sampled)]
+    row, ids = histories.rows_of(final, selection, agent), columns_by_id(final, labels)
     if len(row) and time in (None, end):
-        return end, row.iloc[0].drop(["run", "agent"]).to_dict()
+        return end, {name: row[column].item() for name, column in ids.items()}
     shared = result.manifest.model["agents"][agent_type].get("shares", {})
-    needed = [name for name in entries(final) if name in equations.variables and name not in shared]
+    needed = [column for name, column in ids.items() if name in equations.variables and name not in shared]
     group = result.trajectories if agent_type in result.trajectories else result.states
     if agent_type not in group or not set(needed) <= set(group[agent_type].columns):
         advice = how_to_record("trajectories", agent_type, ", ".join(needed))
         raise NotRecordedError(f"The whole state of agent {agent} was recorded only if it lived to the end. {advice}")
     if time is None:
         time = histories.rows_of(group[agent_type], selection, agent)["time"].max()
-    state = histories.state_at(result, selection, agent, np.array([time], float), smooth_noise=False).iloc[0]
-    if state["interpolated"]:
+    row = histories.state_at(result, selection, agent, np.array([time], float), smooth_noise=False)
+    if row["interpolated"].item():
         warnings.warn(f"The state of agent {agent} at time {time:g} is interpolated between its rows.", stacklevel=2)
-    return state["time"], state.drop([*ROW_LABELS, "interpolated"]).to_dict()
+    ids = columns_by_id(row, [*labels, "time", "interpolated"])
+    return row["time"].item(), {name: row[column].item() for name, column in ids.items()}
 
 
 def _given(
     result: ResultTables, selection: Selection, agent_type: str, equations: Equations, readings: Mapping[str, float]
 ) -> dict[str, Expr]:
-    """What a fresh agent with these traits is given: by `set`, by the values of `Type.id`, and by `vary`."""
+    """What a fresh agent with these traits is given: by `set`, values of `Type.id`, `vary` and constant inputs."""
     model, keys = result.manifest.model, result.manifest.model["agents"][agent_type]
     traits = {name: readings[name] for name in keys.get("traits", ()) if name in readings}
     values = {
@@ -59,18 +63,25 @@ def _given(
         **result.manifest.parameters,
         **selection.runs[selection.swept].iloc[0],
     }
-    numbers = {name: num(value) for name, value in (_CONSTANTS | values).items()}
+    numbers = {name: num(x) for name, x in (_CONSTANTS | values).items()}
     curves = {
         name: Curve(name, points["x"], points["y"], model["curves"][name]["between"] == "steps")
         for name, points in result.manifest.curve_tables.items()
     }
     with_curves = Rewriter(lambda x: called(x, curves) if x.op == "call" else None)
-    given = {name: substitute(with_curves(parse(text)), numbers) for name, text in keys.get("set", {}).items()}
+
+    def value(text: str) -> Expr:
+        return substitute(with_curves(parse(text)), numbers)
+
+    given = {name: value(text) for name, text in keys.get("set", {}).items()}
     given |= {x.removeprefix(f"{agent_type}."): numbers[x] for x in values if x.startswith(f"{agent_type}.")}
     for key, factor in keys.get("vary", {}).items():
         for name in ids_to_vary(key, equations, keys["traits"], {*keys["shares"], *keys["inputs"]}):
-            given[name] = given.get(name, USUAL) * substitute(with_curves(parse(factor)), numbers)
-    return {name: value for name, value in given.items() if name in equations.readings}
+            given[name] = given.get(name, USUAL) * value(factor)
+    for name, text in keys.get("inputs", {}).items():
+        if equations.aliases.get(name, name) not in readings:
+            given[name] = value(text)
+    return {name: x for name, x in given.items() if name in equations.readings}
 
 
 def _stored(
@@ -96,7 +107,8 @@ def _state(
     equations = read_equations(result.manifest.sbml[agent_type])
     time, readings = _recorded(result, selection, agent_type, equations, agent, time)
     for species, pool in result.manifest.model["agents"][agent_type].get("shares", {}).items():
-        readings[species] = _in_medium(result, selection, f"{pool}.{equations.variables[species].bare_unit}", time)
+        reading = f"{pool}.{equations.variables[species].bare_unit}"
+        readings[species] = _in_medium(result, selection, reading, time, readings.get("site"))
     given = _given(result, selection, agent_type, equations, readings)
     stored = _stored(equations, equations.initial(given), readings, time)
     if unknown := [name for name, value in stored.items() if value.op != "num"]:
@@ -104,10 +116,14 @@ def _state(
     return equations, stored
 
 
-def _in_medium(result: ResultTables, selection: Selection, pool: str, time: float) -> float:
+def _in_medium(result: ResultTables, selection: Selection, pool: str, time: float, site: float | None) -> float:
     agent_type, _, name = pool.partition(".")
-    medium = snapshots.snapshot(result, agent_type, snapshots.reaching(result, selection, time))["agent"].iloc[0]
-    equations, stored = _state(result, selection, int(medium), time)
+    media = snapshots.snapshot(result, agent_type, snapshots.reaching(result, selection, time), only=["site"])
+    if len(media) > 1:  # there is one at every site
+        if site is None or "site" not in media:
+            raise NotRecordedError(f"Add `site` to what `record` keeps of the agent and of {agent_type}.")
+        media = media[media["site"] == site]
+    equations, stored = _state(result, selection, int(media["agent"].item()), time)
     return substitute(equations.readings[name], stored).value
 
 
@@ -136,11 +152,10 @@ def to_roadrunner(result: ResultTables, selection: Selection, agent: int, time: 
     for name, variable in equations.variables.items():
         model.removeInitialAssignment(name)
         _write_value(model, name, variable, stored[name].value)
-        if variable.stores_concentration and name not in equations.rate_rules:
-            hold_concentration(model, equations, name)
-    for event in model.getListOfEvents():
-        if event.isSetTrigger():
-            event.getTrigger().setInitialValue(True)  # what is true now has fired
-    instance = roadrunner.RoadRunner(libsbml.writeSBMLToString(document))
+    make_standalone(model, equations)
+    try:
+        instance = roadrunner.RoadRunner(libsbml.writeSBMLToString(document))
+    except RuntimeError as error:
+        raise Error(f"roadrunner cannot load the model: {reason(error)}") from None
     instance["time"] = stored[TIME.value].value
     return instance

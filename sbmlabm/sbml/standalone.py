@@ -1,7 +1,8 @@
-"""Says with a rule what `extend` and `growth` say with an annotation, for simulators that do not read it."""
+"""A model for roadrunner to simulate by itself, from an agent's present state."""
 
 from typing import Any
 
+from sbmlabm.errors import Error
 from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, sym
 from sbmlabm.sbml.equations import Equations
@@ -10,13 +11,25 @@ from sbmlabm.sbml.nodes import Node, add_rule, formula, named
 from sbmlabm.sbml.writing import write
 
 
+def make_standalone(model: Any, equations: Equations) -> None:
+    """Says in SBML what `extend` and `growth` say in annotations, and takes triggers that are true to have fired."""
+    if fast := [name for name, reaction in equations.reactions.items() if reaction.fast]:
+        raise Error(f"roadrunner cannot run the fast reaction {fast[0]!r}.")
+    for name, variable in equations.variables.items():
+        if variable.stores_concentration and name not in equations.rate_rules:
+            _hold_concentration(model, equations, name)
+    for event in model.getListOfEvents():
+        if event.isSetTrigger():
+            event.getTrigger().setInitialValue(True)
+
+
 def _leaf(x: Expr) -> Node:
     if x.op == "num":
         return formula(repr(x.value))
     return formula("rateOf(x)" if x.value.startswith(RATE) else "x", x=named(x.value.removeprefix(RATE)))
 
 
-def hold_concentration(model: Any, equations: Equations, name: str) -> None:
+def _hold_concentration(model: Any, equations: Equations, name: str) -> None:
     """Of a constant or boundary species. roadrunner has no `rateOf` for a volume that a rule assigns."""
     variable, rate = equations.variables[name], ZERO
     if not variable.reads_concentration:
