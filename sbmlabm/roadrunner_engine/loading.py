@@ -1,12 +1,14 @@
 """Loads models into roadrunner so that its global settings neither reach them nor are changed."""
 
 import threading
+from functools import partial
 from typing import Any
 
 import roadrunner
 from roadrunner import Logger
 
 from sbmlabm.errors import Error, ModelError
+from sbmlabm.waiting import interruptibly
 
 _OPTIONS = roadrunner.LoadSBMLOptions
 
@@ -51,7 +53,7 @@ def load(text: str, kind: type = roadrunner.RoadRunner, features: int = 0) -> An
     options.setLLJitOptimizationLevel(_OPTIONS.NONE)
     try:
         with quiet:
-            runner._load(text, options)  # `load` warns of ids that are also the names of its methods
+            interruptibly(partial(runner._load, text, options))  # `load` warns of ids that name its methods too
     except RuntimeError as error:
         raise ModelError(f"roadrunner cannot load the model: {reason(error)}") from None
     return runner

@@ -2,6 +2,7 @@
 
 import math
 import signal
+import threading
 import time
 
 import numpy as np
@@ -14,6 +15,7 @@ from roadrunner import Config, Logger
 
 import sbmlabm
 from sbmlabm.roadrunner_engine.instances import Cvode, Gillespie
+from sbmlabm.roadrunner_engine.loading import load
 
 WATCH = {"watch": {"rule": "A ->", "when": "A.X > 1e300"}}
 however_followed = pytest.mark.parametrize(
@@ -247,3 +249,17 @@ def test_a_switch_that_turns_on_a_variable_from_next_to_nothing():
     model = sbmlabm.Model(agents={"A": {"antimony": text}}, initial=[{"type": "A"}])
     found, expected = (model.simulate(until=50.02, engine=x).final["A"]["y"].item() for x in ("roadrunner", "compiled"))
     assert found == pytest.approx(expected, rel=1e-2) and 0.8 < found < 0.9
+
+
+def test_ctrl_c_is_heard_while_a_model_loads():
+    released, returned = threading.Event(), []
+
+    class Slow:
+        def _load(self, text, options):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            returned.append(released.wait(20))
+
+    with pytest.raises(KeyboardInterrupt):
+        load("", Slow)
+    assert not returned
+    released.set()
