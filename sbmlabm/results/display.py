@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from html import escape
 
+import numpy as np
 import pandas as pd
 
 from sbmlabm.results.result_tables import ResultTables
-from sbmlabm.results.selection import counted, shortfall
+from sbmlabm.results.selection import counted, finished_runs, shortfall
 from sbmlabm.results.tables import entries
 
 _ERRORS_SHOWN = 3
@@ -29,14 +30,10 @@ def headline(result: ResultTables) -> str:
     return f"{state}, seed {result.manifest.seed}"
 
 
-def _finished(result: ResultTables) -> pd.DataFrame:
-    return result.runs[result.runs["stopped"] != "failed"]
-
-
 def _endings(result: ResultTables) -> list[str]:
     return [
         f"{counted(len(runs), 'run')} {_STOPS.get(str(reason), reason)} at time {_range(runs['end_time'])}"
-        for reason, runs in _finished(result).groupby("stopped", observed=True)
+        for reason, runs in finished_runs(result).groupby("stopped", observed=True)
     ]
 
 
@@ -47,18 +44,23 @@ def _errors(result: ResultTables) -> list[str]:
 
 
 def _last_counts(result: ResultTables) -> tuple[str, pd.DataFrame]:
-    """A caption, and each type's count at the ends of the finished runs, in a row for each point of a sweep."""
-    runs = _finished(result)
-    swept = result.manifest.swept
-    last = result.counts.drop_duplicates("run", keep="last").set_index("run")[result.types].reindex(runs["run"])
-    points = last.groupby([runs[name].to_numpy() for name in swept] or [0] * len(last) or last.index)
+    """A caption, and each type's count as last recorded in the finished runs, in a row for each point of a sweep."""
+    swept, last = result.manifest.swept, result.counts.drop_duplicates("run", keep="last").set_index("run")
+    runs = finished_runs(result)
+    runs = runs[runs["run"].isin(last.index)]
+    if runs.empty:
+        return "", pd.DataFrame()
+    last = last.loc[runs["run"]]
+    points = last[result.types].groupby([runs[name].to_numpy() for name in swept] or np.zeros(len(last)))
     shown = points.size().index[:_ROWS_SHOWN]
     mean, low, high = (points.agg(how).loc[shown].map(_number) for how in ("mean", "min", "max"))
-    table = mean.where(low == high, mean + " (" + low + " to " + high + ")") if len(shown) else mean
-    if swept and len(shown):
+    table = mean.where(low == high, mean + " (" + low + " to " + high + ")")
+    if swept:
         values = shown.to_frame().set_axis(swept, axis=1).map("{:.12g}".format)
         table = pd.concat([values, points.size().loc[shown].rename("runs"), table], axis=1)
-    caption = "Counts at the end" + ", mean (range)" * bool((points.size() > 1).any())
+    at_end = np.array_equal(last["time"], runs["end_time"])
+    caption = "Counts at the end" if at_end else f"Counts as last recorded, at time {_range(last['time'])}"
+    caption += ", mean (range)" * bool((points.size() > 1).any())
     caption += ", finished runs only" * (not result.complete)
     return caption + f", first {_ROWS_SHOWN} of {points.ngroups:,} points" * (points.ngroups > _ROWS_SHOWN), table
 
@@ -96,8 +98,9 @@ def as_html(result: ResultTables) -> str:
     top = f"<p><strong>Result</strong>: {escape(headline(result))}</p>"
     top += "".join(f'<pre style="white-space: pre-wrap">{escape(error)}</pre>' for error in _errors(result))
     parts = [top if result.complete else f'<div role="alert" style="{_ALARM}">{top}</div>']
+    parts += [f"<p>{escape(ending)}.</p>" for ending in _endings(result)]
     caption, counts = _last_counts(result)
     if len(counts):
-        parts += [f"<p>{escape('; '.join(_endings(result)))}. {escape(caption)}:</p>", html_table(counts)]
+        parts += [f"<p>{escape(caption)}:</p>", html_table(counts)]
     # The classes keep Jupyter from reading users' dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{html_table(_contents(result))}</div>'

@@ -24,6 +24,7 @@ from sbmlabm.results.plots.space.frames import media_of
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import IncompleteWarning, first_run, select_runs
 from sbmlabm.results.storage.layout import REPORT_MARK
+from sbmlabm.results.tables import NotRecordedError
 
 Plots = Iterator[tuple[str, Callable[..., Any]]]  # a caption, and a call that takes `ax`
 
@@ -149,12 +150,19 @@ def _figure(caption: str, plot: Callable[..., Any]) -> str:
 
 
 def _section(title: str, plots: Plots) -> str:
-    listed = list(plots)
-    figures = "".join(_figure(*plot) for plot in listed[:_PLOTS_PER_SECTION])
-    rest = ", ".join(caption for caption, _ in listed[_PLOTS_PER_SECTION:])
-    return figures and f'<h2>{title}</h2><div class="plots">{figures}</div>' + (
-        rest and f"<p>Not drawn: {escape(rest)}</p>"
-    )
+    figures, left_out = list[str](), []
+    for caption, plot in plots:
+        if len(figures) == _PLOTS_PER_SECTION:
+            left_out.append(caption)
+            continue
+        try:
+            figures.append(_figure(caption, plot))
+        except NotRecordedError:  # the end need not be among `record.times`
+            left_out.append(f"{caption} (not recorded at that time)")
+    if not (figures or left_out):
+        return ""
+    rest = f"<p>Not drawn: {escape(', '.join(left_out))}</p>" if left_out else ""
+    return f'<h2>{title}</h2><div class="plots">{"".join(figures)}</div>{rest}'
 
 
 def _origin(result: ResultTables) -> str:

@@ -61,15 +61,24 @@ class Selection:
         return Selection(self.runs if runs is None else runs, self.swept, f"{self.caveat}\n{caveat}".strip())
 
 
+def finished_runs(result: ResultTables) -> pd.DataFrame:
+    return result.runs[result.runs["stopped"] != "failed"]
+
+
 def _default_runs(result: ResultTables) -> pd.DataFrame:
     if result.runs.empty:
         raise Error("No run of this result has ended, so there is nothing to show.")
-    finished = result.runs[result.runs["stopped"] != "failed"]
+    finished = finished_runs(result)
     return result.runs if finished.empty else finished
 
 
 def _named_runs(result: ResultTables, run: int | Iterable[int]) -> pd.DataFrame:
+    """By their numbers, or by a truth value for each row of the table of runs."""
     wanted = np.array(list(run) if isinstance(run, Iterable) else [run])
+    if wanted.dtype == bool:
+        if len(wanted) != len(result.runs):
+            raise Error(f"`run` has {counted(len(wanted), 'truth value')}, and needs one for each row of `runs`.")
+        wanted = result.runs.loc[run if isinstance(run, pd.Series) else wanted, "run"].to_numpy()
     if not len(wanted):
         raise Error("`run` is empty. Name at least one run, or leave it out for all of them.")
     absent = wanted[~np.isin(wanted, result.runs["run"])]

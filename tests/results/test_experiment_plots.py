@@ -221,3 +221,14 @@ def test_a_request_that_cannot_take_effect_is_refused(grid, draw, words):
 def test_survival_among_births_needs_the_lineage(simulate):
     with pytest.raises(sbmlabm.Error, match="lineage: true"):
         simulate(DOSED, record={"lineage": False}).plot.survival("Cell")
+
+
+def test_a_mean_of_counts_has_only_times_that_all_runs_have(simulate):
+    halved = simulate(DYING, stop_when="count(Cell) <= 3")
+    later = simulate(DYING, continue_from=halved, until=4, stop_when="0", record={"every": 0.5})
+    assert "start or end at different times" in later.plot.counts().get_title("left")
+    common = later.counts[later.counts["time"] > later.runs["start_time"].max()].groupby("time")["Cell"].mean()
+    assert np.array_equal(later.plot.counts(stopped="hold").lines[0].get_xydata(), common.reset_index())
+    sparse = simulate(DYING, until=1, record={"times": [0, 0.01]})
+    assert sparse.runs["end_time"].nunique() > 1
+    assert sparse.plot.counts(stopped="hold").lines[0].get_xdata().tolist() == [0, 0.01]

@@ -50,3 +50,10 @@ def test_a_result_with_no_finished_run(partly_failed, tmp_path, kept):
     result = sbmlabm.Result(tables, partly_failed.manifest)
     assert f"{4 - kept} missing of 4 runs" in report(result, tmp_path).text
     assert "Counts at the end" not in result.summary()
+
+
+def test_an_end_that_is_no_recording_time(simulate, tmp_path):
+    record = {"times": [0.5, 1], "states": {"Cell": ["P / s"]}, "lineage": False, "trajectories": {}, "events": {}}
+    page = report(simulate("expression", record=record, sweep={"speed": [1, 2]}), tmp_path)
+    assert "Cell against speed (not recorded at that time)" in page.text
+    assert "Cell.s" in {attributes["alt"] for tag, attributes in page.tags if tag == "img"}

@@ -112,3 +112,32 @@ def test_results_import_no_extra_and_no_engine():
     heavy = "{'matplotlib', 'networkx', 'anndata', 'roadrunner', 'numba'}"
     code = f"import sys, sbmlabm.results.report, sbmlabm.results.plots.plotter; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.fixture(scope="module")
+def swept(simulate):
+    return simulate("expression", replicates=2, sweep={"speed": [1, 2]}, until=0.5)
+
+
+def test_a_condition_chooses_runs(swept):
+    fast = swept.runs["speed"] == 2
+    for condition in (fast, fast.to_numpy(), fast[::-1]):
+        assert swept.select(condition).runs["run"].tolist() == [2, 3]
+    assert set(swept.lineage.snapshot("Cell", run=fast)["run"]) == {2, 3}
+    with pytest.raises(sbmlabm.Error, match="one for each row"):
+        swept.select(fast[:2])
+
+
+def test_the_summary_says_when_its_counts_were_recorded(simulate):
+    assert "Counts as last recorded, at time 1:" in simulate("sizer", record={"times": [1]}).summary()
+    assert "Counts" not in simulate("sizer", record={"times": []}).summary()
+
+
+def test_columns_that_were_added_are_saved_and_exported(swept, tmp_path):
+    result = swept.select([0, 1])
+    result.runs["note"], result.runs["kept"] = ["a", "=b"], True
+    result.save(tmp_path / "saved")
+    assert sbmlabm.open(tmp_path / "saved", runs=[1]).runs[["note", "kept"]].to_numpy().tolist() == [["=b", True]]
+    with pytest.warns(IncompleteWarning):
+        result.to_csv(tmp_path)
+    assert pd.read_csv(tmp_path / "runs.csv")["note"].tolist() == ["a", "'=b"]

@@ -23,7 +23,7 @@ from sbmlabm.plan.survivors import Handover
 from sbmlabm.results import continued
 from sbmlabm.results.manifest import Continuation, Manifest
 from sbmlabm.results.result_tables import ResultTables
-from sbmlabm.results.selection import counted, warn
+from sbmlabm.results.selection import counted, finished_runs, warn
 from sbmlabm.results.storage.columns import column_type
 from sbmlabm.spec import ModelSpec
 
@@ -37,7 +37,7 @@ def make_continuation(
     options: Collection[str],
 ) -> tuple[Job, Manifest]:
     """As `make_job`. `options` names those that the call gave."""
-    runs, before = _finished_runs(source), source.manifest
+    runs, before = _runs_to_continue(source), source.manifest
     origin = before.continuation.origin if before.continuation else before.model["run"]["start"]
     differences.refuse_other_types(spec, model.sbml, before)
     differences.refuse_other_sample(spec, before)
@@ -93,10 +93,10 @@ def make_continuation(
     )
 
 
-def _finished_runs(source: ResultTables) -> pd.DataFrame:
+def _runs_to_continue(source: ResultTables) -> pd.DataFrame:
     if not source.final:
         raise Error("The source has no final population to go on from. Set `final: true` in its `record`.")
-    runs = source.runs[source.runs["stopped"] != "failed"]
+    runs = finished_runs(source)
     if runs.empty:
         raise Error("No run of the source has finished, so there is nothing to continue.")
     if len(source.failed):

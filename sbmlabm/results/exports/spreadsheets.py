@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
@@ -15,8 +16,8 @@ from sbmlabm.results.tables import without_hidden
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def _inert(text: str) -> str:
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+def _inert(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
 def _write(table: pd.DataFrame, path: Path) -> None:

@@ -19,6 +19,13 @@ def check_band(band: float) -> None:
         raise Error(f"`band` is the share of values inside the band, from 0 to 1, but it is {band!r}.")
 
 
+def common_times(counts: pd.DataFrame, runs: pd.DataFrame) -> np.ndarray:
+    """Those at which every run that has not ended has a row. A run also has rows at its own start and stop."""
+    recorded = counts.groupby("time")["run"].nunique()
+    lasting = len(runs) - np.searchsorted(np.sort(runs["end_time"]), recorded.index)
+    return recorded.index[recorded == lasting].to_numpy()
+
+
 def mean_and_band(x: pd.Series, values: pd.Series, band: float, weights: pd.Series | None = None) -> pd.DataFrame:
     """The columns `mean`, `low` and `high`, by `x`. One undefined value leaves the mean undefined."""
     groups, shares = values.groupby(x), [(1 - band) / 2, (1 + band) / 2]

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error, suggestion
 from sbmlabm.results.plots.axes import dashes, distinct_colors, key_line, with_gaps
-from sbmlabm.results.plots.bands import check_band, draw_band, mean_and_band, runs_each
+from sbmlabm.results.plots.bands import check_band, common_times, draw_band, mean_and_band, runs_each
 from sbmlabm.results.plots.panels import Panels
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
@@ -34,10 +33,9 @@ def checked_columns(result: ResultTables, columns: list[str]) -> list[str]:
 
 
 def _on_common_times(counts: pd.DataFrame, runs: pd.DataFrame, stopped: Stopped) -> pd.DataFrame:
-    """A row per run and recording time. A run's last row, at its own end, is not at a recording time."""
+    """A row per run and common time, in which a run that has stopped has its last values."""
     ends = runs.set_index("run")["end_time"]
-    times = counts.loc[counts["time"] < counts["run"].map(ends), "time"]
-    grid = pd.DataFrame({"time": np.union1d(times, [ends.max()])}).merge(runs[["run"]], how="cross")
+    grid = pd.DataFrame({"time": common_times(counts, runs)}).merge(runs[["run"]], how="cross")
     if stopped == "drop":
         grid = grid[grid["time"] <= grid["run"].map(ends)]
     return pd.merge_asof(grid, counts.sort_values("time", kind="stable"), on="time", by="run")
@@ -57,7 +55,7 @@ def _note(sizes: list[int], averaged: bool, band: float) -> str:
     runs = runs_each(sizes)
     if averaged:
         return f"Mean and central {100 * band:g}% of {runs}"
-    return f"The first {RUNS_SHOWN} of " * (max(sizes) > RUNS_SHOWN) + f"{runs}, which end at different times"
+    return f"The first {RUNS_SHOWN} of " * (max(sizes) > RUNS_SHOWN) + f"{runs}, which start or end at different times"
 
 
 def _styles(columns: list[str], by_dashes: bool) -> list[dict[str, Any]]:
@@ -84,7 +82,8 @@ def plot_counts(
     columns = checked_columns(result, columns or result.types)
     panels, handles = Panels(selection, ax, by), dict[str, Any]()
     groups, styles = list(panels), _styles(columns, by_dashes=panels.is_colored)
-    ragged = any(group.selection.runs["end_time"].nunique() > 1 for group in groups)
+    limits = ["end_time", *["start_time"] * bool(result.manifest.continuation)]
+    ragged = any((group.selection.runs[limits].nunique() > 1).any() for group in groups)
     averaged = stopped != "show" or not ragged
     for group in groups:
         counts, runs = group.selection.rows(result.counts), group.selection.runs

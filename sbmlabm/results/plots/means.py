@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sbmlabm.results.plots.bands import check_band, draw_band, mean_and_band
+from sbmlabm.results.plots.bands import check_band, common_times, draw_band, mean_and_band
 from sbmlabm.results.plots.panels import Panels
 from sbmlabm.results.plots.samples import from_runs, real_numbers
 from sbmlabm.results.result_tables import ResultTables
@@ -30,15 +30,12 @@ def plot_mean(
     check_entry(states, entry, "states", agent_type)
     panels, handles, ragged = Panels(selection, ax, by), {}, False
     for group in panels:
-        rows, counts = group.selection.rows(states), group.selection.rows(result.counts)
-        # A stopped run's last row is at a time of its own, where it would stand for all runs.
-        ends = group.selection.runs["end_time"]
-        lasting = len(ends) - ends.sort_values().searchsorted(counts["time"])
-        times = counts.loc[counts.groupby("time")["run"].transform("nunique") == lasting, "time"]
+        rows, runs = group.selection.rows(states), group.selection.runs
+        times = common_times(group.selection.rows(result.counts), runs)
         summary = mean_and_band(rows["time"], rows[entry], band, real_numbers(result, rows))
-        handles[group.name] = draw_band(group.ax, summary.reindex(sorted(set(times))), group.style)
+        handles[group.name] = draw_band(group.ax, summary.reindex(times), group.style)
         group.ax.margins(x=0)
-        ragged = ragged or ends.nunique() > 1
+        ragged = ragged or runs["end_time"].nunique() > 1
     if log:
         panels.axes[0].set_yscale("log")
     note = f"Mean and central {100 * band:g}% of agents{from_runs(selection)}" + " while they last" * ragged

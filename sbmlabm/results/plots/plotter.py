@@ -59,8 +59,8 @@ class Plotter:
     ) -> Axes:
         """Counts (by default of every type) or totals over time: the mean, and a band that holds that share of runs.
 
-        If runs end at different times, `stopped="show"` draws each, `"hold"` averages with every run kept at its last
-        value, and `"drop"` averages over those still going.
+        If runs start or end at different times, `stopped="show"` draws each, `"hold"` averages with every run kept at
+        its last value, and `"drop"` averages over those still going.
         """
         return plot_counts(self._result, list(columns), select_runs(self._result, run), band, stopped, log, by, ax)
 

@@ -28,6 +28,7 @@ def joined(pieces: Sequence[Any], dtype: ColumnType) -> Any:
     if isinstance(dtype, list):
         codes = np.concatenate([np.empty(0, np.int8), *(piece.codes for piece in pieces)])
         return pd.Categorical.from_codes(codes, dtype)
+    pieces = list(map(np.asarray, pieces))  # pandas keeps text in arrays of its own
     if len(pieces) == 1 and pieces[0].flags.writeable:
         return pieces[0].astype(dtype, copy=False)
     return np.concatenate([np.empty(0, dtype), *pieces])
