@@ -64,7 +64,7 @@ class Run(Section):
     sde_step: Positive | None = Field(default=None, description="The time step for `noise` and `langevin`.")
 
     def _check(self) -> None:
-        if self.until is not None and self.until < self.start:
+        if self.until is not None and self.until < self.start and self.continue_from is None:
             raise Fault(f"The run would end ({self.until:g}) before it starts ({self.start:g}).", "until")
         if self.rtol is not None and self.rtol >= 1:
             raise Fault(f"Expected a tolerance below 1, such as 1e-6, found {self.rtol:g}.", "rtol")

@@ -135,3 +135,17 @@ def test_format_2_opens_and_goes_on():
     assert cells["agent"].tolist() == [3, 4, 5, 6]
     for name, value in {"early": 1, "late": 1, "marks": 2, "damage": 2, "k": 5}.items():
         assert cells[name].tolist() == pytest.approx([value] * 4)
+
+
+def test_a_key_that_only_the_source_has_is_a_change():
+    cell = {"antimony": "=> X; 1; X = 1", "mode": "gillespie"}
+    first = sbmlabm.Model(agents={"Cell": cell | {"system_size": 10}}, initial={"type": "Cell"}).simulate(until=0)
+    with pytest.raises(sbmlabm.ModelError, match="`system_size` of Cell was 10"):
+        sbmlabm.Model(agents={"Cell": cell}).simulate(continue_from=first, until=1)
+
+
+def test_before_time_zero(colony, tmp_path):
+    first = colony.simulate(start=-3, until=-2, seed=1, replicates=1)
+    later = colony.simulate(continue_from=first, until=-1.5, out=tmp_path)
+    assert later.runs[["start_time", "end_time"]].to_numpy().tolist() == [[-2, -1.5]]
+    assert_same(sbmlabm.load(tmp_path).simulate(), later)

@@ -30,8 +30,8 @@ def refuse_other_types(spec: ModelSpec, sbml: Mapping[str, str], source: Manifes
             same_text = "antimony" in old and all(old.get(key) == new.get(key) for key in _CELL_MODEL)
             if sbml.get(name) != source.sbml.get(name) and not (same_text and is_old):
                 raise ModelError(f"The model of {name} is not the one that the source ran. {_ALLOWED}")
-            for key in new:
-                if key not in (*_CELL_MODEL, *_FREE) and (new[key] or None) != (old.get(key) or None):
+            for key in new | old:
+                if key not in (*_CELL_MODEL, *_FREE) and (new.get(key) or None) != (old.get(key) or None):
                     raise ModelError(f"`{key}` of {name} was {old.get(key)!r} in the source. {_ALLOWED}")
 
 
