@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import html
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,8 @@ from sbmlabm.batch.continuing.sources import open_source, with_kept_source, with
 from sbmlabm.batch.job import Job, Simulations
 from sbmlabm.batch.request import check_sweep, make_job
 from sbmlabm.batch.resuming import stored_seed
-from sbmlabm.batch.running import Interrupted, Options, run_job
+from sbmlabm.batch.running import Options, run_job
 from sbmlabm.batch.source import Source, with_tables_read
-from sbmlabm.errors import SimulationError
 from sbmlabm.results import Result, storage
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage import layout
@@ -71,8 +71,8 @@ class Explanation(str):
 class Model:
     """Agent types and their interactions.
 
-    The keywords are the keys of a model file: `parameters`, `agents`, `interactions`, `initial`, `record`, `run` and
-    `sweep`. Files are read here, once.
+    The keywords are the keys of a model file: `parameters`, `curves`, `space`, `agents`, `interactions`, `initial`,
+    `sample`, `record`, `run` and `sweep`. Files are read here, once.
     """
 
     partial_result: Result | None = None
@@ -108,7 +108,7 @@ class Model:
         replicates: int | None = None,
         paired: bool | None = None,
         parameters: Mapping[str, float] | None = None,
-        sweep: Mapping[str, Iterable[float]] | pd.DataFrame | str | PathLike[str] | None = None,
+        sweep: Mapping[str, Collection[float]] | pd.DataFrame | str | PathLike[str] | None = None,
         record: Mapping[str, Any] | None = None,
         initial: Sequence[Mapping[str, Any]] | None = None,
         engine: str | None = None,
@@ -135,7 +135,7 @@ class Model:
                 CSV or Parquet file with a column for each name and a row for each point.
             paired: Give a replicate the same seed at every point of the sweep.
             engine: `auto`, `compiled` or `roadrunner`, for all types.
-            workers: The most processes to use; by default one a core. The tables never depend on it.
+            workers: The most cores to use; by default all. The tables never depend on it.
             executor: A Dask client or a `concurrent.futures` executor, to make the runs instead.
             scheduler: The address of a Dask scheduler, likewise.
             out: A folder to stream the records to, so that they need not fit in memory.
@@ -153,11 +153,7 @@ class Model:
         spare_seed = stored_seed(options.out) if resume and options.out else None
         job, manifest = self._job(changes, parameters, spare_seed)
         self.partial_result = None
-        try:
-            return run_job(job, manifest, self._simulations, options)
-        except (SimulationError, Interrupted) as error:
-            self.partial_result = error.result
-            raise
+        return run_job(job, manifest, self._simulations, options, partial(setattr, self, "partial_result"))
 
     def check(
         self,

@@ -1,5 +1,6 @@
-"""Runs a job to its end, and turns whatever stops it into an exception that carries the finished runs."""
+"""Runs a job to its end, and keeps the finished runs whatever stops it."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from numbers import Integral
@@ -50,7 +51,10 @@ class Options:
             raise Error("`resume` and `overwrite` need `out`, the folder of the result.")
 
 
-def run_job(job: Job, manifest: Manifest, simulations: Simulations, options: Options) -> Result:
+def run_job(
+    job: Job, manifest: Manifest, simulations: Simulations, options: Options, rescue: Callable[[Result], None]
+) -> Result:
+    """`rescue` is given the finished runs if the job raises, whatever the cause."""
     start, until = job.spec.run.start, job.spec.run.until
     if until is None:
         raise ModelError(
@@ -65,17 +69,20 @@ def run_job(job: Job, manifest: Manifest, simulations: Simulations, options: Opt
         try:
             with Meter(options.progress, job.design.size, output.finished, start, until) as meter:
                 Dispatcher(job, simulations, backend, output, meter).run()
-        except KeyboardInterrupt:
-            raise _stopped(Interrupted, "Interrupted", output, options.out) from None
-        except SimulationError as error:
-            error.result = Result(output.tables(), output.manifest)
+        except BaseException as error:
+            rescue(result := Result(output.tables(), output.manifest))
+            if isinstance(error, KeyboardInterrupt):
+                raise _stopped(Interrupted, "Interrupted", result, output, options.out) from None
+            if isinstance(error, SimulationError):
+                error.result = result
+            elif isinstance(error, backend.failures):
+                cause = f"The job stopped ({type(error).__name__}: {error})"
+                raise _stopped(SimulationError, cause, result, output, options.out) from error
             raise
-        except backend.failures as error:
-            cause = f"The job stopped ({type(error).__name__}: {error})"
-            raise _stopped(SimulationError, cause, output, options.out) from error
         output.finish()
     result = Result(output.tables(), output.manifest)
     if output.failed:
+        rescue(result)
         raise _failure(result, output, options.out)
     return result
 
@@ -89,9 +96,8 @@ def _backend(job: Job, options: Options, stack: ExitStack) -> Backend:
 
 
 def _stopped(
-    error_class: type[Interrupted | SimulationError], cause: str, output: Output, out: Path | None
+    error_class: type[Interrupted | SimulationError], cause: str, result: Result, output: Output, out: Path | None
 ) -> BaseException:
-    result = Result(output.tables(), output.manifest)
     message = f"{cause}. {len(result.runs):,} of {output.manifest.runs_planned:,} runs are"
     if out is None or output.disk is None:
         error = error_class(f"{message} in model.partial_result.")

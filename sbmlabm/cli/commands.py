@@ -68,7 +68,7 @@ def run(
     replicates: Annotated[int | None, Option(metavar="N", help="Runs for each point of the sweep.")] = None,
     paired: Annotated[bool | None, Option(help="Give a replicate the same seed at every point.")] = None,
     engine: Engine = None,
-    workers: Annotated[int | None, Option(metavar="N", help="The most processes; by default one a core.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="The most cores to use; by default all.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     resume: Annotated[
         bool, Option("--resume", help="Go on with the job in the folder, from where it stopped.")

@@ -2,7 +2,7 @@
 
 import ctypes
 import reprlib
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Generator, Hashable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -112,7 +112,7 @@ class KernelCall(Call):
         self._stage, self._assigned = self._start, _NOTHING
         try:
             result = self._apply()
-            if result is not None and isinstance(result, Mapping | Real):
+            if result is not None and isinstance(result, Mapping | Real | str | Generator | Coroutine):
                 raise ModelError(
                     f"{self.where}: The function returned {reprlib.repr(result)}, which has no effect. "
                     "Assign to the agents instead, as in `cell.X = 0`."

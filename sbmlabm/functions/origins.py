@@ -81,10 +81,6 @@ def _originate(
     numbers += [call.number(value, "The share") for value in share]
 
     def statement(kernel: Kernel) -> None:
-        if len(set(names)) < len(names):
-            raise ModelError("The two targets of `split` must differ.")
-        if species not in (None, "amounts", "concentrations"):
-            raise ModelError('Write `species="amounts"` to share them, or `species="concentrations"` to copy them.')
         given = {name: argument(place) for place, name in enumerate(values)}
         portion = argument(len(values)) if share else None
         kernel.run(

@@ -19,7 +19,6 @@ _FORMS = {
     "copy": (1, 1, "a = copy(source, id=value, ...)"),
     "split": (2, 2, "a, b = split(source, share, id=value, ...)"),
 }
-_SPECIES = ("amounts", "concentrations")
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,12 @@ class Origin:
     keep: tuple[str, ...] = ()
     species: Literal["amounts", "concentrations"] | None = None
     values: dict[str, Expr] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if len(set(self.targets)) < len(self.targets):
+            raise ModelError("The two targets of `split` must differ.")
+        if self.species not in (None, "amounts", "concentrations"):
+            raise ModelError('Write `species="amounts"` to share them, or `species="concentrations"` to copy them.')
 
 
 def parse_kernel(text: str) -> list[Assignment | Origin]:
@@ -116,8 +121,6 @@ def _origin(line: int, kind: Any, targets: tuple[str, ...], call: ast.Call) -> O
     fits = (len(targets), len(call.args)) == (target_count, argument_count) and bool(source) == bool(call.args)
     if not fits or any("." in name for name in agents):
         raise ModelError(f"`{kind}` is written `{form}`, with the names of agents in the rule.")
-    if len(set(targets)) < len(targets):
-        raise ModelError("The two targets of `split` must differ.")
     keywords = _keywords(call, kind)
     share = _share(call.args[1]) if len(call.args) > 1 else None
     options = _split_options(keywords) if kind == "split" else {}
@@ -148,12 +151,7 @@ def _split_options(keywords: dict[str, ast.expr]) -> dict[str, Any]:
     listed = [name for ids in lists.values() for name in ids]
     if repeated := [name for name in listed if listed.count(name) > 1]:
         raise ModelError(f"{repeated[0]!r} is listed twice in `divide` and `keep`.")
-    options: dict[str, Any] = dict(lists)
-    if "species" in keywords:
-        options["species"] = _word(keywords["species"])
-        if options["species"] not in _SPECIES:
-            raise ModelError('Write `species="amounts"` to share them, or `species="concentrations"` to copy them.')
-    return options
+    return lists | ({"species": _word(keywords["species"]) or ""} if "species" in keywords else {})
 
 
 def _word(tree: ast.expr) -> str | None:

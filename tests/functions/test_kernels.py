@@ -7,6 +7,7 @@ from functions.building import SWITCH, assert_mean, assert_same_law, assert_shar
 from pandas.testing import assert_frame_equal
 
 from sbmlabm import ModelError, SimulationError, copy, new, split
+from sbmlabm.batch import backlog
 
 DIVISION = "Cell(m) -> Cell(a) + Cell(b)"
 FLOWING = {
@@ -247,6 +248,7 @@ def test_a_bad_value_fails_the_run(do, message):
         (lambda m, a, b: split(m, 0.5, into=(a, b), species="both"), 'species="amounts"'),
         (lambda m, a, b: split(m, 0.5, into=(a, b), divide=["z"]), "Cell has no 'z'"),
         (lambda: {"a.P": 1}, "which has no effect"),
+        (lambda: (yield), "which has no effect"),
         (lambda rgn: None, "Did you mean 'rng'"),
     ],
 )
@@ -306,3 +308,14 @@ def test_a_function_among_cells_that_share_a_medium(engine, written):
     found, expected = final(sense), final("tally.seen = m.Xe" + "; m.X += m.Xe; Medium.A /= 2" * written)
     for name in expected:
         assert_frame_equal(found[name][expected[name].columns], expected[name], rtol=1e-4)
+
+
+def test_an_exception_keeps_the_runs_that_had_finished(monkeypatch):
+    def kernel(Cell, k):
+        Cell.x = 1 / k
+
+    monkeypatch.setattr(backlog, "MOST_RUNS", 1)
+    built = model({"traits": {"x": 0}}, {"rule": "Cell -> Cell", "at": [1], "do": kernel}, parameters={"k": 1})
+    with pytest.raises(ZeroDivisionError):
+        run(built, sweep={"k": [1, 2, 0]})
+    assert built.partial_result.final["Cell"]["x"].tolist() == [1, 0.5]
