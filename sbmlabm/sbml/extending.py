@@ -19,6 +19,7 @@ from sbmlabm.sbml.files import Folder
 from sbmlabm.sbml.removing import add_parameter
 
 _DISTRIB = "http://www.sbml.org/sbml/level3/version1/distrib/version1"
+_ATTRIBUTES = {"species": ("InitialAmount", "InitialConcentration"), "compartment": ("Size",), "parameter": ("Value",)}
 
 
 def extend_model(document: Any, text: str, folder: Folder, removed: tuple[str, ...]) -> None:
@@ -118,12 +119,15 @@ def _update(model: Any, old: Any, new: Any) -> None:
         if new.getHasOnlySubstanceUnits() != old.getHasOnlySubstanceUnits():
             raise ModelError(f"The model's formulas read {name!r} as a concentration, so it cannot be substanceOnly.")
         old.setBoundaryCondition(old.getBoundaryCondition() or new.getBoundaryCondition())
-    attributes = {"species": ("InitialAmount", "InitialConcentration"), "compartment": ("Size",)}.get(kind, ("Value",))
-    for attribute in attributes:
-        if getattr(new, f"isSet{attribute}")():
-            model.removeInitialAssignment(name)
-            setter = "setStoichiometry" if old.getElementName() == "speciesReference" else f"set{attribute}"
-            getattr(old, setter)(getattr(new, f"get{attribute}")())
+    for attribute, value in _values_of(new).items():
+        model.removeInitialAssignment(name)
+        getattr(old, "setStoichiometry" if old.getElementName() == "speciesReference" else f"set{attribute}")(value)
+
+
+def _values_of(element: Any) -> dict[str, float]:
+    """Its initial value, if it has one, by the name of libsbml's attribute."""
+    attributes = _ATTRIBUTES.get(element.getElementName(), ())
+    return {name: getattr(element, f"get{name}")() for name in attributes if getattr(element, f"isSet{name}")()}
 
 
 def _merge_dynamics(model: Any, extra: Any, written_ids: list[str]) -> None:
@@ -142,7 +146,7 @@ def _merge_dynamics(model: Any, extra: Any, written_ids: list[str]) -> None:
         _append(model.getListOfInitialAssignments(), assignment)
     for constraint in extra.getListOfConstraints():
         _append(model.getListOfConstraints(), constraint)
-    _check_starts(model, extra)
+    _check_starts(model, extra, written_ids)
     taken = {*_quantities(model), *_reactions(model), *named_events(model)}
     for listing, additions in (
         (model.getListOfReactions(), extra.getListOfReactions()),
@@ -156,10 +160,9 @@ def _merge_dynamics(model: Any, extra: Any, written_ids: list[str]) -> None:
             _append(listing, element)
 
 
-def _check_starts(model: Any, extra: Any) -> None:
+def _check_starts(model: Any, extra: Any, written_ids: list[str]) -> None:
     """A value for something that the model's own rule determines would have no effect."""
-    started = [x.getId() for x in extra.getListOfParameters() if x.isSetValue()]
-    started += [x.getId() for x in extra.getListOfSpecies() if x.isSetInitialConcentration()]
+    started = [name for name, element in _quantities(extra).items() if name in written_ids and _values_of(element)]
     for name in started + [assignment.getSymbol() for assignment in extra.getListOfInitialAssignments()]:
         if model.getAssignmentRuleByVariable(name) and not extra.getAssignmentRuleByVariable(name):
             raise ModelError(f"{name!r} is determined by a rule. To replace that rule, write `{name} := ...`.")

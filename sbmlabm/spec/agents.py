@@ -1,5 +1,6 @@
 """A type of agent, and the agents that a run starts with."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, PlainValidator, WithJsonSchema
@@ -86,7 +87,7 @@ class Agent(Section):
     engine: Engine = Field(default="auto", description="What integrates the model.")
 
     def __init__(self, /, **keys: Any) -> None:
-        if isinstance(noise := keys.get("noise"), dict):
+        if isinstance(noise := keys.get("noise"), Mapping):
             keys["noise"] = [{name: factor} for name, factor in noise.items()]
         super().__init__(**keys)
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from sbmlabm import limits
 from sbmlabm.errors import ModelError
-from sbmlabm.spec.grids import GAPS, NO_HEADER, Row, frame_of, header_of, plain_cell
+from sbmlabm.spec.grids import GAPS, NO_HEADER, Header, Row, frame_of, header_of, plain_cell, rows_from
 
 _SEPARATORS = "\t;|,"  # the comma is last, because it may be a decimal mark beside any of the others
 # A number with each decimal mark. 1,234 fits both; 0,234 and 1,23 fit only one.
@@ -24,8 +24,8 @@ _SPELLINGS = {
 def read_csv(text: str, labelled: bool = False) -> pd.DataFrame:
     """The cells as numbers, or as text with decimal points, indexed by their lines."""
     try:
-        separator, header_line = _layout(text, labelled)
-        rows = (row for row in _rows(text, separator) if row[0] >= header_line)
+        separator, found = _layout(text, labelled)
+        rows = rows_from(_rows(text, separator), found, "line")
         header = next(rows)
         if (plain := _plain_numbers(text, separator, header)) is not None:
             return plain
@@ -68,13 +68,13 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
             yield reader.line_num, cells
 
 
-def _layout(text: str, labelled: bool) -> tuple[str, int]:
-    """The separator and the header's line: those that give the most columns, and then a header of ids."""
+def _layout(text: str, labelled: bool) -> tuple[str, Header]:
+    """The separator and the header: those that give the most columns, and then a header of ids."""
     headers = [(header, mark) for mark in _SEPARATORS if (header := header_of(_rows(text, mark), labelled))]
     if not headers:
         raise ModelError(NO_HEADER)
     header, separator = max(headers, key=lambda found: (found[0].columns, found[0].all_ids, -found[0].number))
-    return separator, header.number
+    return separator, header
 
 
 def with_decimal_points(frame: pd.DataFrame, separator: str = "") -> pd.DataFrame:

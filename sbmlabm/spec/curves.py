@@ -22,7 +22,9 @@ def _as_table(pairs: pd.DataFrame) -> pd.DataFrame:
     limits.CURVE_POINTS.check(len(x))
     if (bad := np.flatnonzero(x[1:] <= x[:-1])).size:
         place, before, after = pairs.index[bad[0] + 1], x[bad[0]], x[bad[0] + 1]
-        advice = "Sort the points." if after < before else "For jumps, use `between: steps`; of repeats, take the mean."
+        advice = "Sort the points, and put the argument before the value."
+        if after == before:
+            advice = "For jumps, use `between: steps`; of repeats, take the mean."
         raise ModelError(
             f"The first values must rise, but {pairs.index.name} {place} has {after:g} after {before:g}. {advice}"
         )

@@ -13,6 +13,7 @@ from sbmlabm.expressions.syntax import DOTTED_NAME, excerpt
 
 GAPS = r"\s'\N{RIGHT SINGLE QUOTATION MARK}"  # marks of thousands that are never decimal marks
 NO_HEADER = "There is no header: a row of ids, such as `X` or `X.amount`, directly above the numbers."
+ONE_HEADER = "The last row of words above the numbers is the header, so there can be no row of units."
 _ROWS_SEARCHED = 100
 _NOT_FINITE = re.compile(r"NaN|nan|N/A|n/a|[-+]?[iI]nf|#[A-Z/0]+[!?]?")  # not NA, which may be sodium
 _NUMERIC = re.compile(rf"[-+]?[.,]?[0-9][0-9.,{GAPS}]*(e[-+]?[0-9]+)?|true|false", re.IGNORECASE)
@@ -50,6 +51,21 @@ def header_of(rows: Iterable[Row], labelled: bool) -> Header | None:
     return max(found, key=lambda header: header.columns, default=None)
 
 
+def rows_from(rows: Iterable[Row], header: Header, unit: str) -> Iterator[Row]:
+    """The header and what is below it. A title is passed over, but another table is not."""
+    numbers = []
+    for number, cells in rows:
+        if number >= header.number:
+            yield number, cells
+        elif any(cells) and all(map(_NUMERIC.fullmatch, filter(None, cells))):
+            numbers.append(number)
+            if len(numbers) > 1:
+                raise ModelError(
+                    f"There are rows of numbers from {unit} {numbers[0]} on, above the header in {unit} "
+                    f"{header.number}. Keep one table, with its header at the top."
+                )
+
+
 def frame_of(rows: Iterator[Row], unit: str) -> pd.DataFrame:
     """The first row is the header. A column to the left of its names has the name "", if it holds anything."""
     header = next(rows)[1]
@@ -62,7 +78,7 @@ def frame_of(rows: Iterator[Row], unit: str) -> pd.DataFrame:
         if sum(map(bool, cells)) > sum(map(bool, record)):
             raise ModelError(
                 f"{unit.title()} {number} has a value in a column with no name: {excerpt(' | '.join(cells))}. Name "
-                "the column or remove it. With decimal commas, separate the columns with semicolons."
+                f"the column or remove it. With decimal commas, separate the columns with semicolons. {ONE_HEADER}"
             )
         numbers.append(number)
         records.append(record)

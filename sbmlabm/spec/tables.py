@@ -16,6 +16,7 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.syntax import DOTTED_NAME
 from sbmlabm.files import as_text, format_suffix, open_file, read_content
 from sbmlabm.spec.csvfile import read_csv
+from sbmlabm.spec.grids import ONE_HEADER
 from sbmlabm.spec.values import shown
 from sbmlabm.spec.workbooks import read_workbook
 
@@ -134,7 +135,7 @@ def _not_an_id(name: str, cells: pd.Series) -> str:
         return f"The column that starts with {shown(cells.tolist()[0])} has no name. Name it by an id, or remove it."
     return (
         f"The column {name!r} is not named by an id, such as `X` or `X.amount`. "
-        "Rename it, without a unit: its values must be in the model's own units."
+        f"Rename it, without a unit: its values must be in the model's own units. {ONE_HEADER}"
     )
 
 
@@ -148,7 +149,7 @@ def numbers_in(cells: pd.Series, place: str) -> NDArray[np.float64]:
     if (bad := np.flatnonzero(~np.isfinite(values))).size:
         cell = cells.iloc[bad[0] : bad[0] + 1].tolist()[0]
         found = "an empty cell" if isinstance(cell, str) and not cell else shown(cell)
-        notes = " Each column sets an id, so remove those that hold labels or notes." * (bad.size == len(cells))
+        notes = " Every column is read, so remove those that hold labels or notes." * (bad.size == len(cells))
         raise ModelError(f"{place} {cells.index[bad[0]]}: expected a finite number, found {found}.{notes}")
     return values
 

@@ -11,7 +11,7 @@ from sbmlabm import limits
 from sbmlabm.errors import ModelError
 from sbmlabm.files import open_zip
 from sbmlabm.spec.csvfile import with_decimal_points
-from sbmlabm.spec.grids import NO_HEADER, Row, frame_of, header_of, plain_cell
+from sbmlabm.spec.grids import NO_HEADER, Row, frame_of, header_of, plain_cell, rows_from
 
 
 def read_workbook(file: BinaryIO, labelled: bool = False) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def _table(sheets: list[Any], labelled: bool) -> pd.DataFrame:
         titles = ", ".join(repr(sheet.title) for sheet, _ in tables)
         raise ModelError(f"Several sheets have a table ({titles}). Save the one that you want in a file of its own.")
     sheet, header = tables[0]
-    return with_decimal_points(frame_of((row for row in _rows(sheet) if row[0] >= header.number), "row"))
+    return with_decimal_points(frame_of(rows_from(_rows(sheet), header, "row"), "row"))
 
 
 def _rows(sheet: Any) -> Iterator[Row]:

@@ -4,8 +4,8 @@ The values are built from the parser's events, because only those show tags, and
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from ruamel.yaml import YAML, events
@@ -37,7 +37,7 @@ class _Node:
 
 
 def read_yaml(text: str, file: str) -> tuple[Any, Source]:
-    reader = _Reader(YAML(typ="safe", pure=True).parse(text))
+    reader = _Reader(text)
     try:
         node = reader.document()
     except ModelError as error:
@@ -92,8 +92,8 @@ def _resolved(text: str) -> Any:
 
 
 class _Reader:
-    def __init__(self, stream: Iterator[Any]) -> None:
-        self._stream = stream
+    def __init__(self, text: str) -> None:
+        self._text, self._stream = text, YAML(typ="safe", pure=True).parse(text)
         self._anchors: dict[str, tuple[_Node, int]] = {}
         self._size = 0
         self._open: list[Any] = []
@@ -142,9 +142,19 @@ class _Reader:
 
     def _scalar(self, event: Any) -> _Node:
         self._grow(1 + len(event.value) // _CHARACTERS_PER_VALUE)
+        if event.style == ">" or not event.style:
+            self._check_comments_end(event)
         if event.style:
             return _Node(event.value, Lines(self.line, text_line=self.line + 1 if event.style == "|" else None))
         return _Node(_resolved(event.value), Lines(self.line), event.value)
+
+    def _check_comments_end(self, event: Any) -> None:
+        """YAML joins the lines of such a value, so a comment in one would take in all that follow."""
+        lines = self._text[event.start_mark.index : event.end_mark.index].split("\n")
+        joined = re.sub("[ \t]+", " ", event.value)
+        for number, (line, following) in enumerate(pairwise(" ".join(x.split()) for x in lines), self.line):
+            if following and re.search("#|//", line) and f"{line} {following}" in joined:
+                self._refuse(number, "YAML joins the next line to the comment on this one. Write the value under `|`.")
 
     def _collection(self, start: Any) -> _Node:
         self._open.append(start)

@@ -85,3 +85,9 @@ def test_a_removed_reaction_can_be_replaced():
 def test_refusals(changes, words):
     with pytest.raises(ModelError, match=words):
         read_equations(antimony=CELL, **changes)
+
+
+@pytest.mark.parametrize("name", ["V", "N"])
+def test_a_value_for_what_a_rule_determines_is_refused(name):
+    with pytest.raises(ModelError, match=f"'{name}' is determined by a rule"):
+        read_equations(antimony="compartment V := 1 + time; substanceOnly species N in V; N := 3", extend=f"{name} = 5")

@@ -146,3 +146,17 @@ def test_workbooks(tmp_path):
 def test_other_files(tmp_path, name, words):
     with pytest.raises(ModelError, match=words):
         read(tmp_path, "a\n1\n", name)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("P\n1\n2\n\nP,size\n3,4\n", "numbers from line 2 on, above the header in line 5"),
+        ("1,2\n3,4\nmean,sd\n2,3\n", "numbers from line 1 on"),
+        ("P,size\n-,um\n1,2\n", "no row of units"),
+        ("P,size\nnM,\n1,2\n", "no row of units"),
+    ],
+)
+def test_a_second_header(tmp_path, content, words):
+    with pytest.raises(ModelError, match=words):
+        read(tmp_path, content)

@@ -204,3 +204,13 @@ def test_wrong_files(read, tmp_path):
     for name, words in {"modle.yaml": r"Did you mean 'model\.yaml'", "": "Cannot read", "cell.xml": "init"}.items():
         with pytest.raises(ModelError, match=words):
             read_model(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "rate", ["rate: >\n      speed  # basal \n      + mother.size", "rate:\n      speed // 2\n      + mother.size"]
+)
+def test_a_comment_cannot_take_in_the_next_line(read, rate):
+    with pytest.raises(ModelError, match="line 12: YAML joins the next line to the comment"):
+        read(GOOD.replace(RATE, rate))
+    with_last_comment = "rate: >  # per hour\n      speed\n      + mother.size  # basal"
+    assert read(GOOD.replace(RATE, with_last_comment)).interactions["division"].rate.startswith("speed + mother.size")
