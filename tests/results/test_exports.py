@@ -87,3 +87,20 @@ def test_graphml_spells_infinities_as_its_schema_does(expression, tmp_path):
     text = (tmp_path / "g").read_text()
     assert all(f">{word}<" in text for word in ("INF", "-INF", "NaN"))
     assert nx.read_graphml(tmp_path / "g").nodes["0"]["down"] == -float("inf")
+
+
+def test_newick_branches_at_each_clone(simulate):
+    model = """
+        agents: {Cell: {}}
+        interactions:
+          division: {rule: Cell(m) -> Cell(a) + Cell(b), rate: 4 * (time < 1)}
+          death: {rule: Cell ->, rate: 2 * (time > 1)}
+        sample: {of: [Cell], size: 20}
+        initial: [{type: Cell, count: 20}]
+        record: {lineage: true}
+    """
+    result = simulate(model, until=2.5)
+    trees, agents = list(Phylo.parse(io.StringIO(result.to_newick()), "newick")), result.agents.set_index("agent")
+    depths = {clade.name: depth for tree in trees for clade, depth in tree.depths().items() if clade.name}
+    assert (agents["born_by"] == "sample").any()
+    assert depths == pytest.approx({f"Cell_{agent}": end for agent, end in agents["ended"].fillna(2.5).items()})

@@ -9,14 +9,23 @@ from sbmlabm.results.lineage.forest import Forest
 from sbmlabm.results.lineage.genealogy import Genealogy, Pieces
 
 
+def _turns(times: np.ndarray, firings: np.ndarray) -> np.ndarray:
+    """Numbers that put births in order. A clone's has no firing, and comes after all those at its time."""
+    firings = np.where(firings < 0, firings.max(initial=0) + 1, firings)
+    order, turns = np.lexsort((firings, times)), np.zeros(len(times), int)
+    turns[order[1:]] = np.cumsum((np.diff(times[order]) != 0) | (np.diff(firings[order]) != 0))
+    return turns
+
+
 def _branches(genealogy: Genealogy) -> tuple[Pieces, Forest]:
     """A branch ends at each birth, so the life of a mother that lives on has several."""
     children = np.flatnonzero(genealogy.parent >= 0)
-    mothers, firings = genealogy.parent[children], genealogy.birth_firing[children]
-    births = pd.DataFrame({"row": mothers, "firing": firings, "time": genealogy.born[children]})
-    pieces = Pieces(genealogy, births[genealogy.end_firing[mothers] != firings])
+    mothers, times = genealogy.parent[children], genealogy.born[children]
+    turns = _turns(times, genealogy.birth_firing[children])
+    births = pd.DataFrame({"row": mothers, "firing": turns, "time": times})
+    pieces = Pieces(genealogy, births[~genealogy.succeeds_parent[children]])
     parent = np.where(pieces.is_first, -1, np.arange(len(pieces)) - 1)
-    parent[pieces.first[children]] = pieces.before(mothers, firings)
+    parent[pieces.first[children]] = pieces.before(mothers, turns)
     return pieces, Forest(parent)
 
 
