@@ -141,3 +141,15 @@ def test_columns_that_were_added_are_saved_and_exported(swept, tmp_path):
     with pytest.warns(IncompleteWarning):
         result.to_csv(tmp_path)
     assert pd.read_csv(tmp_path / "runs.csv")["note"].tolist() == ["a", "'=b"]
+
+
+def test_the_final_table_has_inputs_that_read_the_neighbours(simulate):
+    model = """
+        space: {lattice: line, size: [3]}
+        agents:
+          Cell: {antimony: "X' = crowding; X = 0; crowding = 0", inputs: {crowding: "count(Cell, near=self)"}}
+        initial: [{type: Cell, sites: all}]
+    """
+    result = simulate(model, until=1)
+    assert result.final["Cell"]["crowding"].tolist() == [1, 2, 1]
+    assert result.to_roadrunner(1)["crowding"] == 2
