@@ -25,7 +25,9 @@ class _Entry(NamedTuple):
 def unpack(archive: BinaryIO, scratch: Path) -> Contents:
     """libcombine sets no limits on what it unpacks. zipfile keeps every path inside the folder, and makes no links."""
     with open_zip(archive, limits.ARCHIVE_BYTES) as opened:
-        opened.extractall(scratch)
+        for entry in opened.infolist():
+            entry.filename = _with_slashes(entry.filename)
+            opened.extract(entry, scratch)
     # An archive that was unpacked and zipped again by hand has its files in a folder.
     manifest = min(scratch.rglob("manifest.xml"), key=lambda path: (len(path.parts), path), default=None)
     entries = _unlisted(scratch) if manifest is None else _listed(manifest)
@@ -34,13 +36,22 @@ def unpack(archive: BinaryIO, scratch: Path) -> Contents:
     if len(models) != 1:
         found = f"several SBML models ({', '.join(models)})" if models else "no SBML model"
         raise ModelError(f"The archive has {found}. Unpack it, and give the model's own file.")
-    return Contents(member(folder, models[0]), [member(folder, x) for x in _chosen(entries, "sed-ml", "sedml")])
+    locations = [*models, *_chosen(entries, "sed-ml", "sedml")]
+    if lacking := [location for location in locations if not member(folder, location).is_file()]:
+        raise ModelError(f"The archive lacks {lacking[0]!r}, which its manifest lists.")
+    model, *experiments = (member(folder, location) for location in locations)
+    return Contents(model, experiments)
+
+
+def _with_slashes(name: str) -> str:
+    """Some programs on Windows write their own separator."""
+    return name.replace("\\", "/")
 
 
 def member(folder: Folder, location: str) -> Path:
     """A location is a URI, though many tools write the file's name as it is."""
-    decoded = folder.locate(unquote(location).lstrip("/"))
-    return decoded if decoded.exists() else folder.locate(location.lstrip("/"))
+    location = _with_slashes(location).lstrip("/")
+    return decoded if (decoded := folder.locate(unquote(location))).exists() else folder.locate(location)
 
 
 def _chosen(entries: list[_Entry], *formats: str) -> list[str]:
@@ -59,6 +70,10 @@ def _listed(manifest: Path) -> list[_Entry]:
 
 
 def _unlisted(scratch: Path) -> list[_Entry]:
-    formats = {".xml": "sbml", ".sbml": "sbml", ".sedml": "sedml"}
+    """The format of each is its first element."""
     files = sorted(path for path in scratch.rglob("*") if not path.name.startswith("._"))  # macOS adds those
-    return [_Entry(path.relative_to(scratch).as_posix(), formats.get(path.suffix.lower(), ""), False) for path in files]
+    return [
+        _Entry(path.relative_to(scratch).as_posix(), screen(declared(read_text(path))).root.lower(), False)
+        for path in files
+        if path.suffix.lower() in (".xml", ".sbml", ".sedml") and path.is_file()
+    ]

@@ -254,3 +254,18 @@ def test_no_model_has_no_equations():
 def test_what_is_no_model(model, words):
     with pytest.raises(ModelError, match=words):
         read_equations(model)
+
+
+def test_an_archive_from_windows(tmp_path):
+    for name, listed in (("models\\a.xml", "models/a.xml"), ("models/a.xml", "models\\a.xml")):
+        path = archive(tmp_path / "a.omex", {name: decay_sbml()}, {listed: "true"})
+        assert list(read_equations(path).reactions) == ["decay"]
+    with pytest.raises(ModelError, match=r"lacks '.*b\.xml', which its manifest lists"):
+        read_equations(archive(path, {"a.xml": decay_sbml()}, {"b.xml": "true"}))
+
+
+def test_a_zip_file_with_other_xml_beside_the_model(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as opened:
+        opened.writestr("a.xml", decay_sbml())
+        opened.writestr("metadata.xml", "<RDF/>")
+    assert list(read_equations(tmp_path / "a.zip").reactions) == ["decay"]
