@@ -42,10 +42,14 @@ class Design:
     def _arrays(self) -> dict[str, np.ndarray]:
         return {name: np.array(values, float) for name, values in self.sweep.items()}
 
+    def _varying(self) -> Mapping[str, np.ndarray]:
+        """The values of each name that can differ between runs."""
+        return self._arrays
+
     @property
     def names(self) -> list[str]:
         """Sorted, so that a run is the same whether a value of it was swept or fixed."""
-        return sorted([*self.fixed, *self.sweep])
+        return sorted([*self.fixed, *self._varying()])
 
     def seeds(self, runs: np.ndarray) -> np.ndarray:
         """Run 0 has the root seed itself, so that any run can be repeated alone as a run 0."""
@@ -85,7 +89,7 @@ class Design:
 
         A plan relies on signs, and a run must get the same plan in a sweep as alone.
         """
-        mixed = [name for name, values in self._arrays.items() if values.min() < 0 <= values.max()]
+        mixed = [name for name, values in self._varying().items() if values.min() < 0 <= values.max()]
         groups = [runs]
         for name in mixed:
             halves = [(group, self.swept(group)[name] < 0) for group in groups]

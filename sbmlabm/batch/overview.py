@@ -1,9 +1,12 @@
 """A model at a glance, for notebooks."""
 
-import html
+import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 
+import pandas as pd
+
 from sbmlabm.batch.source import Source
+from sbmlabm.results.display import html_table
 from sbmlabm.spec import Interaction
 from sbmlabm.spec.interactions import TRIGGERS
 
@@ -19,7 +22,7 @@ def as_html(source: Source, parameters: Mapping[str, float]) -> str:
     return (
         _table(("type", "mode", "reactions", "rate rules", "events"), types)
         + _table(("interaction", "rule", "trigger"), interactions)
-        + _table(("parameter", "value"), list(values.items()))
+        + _table(("parameter", "value"), [(name, reprlib.repr(value)) for name, value in values.items()])
     )
 
 
@@ -30,8 +33,4 @@ def _trigger(interaction: Interaction) -> str:
 
 
 def _table(heads: Sequence[str], rows: Sequence[Iterable[object]]) -> str:
-    def line(tag: str, cells: Iterable[object]) -> str:
-        return "".join(f'<{tag} style="text-align: left">{html.escape(str(cell))}</{tag}>' for cell in cells)
-
-    body = "".join(f"<tr>{line('td', row)}</tr>" for row in rows)
-    return f"<table><thead><tr>{line('th', heads)}</tr></thead><tbody>{body}</tbody></table>" if rows else ""
+    return html_table(pd.DataFrame(rows, columns=heads, dtype=object)) if rows else ""

@@ -21,7 +21,7 @@ class Fault(ModelError, ValueError):
         self.problem, self.path = problem, path
 
     def __str__(self) -> str:
-        return Source().message(self.problem, *self.path)
+        return ModelFile().message(self.problem, *self.path)
 
 
 @contextmanager
@@ -60,7 +60,7 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelFile:
     """The file that a model was read from, if any."""
 
     # Models with the same content are equal, wherever they came from.

@@ -12,7 +12,7 @@ from sbmlabm import limits
 from sbmlabm.spec import times
 from sbmlabm.spec.agents import Agent, Initial
 from sbmlabm.spec.curves import Curve
-from sbmlabm.spec.faults import Fault, Source, Step, at_path
+from sbmlabm.spec.faults import Fault, ModelFile, Step, at_path
 from sbmlabm.spec.interactions import Interaction, Repeat
 from sbmlabm.spec.references import check_references
 from sbmlabm.spec.running import Record, Run
@@ -55,34 +55,34 @@ class ModelSpec(Section):
         description="Values for top-level parameters or `Type.id`: lists, of which all combinations are run, "
         "or a CSV or Parquet file with a column for each name and a row for each point.",
     )
-    _source: Source = PrivateAttr(default_factory=Source)
+    _model_file: ModelFile = PrivateAttr(default_factory=ModelFile)
     _origin: float | None = PrivateAttr(default=None)
 
     @classmethod
-    def from_keys(cls, keys: Any, source: Source) -> Self:
-        with source.blame():
+    def from_keys(cls, keys: Any, model_file: ModelFile) -> Self:
+        with model_file.blame():
             if not isinstance(keys, Mapping):
                 raise Fault(f"Expected a model, with keys such as `agents` and `run`, found {shown(keys)}.")
             spec = cls(**keywords(keys))
-        spec._source = source
+        spec._model_file = model_file
         return spec
 
     @property
     def file(self) -> str | None:
         """The model file's path as the user gave it, which is how messages name it."""
-        return self._source.file
+        return self._model_file.file
 
     def where(self, *path: Step) -> str:
         """The file, line and part that a path of keys leads to. A last int on a text is a line in it, from 0."""
-        return self._source.where(*path)
+        return self._model_file.where(*path)
 
     def blame(self, *path: Step) -> AbstractContextManager[None]:
         """Puts `where` in front of a ModelError raised inside, unless it has its place already."""
-        return self._source.blame(*path)
+        return self._model_file.blame(*path)
 
     def changed(self, *, engine: str | None = None, **changes: Any) -> Self:
         """A validated copy. `initial` and `sweep` are replaced; in the other sections, only the keys given are."""
-        keys, lines = self.given(), self._source.lines
+        keys, lines = self.given(), self._model_file.lines
         for section, change in changes.items():
             change = change.given() if isinstance(change, Section) and section in _MERGED else change
             if section in _MERGED and isinstance(change, Mapping):
@@ -91,10 +91,10 @@ class ModelSpec(Section):
                     lines = lines.without(section, key)
             elif change is not None:
                 keys[section], lines = change, lines.without(section)
-        spec = self.from_keys(keys, replace(self._source, lines=lines))
+        spec = self.from_keys(keys, replace(self._model_file, lines=lines))
         if engine is None:
             return spec
-        with Source().blame():
+        with ModelFile().blame():
             agents = {name: Agent(**agent.given() | {"engine": engine}) for name, agent in spec.agents.items()}
         return spec.model_copy(update={"agents": agents})
 

@@ -8,25 +8,25 @@ from typing import Any
 from sbmlabm import limits
 from sbmlabm.errors import ModelError
 from sbmlabm.files import as_text, format_suffix, open_file, read_content
-from sbmlabm.spec.faults import Source
+from sbmlabm.spec.faults import ModelFile
 from sbmlabm.spec.model import ModelSpec
 from sbmlabm.spec.yamlfile import read_yaml
 
 
 def build_model(keys: Mapping[str, Any]) -> ModelSpec:
     """The model that has these keys. Paths are relative to the working folder."""
-    return ModelSpec.from_keys(keys, Source())
+    return ModelSpec.from_keys(keys, ModelFile())
 
 
 def read_model(path: str | os.PathLike[str]) -> ModelSpec:
     """The model in a YAML file. Paths are relative to that file."""
     path = Path(os.path.expanduser(path))
-    with open_file(path) as file, Source(str(path)).blame():
+    with open_file(path) as file, ModelFile(str(path)).blame():
         if format_suffix(path) in (".xml", ".sbml", ".ant", ".omex"):
             raise ModelError(f"This is a cell model. `sbmlabm init {path.name}` prints a model file built around it.")
         text = as_text(read_content(file, limits.FILE_BYTES))
-    keys, source = read_yaml(text, str(path))
-    spec = ModelSpec.from_keys(_anchored(keys, path.parent), source)
+    keys, model_file = read_yaml(text, str(path))
+    spec = ModelSpec.from_keys(_anchored(keys, path.parent), model_file)
     spec.check_recording_times()
     return spec
 

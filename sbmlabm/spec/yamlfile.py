@@ -15,7 +15,7 @@ from ruamel.yaml.reader import ReaderError
 from sbmlabm import limits
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.syntax import NAME, excerpt
-from sbmlabm.spec.faults import Lines, Source, Step
+from sbmlabm.spec.faults import Lines, ModelFile, Step
 
 # The core schema of YAML 1.2.
 _WORDS = {"": None, "~": None} | {
@@ -36,7 +36,7 @@ class _Node:
     plain: str | None = None  # the text of a scalar that has no quotes
 
 
-def read_yaml(text: str, file: str) -> tuple[Any, Source]:
+def read_yaml(text: str, file: str) -> tuple[Any, ModelFile]:
     reader = _Reader(text)
     try:
         node = reader.document()
@@ -52,8 +52,8 @@ def read_yaml(text: str, file: str) -> tuple[Any, Source]:
     except (AssertionError, ValueError, OverflowError) as error:  # how the parser meets odd directives and escapes
         line, problem = reader.line, f"This is not valid YAML: {error}."
     else:
-        return node.value, Source(file, replace(node.lines, line=None))
-    raise ModelError(Source(file, Lines(line)).message(problem))
+        return node.value, ModelFile(file, replace(node.lines, line=None))
+    raise ModelError(ModelFile(file, Lines(line)).message(problem))
 
 
 def _explain(error: MarkedYAMLError, in_flow: bool) -> tuple[int, str]:

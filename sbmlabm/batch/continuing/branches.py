@@ -20,9 +20,8 @@ class Branches(Design):
     def size(self) -> int:
         return super().size * len(self.columns["source_run"])
 
-    @property
-    def names(self) -> list[str]:
-        return sorted([*super().names, *self.inherited])
+    def _varying(self) -> Mapping[str, np.ndarray]:
+        return {**super()._varying(), **self.inherited}
 
     def sources(self, runs: np.ndarray) -> np.ndarray:
         """The place of each run's source among those that are continued."""
@@ -48,10 +47,3 @@ class Branches(Design):
     def swept(self, runs: np.ndarray) -> dict[str, np.ndarray]:
         by_source = {name: values[self.sources(runs)] for name, values in {**self.columns, **self.inherited}.items()}
         return by_source | super().swept(runs % super().size)
-
-    def by_signs(self, runs: np.ndarray) -> list[np.ndarray]:
-        groups = super().by_signs(runs)
-        for values in self.inherited.values():
-            halves = [(group, values[self.sources(group)] < 0) for group in groups]
-            groups = [half for group, negative in halves for half in (group[negative], group[~negative]) if len(half)]
-        return groups

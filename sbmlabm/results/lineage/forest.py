@@ -13,7 +13,7 @@ class Forest:
         self.parent = parent
         self._rank = rank
 
-    def _leaps(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _doublings(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The nodes that have an ancestor 1, 2, 4, ... steps up, and those ancestors."""
         above = self.parent.copy()
         nodes = np.flatnonzero(above >= 0)
@@ -26,14 +26,14 @@ class Forest:
     def path_sums(self, values: np.ndarray) -> np.ndarray:
         """The sum over each node and its ancestors."""
         sums = values.copy()
-        for nodes, ancestors in self._leaps():
+        for nodes, ancestors in self._doublings():
             sums[nodes] += sums[ancestors]
         return sums
 
     def subtree_sums(self, values: np.ndarray) -> np.ndarray:
         """The sum over each node and its descendants."""
         sums = values.copy()
-        for nodes, ancestors in self._leaps():
+        for nodes, ancestors in self._doublings():
             np.add.at(sums, ancestors, sums[nodes])
         return sums
 

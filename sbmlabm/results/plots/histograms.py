@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from sbmlabm.errors import Error
+from sbmlabm.results.lineage import snapshots
+from sbmlabm.results.lineage.cycles import Cycles
+from sbmlabm.results.lineage.genealogy import Names, genealogy_of
 from sbmlabm.results.plots.panels import Panels
+from sbmlabm.results.plots.samples import agents_at, at_time, firings, from_runs, real_numbers
+from sbmlabm.results.result_tables import ResultTables
+from sbmlabm.results.selection import Selection, counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,9 +63,7 @@ def _chosen_edges(values: np.ndarray, groups: int, bins: ArrayLike | None, log: 
     return edges
 
 
-def plot_histogram(
-    sample: pd.DataFrame, name: str, note: str, panels: Panels, bins: ArrayLike | None, log: bool
-) -> Axes:
+def _draw(sample: pd.DataFrame, name: str, note: str, panels: Panels, bins: ArrayLike | None, log: bool) -> Axes:
     """`sample` has the columns `run`, `value` and `weight`, and `time` if the groups differ in it."""
     groups, handles = list(panels), {}
     finite = sample[np.isfinite(sample["value"])]
@@ -83,3 +88,64 @@ def plot_histogram(
         elif (edges % 1 == 0.5).all():
             panels.axes[0].locator_params(axis="x", integer=True)
     return panels.finish(name, "Probability per decade" if log else "Probability density", note, handles)
+
+
+def _weighted(result: ResultTables, table: pd.DataFrame, entry: str) -> pd.DataFrame:
+    weights = real_numbers(result, table)
+    return table[["run", "time"]].assign(value=table[entry], weight=1.0 if weights is None else weights)
+
+
+def _agents(
+    result: ResultTables, agent_type: str, entry: str, moment: Selection, forward: bool, divisions: Names | None
+) -> pd.DataFrame:
+    table = agents_at(result, agent_type, moment, [entry])
+    sample = _weighted(result, table, entry)
+    if forward:
+        logs = pd.Series(Cycles(genealogy_of(result, moment), divisions).log2_weights_in(table))
+        sample["weight"] *= 2 ** (logs - logs.groupby(moment.points(table)).transform("max"))
+    return sample
+
+
+def plot_states(
+    result: ResultTables,
+    agent_type: str,
+    entry: str,
+    time: float | Iterable[float] | None,
+    chosen: Selection,
+    forward: bool,
+    divisions: Names | None,
+    bins: ArrayLike | None,
+    log: bool,
+    by: str | None,
+    ax: Axes | None,
+) -> Axes:
+    times: list[Any] = list(dict.fromkeys(time)) if isinstance(time, Iterable) else [time]
+    if not times or (len(times) > 1 and None in times):
+        raise Error(f"`time` takes one or more times, as in time=[1, 2], but got {times!r}.")
+    if divisions is not None and not forward:
+        raise Error("`divisions` are for forward weights, so they go with forward=True.")
+    moments = [snapshots.reaching(result, chosen, time) for time in times]
+    sample = pd.concat(_agents(result, agent_type, entry, moment, forward, divisions) for moment in moments)
+    selection, when = moments[0], at_time(times[0])
+    if len(times) == 1:
+        sample = sample.drop(columns="time")
+    else:
+        runs, last = pd.concat(moment.runs for moment in moments), moments[times.index(max(times))]
+        selection, by, when = Selection(runs, ["time", *chosen.swept], last.caveat), by or "time", " in all"
+    note = counted(len(sample), "agent") + when + " with forward weights" * forward + from_runs(selection)
+    return _draw(sample, f"{agent_type}.{entry}", note, Panels(selection, ax, by), bins, log)
+
+
+def plot_events(
+    result: ResultTables,
+    interaction: str,
+    entry: str,
+    selection: Selection,
+    bins: ArrayLike | None,
+    log: bool,
+    by: str | None,
+    ax: Axes | None,
+) -> Axes:
+    sample = _weighted(result, firings(result, interaction, selection, [entry]), entry).drop(columns="time")
+    note = counted(len(sample), "firing") + from_runs(selection)
+    return _draw(sample, f"{entry} at {interaction}", note, Panels(selection, ax, by), bins, log)

@@ -8,19 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sbmlabm.errors import Error
-from sbmlabm.results.lineage import snapshots
-from sbmlabm.results.lineage.cycles import Cycles
-from sbmlabm.results.lineage.genealogy import Genealogy, Names, genealogy_of
+from sbmlabm.results.lineage.genealogy import Genealogy, Names
 from sbmlabm.results.plots.axes import MAP_SIZE, axes
 from sbmlabm.results.plots.counts import Stopped, plot_counts
 from sbmlabm.results.plots.graph import plot_graph
-from sbmlabm.results.plots.histograms import plot_histogram
+from sbmlabm.results.plots.histograms import plot_events, plot_states
 from sbmlabm.results.plots.means import plot_mean
-from sbmlabm.results.plots.panels import Panels
 from sbmlabm.results.plots.responses import plot_sweep
-from sbmlabm.results.plots.samples import agents_at, at_time, firings, from_runs, real_numbers
-from sbmlabm.results.plots.scatter import LogAxes, checked_log_axes, plot_scatter
+from sbmlabm.results.plots.scatter import LogAxes, plot_scatter
 from sbmlabm.results.plots.space.films import Film, frame_times
 from sbmlabm.results.plots.space.frames import TYPE
 from sbmlabm.results.plots.space.maps import Look, Map
@@ -28,7 +23,7 @@ from sbmlabm.results.plots.survival import Since, plot_survival
 from sbmlabm.results.plots.trajectories import plot_trajectories
 from sbmlabm.results.plots.tree import plot_tree
 from sbmlabm.results.result_tables import ResultTables
-from sbmlabm.results.selection import Runs, Selection, counted, first_run, select_runs
+from sbmlabm.results.selection import Runs, first_run, select_runs
 from sbmlabm.results.tables import check_name
 
 if TYPE_CHECKING:
@@ -133,29 +128,8 @@ class Plotter:
 
         With `forward`, agents have the weights of `result.lineage.forward`.
         """
-        times: list[Any] = list(dict.fromkeys(time)) if isinstance(time, Iterable) else [time]
-        if not times or (len(times) > 1 and None in times):
-            raise Error(f"`time` takes one or more times, as in time=[1, 2], but got {times!r}.")
-        chosen = select_runs(self._result, run)
-        moments = [snapshots.reaching(self._result, chosen, time) for time in times]
-        samples = [self._sample(type, entry, moment, forward, divisions) for moment in moments]
-        sample, selection, when = pd.concat(samples), moments[0], at_time(times[0])
-        if len(times) == 1:
-            sample = sample.drop(columns="time")
-        else:
-            runs, last = pd.concat(moment.runs for moment in moments), moments[times.index(max(times))]
-            selection, by, when = Selection(runs, ["time", *chosen.swept], last.caveat), by or "time", " in all"
-        note = counted(len(sample), "agent") + when + " with forward weights" * forward + from_runs(selection)
-        return plot_histogram(sample, f"{type}.{entry}", note, Panels(selection, ax, by), bins, log)
-
-    def _sample(self, type: str, entry: str, moment: Selection, forward: bool, divisions: Names | None) -> pd.DataFrame:
-        table = agents_at(self._result, type, moment, [entry])
-        weights = real_numbers(self._result, table)
-        weights = 1.0 if weights is None else weights
-        if forward:
-            logs = pd.Series(Cycles(genealogy_of(self._result, moment), divisions).log2_weights_in(table))
-            weights = 2 ** (logs - logs.groupby(moment.points(table)).transform("max")) * weights
-        return table[["run", "time"]].assign(value=table[entry], weight=weights)
+        selection = select_runs(self._result, run)
+        return plot_states(self._result, type, entry, time, selection, forward, divisions, bins, log, by, ax)
 
     def events(
         self,
@@ -169,12 +143,7 @@ class Plotter:
         ax: Axes | None = None,
     ) -> Axes:
         """The distribution of a value over the firings of an interaction."""
-        selection = select_runs(self._result, run)
-        events = firings(self._result, interaction, selection, [entry])
-        weights = real_numbers(self._result, events)
-        sample = events[["run"]].assign(value=events[entry], weight=1.0 if weights is None else weights)
-        note = counted(len(sample), "firing") + from_runs(selection)
-        return plot_histogram(sample, f"{entry} at {interaction}", note, Panels(selection, ax, by), bins, log)
+        return plot_events(self._result, interaction, entry, select_runs(self._result, run), bins, log, by, ax)
 
     def scatter(
         self,
@@ -189,19 +158,7 @@ class Plotter:
         ax: Axes | None = None,
     ) -> Axes:
         """One value against another, over an interaction's firings or a type's agents, by default at each run's end."""
-        result, selection, log_axes = self._result, select_runs(self._result, run), checked_log_axes(log)
-        check_name(of, [*result.types, *result.interactions], "agent type or interaction")
-        if of in result.types:
-            selection = snapshots.reaching(result, selection, time)
-            table, prefix = agents_at(result, of, selection, [x, y]), f"{of}."
-            note = counted(len(table), "agent") + at_time(time)
-        elif time is None:
-            table, prefix = firings(result, of, selection, [x, y]), ""
-            note = f"{counted(len(table), 'firing')} of {of}"
-        else:
-            raise Error(f"{of!r} is an interaction, whose firings are all drawn, so it takes no `time`.")
-        panels, weights = Panels(selection, ax, by), real_numbers(result, table)
-        return plot_scatter(table, weights, x, y, prefix, note + from_runs(selection), panels, log_axes)
+        return plot_scatter(self._result, of, x, y, time, select_runs(self._result, run), log, by, ax)
 
     def trajectories(
         self,

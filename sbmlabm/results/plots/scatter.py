@@ -8,8 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.errors import Error
+from sbmlabm.results.lineage import snapshots
 from sbmlabm.results.plots.axes import RASTER_POINTS, key_line
 from sbmlabm.results.plots.panels import Panels
+from sbmlabm.results.plots.samples import agents_at, at_time, firings, from_runs, real_numbers
+from sbmlabm.results.result_tables import ResultTables
+from sbmlabm.results.selection import Selection, counted
+from sbmlabm.results.tables import check_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,13 +23,13 @@ LogAxes = Literal["", "x", "y", "xy"]
 DOTS_SHOWN = 50_000
 
 
-def checked_log_axes(log: bool | LogAxes) -> str:
+def _checked_log_axes(log: bool | LogAxes) -> str:
     if log not in (True, False, *get_args(LogAxes)):
         raise Error(f"`log` is True for both axes, or 'x' or 'y' for one, but it is {log!r}.")
     return log if isinstance(log, str) else "xy" * log
 
 
-def plot_scatter(
+def _draw(
     table: pd.DataFrame, weights: pd.Series | None, x: str, y: str, prefix: str, note: str, panels: Panels, log: str
 ) -> Axes:
     """Rows that stand for fewer real ones than others are thinned, so that every dot of a group stands for as many."""
@@ -46,3 +51,29 @@ def plot_scatter(
         panels.axes[0].set(**{f"{axis}scale": "log" for axis in log})
     note += f"; {drawn:,} drawn at random" * (drawn < int(on_axes.sum()))
     return panels.finish(prefix + x, prefix + y, note, handles)
+
+
+def plot_scatter(
+    result: ResultTables,
+    of: str,
+    x: str,
+    y: str,
+    time: float | None,
+    selection: Selection,
+    log: bool | LogAxes,
+    by: str | None,
+    ax: Axes | None,
+) -> Axes:
+    log_axes = _checked_log_axes(log)
+    check_name(of, [*result.types, *result.interactions], "agent type or interaction")
+    if of in result.types:
+        selection = snapshots.reaching(result, selection, time)
+        table, prefix = agents_at(result, of, selection, [x, y]), f"{of}."
+        note = counted(len(table), "agent") + at_time(time)
+    elif time is None:
+        table, prefix = firings(result, of, selection, [x, y]), ""
+        note = f"{counted(len(table), 'firing')} of {of}"
+    else:
+        raise Error(f"{of!r} is an interaction, whose firings are all drawn, so it takes no `time`.")
+    panels, weights = Panels(selection, ax, by), real_numbers(result, table)
+    return _draw(table, weights, x, y, prefix, note + from_runs(selection), panels, log_axes)
