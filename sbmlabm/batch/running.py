@@ -18,6 +18,7 @@ from sbmlabm.errors import Error, ModelError, SimulationError
 from sbmlabm.results import Result
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.selection import counted
+from sbmlabm.results.weights import warn_of_lost_samples
 
 
 class Interrupted(KeyboardInterrupt):
@@ -84,6 +85,7 @@ def run_job(
     if output.failed:
         rescue(result)
         raise _failure(result, output, options.out)
+    warn_of_lost_samples(result)
     return result
 
 

@@ -34,7 +34,7 @@ def _sampled(run: Run) -> int:
 @inlined
 def needs_resampling(run: Run) -> bool:
     count, size = _sampled(run), run.program.sample.size
-    return count > size or (0 < count < CLONED_BELOW * size and run.state.weight > 1)
+    return count > size or (count < CLONED_BELOW * size and run.state.weight > 1)
 
 
 @native
@@ -67,14 +67,14 @@ def resample(run: Run) -> None:
         kept = int(KEPT_SHARE * sample.size)
         rules, chosen, weight = sample.removals, float(count - kept), weight * count / kept
     else:
-        factor = smaller(2.0, weight)
+        factor = smaller(2.0, weight) if count else weight  # whoever arrives next stands for itself
         rules, chosen, weight = sample.clonings, count * (factor - 1), weight / factor
     if not 2 * weight * sample.size < INF:
         fail(run, Fault.WEIGHT_OVERFLOW.value, 0.0, 0.0)
     offset, so_far, done = uniform(run.state.stream), 0, 0
     for index in range(sample.type_count):
         so_far += count_of(run, _sampled_type(run, index))
-        wanted = int(chosen * so_far / count + offset) - done
+        wanted = int(chosen * so_far / count + offset) - done if count else 0
         _fire_for_some(run, rules[index], wanted)
         done += wanted
     if not run.fault:

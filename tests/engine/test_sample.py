@@ -158,6 +158,13 @@ def test_no_reader_sees_a_sample_in_the_middle_of_its_thinning(compiled):
     assert result.final["Probe"]["fell"].item() == 0
 
 
+def test_a_sample_that_is_lost_is_reported_and_begins_anew(compiled):
+    rules = {"washing": {"rule": "Cell ->", "at": [1]}, "seeding": {"rule": "-> Cell", "at": [2]}}
+    with pytest.warns(UserWarning, match="whole `sample` was removed .* time 1, when each agent stood for 1e"):
+        result = compiled.simulate(sampled({"Cell": {}}, rules, {"Cell": 4e9}), until=3)
+    assert result.counts[["Cell", "weight"]].iloc[-1].tolist() == [1, 1]
+
+
 def test_a_run_stops_at_a_real_count(compiled):
     model = sampled({"Cell": {}}, {"division": DIVISION})
     result = compiled.simulate(model, until=1e3, stop_when="count(Cell) >= 1e9", replicates=20)
