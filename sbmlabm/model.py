@@ -170,6 +170,8 @@ class Model:
         from sbmlabm.plan.explain import explain
 
         run = _given(continue_from=continue_from)
+        if run and self.spec.run.continue_from is None:  # the model's own end is that of the source
+            run["until"] = None
         job, _ = self._job(_given(engine=engine, run=run or None), parameters, None)
         parts = [explain(self._simulations.get(job).plan, variables), job.design.explain()]
         return Explanation("\n\n".join(filter(None, parts)))

@@ -71,7 +71,7 @@ def test_a_split_is_described():
 
 def test_every_variable_is_listed_with_what_division_does_to_it():
     constants = "; ".join(f"c{i} = 1" for i in range(20))
-    cell = jumps(f"{GENE}half = k / 2; {constants}", traits={"mark": 0})
+    cell = jumps(f"{GENE}half = k / 2; {constants}", traits={"mark": 0}, inputs={"c0": "time"})
     rules = {"fission": division("a, b = split(m, 0.5, divide=[s, k], added=0); b.mark = 1")}
     model = sbmlabm.Model(agents={"Cell": cell}, interactions=rules, initial=[{"type": "Cell"}])
     rows = {" ".join(line.split()) for line in model.check(variables=True).splitlines()}
@@ -82,6 +82,7 @@ def test_every_variable_is_listed_with_what_division_does_to_it():
         "added parameter assigned assigned",
         "half derived parameter follows what it is made from follows what it is made from",
         "c19 constant parameter copied copied",
+        "c0 input follows its expression follows its expression",
         "mark trait copied assigned",
         "age built in 0 0",
     }
@@ -199,6 +200,9 @@ NOTED = {
             (SIZED, meeting(rate, "Cell(p) + Cell(q) -> p"), ARRIVAL) for rate in ("exp(-(p.s - q.s)^2)", "p.s * q.s")
         ),
         tuple((SIZED, meeting("p.s", **sampler), ARRIVAL) for sampler in ({"bound": "increasing", "lookahead": 1}, {})),
+    ],
+    "reads it only when a fresh agent is made": [
+        tuple(({"antimony": f"x' = v; x = 0; u = 1; v {is_} 2 * u", "inputs": {"u": "time"}},) for is_ in ("=", ":="))
     ],
     "adds no randomness": [((jumps(SIZED),), (SIZED,))],
 }

@@ -28,12 +28,13 @@ agents:
   Cell:
     # A relative path starts from the folder of this file.
     model: {path}
-    # `gillespie` fires reactions one by one, and `adaptive` leaps where molecules are many.
-    # `langevin` adds their noise to the ODEs. For those, give the
-    # molecules per unit of substance as `system_size`, unless the model counts molecules already.
+    # `deterministic` solves the ODEs. `gillespie` fires reactions one by one, `adaptive` leaps where molecules are
+    # many, and `langevin` adds their noise to the ODEs. These three need `system_size`, the molecules in one unit of
+    # substance, unless the model counts molecules already.
     mode: deterministic
-    # Other initial values and parameters; a draw makes each founder differ.
-    # set: {{{settable}: "uniform(0.9, 1.1)"}}
+    # Other initial values and parameters, and factors by which founders differ.
+    # set: {{{settable}: 1}}
+    # vary: {{{settable}: "lognormal(mean=1, cv2=0.04)"}}
     # Makes the cell grow at a relative rate. `dilution` says whether the model has `included` dilution by growth,
     # or whether that is to be `added`. Then divide on `when: mother.{size} >= 2`, with `do: a, b = split(mother, 0.5)`.
     # growth: {{{growth}}}

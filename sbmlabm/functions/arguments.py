@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 
 from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.expressions.curves import Curve
+from sbmlabm.expressions.tree import num
 from sbmlabm.functions.agents import UnknownName, view_of
 from sbmlabm.functions.calls import Call
 from sbmlabm.functions.space import local_count, spatial_functions
@@ -57,6 +59,10 @@ def _counter(call: Call) -> Callable[..., float]:
     return count
 
 
+def _value_of(curve: Curve, x: float) -> float:
+    return float(curve(num(x)).value)
+
+
 def _parameter(call: Call, index: int) -> float:
     return ctypes.c_double.from_address(call.module.parameters.address_in(call.live_run()) + WORD * index).value
 
@@ -70,6 +76,7 @@ class Arguments:
         values = {name: partial(_parameter, call, call.model.plan.parameters.index(name)) for name in named}
         self.agents = [member for member in call.rule.members if self.in_kernel or not member.born]
         self.fixed = {"count": _counter(call), "parameters": Parameters(call.where, values)}
+        self.fixed |= {name: partial(_value_of, curve) for name, curve in call.model.plan.scope.curves.items()}
         if call.model.plan.surroundings:
             self.fixed |= spatial_functions(call, can_draw=self.in_kernel)
         self.fixed = {name: value for name, value in self.fixed.items() if name not in values}
@@ -112,7 +119,7 @@ class Arguments:
             raise ModelError("Only `do` gets `rng`: a rate may not be random. Draw into a trait instead.")
         raise ModelError(
             f"The function has the parameter {name!r}, which is neither an agent of the rule, a top-level parameter, "
-            f"`time`, `count`, `parameters` nor, in `do`, `rng`.{suggestion(name, [*self.fixed, *self.live])}"
+            f"a curve, `time`, `count`, `parameters` nor, in `do`, `rng`.{suggestion(name, [*self.fixed, *self.live])}"
         )
 
     def applied(self) -> Getter:

@@ -1,10 +1,10 @@
 """`inputs`: ids of a model that follow an expression."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.aggregates import Aggregate
-from sbmlabm.expressions.tree import Expr, sym
+from sbmlabm.expressions.tree import ONE, Expr, sym
 from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.sbml import Equations
@@ -55,6 +55,16 @@ def _refuse_unfit(equations: Equations, name: str) -> None:
         raise ModelError(f"Reactions change {name!r}. To be an input it has to be a boundary species, as `${name}`.")
     if _RATE.value in read_later(with_outside_rates(equations, {name: _RATE}, {})):
         raise ModelError(f"The model reads the rate of change of {name!r}, which an input does not have.")
+
+
+def constants_made_from(equations: Equations, name: str, given: Collection[str]) -> list[str]:
+    """The parameters and compartments that the dynamics read, and whose initial values depend on this id."""
+    if not equations.initial_assignments:
+        return []
+    values = {x: ONE for x in given if x in equations.readings} | {name: sym(name)}
+    start, read = equations.as_published(values), read_later(equations)
+    made = [x for x, value in start.items() if x != name and x in read and name in value.symbols]
+    return [x for x in made if equations.variables[x].kind != "species"]
 
 
 def inputs_of(agent_type: str, equations: Equations, scope: Scope, courses: Courses | None) -> dict[str, Expr]:

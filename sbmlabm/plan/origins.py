@@ -16,7 +16,8 @@ def _name_of(agent_type: AgentType, other: AgentType, variable: str) -> str:
     """A name by which the variable means the same in both types."""
     if not (agent_type.is_species(variable) and other.is_species(variable)):
         return variable
-    by_value = [t.equations.variables[variable].stores_concentration for t in (agent_type, other)]
+    both = [t.equations.variables[variable] for t in (agent_type, other)]
+    by_value = [x.stores_concentration or (x.reads_concentration and (x.constant or x.boundary)) for x in both]
     return f"{variable}.concentration" if all(by_value) else f"{variable}.amount"
 
 

@@ -49,7 +49,7 @@ def is_size(value: float) -> bool:
 def _own_defaults(agent_type: AgentType) -> dict[str, float]:
     """The model's own values of the ids that a sweep or an override sets, by the name `Type.id`."""
     names = [name for name, x in agent_type.given.items() if x is parameter(f"{agent_type.name}.{name}")]
-    state, typical = agent_type.equations.initial({}) if names else {}, typical_value({})
+    state, typical = agent_type.equations.as_published() if names else {}, typical_value({})
     readings = agent_type.equations.readings
     values = {name: typical(substitute(readings[name], state)).value for name in names if name in readings}
     return {f"{agent_type.name}.{name}": value for name, value in values.items() if is_size(value)}

@@ -1,12 +1,12 @@
 """The agents that a continued run takes over, with their states as formulas in the columns of its source's tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ZERO, Expr, num, substitute, substitution, sym, truth, where
+from sbmlabm.expressions.tree import ZERO, Expr, num, substitute, substitution, sym, symbols_of, truth, where
 from sbmlabm.plan.constants import BY_KERNEL, FROM_START
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
@@ -140,6 +140,8 @@ class Survivors(Founders):
         for name in sizes_first(agent_type, agent_type.starts):
             formula, variable, before = agent_type.starts[name], agent_type.variable(name), dict(state)
             flag = agent_type.constants.get(variable)
+            if USUAL.value in formula.symbols and flag and variable not in agent_type.equations.initial_assignments:
+                formula = substitute(formula, {USUAL.value: agent_type.read(agent_type.equations.as_published(), name)})
             value = substitute(formula, state | {trait_value(x).value: state[x] for x in agent_type.traits})
             if f"{agent_type.name}.{name}" in self._handover.assigned:
                 agent_type.assign(state, name, agent_type.given[name])
@@ -149,9 +151,22 @@ class Survivors(Founders):
                     state[variable] = rounded_at_random(state[variable])
             elif flag and formula.symbols & changed and not formula.random and formula.symbols.isdisjoint(_PAST):
                 agent_type.assign(state, name, where(state[flag], agent_type.read(state, name), value))
+            elif flag:
+                self._refuse_lost_factor(name, changed)
             if name in agent_type.traits and state[name] is not before[name]:
                 changed.add(trait_value(name).value)
             agent_type.follow(state, before, agent_type.derived)
+
+    def _refuse_lost_factor(self, name: str, changed: Collection[str]) -> None:
+        """An agent keeps only the product of what `set` and `vary` gave it, so no single factor can be changed."""
+        factors = self.type.factors.get(self.type.variable(name), ())
+        if reached := symbols_of(x for x in factors if not x.random).intersection(changed):
+            cause = min(reached).rpartition(":")[2]
+            with self.type.blame("vary"):
+                raise ModelError(
+                    f"A change of {cause!r} would have no effect on the living agents' {name!r}, since their factors "
+                    f"from `vary` are not kept. Make the factor a trait, and write `set: {{{name}: ... * factor}}`."
+                )
 
 
 def with_survivors(

@@ -95,6 +95,7 @@ class AgentType:
         if scope.geography:
             self._add_site(scope.geography.readings)
         self.given = self._given_values(varied)
+        self.factors: dict[str, list[Expr]] = {}  # for each variable in `vary`, all that its start is the product of
         self.starts = self._with_factors(self._merged(self.traits, self.given))
         self.preset = set(map(self.variable, self.given))
         self.mentioned: set[str] = set()  # the variables that the user's expressions read
@@ -242,7 +243,9 @@ class AgentType:
                     if self.variable(name) in (BORN, GENERATION, SITE):
                         raise ModelError(f"A factor on a fresh agent's {name} would have no effect. Use `set`.")
                     name = spellings.setdefault(self.variable(name), name)
-                    starts[name] = starts.get(name, USUAL) * self._starting_value(text)
+                    value, factor = starts.get(name, USUAL), self._starting_value(text)
+                    self.factors.setdefault(self.variable(name), [value]).append(factor)
+                    starts[name] = value * factor
                     if self.variable(name) in self.discrete and not self.spec.system_size:
                         per_unit = self._amount_per_unit(name)
                         starts[name] = rounded_at_random(starts[name] * per_unit) / per_unit
@@ -305,8 +308,9 @@ class AgentType:
         state = self.equations.initial({n: x for n, x in merged.items() if n in self.equations.readings} | self.inputs)
         state = {name: state[name] for name in self.own}
         self._refuse_starting_from_feedback(state)
+        is_resized = self.spec.growth and self.spec.growth.name in merged
         for name in filter(self.discrete.__contains__, self.own):
-            if self.spec.system_size or (self.spec.vary and state[name].random):
+            if self.spec.system_size or is_resized or (self.spec.vary and state[name].random):
                 state[name] = rounded_at_random(state[name] * self.size)
         state |= {trigger_memory(name): num(event.initial_value) for name, event in self.equations.events.items()}
         state |= {BORN: TIME, GENERATION: ZERO} | self.histories.fresh(map(self.variable, merged))
@@ -377,13 +381,31 @@ class AgentType:
         state[variable] = stored
 
     def as_counts(self, state: State, variables: Iterable[str], label: str, advice: str = "") -> list[Check]:
-        """Makes sure that discrete species have whole counts, and takes rounding errors out of them."""
+        """Makes sure that counts and logical levels are whole, and takes rounding errors out of counts."""
+        levels = {name: x.highest_level for name, x in self.own.items() if x.highest_level is not None}
         checks = []
-        for name in sorted(self.discrete.intersection(variables)):
+        for name in sorted(self.discrete.union(levels).intersection(variables)):
             count = state[name]
-            state[name], whole = nearest_whole(count)
-            checks.append(Check(truth(whole & (state[name] >= 0)), count, _NotACount(label + name, advice)))
+            nearest, whole = nearest_whole(count)
+            fits = whole & (nearest >= 0)
+            if name in levels:
+                checks.append(
+                    Check(truth(fits & (nearest <= levels[name])), count, _NotALevel(label + name, levels[name]))
+                )
+            else:
+                checks.append(Check(truth(fits), count, _NotACount(label + name, advice)))
+            if name in self.discrete:
+                state[name] = nearest
         return checks
+
+
+@dataclass(frozen=True)
+class _NotALevel:
+    name: str
+    highest: float
+
+    def __call__(self, level: float) -> str:
+        return f"{self.name} would be {level:.12g}, and its logical levels are whole, from 0 to {self.highest:g}."
 
 
 @dataclass(frozen=True)

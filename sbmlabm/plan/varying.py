@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import Expr, substitute, sym
-from sbmlabm.sbml import Equations
+from sbmlabm.sbml import Equations, growing
 
 _TRAIT = "@trait:"
 
@@ -33,10 +33,11 @@ class TraitNames:
 
 
 def ids_to_vary(key: str, equations: Equations, traits: Iterable[str], from_outside: Collection[str]) -> list[str]:
-    """The ids that a key of `vary` stands for. A pattern leaves out those that follow from others."""
+    """The ids that a key of `vary` stands for. A pattern leaves out logical levels, and what follows from others."""
     if set(key).isdisjoint("*?["):
         return [key]
     determined = {*equations.initial_assignments, *equations.rate_rules, *from_outside}
+    determined |= {name for name, x in equations.variables.items() if x.is_level or name.startswith(growing.PARAMETER)}
     free = [name for name in (*equations.variables, *traits) if name not in determined]
     if found := [name for name in free if fnmatchcase(name, key)]:
         return found

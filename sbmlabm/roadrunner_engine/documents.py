@@ -93,7 +93,7 @@ class Document:
 
     def _remove_initial_assignments(self) -> None:
         """An agent's state replaces them, but for constants that all agents have as the file makes them."""
-        usual, assignments = self.equations.initial({}), self.model.getListOfInitialAssignments()
+        usual, assignments = self.equations.as_published(), self.model.getListOfInitialAssignments()
         untouched = {
             name
             for name, variable in self.equations.variables.items()

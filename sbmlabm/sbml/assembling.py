@@ -18,7 +18,8 @@ from sbmlabm.sbml.resolving import Meanings
 def assemble(elements: Elements, sbml: str) -> Equations:
     elements = with_solved_rules(elements)
     equations = _Assembler(elements).equations(sbml)
-    return replace(equations, initial=partial(initial_state, elements, equations))
+    lacking = frozenset(name for name, x in equations.variables.items() if own_start(elements, name, x) is None)
+    return replace(equations, initial=partial(initial_state, elements, equations), lacking=lacking)
 
 
 def _variables(elements: Elements) -> dict[str, Variable]:

@@ -18,7 +18,11 @@ def assignable(equations: Equations, name: str) -> tuple[str, str | None]:
         raise ModelError(f"{name!r} is a reaction, so it cannot be assigned. Assign a parameter of its rate law.")
     key, _, unit = name.partition(".")
     if key not in equations.variables:
-        raise ModelError(f"{key!r} is determined by a rule, so it cannot be assigned. Assign what the rule reads.")
+        read = sorted(equations.readings[key].symbols & equations.variables.keys())
+        reads = f": {', '.join(map(repr, read[:8]))}" * bool(read)
+        raise ModelError(
+            f"{key!r} is determined by a rule, so it cannot be assigned. Assign what the rule reads{reads}."
+        )
     return key, unit
 
 

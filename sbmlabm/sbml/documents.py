@@ -165,10 +165,16 @@ def keeps_concentration(species: Any) -> bool:
     return bool(fixed and species.isSetAnnotation() and libsbml.XMLNode.hasChild(species.getAnnotation(), _KEEPS))
 
 
-def mark_as_level(species: Any) -> None:
-    """It comes from a logical model, so it is no number of molecules."""
-    species.appendAnnotation(f'<{_LEVEL} xmlns="{_NAMESPACE}"/>')
+def mark_as_level(element: Any, highest: float) -> None:
+    """The species or parameter comes from a logical model, so it is no number of molecules."""
+    element.appendAnnotation(f'<{_LEVEL} xmlns="{_NAMESPACE}" highest="{highest}"/>')
 
 
-def is_level(species: Any) -> bool:
-    return bool(species.isSetAnnotation() and libsbml.XMLNode.hasChild(species.getAnnotation(), _LEVEL))
+def is_level(element: Any) -> bool:
+    return bool(element.isSetAnnotation() and libsbml.XMLNode.hasChild(element.getAnnotation(), _LEVEL))
+
+
+def highest_level(element: Any) -> float | None:
+    if not is_level(element):
+        return None
+    return float(libsbml.XMLToken.getAttrValue(libsbml.XMLNode.getChild(element.getAnnotation(), _LEVEL), "highest"))

@@ -12,7 +12,7 @@ import libsbml
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, num, total, truth
-from sbmlabm.sbml.documents import is_fast, is_level, keeps_concentration
+from sbmlabm.sbml.documents import highest_level, is_fast, keeps_concentration
 from sbmlabm.sbml.equations import AlgebraicRule, Constraint, Event, Reaction, Variable
 from sbmlabm.sbml.mathml import Translator
 from sbmlabm.sbml.names import value_of
@@ -88,7 +88,8 @@ class _Reader:
             self._species(species)
         for parameter in model.getListOfParameters():
             value = _given(parameter.isSetValue(), parameter.getValue())
-            self._declare(parameter.getId(), Variable("parameter", self._constant(parameter)), value)
+            quantity = Variable("parameter", self._constant(parameter), highest_level=highest_level(parameter))
+            self._declare(parameter.getId(), quantity, value)
         for reaction in model.getListOfReactions():
             self._claim(reaction.getId())
             with inside(f"reaction {reaction.getId()!r}"):
@@ -144,7 +145,7 @@ class _Reader:
             compartment=place,
             reads_concentration=has_extent and not species.getHasOnlySubstanceUnits(),
             stores_concentration=keeps_concentration(species),
-            is_level=is_level(species),
+            highest_level=highest_level(species),
         )
         self._declare(name, quantity, None)
         if species.isSetInitialAmount():

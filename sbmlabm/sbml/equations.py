@@ -21,7 +21,12 @@ class Variable:
     compartment: str | None = None
     reads_concentration: bool = False  # the bare id means a concentration in the model's formulas
     stores_concentration: bool = False  # it keeps its concentration while the compartment grows
-    is_level: bool = False  # of a logical model: it always moves in jumps, and division copies it
+    highest_level: float | None = None  # in a logical model
+
+    @property
+    def is_level(self) -> bool:
+        """A logical model's: it is whole, moves only in jumps, and is copied by division."""
+        return self.highest_level is not None
 
     @property
     def bare_unit(self) -> str:
@@ -92,11 +97,16 @@ class Equations:
     # Every stored value of a fresh agent, given values for some names of `readings` that belong to variables.
     # The results are in `TIME`, draws and whatever the given values are in; never in the stored symbols.
     initial: Callable[[Mapping[str, Expr]], dict[str, Expr]] = lambda given: {}
+    lacking: frozenset[str] = frozenset()  # the variables that the model gives no initial value
     initial_assignments: Mapping[str, Expr] = field(default_factory=dict)  # each gives what the bare id reads as
     delays: tuple[Expr, ...] = ()  # what each `delay()` is written out as: see `expressions.delays`
     sbml: str = ""  # one self-contained document, after flattening, `extend` and `remove`
     aliases: Mapping[str, str] = field(default_factory=dict)  # `R1_k` for `R1.k`; these are in `readings` too
     names: Mapping[str, str] = field(default_factory=dict)  # by id, the SBML names that say more than their ids
+
+    def as_published(self, given: Mapping[str, Expr] = {}) -> dict[str, Expr]:
+        """As `initial`, with a symbol for each value that is lacking. A user may yet give those."""
+        return self.initial({name: sym(f"@lacking:{name}") for name in self.lacking} | dict(given))
 
     def label(self, name: str) -> str:
         """An id, with its SBML name if it has one: `species_2 (glucose)`."""

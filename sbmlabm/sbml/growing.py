@@ -38,7 +38,11 @@ class Growth:
     name: str  # of the size
     parameters: Mapping[str, float]  # the top-level ones
     curves: Collection[str]
+    types: Collection[str]
+    has_space: bool
+    traits: Collection[str]
     given: Mapping[str, str]  # the type's `set`
+    inputs: Collection[str]
     shared: Collection[str]
     mode: str
     modes: Mapping[str, str]  # of the reactions that have another
@@ -48,12 +52,15 @@ class Growth:
         return self.modes.get(reaction, self.mode) != "deterministic"
 
     def with_inputs(self) -> tuple[str, dict[str, str]]:
-        """The rate with an id in place of each curve and aggregate, and the `inputs` for those ids."""
+        """The rate with an id in place of each part that reads outside the model, and the `inputs` for those ids."""
         text, inputs = self.rate, dict[str, str]()
-        while call := re.search(rf"(?<![\w.])({'|'.join(['count', 'sum', 'mean', *self.curves])})\s*\(", text):
-            depths = accumulate(({"(": 1, ")": -1}.get(x, 0) for x in text[call.end() :]), initial=1)
-            end, name = call.end() + list(depths).index(0), f"{_INPUT}{len(inputs) + 1}"
-            text, inputs[name] = text[: call.start()] + name + text[end:], text[call.start() : end]
+        functions = ["count", "sum", "mean", *self.curves, *["vacancies", "degree"] * self.has_space]
+        names = [rf"{name}\.(?!amount\b|concentration\b)[\w.]+" for name in self.types]
+        names += [r"(?:self\.)?site\b[\w.]*"] * self.has_space
+        while part := re.search(rf"(?<![\w.])(?:(?:{'|'.join(functions)})\s*\(|{'|'.join(names)})", text):
+            depths = accumulate(({"(": 1, ")": -1}.get(x, 0) for x in text[part.end() :]), initial=part[0].count("("))
+            end, name = part.end() + list(depths).index(0), f"{_INPUT}{len(inputs) + 1}"
+            text, inputs[name] = text[: part.start()] + name + text[end:], text[part.start() : end]
         return text, inputs
 
 
@@ -78,6 +85,7 @@ class _Grower:
         self.growing = self._growing_compartments()
         self.species = [x for x in model.getListOfSpecies() if x.getCompartment() in self.growing]
         self.amounts = {x.getId() for x in self.species if not self._reads_concentration(x)}
+        self.amounts -= {*growth.inputs}  # formulas read what the input gives, whatever the size
         levels = {name for name, variable in self.published.variables.items() if variable.is_level}
         self.steps = {name for name, x in self.published.reactions.items() if levels & x.changes.keys()}  # logical ones
         self.units: dict[str, str] = {}  # for each compartment, the id of its volume at size 1
@@ -126,6 +134,11 @@ class _Grower:
             return named(PARAMETER + name)
         if x.value in _BUILT_IN:
             return formula(x.value)
+        if x.value in self.growth.traits:
+            raise ModelError(
+                f"`rate` is part of the model, which cannot read the trait {name!r}. Make that a parameter instead, "
+                f'with `extend: "{name} = 0"`. `set` and kernels then give each cell its own.'
+            )
         raise ModelError(f"Unknown name {x.value!r} in `rate`.{suggestion(x.value, [*known, *self.growth.parameters])}")
 
     def _growing_compartments(self) -> list[str]:

@@ -1,5 +1,6 @@
 """A logical model (SBML `qual`) as reactions: each species steps by 1 towards its target level, at random times."""
 
+import math
 from typing import Any
 
 import libsbml
@@ -98,10 +99,12 @@ def _refuse_clashes(model: Any, species: list[Any], targets: dict[str, Node]) ->
 
 def _add_species(model: Any, element: Any, target: Node | None, place: str) -> None:
     name, start = element.getId(), element.getInitialLevel() if element.isSetInitialLevel() else 0
+    highest = element.getMaxLevel() if element.isSetMaxLevel() else math.inf
     _level(start, element)
     if target is None:
         add_parameter(model, name, start, constant=True)
         model.getParameter(name).setName(element.getName())
+        mark_as_level(model.getParameter(name), highest)
         return
     species = model.createSpecies()
     species.initDefaults()
@@ -110,7 +113,7 @@ def _add_species(model: Any, element: Any, target: Node | None, place: str) -> N
     species.setCompartment(place)
     species.setHasOnlySubstanceUnits(True)
     species.setInitialAmount(start)
-    mark_as_level(species)
+    mark_as_level(species, highest)
     add_parameter(model, f"{name}_target", 0, constant=False)
     add_rule(model, f"{name}_target", target)
     _add_step(model, name, "rises", "up", "x < target")

@@ -54,7 +54,7 @@ class Run(Section):
         default=False, description="Whether a replicate has the same seed at every point of the sweep."
     )
     stop_when: Formula | None = Field(
-        default=None, description="A condition on `count(Type)` and `firings(interaction)` that ends a run early."
+        default=None, description="A condition in `count`, `sum`, `mean` and `firings` that ends a run early."
     )
     max_agents: Count | None = Field(
         default=None, description="A run stops at this many living agents. Default: what memory safely holds."

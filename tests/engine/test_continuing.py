@@ -259,3 +259,41 @@ def test_agents_keep_their_sites_and_a_changed_value_reads_them(compiled):
     model = model_of({"Cell": cell}, **keys)
     result = compiled.simulate(model, continue_from=compiled.simulate(model, until=1), until=2, parameters={"p": 10})
     assert result.final["Cell"][["site", "x"]].to_numpy().tolist() == [[3, 33], [7, 77]]
+
+
+def test_an_added_type_can_be_exclusive(compiled):
+    def model(initial):
+        agents = {entry["type"]: {} for entry in initial}
+        return model_of(agents, space={"sites": 4, "exclusive": list(agents)}, initial=initial)
+
+    first = compiled.simulate(model([cells := {"type": "Cell", "sites": [0, 2]}]), until=1)
+    result = compiled.simulate(model([cells, {"type": "Other", "sites": "all"}]), continue_from=first, until=2)
+    assert result.final["Other"]["site"].tolist() == [1, 3]
+
+
+def test_check_needs_no_later_end(compiled):
+    model = model_of({"Cell": {}}, run={"until": 1})
+    assert "which ended at time 1" in model.check(continue_from=compiled.simulate(model))
+
+
+def test_a_changed_factor_of_vary_acts_or_is_refused(compiled):
+    def treated(**keys):
+        rules = {"death": {"rule": "Cell ->", "rate": "p * (time > 9)"}}
+        model = model_of({"Cell": {"antimony": "x' = k; x = 0; k = 3", **keys}}, rules, parameters={"p": 1})
+        first = compiled.simulate(model, until=1)
+        result = compiled.simulate(model, continue_from=first, until=2, parameters={"p": 5})
+        return result.final["Cell"]["x"].item() / first.final["Cell"]["x"].item()
+
+    assert treated(vary={"k": "p"}) == pytest.approx(6)
+    assert treated(set={"k": "p * factor"}, traits={"factor": "uniform(1, 2)"}) == pytest.approx(6)
+    with pytest.raises(sbmlabm.ModelError, match="Make the factor a trait"):
+        treated(set={"k": "p"}, vary={"k": "uniform(1, 2)"})
+
+
+def test_an_input_that_a_constant_was_made_from_cannot_change_alone(compiled):
+    cell = {"antimony": "x' = v; x = 0; u = 1; v = 2 * u"}
+    first = compiled.simulate(model_of({"Cell": cell}), until=2)
+    with pytest.raises(sbmlabm.ModelError, match="Make 'v' an input too"):
+        compiled.simulate(model_of({"Cell": cell | {"inputs": {"u": "time"}}}), continue_from=first, until=3)
+    model = model_of({"Cell": cell | {"inputs": {"u": "time", "v": "2 * time"}}})
+    assert compiled.simulate(model, continue_from=first, until=3).final["Cell"]["x"].item() == pytest.approx(9)

@@ -136,7 +136,8 @@ def test_a_result_holds_its_curves(tmp_path):
         """
     )
     built = sbmlabm.load(tmp_path / "model.yaml")
-    assert "Curve light: 2 points joined by lines, with values from 0 to 2. It is 0 before 0" in built.check()
+    said = " ".join(built.check().split())
+    assert "Curve light points 2 joined by lines, with values from 0 to 2 beyond it is 0 before 0" in said
     built.simulate(out=tmp_path / "out", progress=False)
     (tmp_path / "light.csv").write_text("t,lux\n0,0\n4,3\n")
     assert sbmlabm.load(tmp_path / "out").simulate(progress=False).final["A"]["x"].item() == 0.5
@@ -172,3 +173,17 @@ def test_misuse_is_refused_with_its_line(tmp_path, curve, table, rate, words):
     (tmp_path / "model.yaml").write_text("\n".join([*lines, "run: {until: 1}"]))
     with pytest.raises(sbmlabm.ModelError, match=words):
         sbmlabm.load(tmp_path / "model.yaml").check()
+
+
+def test_a_python_function_gets_a_curve_by_its_name(compiled):
+    def expose(Cell, dose, light, time):
+        Cell.x = dose(time) + light(time)
+
+    points = [[0, 1], [4, 9]]
+    model = sbmlabm.Model(
+        curves={"dose": {"points": points, "between": "steps"}, "light": {"points": points}},
+        agents={"Cell": {"traits": {"x": 0}}},
+        interactions={"exposure": {"rule": "Cell -> Cell", "at": [1], "do": expose}},
+        initial=[{"type": "Cell"}],
+    )
+    assert compiled.simulate(model, until=2).final["Cell"]["x"].item() == 4

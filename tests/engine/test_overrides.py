@@ -1,5 +1,7 @@
 """A swept or overridden value takes effect, or is refused."""
 
+from math import exp
+
 import pandas as pd
 import pytest
 
@@ -47,3 +49,10 @@ def test_a_value_that_reaches_some_agent_is_not(compiled, name, initial, rule, w
     initial = [{"type": "Cell"} | entry for entry in initial]
     result = compiled.run({"Cell": CELL}, rule and {"rule": rule}, initial, sweep={name: [5]})
     assert result.final["Cell"]["x"].tolist() == pytest.approx(wanted)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_value_that_the_model_lacks_can_be_given(engine):
+    cell = {"antimony": "species X; X => ; k * v * X; v = 2 * a", "set": {"k": 1, "X": 3}}
+    result = engine.run({"Cell": cell}, sweep={"Cell.a": [0.5, 1]})
+    assert result.final["Cell"]["X"].tolist() == pytest.approx([3 * exp(-1), 3 * exp(-2)], 1e-5)

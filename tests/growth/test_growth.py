@@ -60,13 +60,14 @@ def test_a_model_with_its_own_size_needs_another_name():
     assert cell["mass"].item() == pytest.approx(exp(0.5))
 
 
-def test_the_rate_follows_a_parameter_through_sweeps_storage_and_continuing(tmp_path):
+@both_engines
+def test_the_rate_follows_a_parameter_through_sweeps_storage_and_continuing(engine, tmp_path):
     cell = growing("species X = 1", "mu * k", "added") | {"extend": "k = 2"}
-    result = COMPILED.run({"A": cell}, parameters={"mu": 1}, sweep={"mu": [0.1, 0.3]}, out=tmp_path / "out")
+    result = engine.run({"A": cell}, parameters={"mu": 1}, sweep={"mu": [0.1, 0.3]}, out=tmp_path / "out")
     assert np.allclose(result.final["A"]["size"], np.exp([0.2, 0.6]))
     assert result.to_roadrunner(0, run=1)["size_rate"] == pytest.approx(0.6)
     model = sbmlabm.Model(agents={"A": cell}, initial=[{"type": "A"}], parameters={"mu": 1})
-    later = COMPILED.simulate(model, continue_from=tmp_path / "out", until=2, parameters={"mu": 0.5})
+    later = engine.simulate(model, continue_from=tmp_path / "out", until=2, parameters={"mu": 0.5, "A.k": 2})
     assert np.allclose(later.final["A"]["X"], np.exp([-1.2, -1.6]))
 
 
@@ -126,6 +127,8 @@ def test_exchange_is_in_proportion_to_size(engine, places):
         (growing("species G = 1", mode="gillespie"), "loses G at"),
         (growing("compartment c = 1; c' = c; species X in c = 1"), "grows by itself"),
         (growing("lam = 1", "lamb"), "Unknown name 'lamb'.*Did you mean 'lam'"),
+        (growing("x = 1", "g", traits={"g": 1}), 'cannot read the trait .* `extend: "g = 0"`'),
+        (growing("compartment c = 1; species X in c = 1", set={"c": 2}), "rule reads: 'c_per_size'"),
         (growing("lam = 1", "light(time)"), "cannot use `light`"),
         (growing("substanceOnly species X = 1; at 1 after time > 0: X = 2"), "delayed event"),
         ({"antimony": "species X = 1", "growth": {"rate": 1}}, "dilution"),
@@ -151,6 +154,44 @@ def test_the_rate_can_follow_a_curve_and_the_population(engine):
     assert total_size("1 - sum(A.size) / 5") == pytest.approx(5 / (1 + 4 * exp(-2)), rel=1e-3)
     with pytest.raises(sbmlabm.ModelError, match="cannot read the cell's own 'X'"):
         total_size("light(X)")
+
+
+@pytest.mark.parametrize(
+    ("rate", "exponents"),
+    [("Flask.S", [1.5, 1.5]), ("site.x + self.site", [0, 2]), ("vacancies(self) / degree(self)", [0, 0.5])],
+)
+def test_the_rate_can_follow_a_single_agent_and_the_site(rate, exponents):
+    model = sbmlabm.Model(
+        space={"lattice": "line", "size": [3], "exclusive": ["A"]},
+        agents={"A": growing("species X = 1", rate, "added"), "Flask": {"antimony": "S' = 1; S = 1"}},
+        initial=[{"type": "A", "sites": [0, 1]}, {"type": "Flask"}],
+    )
+    assert np.allclose(COMPILED.simulate(model, until=1).final["A"]["size"], np.exp(exponents))
+
+
+@both_engines
+def test_an_input_of_an_amount_is_not_diluted(engine):
+    cell = growing(
+        "compartment c = 2; substanceOnly species $B in c = 1; species X in c = 0; => X; B", inputs={"B": "8 * time"}
+    )
+    assert engine.run({"A": cell}).final["A"]["X"].item() == pytest.approx(2, rel=1e-5)
+
+
+def test_founders_of_any_size_have_the_published_mean():
+    cell = growing("species X = 3; X => ; 0 * X", 0, "added", mode="gillespie", set={"size": "uniform(1, 2)"})
+    assert_mean(COMPILED.run({"A": cell}, initial={"A": 2000}).final["A"]["X"], 3)
+
+
+def test_a_pattern_in_vary_leaves_a_top_level_parameter_alone():
+    cell = growing("species X = 1", "mu", "added", vary={"*": 2})
+    assert COMPILED.run({"A": cell}, parameters={"mu": 1}).final["A"]["size"].item() == pytest.approx(exp(1))
+
+
+def test_a_copy_to_another_volume_keeps_amounts_and_fixed_concentrations():
+    text = "compartment c = 1; species X in c = 3, $E in c = 5"
+    rules = {"rest": {"rule": "A -> B", "at": [1], "do": "B = copy(A)"}}
+    cell = COMPILED.run({"A": growing(text), "B": text}, rules, {"A": 1}).final["B"]
+    assert cell[["X", "E"]].iloc[0].tolist() == pytest.approx([3 * exp(0.7), 5])
 
 
 def test_roadrunner_instances_keep_the_concentration_of_a_fixed_amount():

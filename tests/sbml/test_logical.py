@@ -95,6 +95,8 @@ def test_levels_drive_odes_that_extend_adds_and_last_through_storage(tmp_path):
         ({"model": logical(species("A"), transition("B", {}))}, "'B' is not a species"),
         ({"model": logical(species("A"), transition("A", {1: "Z > 0"}))}, "'Z' is not defined"),
         ({"model": logical(species("A") + species("A_up"), transition("A", {}))}, "'A_up' is needed"),
+        ({"model": SWITCH, "set": {"A": 2}}, "C.A would be 2, and its logical levels are whole, from 0 to 1"),
+        ({"model": LOOP, "set": {"S": 0.5}}, "C.S would be 0.5"),
         ({"model": SWITCH, "system_size": 10}, "no `system_size`"),
         ({"model": SWITCH, "mode": "langevin"}, "always runs as jumps"),
         ({"model": SWITCH, "reactions": {"A_rises": "deterministic"}}, "always a jump"),
@@ -103,6 +105,12 @@ def test_levels_drive_odes_that_extend_adds_and_last_through_storage(tmp_path):
 def test_what_is_no_logical_jump_process_is_refused(keys, message):
     with pytest.raises(sbmlabm.ModelError, match=message):
         COMPILED.run({"C": keys})
+
+
+def test_a_pattern_in_vary_leaves_levels_alone():
+    record = {"times": [0], "states": {"C": ["B", "S", "B_up"]}}
+    result = COMPILED.run({"C": {"model": LOOP, "set": {"S": 1}, "vary": {"*": 3}}}, record=record)
+    assert result.states["C"][["B", "S", "B_up"]].iloc[0].tolist() == [1, 1, 3]
 
 
 FBC = f"""<sbml {CORE} xmlns:fbc="http://www.sbml.org/sbml/level3/version1/fbc/version2" fbc:required="false">

@@ -1,6 +1,6 @@
 """How a continuation's model may differ from that of its source."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from sbmlabm.batch.provenance import as_json, versions
@@ -8,6 +8,7 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.delays import pasts_in
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import walk
+from sbmlabm.plan.inputs import constants_made_from
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.sbml import Equations
 from sbmlabm.spec import ModelSpec
@@ -39,24 +40,43 @@ def _course(of: Manifest, curve: str) -> Any:
     return of.curve_tables.get(curve), of.model.get("curves", {}).get(curve, {}).get("between")
 
 
-def refuse_other_delayed_inputs(
+def _changed_inputs(
+    spec: ModelSpec, agent_type: str, manifest: Manifest, source: Manifest, changed: Collection[str]
+) -> Iterator[str]:
+    """The ids that are an input in either part, and do not follow the same course in both."""
+    agents = source.model["agents"][agent_type], as_json(spec.agents[agent_type], {})
+    before, now = (agent.get("inputs") or {} for agent in agents)
+    for key in sorted({*before, *now}):
+        formula = parse(now.get(key, "0"))
+        same = all(_course(manifest, x.value) == _course(source, x.value) for x in walk(formula) if x.op == "call")
+        if before.get(key) != now.get(key) or not (same and formula.symbols.isdisjoint(changed)):
+            yield key
+
+
+def refuse_other_inputs(
     spec: ModelSpec, equations: Mapping[str, Equations], manifest: Manifest, source: Manifest, changed: Collection[str]
 ) -> None:
-    """An input's past is worked out from its expression, so a change would reach back before the boundary."""
-    for name, old in source.model["agents"].items():
-        before, now = (
-            {key.partition(".")[0]: text for key, text in (agent.get("inputs") or {}).items()}
-            for agent in (old, as_json(spec.agents[name], {}))
-        )
-        for key in sorted({x.value for x in pasts_in(*equations[name].delays)} & {*before, *now}):
-            formula = parse(now.get(key, "0"))
-            curves = [x.value for x in walk(formula) if x.op == "call"]
-            same = all(_course(manifest, curve) == _course(source, curve) for curve in curves)
-            if before.get(key) != now.get(key) or not (same and formula.symbols.isdisjoint(changed)):
-                with spec.blame("agents", name):
+    """An input's past, and constants that all agents made from it, are worked out from its expression.
+
+    So a change would reach back before the boundary.
+    """
+    for name in source.model["agents"]:
+        agent, own = spec.agents[name], equations[name]
+        delayed = {x.value for x in pasts_in(*own.delays)}
+        given = [*agent.set, *agent.inputs]
+        for key in _changed_inputs(spec, name, manifest, source, changed):
+            variable = own.aliases.get(key, key)
+            made = constants_made_from(own, variable, given) if variable in own.variables else []
+            with spec.blame("agents", name):
+                if variable in delayed:
                     raise ModelError(
                         f"delay() reads the input {key!r}, so that cannot change in a continuation. "
                         "Give the source the whole course of it, as a curve or a `piecewise` in time."
+                    )
+                for constant in (x for x in made if x not in source.tables[f"final/{name}"]):
+                    raise ModelError(
+                        f"The living agents have made their {constant!r} from {key!r}, by an initial assignment, so "
+                        f"a change of that input would not reach it. Make {constant!r} an input too."
                     )
 
 
@@ -82,7 +102,13 @@ def refuse_other_sample(spec: ModelSpec, source: Manifest) -> None:
 
 
 def refuse_other_space(spec: ModelSpec, tables: Mapping[str, Any], source: Manifest) -> None:
-    if (spec.space and as_json(spec.space, {}), tables) != (source.model.get("space"), source.space_tables):
+    """Added types can be exclusive."""
+
+    def for_its_types(space: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+        return space and {**space, "exclusive": {*space.get("exclusive", ())} & {*source.model["agents"]}}
+
+    now, before = for_its_types(spec.space and as_json(spec.space, {})), for_its_types(source.model.get("space"))
+    if (now, tables) != (before, source.space_tables):
         with spec.blame("space"):
             raise ModelError(f"This is not the space that the source ran in. {_ALLOWED}")
 

@@ -55,7 +55,7 @@ def make_continuation(
     given = {name: [value] for name, value in design.fixed.items()} | dict(design.sweep)
     inputs = {f"{name}.{key}" for name, agent in spec.agents.items() for key in agent.inputs}
     values = Values(before, runs, given, spec.parameters, model.settable - inputs)
-    differences.refuse_other_delayed_inputs(spec, model.equations, manifest, before, values.changed)
+    differences.refuse_other_inputs(spec, model.equations, manifest, before, values.changed)
     if taken := {"source_run", "start_time"} & {*design.sweep, *values.labels, *values.by_run}:
         raise ModelError(f"{min(taken)!r} is a fixed column of a continuation's runs. Give the parameter another name.")
     columns = {"source_run": runs["run"].to_numpy(), "start_time": runs["end_time"].to_numpy(), **values.labels}

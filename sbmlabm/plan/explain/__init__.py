@@ -3,6 +3,7 @@
 from sbmlabm.plan.explain.curves import describe_curve
 from sbmlabm.plan.explain.divisions import division_notes
 from sbmlabm.plan.explain.effort import Effort, effort_notes, effort_of
+from sbmlabm.plan.explain.inputs import input_notes
 from sbmlabm.plan.explain.interactions import describe_interaction
 from sbmlabm.plan.explain.notes import general_notes
 from sbmlabm.plan.explain.sample import describe_sample
@@ -18,7 +19,7 @@ __all__ = ["explain"]
 def _notes(plan: Plan, efforts: dict[str, Effort | None]) -> list[str]:
     """What is allowed, but probably not meant."""
     slow = [note for name, effort in efforts.items() for note in effort_notes(plan, plan.type_plans[name], effort)]
-    return list(dict.fromkeys([*division_notes(plan), *general_notes(plan), *slow]))
+    return list(dict.fromkeys([*division_notes(plan), *general_notes(plan), *input_notes(plan), *slow]))
 
 
 def explain(plan: Plan, variables: bool = False) -> str:

@@ -99,7 +99,7 @@ def _counts(plan: Plan, type_plan: TypePlan) -> Iterator[str]:
 
 def _idle_mode(type_plan: TypePlan) -> Iterator[str]:
     agent_type = type_plan.type
-    if agent_type.spec.mode != "deterministic" and not agent_type.equations.reactions:
+    if agent_type.spec.mode != "deterministic" and not (agent_type.equations.reactions or agent_type.discrete):
         yield (
             f"{agent_type.name} has the mode `{agent_type.spec.mode}` but no reactions, so the mode "
             f"adds no randomness: rate rules "

@@ -16,6 +16,8 @@ def _nature(agent_type: AgentType, name: str) -> str:
         return "trait"
     if name in agent_type.shared:
         return "shared species"
+    if name in agent_type.inputs:
+        return "input"
     kind = agent_type.own[name].kind
     if name in agent_type.discrete:
         return f"discrete {kind}"
@@ -26,10 +28,12 @@ def _nature(agent_type: AgentType, name: str) -> str:
 
 def _treatment(rule: Interaction, member: Member, name: str) -> str:
     agent_type, state = member.type, member.state or {}
-    if rule.function:
-        return "set by the function"
     if name in agent_type.shared:
         return "the medium's"
+    if name in agent_type.inputs:
+        return "follows its expression"
+    if rule.function:
+        return "set by the function"
     if name in member.assigned:
         return "assigned"
     if member.split and name in member.split.treatments:
