@@ -8,6 +8,7 @@
 | any whose first line is `# name.ext` | It is saved under that name first. |
 """
 
+import inspect
 import os
 import re
 import shutil
@@ -20,8 +21,10 @@ import matplotlib.pyplot as plt
 import pytest
 from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
+from typer.main import get_command
 
 import sbmlabm
+from sbmlabm.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
 pages = pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
@@ -103,6 +106,16 @@ def test_the_first_tree_takes_at_most_15_lines():
     last = next(i for i, text in enumerate(blocks) if "plot.tree" in text)
     assert "pip install" in blocks[0]
     assert len("".join(blocks[: last + 1]).splitlines()) <= 15
+
+
+def test_the_api_page_names_every_option():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    names = [name for name in (*dir(sbmlabm.Result), *sbmlabm.__all__) if not name.startswith("_")]
+    for method in (sbmlabm.Model.simulate, sbmlabm.Model.check):
+        names += list(inspect.signature(method).parameters)[1:]
+    for name, command in get_command(app).commands.items():
+        names += [name, *(text for option in command.params for text in option.opts if text.startswith("--"))]
+    assert not [name for name in names if name not in ("space", "whole") and not re.search(rf"{name}\b", page)]
 
 
 def test_images_are_small():
