@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
+import numpy as np
+
 from sbmlabm.codegen.agent_types import rate_of
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.features import Features, without_nan
@@ -25,6 +27,9 @@ from sbmlabm.plan.local_channels import EDGE_WEIGHT
 from sbmlabm.plan.symbols import is_parameter
 from sbmlabm.plan.triggers import has_enough, ways_to_draw
 from sbmlabm.scheduler.samplers.listing import HANDLES
+
+# Weighing sites costs a firing this many rejected bonds for each edge of a neighbour, up to what a hub's tree costs.
+_REJECTIONS_PER_EDGE, _DEGREE_OF_A_TREE = 1.5, 64
 
 
 class _Writer:
@@ -162,7 +167,11 @@ class _Writer:
         part = channel.global_part * bond.part * sym(EDGE_WEIGHT) ** len(channel.by_edge)
         size = self._enclosed(part, ranges | ({bond.count: Range(ONE, most)} if bond.count else {}), times)[0]
         bound = fold("gated", [size, *(extremes(*place).magnitude for place in channel.factors.items())], 1)
-        intact = space.put_bonds(struct, self.rule.inputs[0].type.name, bond.type).field("intact")
+        name, degrees = self.rule.inputs[0].type.name, np.minimum(geography.degrees, _DEGREE_OF_A_TREE)
+        intact = self.model.types[name].population.field("count")
+        if bond.neighbours:
+            intact = space.put_bonds(struct, name, bond.neighbours).field("intact")
+        put(struct, borne=int(_REJECTIONS_PER_EDGE * max(degrees @ degrees / max(degrees.sum(), 1), 2)))
         self.bond_weight = where(intact > 0, where(self._enclosed(part, ranges, times)[1], INF, intact * bound), 0)
         varies = channel.factors or channel.by_edge or channel.time_parts
         put(struct, is_exact=bond.part is ONE and channel.check is None and not varies)

@@ -9,7 +9,7 @@ import pandas as pd
 from sbmlabm.codegen.module import NativeModule, put
 from sbmlabm.native.agent_types import Column, Combine
 from sbmlabm.native.memory import NONE
-from sbmlabm.native.space import Edges, Graph, Hubs
+from sbmlabm.native.space import BESIDE_HUB, Edges, Graph, Hubs
 from sbmlabm.spec.sites import Sites
 
 _LEAST_HUB_DEGREE, _HUB_DEGREE_IN_MEANS = 32, 8
@@ -100,8 +100,9 @@ def define_hubs(
     if not (len(sites) and blanks):
         return
     of_site = np.full(count, NONE)
+    of_site[edges.source[np.isin(edges.target, sites)]] = BESIDE_HUB
     of_site[sites] = np.arange(len(sites))
-    own = np.flatnonzero(of_site[edges.source] != NONE)
+    own = np.flatnonzero(of_site[edges.source] >= 0)
     own = own[np.argsort(edges.target[own], kind="stable")]
     links = np.column_stack([of_site[edges.source[own]], own - edges.first[edges.source[own]]])
     beside = np.concatenate([[0], np.cumsum(np.bincount(edges.target[own], minlength=count))])

@@ -80,9 +80,9 @@ class SpaceCode:
             quantity.column = len(self._near)
             self._near.append(quantity)
 
-    def put_bonds(self, bonded: Bonded, own_type: str, other_type: str | None) -> Place:
+    def put_bonds(self, bonded: Bonded, own_type: str, neighbours: Total) -> Place:
         """Gives their state. Where edges go both ways, one list serves both directions."""
-        other = self.quantity_of(Total(other_type, ONE, True))
+        other = self.quantity_of(neighbours)
         marks = own_mark, _ = self.counts[own_type].mark, other.mark
         is_mutual = not self._geography.sites.directed and own_mark != other.mark
         marks = (max(marks), min(marks)) if is_mutual else marks

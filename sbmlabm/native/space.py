@@ -13,6 +13,7 @@ HANDLE_SHIFT, VERSION_SHIFT, VERSIONS = 14, 41, 1 << 22
 BLOCK_SIZES, FORESEEN, NEXT_SITES = 48, 16, 4
 CHANNELS_SHIFT, CHANNEL_BITS = 32, 30  # an unweighed site comes with a bit for each channel that it concerns
 SIGN_UNSETTLED, INVALID = 1.0, 2.0  # what a part of a rate can be, besides never negative
+BESIDE_HUB = -2
 DEBT, SHOWN = 0, 1  # in a hub's words, which go on with the two ends of each shown range and then with its tree
 
 
@@ -53,7 +54,7 @@ class Hubs(Constant):
     """The sites with so many edges that a firing must not go through them all."""
 
     count: int
-    of_site: Ints  # NONE for any other
+    of_site: Ints  # for any other, BESIDE_HUB if it has one as a neighbour and else NONE
     sites: Ints
     starts: Ints  # by hub, and one more: where its words are in `SpaceState.hubs`
     blank: Floats  # those words while all sites are empty
@@ -149,6 +150,7 @@ class LocalState(Struct):
     total: float
     stream: Stream  # draws the sites, so that the next ones can be foreseen and fetched
     bins: Buffer
+    debt: int  # the rejections of bonds that have not been borne
     entries: Buffer  # by site: its place in its bin, and the bin's rank
 
 
@@ -175,10 +177,11 @@ class Bonds(Constant):
 class Bonded(Constant):
     """A channel's bound as a multiple of the number of some bonds."""
 
-    bonds: Ref[Bonds]  # missing if it has no such bound
+    bonds: Ref[Bonds]  # missing if it needs no neighbour, so that each agent counts as one
     side: int  # the end of a bond that has the first input
     reading: Reading  # how many bonds a site has
     is_exact: int  # the bound is the rate
+    borne: int  # as many rejections as cost what weighing sites does in a firing
 
     @generated
     def bound(self, run: Address, t: float) -> float:

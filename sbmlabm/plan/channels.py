@@ -12,6 +12,7 @@ from sbmlabm.expressions.tree import ONE, Expr, product, replace_parts, sym, tot
 from sbmlabm.native.agent_types import Combine
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.program import Bound, Sampler
+from sbmlabm.plan.geography import Total
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.symbols import (
     NOW,
@@ -31,11 +32,11 @@ _NAMED = {"auto": Bound.NOW, "decreasing": Bound.NOW, "increasing": Bound.LAST, 
 
 
 class Bond(NamedTuple):
-    """What the first input of a channel needs at a neighbouring site, and the rate's part at the site for each."""
+    """A channel's bound as the same for each neighbour of some kind that its first input has."""
 
-    type: str | None  # None for a vacancy
-    count: str | None  # the name of the number of such neighbours, if the input acts alone
-    part: Expr
+    neighbours: Total | None  # None if it needs none, so that the bound is for each agent
+    count: str | None  # the name of their number, if the input acts alone
+    part: Expr  # of the rate at the site, for each
 
 
 @dataclass

@@ -6,6 +6,7 @@ from sbmlabm.expressions.factors import Factor, factors, multiply
 from sbmlabm.expressions.intervals import Signs
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, substitute, sym, walk
 from sbmlabm.plan.channels import Bond, Builder, Channel, enclosed_channels, is_own, opens, split_terms
+from sbmlabm.plan.geography import Total
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.symbols import AROUND, SITE, is_parameter, members_in, of_member, reads_around
 from sbmlabm.plan.type_plans import Column, TypePlan
@@ -59,7 +60,7 @@ class _SiteBuilder(Builder):
 
 
 def _bond_of(channel: Channel) -> Bond | None:
-    """There is one if the rate reads only exclusive agents, and vanishes unless a certain neighbour is there."""
+    """There is one if the rate reads only exclusive agents, and at most counts those around."""
     rule, geography = channel.rule, channel.rule.scope.geography
     assert geography
     totals = {name: geography.total_in(x) for name, x in rule.around.items()}
@@ -67,16 +68,16 @@ def _bond_of(channel: Channel) -> Bond | None:
     if len(rule.inputs) > 2 or not types <= {*geography.exclusive} or any(x.term is not ONE for x in totals.values()):
         return None
     if len(rule.inputs) == 2:
-        return Bond(rule.inputs[1].type.name, None, channel.site_part)
+        return Bond(Total(rule.inputs[1].type.name, ONE, is_near=True), None, channel.site_part)
     parts, near = factors(channel.site_part), [name for name, total in totals.items() if total.is_near]
     for name in near:
         if Factor(sym(name), False) in parts:
             parts.remove(Factor(sym(name), False))
-            return Bond(totals[name].type, name, multiply(parts))
+            return Bond(totals[name], name, multiply(parts))
     for name in near:
         if any(substitute(base, {name: ZERO}) is ZERO for base, divides in parts if not divides):
-            return Bond(totals[name].type, name, channel.site_part / sym(name))
-    return None
+            return Bond(totals[name], name, channel.site_part / sym(name))
+    return Bond(None, None, channel.site_part)
 
 
 def local_channels(rule: Interaction, rate: Expr, inputs: Sequence[TypePlan], signs: Signs) -> list[Channel]:

@@ -144,3 +144,12 @@ def test_a_rate_reads_what_jumps_in_a_crowd_of_neighbours(engine):
         LINE, agents, rules, {"A": [1], "B": [0, 0, 2]}, until=30, replicates=engine.size(40_000), engine=engine.name
     )
     assert_mean(count_at(result, "A", 30), 1 / 8)
+
+
+def test_a_firing_keeps_its_row_while_its_kernel_follows_the_neighbours(monkeypatch):
+    monkeypatch.setattr("sbmlabm.simulation.batches._CHUNK_WORDS", 1)
+    agents = {"A": traits(seen=0), "B": jumping("=> P; 30000; P = 0")}
+    rules = {"look": {"rule": "A -> A", "rate": 2, "do": "A.seen = sum(B.P, near=A)"}}
+    record = {"events": {"look": ["time + 0", "A.seen"]}}
+    looks = run(LINE, agents, rules, {"A": [1], "B": [0]}, until=30, record=record).events["look"]
+    assert len(looks) > 30 and (looks["time + 0"] == looks["time"]).all() and looks["A.seen"].is_monotonic_increasing

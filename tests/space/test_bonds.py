@@ -16,6 +16,7 @@ RULES = {
     "conversion": {"rule": "A(a) + B(b) -> a + A(c)", "where": "near", "rate": "0.7 * weight(a, b)"},
     "revenge": {"rule": "B + A -> B", "where": "near", "rate": 0.4},
     "crowding": {"rule": "A ->", "rate": "0.3 * count(A, near=A)^2"},
+    "loneliness": {"rule": "B ->", "rate": "0.5 / (1 + count(B, near=B))"},
     "division": {"rule": "B(m) -> m + B(d)", "rate": "1.5 * (vacancies(m) > 0)", "do": "d.site = random_vacancy(m)"},
 }
 EDGES = {(0, 1): 2, (0, 2): 0.5, (3, 0): 1, (1, 2): 1, (2, 3): 3}
@@ -48,6 +49,8 @@ def moves_on(weights):
         def but(changes):
             return "".join(changes.get(i, letter) for i, letter in enumerate(state))
 
+        for i, letter in enumerate(state):
+            yield but({i: "."}), (letter == "B") * 0.5 / (1 + sum(state[b] == "B" for a, b in weights if a == i))
         for i, j in weights:
             around, pair = [state[b] for a, b in weights if a == i], state[i] + state[j]
             yield but({i: ".", j: "A"}), pair == "A."
@@ -142,6 +145,14 @@ def test_an_exclusive_hub_that_flickers_acts_on_all_its_spokes():
     result = run(space, agents, rules, {"On": [0], "A": range(1, 201)}, replicates=1000)
     moves = {"on": [("off", 40), ("dead", 3)], "off": [("on", 20)], "dead": []}
     assert_mean(count_at(result, "A", 1) / 200, 1 - master_equation("on", moves.get, 1)["dead"])
+
+
+def test_a_colony_that_rejects_most_of_its_cells_goes_on_site_by_site():
+    rules = {"division": RULES["division"] | {"rate": "20 * (2 - count(B, near=m))^2 * (count(B, near=m) < 2)"}}
+    result = run(
+        {"lattice": "line", "size": [400], "exclusive": "B"}, "B", rules, {"B": [200, 201]}, until=3, replicates=1000
+    )
+    assert_law(count_at(result, "B", 3) - 2, stats.poisson(120))
 
 
 def test_check_names_the_edges():

@@ -47,6 +47,18 @@ def where_of(rule: Interaction) -> str:
     return f"{listed(others)} {place}{'; without such partners it is skipped' * (rule.spec.rate is None)}"
 
 
+def _drawn(channel: Channel) -> str:
+    inputs = channel.rule.inputs
+    weighted = [member.name for member in inputs if member.index in (*channel.factors, *channel.by_edge)]
+    uniform = [member.name for member in inputs if member.name not in weighted]
+    by_site = grouped([(weighted, "drawn in proportion to its own factor of the rate"), (uniform, "drawn uniformly")])
+    if not channel.bond:
+        return by_site
+    needed = channel.bond.neighbours
+    among = f"the edges between {inputs[0].type.name} and any {needed.type or 'vacancy'}" if needed else "all sites"
+    return f"drawn from {among} under one bound; if that proves wasteful, {by_site}"
+
+
 def local_sampler(channels: list[Channel]) -> Lines:
     yield (
         "sampler",
@@ -54,16 +66,7 @@ def local_sampler(channels: list[Channel]) -> Lines:
         "and each candidate is accepted with the chance rate / bound",
     )
     for number, channel in enumerate(channels, 1):
-        inputs = channel.rule.inputs
-        weighted = [member.name for member in inputs if member.index in (*channel.factors, *channel.by_edge)]
-        uniform = [member.name for member in inputs if member.name not in weighted]
-        drawn = grouped([(weighted, "drawn in proportion to its own factor of the rate"), (uniform, "drawn uniformly")])
-        if channel.bond:
-            other = "vacancy" if channel.bond.type is None else channel.bond.type
-            drawn = (
-                f"drawn uniformly from the edges between {inputs[0].name} and any {other}; if that is wasteful, {drawn}"
-            )
-        yield f"term {number}" if len(channels) > 1 else "inputs", drawn
+        yield f"term {number}" if len(channels) > 1 else "inputs", _drawn(channel)
 
 
 def placing_of(rule: Interaction) -> str:

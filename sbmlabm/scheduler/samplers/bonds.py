@@ -1,18 +1,19 @@
 """Draws a channel's candidates uniformly from a list of bonds, where exclusive agents need a certain neighbour.
 
 All bonds share one bound, from the extremes of their agents' features. No site is weighed, so this is the cheapest
-way for contacts, and for growth and movement into vacancies. If it proves wasteful the channel goes to `local`.
+way for contacts, and for growth and movement into vacancies. A rate that only counts exclusive neighbours, and
+needs none, draws from the agents themselves. If the bound proves wasteful, the channel goes to `local`.
 """
 
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import as_floats, spend
+from sbmlabm.native.basics import as_floats, exists, spend
 from sbmlabm.native.memory import NONE, Ints
 from sbmlabm.native.primitives import choose, inlined, native, prefetch
 from sbmlabm.native.program import Channel, Sampler
 from sbmlabm.native.random import spawn, uniform
 from sbmlabm.native.space import FORESEEN, MARKS, VACANT, Bonds
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import FITS_IN_CACHE, count_of, fetch_row, slot_of
+from sbmlabm.scheduler.agents import FITS_IN_CACHE, count_of, fetch_row, pick_slot, slot_of
 from sbmlabm.scheduler.samplers import local, product
 from sbmlabm.scheduler.space.blocks import rounded_length
 from sbmlabm.scheduler.space.bonds import SITES, ends_of, fetch_sites, is_intact, list_bonds, note_if_costly
@@ -23,16 +24,14 @@ from sbmlabm.scheduler.tuples import rate_now
 from sbmlabm.scheduler.windows import SHORTEST
 
 _SITES_AHEAD, _SLOTS_AHEAD, _ROWS_AHEAD = 9, 5, 2
-_EXTRA_DEBT, _PATIENCE, _COST_OF_WEIGHING = 3, 256, 8  # for a rejection, so that 4 for each firing are borne
+_PATIENCE, _COST_OF_WEIGHING = 64, 2  # in rejected candidates; for each agent
 
 
 @native
-def start(run: Run, channel: Channel) -> None:
+def _start_list(run: Run, channel: Channel) -> None:
     bonded, agent_type = channel.local.bonded, channel.rule.members[0].type
     bonds, graph = bonded.bonds, run.program.space.graph
     own = run[bonds.state]
-    product.start(run, channel)
-    run[channel.state].sampler = Sampler.BONDS.value
     own.users += 1
     if own.users > 1:
         return
@@ -51,13 +50,22 @@ def start(run: Run, channel: Channel) -> None:
 
 
 @inlined
+def start(run: Run, channel: Channel) -> None:
+    product.start(run, channel)
+    run[channel.state].sampler, run[channel.local.state].debt = Sampler.BONDS.value, 0
+    if exists(channel.local.bonded.bonds):
+        _start_list(run, channel)
+
+
+@inlined
 def is_bonded(run: Run, channel: Channel) -> bool:
     return run[channel.state].sampler == Sampler.BONDS.value
 
 
 @native
 def give_up(run: Run, channel: Channel) -> None:
-    run[channel.local.bonded.bonds.state].users -= 1
+    if exists(channel.local.bonded.bonds):
+        run[channel.local.bonded.bonds.state].users -= 1
     local.start(run, channel)
 
 
@@ -66,7 +74,8 @@ def give_up_costly(run: Run) -> None:
     run[run.program.space.state].has_costly_bonds = 0
     for index in range(run.program.channel_count):
         channel = run.program.channels[index]
-        if is_bonded(run, channel) and run[channel.local.bonded.bonds.state].is_costly:
+        bonds = channel.local.bonded.bonds
+        if is_bonded(run, channel) and exists(bonds) and run[bonds.state].is_costly:
             give_up(run, channel)
 
 
@@ -131,17 +140,18 @@ def _draw_ends(run: Run, channel: Channel) -> Ints:
 
 
 @native
-def _is_accepted(run: Run, channel: Channel, site: int) -> bool:
-    """An agent that acts alone is drawn by any of its bonds."""
-    bonded, own = channel.local.bonded, run[channel.state].product
-    bound = bonded.bound(run, run.state.now) * (read(run, bonded.reading, site) if channel.rule.inputs == 1 else 1.0)
+def _is_accepted(run: Run, channel: Channel, bonds: float) -> bool:
+    """The participants could have been drawn by this many bonds."""
+    bonded, own, windows = channel.local.bonded, run[channel.local.state], run[channel.state].product
+    bound = bonds * bonded.bound(run, run.state.now)
     if uniform(run.state.stream) * bound < rate_now(run, channel, bound):
-        product.note_acceptance(own)
+        own.debt = max(own.debt - bonded.borne, 0)
+        product.note_acceptance(windows)
         return not run.fault
-    own.debt += _EXTRA_DEBT
-    if product.note_rejection(own):
-        own.credit = 0
+    if product.note_rejection(windows):
+        windows.credit = 0
         product.halve_window(run, channel, SHORTEST)
+    own.debt += 1
     if own.debt > _PATIENCE + _COST_OF_WEIGHING * run.state.living and not run.fault:
         own.debt = 0
         if not product.track_inputs(run, channel):
@@ -152,6 +162,9 @@ def _is_accepted(run: Run, channel: Channel, site: int) -> bool:
 @native
 def propose(run: Run, channel: Channel) -> bool:
     rule, bonded, state = channel.rule, channel.local.bonded, run[run.program.space.state]
+    if not exists(bonded.bonds):
+        run.participants[0].slot = pick_slot(run, rule.members[0].type)
+        return _is_accepted(run, channel, 1.0)
     ends = _draw_ends(run, channel)
     site, other = ends[bonded.side] & SITES, ends[bonded.side ^ 1] & SITES
     run.participants[0].slot = slot_of(run, rule.members[0].type, handle_in(holder_of(run, site)))
@@ -159,4 +172,6 @@ def propose(run: Run, channel: Channel) -> bool:
         run.participants[1].slot = slot_of(run, rule.members[1].type, handle_in(holder_of(run, other)))
     if bonded.bonds.second_mark == VACANT:  # whether it fires does not depend on which vacancy this is
         state.offered_at, state.offered = site, other
-    return bonded.is_exact != 0 or _is_accepted(run, channel, site)
+    return bonded.is_exact != 0 or _is_accepted(
+        run, channel, 1.0 if rule.inputs == 2 else read(run, bonded.reading, site)
+    )

@@ -61,9 +61,11 @@ def present_bound(run: Run, channel: Channel, site: int) -> float:
 
 
 @native
-def _narrow_hubs(run: Run, channel: Channel, site: int, patience: int) -> None:
+def _narrow_hubs(run: Run, channel: Channel, site: int, patience: int) -> bool:
+    narrowed = False
     for index in range(channel.local.reading_count):
-        narrow_hubs(run, channel.local.readings[index], site, patience)
+        narrowed |= narrow_hubs(run, channel.local.readings[index], site, patience)
+    return narrowed
 
 
 @native
@@ -156,14 +158,15 @@ def start(run: Run, channel: Channel) -> None:
 
 
 @native
-def _learn_from_rejection(run: Run, channel: Channel, site: int, was_drawn: bool) -> None:
-    own = run[channel.state].product
-    if run.program.space.hubs.count:
-        _narrow_hubs(run, channel, site, 1)
+def _learn_from_rejection(run: Run, channel: Channel, site: int, present: float, was_drawn: bool) -> None:
+    own, is_tighter = (
+        run[channel.state].product,
+        run.program.space.hubs.count != 0 and _narrow_hubs(run, channel, site, 1),
+    )
     if product.note_rejection(own) and was_drawn:
-        own.credit = 0
+        own.credit = 0  # a bound that this narrows is noted as unweighed, or is lowered at a later rejection
         product.tighten_inputs(run, channel)
-    if weigh_site(run, channel, site):
+    if weigh_site(run, channel, site) if is_tighter else set_bound(run, channel.local, site, present):
         own.misses = 0
     elif own.misses > _PATIENCE_FOR_LISTING + _COST_OF_LISTING * run.state.living and not run.fault:
         listing.start(run, channel)
@@ -187,5 +190,5 @@ def propose(run: Run, channel: Channel) -> bool:
             product.note_acceptance(run[channel.state].product)
             return not run.fault
     if not run.fault:
-        _learn_from_rejection(run, channel, site, chance != 0)
+        _learn_from_rejection(run, channel, site, present, chance != 0)
     return False

@@ -65,7 +65,12 @@ def site_aggregate(run: Run, index: float, site: float) -> float:
     if not site >= 0:
         return NAN
     aggregate = run.program.space.aggregates[int(index)]
-    return _gather(run, aggregate, int(site)) if exists(aggregate.term) else read(run, aggregate.reading, int(site))
+    if not exists(aggregate.term):
+        return read(run, aggregate.reading, int(site))
+    recording, run.recording = run.recording, 1  # the caller may be half-way through a row, which a poll must leave
+    total = _gather(run, aggregate, int(site))
+    run.recording = recording
+    return total
 
 
 @native

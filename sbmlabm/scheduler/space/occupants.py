@@ -78,10 +78,10 @@ def draw_occupant(
 ) -> tuple[int, float]:
     """A slot, uniformly or by a column of sums, and that agent's value in the column. `pick` is a uniform variate."""
     residents, share = residents_of(run, agent_type), 1.0
-    if residents.is_exclusive:
+    count = 1 if residents.is_exclusive else count_at(run, agent_type, site)
+    if count == 1:
         share = 1.0 if column == NONE else value_at(run, residents.quantities[column], site)
         return occupant(run, agent_type, site, 0), share
-    count = count_at(run, agent_type, site)
     place = picked_place(count, pick)
     if place >= count:
         place = below(stream, count)

@@ -9,7 +9,7 @@ from sbmlabm.native.basics import INF, as_ints, larger, next_row, reserve, row_a
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.random import uniform
-from sbmlabm.native.space import CHANNELS_SHIFT, DEBT, MARKS, SHOWN, Quantity, Reading
+from sbmlabm.native.space import BESIDE_HUB, CHANNELS_SHIFT, DEBT, MARKS, SHOWN, Quantity, Reading
 from sbmlabm.native.state import Buffer, Stream, Tree
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.graph import edges_of, weight_of
@@ -56,7 +56,7 @@ def as_tree(run: Run, nodes: Floats, leaves: int, width: int) -> Tree:
 
 @inlined
 def _hub_of(run: Run, site: int) -> int:
-    return run.program.space.hubs.of_site[site] if run.program.space.hubs.count else NONE
+    return max(run.program.space.hubs.of_site[site], NONE) if run.program.space.hubs.count else NONE
 
 
 @inlined
@@ -130,7 +130,7 @@ def _range_beside_hubs(run: Run, reading: Reading, site: int) -> tuple[float, fl
 
 @inlined
 def _is_beside_hubs(run: Run, site: int) -> bool:
-    return run.program.space.hubs.count != 0 and _hub_of(run, site) == NONE
+    return run.program.space.hubs.count != 0 and run.program.space.hubs.of_site[site] == BESIDE_HUB
 
 
 @inlined
@@ -143,11 +143,11 @@ def read_range(run: Run, reading: Reading, site: int) -> tuple[float, float]:
 
 
 @native
-def narrow_hubs(run: Run, reading: Reading, site: int, patience: int) -> None:
+def narrow_hubs(run: Run, reading: Reading, site: int, patience: int) -> bool:
     """Has the hubs beside a site show their true values, once rejections have cost as much as widening them will."""
-    graph = run.program.space.graph
+    graph, narrowed = run.program.space.graph, False
     if not (reading.is_near and _is_beside_hubs(run, site)):
-        return
+        return False
     first, end = edges_of(graph, graph.neighbours, site)
     for edge in range(first, end):
         other = site + graph.neighbours.steps[edge]
@@ -162,7 +162,8 @@ def narrow_hubs(run: Run, reading: Reading, site: int, patience: int) -> None:
         if shown[0] < shown[1]:
             words[DEBT] += 1
             if words[DEBT] > patience * (graph.watchers.first[other + 1] - graph.watchers.first[other]):
-                shown[0], shown[1], words[DEBT] = value, value, 0.0
+                shown[0], shown[1], words[DEBT], narrowed = value, value, 0.0, True
+    return narrowed
 
 
 @native
