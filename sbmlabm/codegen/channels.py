@@ -165,14 +165,17 @@ class _Writer:
         most, times = num(max(int(geography.degrees.max()), 1)), self._window_ranges()
         ranges = self._agent_ranges(extremes) | dict.fromkeys(self.rule.around, Range(ZERO, most))
         part = channel.global_part * bond.part * sym(EDGE_WEIGHT) ** len(channel.by_edge)
-        size = self._enclosed(part, ranges | ({bond.count: Range(ONE, most)} if bond.count else {}), times)[0]
+        size = self._enclosed(part, ranges | ({bond.number: Range(ONE, most)} if bond.number else {}), times)[0]
         bound = fold("gated", [size, *(extremes(*place).magnitude for place in channel.factors.items())], 1)
         name, degrees = self.rule.inputs[0].type.name, np.minimum(geography.degrees, _DEGREE_OF_A_TREE)
-        intact = self.model.types[name].population.field("count")
+        intact = agents = self.model.types[name].population.field("count")
         if bond.neighbours:
             intact = space.put_bonds(struct, name, bond.neighbours).field("intact")
         put(struct, borne=int(_REJECTIONS_PER_EDGE * max(degrees @ degrees / max(degrees.sum(), 1), 2)))
-        self.bond_weight = where(intact > 0, where(self._enclosed(part, ranges, times)[1], INF, intact * bound), 0)
+        has_tuples = (agents if len(self.rule.inputs) == 1 else intact) > 0  # one with no bond may have the rate 0 / 0
+        self.bond_weight = where(
+            has_tuples & self._enclosed(part, ranges, times)[1], INF, apply("gated", intact, bound)
+        )
         varies = channel.factors or channel.by_edge or channel.time_parts
         put(struct, is_exact=bond.part is ONE and channel.check is None and not varies)
         with self.module.define(struct, "bound") as f:

@@ -35,7 +35,7 @@ class Bond(NamedTuple):
     """A channel's bound as the same for each neighbour of some kind that its first input has."""
 
     neighbours: Total | None  # None if it needs none, so that the bound is for each agent
-    count: str | None  # the name of their number, if the input acts alone
+    number: str | None  # the name for how many there are, if the input acts alone
     part: Expr  # of the rate at the site, for each
 
 

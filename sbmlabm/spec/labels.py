@@ -12,13 +12,22 @@ from sbmlabm.errors import ModelError
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(\.0*)?")  # not 007, which may be another label than 7
 _LARGEST = 1e15
+_NO_VALUE = re.compile(r"n/?a|nan|none|null|[-+]?inf(inity)?|[-.?]", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
 def label_text(label: Any) -> str:
     """One spelling for labels that look the same, so that a site does not fall in two."""
     is_whole = isinstance(label, Real) and float(label).is_integer() and abs(float(label)) < _LARGEST
     text = str(int(label)) if is_whole else " ".join(unicodedata.normalize("NFC", str(label)).split())
-    return found[1] if (found := _WHOLE.fullmatch(text)) else text
+    return found[1] if (found := _WHOLE.fullmatch(unicodedata.normalize("NFKC", text))) else text
+
+
+def _stands_for_none(texts: np.ndarray) -> np.ndarray:
+    """Of distinct labels. `NA` is a name among names, but among numbers it would join all whose partner is unknown."""
+    words = [text for text in texts if text and not _WHOLE.fullmatch(text)]
+    are_gaps = len(words) < np.count_nonzero(texts) and all(map(_NO_VALUE.fullmatch, words))
+    return pd.Index(texts).isin(["", *(word for word in words if are_gaps or _SPREADSHEET_ERROR.fullmatch(word))])
 
 
 def as_labels(cells: pd.Series, place: str) -> np.ndarray:
@@ -30,8 +39,9 @@ def as_labels(cells: pd.Series, place: str) -> np.ndarray:
             return numbers.astype(np.int64)
     codes, distinct = pd.factorize(cells.to_numpy(object))
     texts = np.array([*map(label_text, distinct), ""], object)
-    if (empty := np.flatnonzero(texts[codes] == "")).size:
-        raise ModelError(f"{place} {cells.index[empty[0]]}: the label of a site is missing.")
+    for row in np.flatnonzero(_stands_for_none(texts)[codes])[:1]:
+        found = f" ({texts[codes[row]]!r})" if texts[codes[row]] else ""
+        raise ModelError(f"{place} {cells.index[row]}: the label of a site is missing{found}.")
     return (texts[:-1].astype(np.int64) if all(map(_WHOLE.fullmatch, texts[:-1])) else texts)[codes]
 
 

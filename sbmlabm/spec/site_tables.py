@@ -67,7 +67,8 @@ def _site_table(frame: pd.DataFrame, unit: str) -> pd.DataFrame:
     labels = as_labels(columns.pop(key), f"Column {key!r}, {unit}")
     if (again := np.flatnonzero(pd.Index(labels).duplicated())).size:
         raise ModelError(
-            f"{unit.title()} {frame.index[again[0]]}: the site {shown(labels.item(again[0]))} is listed twice."
+            f"{unit.title()} {frame.index[again[0]]}: the site {shown(labels.item(again[0]))} is listed twice "
+            f"in the column {key!r}, which is taken for the labels."
         )
     if str(labels[-1]).lower() in ("total", "sum"):
         raise ModelError(f"{unit.title()} {frame.index[-1]} holds totals, and is no site. Remove it.")

@@ -9,6 +9,7 @@ from reference.sites import lattice_weights
 from scipy import integrate, stats
 from space.placing import model, run, star
 
+import sbmlabm
 from sbmlabm.scheduler.space import bonds, occupants
 
 RULES = {
@@ -90,6 +91,12 @@ def test_a_broken_bond_does_not_come_back_when_a_version_does(monkeypatch):
     space = {"lattice": "line", "size": [3], "exclusive": ["A"]}
     result = run(space, "A", {"hop": RULES["hop"]}, {"A": [0]}, until=30, record={"events": {"hop": []}})
     assert len(result.events["hop"]) > 20
+
+
+def test_a_share_of_no_neighbours_is_reported():
+    rules = {"death": {"rule": "A ->", "rate": "count(B, near=A) / (count(A, near=A) + count(B, near=A))"}}
+    with pytest.raises(sbmlabm.SimulationError, match="not a number"):
+        run(star(3, exclusive=["A", "B"]), "AB", rules, {"A": [0]})
 
 
 def test_two_vacancies_are_drawn_independently():

@@ -107,6 +107,8 @@ def test_a_model_file_finds_its_tables_beside_it(tmp_path):
         ("from,to,weight\na,b,-1\n", "line 2: the weight -1 is negative"),
         ("from,to,weight\na,b,\nb,c,1\n", "line 2: expected a finite number"),
         ("from,to\na,b\nc,\n", "line 3: the label of a site is missing"),
+        ("from,to\n1,2\n3,NA\n4,NA\n", r"line 3: the label of a site is missing \('NA'\)"),
+        ("from,to\na,b\nc,#REF!\n", "line 3: the label of a site is missing"),
         ("from,to\na,b\nb,d\n", "Line 3.*'d', which is missing from `sites`"),
         ("from,to\na,b\na,b\n", "Line 3.*is repeated"),
         ("from,to\na,a\n", "is a loop"),
