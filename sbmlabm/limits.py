@@ -55,6 +55,7 @@ ANTIMONY_OPERATORS = Limit(5_000, "operators in an Antimony formula", "Split the
 SUBMODELS = Limit(10_000, "submodels, with those inside others", "Make the repeated parts agents.")
 SUBMODEL_DEPTH = Limit(20, "levels of submodels, or of files that refer to each other", "Join some of the levels.")
 BALANCES = Limit(30, "fast reactions and implicit algebraic rules that depend on each other", "Set fast to false.")
+RULES_AT_START = Limit(6, "implicit algebraic rules that initial values read", "Give those values as numbers.")
 CALL_DEPTH = Limit(50, "levels of functions that call each other", "Write some of them as rules.")
 FUNCTION_TERMS = Limit(20_000, "terms in a function, with those that it calls written out", "Write parts as rules.")
 CALLED_TERMS = Limit(2_000_000, "terms in all calls of functions, written out", "Write repeated calls as rules.")

@@ -1,17 +1,19 @@
 """The state of a fresh agent."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
+from sbmlabm import limits
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, redraw, substitute, substitution, sym
+from sbmlabm.expressions.newton import root
+from sbmlabm.expressions.tree import NAN, ONE, ZERO, Expr, redraw, substitute, substitution, sym, symbols_of
 from sbmlabm.sbml.assigning import assignable
 from sbmlabm.sbml.balances import FLUX
 from sbmlabm.sbml.delays import before_start
 from sbmlabm.sbml.elements import Elements, inside
 from sbmlabm.sbml.equations import Equations, Variable, converted
 from sbmlabm.sbml.names import value_of
-from sbmlabm.sbml.resolving import Meanings
+from sbmlabm.sbml.resolving import Meanings, Resolver
 
 USUAL = sym("@usual")  # in a given value: what the id would otherwise start from
 _MISSING, _UNSOLVED = "@missing ", "@unsolved:"
@@ -45,7 +47,12 @@ def initial_state(elements: Elements, equations: Equations, given: Mapping[str, 
     for name in equations.variables:
         with inside(f"the initial value of {name!r}"):
             state[name] = resolve(in_unit(name, stored=True))
-            _refuse_unsolved(state[name])
+            _refuse_fluxes(state[name])
+    if roots := _roots(elements, state, resolve, lambda name: in_unit(name, stored=False)):
+        starts |= {name: (value, None) for name, value in roots.items()}
+        state |= {name: resolve(in_unit(name, stored=True)) for name in roots}
+        solved = substitution({_UNSOLVED + name: value for name, value in roots.items()})
+        state = {name: solved(value) for name, value in state.items()}
     if elements.has_delays:
         state = {name: before_start(value) for name, value in state.items()}
     return _without_missing(equations, state)
@@ -59,12 +66,35 @@ def own_start(elements: Elements, name: str, variable: Variable) -> Expr | None:
     return converted(value, unit or variable.bare_unit, variable.stored_unit, value_of(variable.compartment or ""))
 
 
-def _refuse_unsolved(value: Expr) -> None:
-    if names := sorted(x.partition(":")[2] for x in value.symbols if x.startswith((_UNSOLVED, FLUX))):
+def _refuse_fluxes(value: Expr) -> None:
+    if names := sorted(x.removeprefix(FLUX) for x in value.symbols if x.startswith(FLUX)):
         raise ModelError(
-            f"It depends on {names[0]!r}, a fast reaction or an algebraic rule with no closed form, which is solved "
-            "only once all initial values are known. Give it a value, or assign it in an event at the start."
+            f"It depends on the rate of {names[0]!r}, a fast reaction or an algebraic rule with no closed form, which "
+            "is known only once all initial values are. Give it a value, or assign it in an event at the start."
         )
+
+
+def _roots(
+    elements: Elements, state: Mapping[str, Expr], resolve: Resolver, guess: Callable[[str], Expr]
+) -> dict[str, Expr]:
+    """The variables of rules with no closed form that initial values read. Those rules may read such values in turn."""
+    residuals: dict[str, Expr] = {}
+    read = symbols_of(state.values()) if elements.implicit_rules else frozenset()
+    while fresh := [name for name in elements.implicit_rules if _UNSOLVED + name in read and name not in residuals]:
+        residuals |= {name: before_start(resolve(elements.implicit_rules[name].residual)) for name in fresh}
+        read = symbols_of(residuals.values())
+    if not residuals:
+        return {}
+    limits.RULES_AT_START.check(len(residuals))
+    as_one = substitution({_UNSOLVED + name: ONE for name in elements.implicit_rules})
+    found = root(list(residuals.values()), {_UNSOLVED + name: as_one(resolve(guess(name))) for name in residuals})
+    roots = {name: found[_UNSOLVED + name] for name in residuals}
+    for name, value in roots.items():
+        with inside(elements.implicit_rules[name].label):
+            _refuse_fluxes(value)
+            if value is NAN:
+                raise ModelError(f"No solution was found at the start. If there is one, `set` {name!r} near it.")
+    return roots
 
 
 def _start(elements: Elements, name: str) -> tuple[Expr, str | None]:

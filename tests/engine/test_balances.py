@@ -142,13 +142,37 @@ def test_a_rule_follows_a_medium_and_a_division(compiled):
             "30",
         ),
         ({"antimony": "0 = y^2 + y + 1"}, sbmlabm.SimulationError, "no solution of .*y"),
-        ({"antimony": "0 = y^3 + y - 2; const z = y"}, sbmlabm.ModelError, "initial value of 'z'.*'y'"),
+        ({"antimony": "0 = y^2 + y + 1; const z = y"}, sbmlabm.ModelError, "No solution was found at the start"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:The model lacks initial values")
 def test_what_cannot_be_simulated_is_named(compiled, cell, error, words):
     with pytest.raises(error, match=words):
         compiled.run({"Cell": cell}, engine=cell.get("engine", "compiled"))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("0 = y^3 + y - x; x' = 1; x = 10; const z = 3 * y", 6),
+        ("0 = y^3 + y - x; x' = 1; x = 4 * y + 2; y = 5; const z = x", 10),
+        ("0 = y^3 + y - 1e-9 * (1 + time); const z = 1e9 * y", 1),
+        ("0 = exp(y) + y - exp(20) - 20; const z = y", 20),
+        ("0 = y^2 + y^4 - 20; y = 0; const z = y", 2),
+        ("0 = y^2 + y - 6; y = -5; const z = y", -3),
+        ("0 = y^3 + w^3 + y * w - 41; 0 = y^3 + y - w - w^2 + 2; y = 1; w = 2; const z = y * w", 6),
+        ("compartment V; 0 = V^3 + V - 10; species S in V = 4; S => ; 0; substanceOnly species z; z = S * V", 8),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The model lacks initial values")
+def test_an_initial_assignment_reads_an_implicit_rule(compiled, text, expected):
+    assert at(compiled, {"antimony": text}, ["z"], 1) == approx(expected, rel=1e-9)
+
+
+def test_each_founder_solves_its_own_rule_at_the_start(compiled):
+    cell = {"antimony": "0 = y^3 + exp(y) - x; x' = 0; x = 2; z = y; z' = 0", "set": {"x": "uniform(-50, 500)"}}
+    final = compiled.run({"Cell": cell}, initial={"Cell": 50}).final["Cell"]
+    assert list(final["z"] ** 3 + np.exp(final["z"])) == approx(list(final["x"]), rel=1e-9)
 
 
 def test_a_kernel_cannot_read_a_rule_that_it_has_unsettled(compiled):
