@@ -20,14 +20,15 @@ def _define_tables(code: TypeCode) -> None:
         put(variable, newest_at=offsets[HISTORY + name], is_rough=name in rough)
     for lag, x in zip(lags, delays.pasts, strict=True):
         put(lag, newest_at=offsets[HISTORY + x.value], reach_at=offsets.get(delays.reaches.get(x, ""), NONE))
-        put(lag, drives=x in delays.driving, moves=delays.moves(x.args[3]))
+        put(lag, window_at=offsets[delays.windows[x][0]] if x in delays.windows else NONE)
+        put(lag, drives=x in delays.driving, moves=delays.moves(x.args[3]), advances=x in delays.advancing)
         put(lag, of_moving=delays.moves(x.args[0]), of_rough=x.value in rough)
     struct, still = code.struct.delays, sum(not delays.moves(x) for x in delays.values.values())
     put(struct, count=len(variables), still=still, variables=variables, lag_count=len(lags), lags=lags)
     put(struct, references=module.array([offsets[name] for name in delays.references], int))
     put(struct, reference_count=len(delays.references), due_at=offsets[DUE])
     put(struct, echo=module.workspace.floats(1))
-    put(struct, work=module.workspace.floats((len(variables) + 1) * Quartic.words() + 2 * len(lags)))
+    put(struct, work=module.workspace.floats((len(variables) + 1) * Quartic.words() + 4 * len(lags)))
 
 
 def _as_quartic(course: Polynomial) -> list[Expr]:

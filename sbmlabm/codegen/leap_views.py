@@ -32,6 +32,10 @@ class LeapView:
         )
         return Polynomial(start, 1 / (self._leap.field("end") - start), [stored, last - stored])
 
+    def sprint_times(self) -> tuple[Expr, Expr]:
+        """Its start, and the latest end that was planned."""
+        return self._leap.field("start"), self._leap.field("latest")
+
     def range(self, name: str) -> Range:
         """Over the whole leap."""
         first = Leap.words() + self._places[name]

@@ -1,33 +1,26 @@
 """The tables and formulas of a type's leaps."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.sparse import define_lu, plan_factorisation
-from sbmlabm.codegen.words import END, Pointer, T, argument
-from sbmlabm.dynamics.leaps.sprints import GROUP
-from sbmlabm.dynamics.leaps.structs import Entry, Leaps, Matrix, Variable, Work
+from sbmlabm.codegen.sprints import define_sprints, put_matrix
+from sbmlabm.codegen.words import END, Pointer, T
+from sbmlabm.dynamics.leaps.structs import Leaps, Variable, Work
 from sbmlabm.expressions.calculus import derivative
 from sbmlabm.expressions.intervals import Range, greatest, least
-from sbmlabm.expressions.tree import INF, NAN, ZERO, Expr, apply, fold, sym, total, walk, where
+from sbmlabm.expressions.tree import INF, ZERO, Expr, apply, fold, sym, total, walk, where
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.memory import NONE
-from sbmlabm.native.state import Stream
-from sbmlabm.plan.leaps import Flow, flows_of, may_sprint, steps_on
+from sbmlabm.plan.leaps import Flow, flows_of, steps_on
 
 _Y = Pointer("y")
 _MOST_MOLECULES = 9e15
 _NEGLIGIBLE = 1e-10  # of a continuous variable's typical size
 _FORCING_CHANGE, _FORCED_FIRINGS, _FORCED_DRIFT = 0.05, 0.02, 1e-4  # of a formula; and what is negligible in a step
+_STEPS_BEFORE_SPRINT = 16
 _STIFF_STEP = 30  # times of fastest relaxation, from which a diffusion leaps
-
-
-def _put_matrix(code: TypeCode, matrix: Matrix, entries: Sequence[tuple[int, int, float]]) -> None:
-    structs = code.module.structs(Entry, len(entries))
-    for struct, (row, column, value) in zip(structs, entries, strict=True):
-        put(struct, row=row, column=column, value=value)
-    put(matrix, count=len(entries), entries=structs)
 
 
 class _Builder:
@@ -36,14 +29,18 @@ class _Builder:
         motion = code.motion
         self.places = {name: i for i, name in enumerate(motion.leaping)}
         self.flows = flows_of(
-            motion.jumps, ((x, motion.drift[x]) for x in self.places if x in motion.drift), motion.type
+            motion.jumps,
+            ((x, motion.drift[x]) for x in self.places if x in motion.drift),
+            motion.type,
+            motion.sprints_exactly,
         )
         self.noise = [(name, k, size) for k, process in enumerate(motion.noise) for name, size in process.items()]
         self.slopes = [
             (index, name, slope)
             for index, flow in enumerate(self.flows)
             for name in sorted(flow.rate.symbols & self.places.keys())
-            if flow.changes and (slope := derivative(flow.rate, name)) is not ZERO
+            if flow.changes and (name in motion.drift or not motion.sprints_exactly)
+            if (slope := derivative(flow.rate, name)) is not ZERO
         ]
         self.given = {name: _Y[i] for name, i in self.places.items()}
         self.in_time = motion.moving - self.places.keys()
@@ -52,7 +49,7 @@ class _Builder:
         return self.motion.scales[name].typical if name in self.motion.scales else 0.0
 
     def put_tables(self) -> None:
-        code, struct, places, flows = self.code, self.struct, self.places, self.flows
+        struct, places, flows = self.struct, self.places, self.flows
         variables = self.module.structs(Variable, len(places))
         for variable, name in zip(variables, places, strict=True):
             is_count = name in self.motion.type.discrete
@@ -62,9 +59,17 @@ class _Builder:
         put(struct, size=len(places), jumps=len(self.motion.jumps), flows=len(flows), processes=len(self.motion.noise))
         put(struct, variables=variables, may_leap=self.module.array([bool(flow.changes) for flow in flows]))
         changes = [(places[x], index, n) for index, flow in enumerate(flows) for x, n in flow.changes.items()]
-        _put_matrix(code, struct.changes, changes)
-        _put_matrix(code, struct.noise, [(places[name], process, 0) for name, process, _ in self.noise])
-        _put_matrix(code, struct.slopes, [(index, places[name], 0) for index, name, _ in self.slopes])
+        put_matrix(self.module, struct.changes, changes)
+        put_matrix(self.module, struct.noise, [(places[name], process, 0) for name, process, _ in self.noise])
+        put_matrix(self.module, struct.slopes, [(index, places[name], 0) for index, name, _ in self.slopes])
+        entries = 0 if self.motion.sprints_exactly else self._put_jacobian()
+        columns = len(flows) + len(self.motion.noise)
+        words = max(len(places) + 3, columns, len(self.slopes), len(self.noise), entries)
+        put(struct.work, **{name: self.module.workspace.floats(words) for name in Work.layout})
+
+    def _put_jacobian(self) -> int:
+        """Gives the number of its entries."""
+        struct, places, flows = self.struct, self.places, self.flows
         terms = [
             ((places[changed], places[name]), slope, amount)
             for slope, (index, name, _) in enumerate(self.slopes)
@@ -72,11 +77,9 @@ class _Builder:
         ]
         plan = plan_factorisation(len(places), (place for place, _, _ in terms))
         define_lu(self.module, struct.lu, plan)
-        _put_matrix(code, struct.terms, [(plan.entries[place], slope, amount) for place, slope, amount in terms])
-        _put_matrix(code, struct.couplings, [(i, j, plan.entries.get((j, i), NONE)) for i, j in plan.entries])
-        columns = len(flows) + len(self.motion.noise)
-        words = max(len(places) + 3, columns, len(self.slopes), len(self.noise), len(plan.entries))
-        put(struct.work, **{name: self.module.workspace.floats(words) for name in Work.layout})
+        put_matrix(self.module, struct.terms, [(plan.entries[place], slope, amount) for place, slope, amount in terms])
+        put_matrix(self.module, struct.couplings, [(i, j, plan.entries.get((j, i), NONE)) for i, j in plan.entries])
+        return len(plan.entries)
 
     def put_costs(self) -> None:
         """From counts of operations, fitted to timings."""
@@ -88,6 +91,8 @@ class _Builder:
         put(struct, cost=leap / own, stage_cost=stage / own, patience=int(leap / own) + 1)
         if self.motion.stepper is Stepper.DIFFUSION:
             put(struct, relaxation_cost=(leap + 4 * stage) / own / _STIFF_STEP, patience=256)
+        if self.motion.sprints_exactly:
+            put(struct, patience=_STEPS_BEFORE_SPRINT)
 
     def define_formulas(self) -> None:
         code, struct, define = self.code, self.struct, self.module.define
@@ -138,29 +143,13 @@ class _Builder:
     def define_enclosure(self) -> None:
         code = self.code
         over = code.reader.over(T, END, code.plan.signs, {x: code.view.leap.range(x) for x in self.places})
-        rates = [over(flow.rate) for flow in self.flows[: len(self.motion.jumps)]]
-        with self.module.define(self.struct, "enclose") as f:
-            f.write(Pointer("ceilings"), 0, (greatest(x.hi, ZERO) for x in rates))
+        if not self.motion.sprints_exactly:
+            with self.module.define(self.struct, "enclose") as f:
+                f.write(
+                    Pointer("ceilings"), 0, (greatest(over(x.rate).hi, ZERO) for x in self.flows[: self.struct.jumps])
+                )
         with self.module.define(self.struct, "is_decided") as f:
             f.finish(fold("and", [apply("eq", x.lo, x.hi) for x in map(over, self._steps(self.flows))], 1))
-
-    def define_sprints(self) -> None:
-        struct, workspace, at_y = self.struct.sprints, self.module.workspace, self.code.reader.at(given=self.given)
-        jumps, rates = len(self.motion.jumps), Pointer("rates")
-        put(struct, order=workspace.floats(jumps + GROUP), stream=workspace.struct(Stream))
-        with self.module.define(struct, "react") as f:
-            for index in f.switch(argument("jump"), range(jumps)):
-                changes = self.flows[index].changes
-                values = {self.places[name]: self.given[name] + step for name, step in changes.items()}
-                stores = {Pointer("lows")[i]: least(Pointer("lows")[i], x) for i, x in values.items()}
-                stores |= {Pointer("highs")[i]: greatest(Pointer("highs")[i], x) for i, x in values.items()}
-                f.store(stores | {_Y[i]: x for i, x in values.items()})
-                fresh = {i: at_y(x.rate) for i, x in enumerate(self.flows) if not x.rate.symbols.isdisjoint(changes)}
-                valid = [x >= 0 if i < jumps else abs(x) < INF for i, x in fresh.items()]
-                change = total(x - rates[i] for i, x in fresh.items() if i < jumps)
-                result = f.remember(where(fold("and", valid, 1), change, NAN))
-                f.store({rates[i]: x for i, x in fresh.items()})
-                f.finish(result)
 
 
 def define_leaps(code: TypeCode) -> None:
@@ -172,6 +161,6 @@ def define_leaps(code: TypeCode) -> None:
     builder.define_formulas()
     builder.define_forcing()
     builder.define_enclosure()
-    if code.motion.stepper in (Stepper.CLOSED_FORM, Stepper.ODE) and may_sprint(code.motion.jumps, code.motion.type):
-        builder.define_sprints()
+    if code.motion.sprints:
+        define_sprints(code, builder.struct, builder.flows)
     put(code.struct, leaps=builder.struct)

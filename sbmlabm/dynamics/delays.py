@@ -5,17 +5,18 @@ This is the method of steps: what a step's derivatives read is known before the 
 
 from sbmlabm.dynamics.forgetting import forget_if_crowded
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, after, as_floats, elapsed, fill, larger, smaller
-from sbmlabm.native.delays import Lag
+from sbmlabm.native.basics import INF, after, as_floats, elapsed, fail, fill, larger, smaller
+from sbmlabm.native.delays import FOR_EVER, Lag
 from sbmlabm.native.history import add_entry, entry_at, number_at_depth, number_at_time, value_at
 from sbmlabm.native.memory import NONE, Array, Floats
 from sbmlabm.native.primitives import inlined, native, reinterpreter
 from sbmlabm.native.state import Cursor, Quartic
-from sbmlabm.native.workspace import Run
+from sbmlabm.native.workspace import Fault, Run
 
 _ENTRIES_PER_STEP = 4  # a step that read more could miss a narrow pulse
 _STEPS_PER_LAG = 32  # of a diffusion or of leaps, whose histories lack the roughness within each step
 _SHORTEST = 1e-5  # of the time so far: the step that crosses a place where a moving lag vanishes
+_PRECISION = 1e-14
 _JUMP, _KINK = 3.0, 2.0  # sharpness; a break comes back one lag later, less sharp by one
 _SHARP_TURN = 1e3  # a change of slope counts if it moves a step's end by this many times `rtol`
 _QUARTIC_WORDS = Quartic.words()
@@ -63,7 +64,11 @@ def _note_jumps(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> No
             for other in range(delays.lag_count):
                 lag = delays.lags[other]
                 # Only a lag that had reached the end of this history has no time set at which to look again.
-                if lag.newest_at == newest_at and lag.drives and (lag.moves or words[lag.reach_at] >= previous):
+                if (
+                    lag.newest_at == newest_at
+                    and lag.drives
+                    and (lag.reach_at == NONE or words[lag.reach_at] >= previous)
+                ):
                     words[delays.due_at] = t
 
 
@@ -142,6 +147,41 @@ def _follow_moving_lag(run: Run, newest: float, t: float, lag: Lag, length: floa
     return t + larger(room, _SHORTEST * elapsed(run, t))
 
 
+@inlined
+def _hold_entry(run: Run, agent_type: AgentType, cursor: Cursor, t: float, lag: Lag, length: float) -> float:
+    """For a moving lag on a variable that only jumps. Gives the entry's end."""
+    words = as_floats(cursor)
+    newest = words[lag.newest_at]
+    number = number_at_time(run, newest, t - length)
+    entry = entry_at(run, number)
+    if entry.start > t - length:
+        fail(run, Fault.PAST_NOT_KEPT.value, t - length, 0.0)
+    end = FOR_EVER if number == newest else entry_at(run, number_at_depth(run, newest, entry.depth + 1)).start
+    if number != words[lag.reach_at]:
+        agent_type.delays.settle(run, cursor, t)
+    words[lag.reach_at] = number
+    if not lag.advances:
+        words[lag.window_at], words[lag.window_at + 1] = larger(entry.start, -FOR_EVER), end
+    return end
+
+
+@inlined
+def _time_of_reading(run: Run, agent_type: AgentType, cursor: Cursor, t: float, index: int, past: float) -> float:
+    """When a lag that advances has just reached `past`, by Newton's method within a bracket."""
+    delays, early, late = agent_type.delays, t, INF
+    measures = run[delays.work] + 2 * delays.lag_count
+    length, speed = run[delays.work][2 * index], run[delays.work][2 * index + 1]
+    while after(early) < late:
+        t += (past + _PRECISION / 2 * (abs(t) + length) - (t - length)) / speed
+        t = t if early < t < late else early + (late - early) / 2 if late < INF else after(early)
+        delays.measure(run, cursor, t, measures)
+        length, speed = measures[2 * index], measures[2 * index + 1]
+        early, late = (t, late) if t - length < past else (early, t)
+        if 0 <= t - length - past <= _PRECISION * (abs(t) + length):
+            break
+    return late
+
+
 @native
 def _look_back(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> float:
     delays, words, due = agent_type.delays, as_floats(cursor), INF
@@ -149,7 +189,11 @@ def _look_back(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> flo
     delays.measure(run, cursor, t, measures)
     for index in range(0 if run.fault else delays.lag_count):
         lag, length = delays.lags[index], measures[2 * index]
-        if lag.drives and lag.moves:
+        if lag.moves and lag.reach_at != NONE:
+            end = _hold_entry(run, agent_type, cursor, t, lag, length)
+            if lag.advances and end < FOR_EVER:
+                due = smaller(due, _time_of_reading(run, agent_type, cursor, t, index, end))
+        elif lag.drives and lag.moves:
             due = smaller(due, _follow_moving_lag(run, words[lag.newest_at], t, lag, length, measures[2 * index + 1]))
         elif lag.drives:
             due = smaller(due, _follow_still_lag(run, agent_type, cursor, t, lag, length))

@@ -96,6 +96,7 @@ def open_crossing(run: Run, agent_type: AgentType, cursor: Cursor) -> bool:
         jumped = True
     if agent_type.events.count and not run.fault and execute_due_events(run, agent_type, cursor, t):
         jumped = True
+        adaptive.note_event(agent_type, cursor, t)
         if agent_type.reactions.replayed:
             roadrunner.forget_jumps(run, agent_type, cursor)
     return jumped
@@ -158,7 +159,7 @@ def reset(run: Run, agent_type: AgentType, cursor: Cursor, parent: Stream, t: fl
     cursor.anchor, cursor.start, cursor.end, cursor.jump = t, t, t, NONE
     dispatch.start(run, agent_type, cursor, t)
     if exists(agent_type.leaps):
-        adaptive.start(agent_type, cursor)
+        adaptive.start(agent_type, cursor, t)
     if agent_type.delays.count:
         restore_balances(run, agent_type, cursor, t, False)  # fast reactions do not act before the start
         begin_histories(run, agent_type, cursor, t)

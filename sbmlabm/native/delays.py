@@ -3,6 +3,8 @@
 from sbmlabm.native.memory import Address, Array, Constant, Floats, Ints, InWorkspace, generated
 from sbmlabm.native.state import Cursor
 
+FOR_EVER = 1e300  # a time at which a history is in the newest entry that it is given
+
 
 class Delayed(Constant):
     """A variable that has a history."""
@@ -15,12 +17,14 @@ class Lag(Constant):
     """One way of reading a history."""
 
     newest_at: int
-    # In the cursor: the newest entry that the segment's own rates can reach. NONE if they do not read it, or if the lag
-    # moves, so that no entry can be ruled out.
+    # In the cursor: the newest entry that the segment's own rates can reach. NONE if they do not read it, or if both
+    # the lag and its variable move, so that no entry can be ruled out.
     reach_at: int
+    window_at: int  # the start of that entry and then its end, if an event waits for the lag to leave it; else NONE
     drives: int  # a segment has to end at each break that it comes to
     moves: int  # within a segment
-    of_moving: int  # so does its variable
+    advances: int  # it moves with the time alone, and the time that it reads never turns back
+    of_moving: int  # its variable moves
     of_rough: int
 
 

@@ -11,7 +11,7 @@ from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.constraints import constraint_events
 from sbmlabm.plan.delays import Delays
 from sbmlabm.plan.flows import find_flows
-from sbmlabm.plan.leaps import may_leap, refuse_idle_adaptive
+from sbmlabm.plan.leaps import grows_unfollowed, may_leap, may_sprint, rates_are_formulas, refuse_idle_adaptive
 from sbmlabm.plan.processes import Processes, assigned_by
 from sbmlabm.plan.scales import scales_of
 from sbmlabm.plan.settings import Settings
@@ -22,6 +22,9 @@ from sbmlabm.plan.thresholds import gaps_in
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.plan.walls import by_variable, find_walls
 from sbmlabm.sbml.equations import Constraint
+
+_MOST_SOLVED_IN_SPRINT = 2  # more are better left to the solver, which takes them in lanes
+_MOST_WITH_SLOWING = 100  # variables, whose covariance is a dense matrix
 
 
 class Motion:
@@ -81,13 +84,30 @@ class Motion:
         self.stepper = self._stepper()
         self.replays_jumps = False  # roadrunner's Gillespie integrator makes them
         self.replayed: list[str] = []  # the species that its visits give
+        self._plan_sprints(watched)
         self.leaping = self._leaping()
         self._moving_between_leaps, self.moving = self.moving, self.moving.union(self.leaping)
+
+    def _plan_sprints(self, watched: Collection[str]) -> None:
+        """Jumps may be slowed if they change only `unwatched_counts`, whose passing values decide nothing."""
+        self.sprints = self.sprints_exactly = False
+        self.unwatched_counts: set[str] = set()
+        is_adaptive = any(may_leap(jump, self.type) for jump in self.jumps)
+        if self.noise or self.on_roadrunner or not (is_adaptive or grows_unfollowed(self.type)):
+            return
+        changed = {name for jump in self.jumps for name in jump.changes}
+        self.sprints = may_sprint(self.jumps, self.type)
+        if not is_adaptive:
+            is_simple = changed.isdisjoint(self.drift) and not (self.signals or self.delays.pasts or self.balances)
+            pays = self.stepper is not Stepper.JUMPS and len(self.solved) <= _MOST_SOLVED_IN_SPRINT
+            self.sprints = self.sprints_exactly = self.sprints and is_simple and pays
+        elif self.sprints and rates_are_formulas(self.type) and len({*changed, *self.drift}) <= _MOST_WITH_SLOWING:
+            self.unwatched_counts = (changed & {*self.type.discrete}) - {*watched, *symbols_of(self.conditions)}
 
     def _leaping(self) -> list[str]:
         """The variables that a leap moves, if the type leaps: to pass over many jumps, or through stiff noise."""
         refuse_idle_adaptive(self.type, self.on_roadrunner)
-        leapt = [name for jump in self.jumps if may_leap(jump, self.type) for name in jump.changes]
+        leapt = [name for jump in self.jumps if self.sprints or may_leap(jump, self.type) for name in jump.changes]
         relaxes = not symbols_of(self.drift[name] for name in self.solved).isdisjoint(self.solved)
         may_be_stiff = self.noise and relaxes and not self.delays.values
         return list(dict.fromkeys([*leapt, *self.solved, *self.bound_flows])) if leapt or may_be_stiff else []
@@ -131,8 +151,11 @@ class Motion:
             with self.type.blame("engine"):
                 raise ModelError("roadrunner cannot run `delay()`. Use the engine `compiled` or `auto`.")
         rates = [*self._solver_rates(self.drift), *(x for group in self.balances for x in group.formulas)]
-        self.delays = Delays(pasts, rates, [jump.propensity for jump in self.jumps], self.drift, self.moving)
+        self.delays = Delays(
+            pasts, rates, [jump.propensity for jump in self.jumps], self.drift, self.moving, self.diffusing
+        )
         if pasts:
+            self.events = self.events | self.delays.window_events()
             self._rewrite_rates(self.delays.within_segment)
             self.jumps = [replace(jump, propensity=self.delays.within_segment(jump.propensity)) for jump in self.jumps]
 

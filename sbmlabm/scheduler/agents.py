@@ -1,5 +1,8 @@
 """Agents as rows, each with its own clock: finding one and its parts, and bringing it up to the present."""
 
+from sbmlabm.dynamics.leaps.reading import mark_as_read
+from sbmlabm.dynamics.leaps.sprinting import begin_sprint, reach_candidate, try_candidate
+from sbmlabm.dynamics.leaps.structs import leap_of, leaps_of
 from sbmlabm.dynamics.path import copy_cursor, cross, follow
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import (
@@ -13,6 +16,7 @@ from sbmlabm.native.basics import (
     next_row,
     reserve,
     row_at,
+    smaller,
 )
 from sbmlabm.native.memory import NONE, Array
 from sbmlabm.native.primitives import inlined, native, prefetch, reinterpreter
@@ -124,8 +128,7 @@ def is_traced(agent_type: AgentType) -> bool:
 
 
 @native
-def trace(run: Run, agent_type: AgentType, agent: Agent, t: float) -> None:
-    """Adds a row to the agent's trajectory."""
+def _add_row(run: Run, agent_type: AgentType, agent: Agent, t: float) -> None:
     table = run[agent_type.trajectories.table]
     row = next_row(run, table)
     row[0], row[1], row[2] = run.state.number, t, agent.id
@@ -133,6 +136,41 @@ def trace(run: Run, agent_type: AgentType, agent: Agent, t: float) -> None:
     if run.program.has_lineage:
         row[table.width - 1] = NONE
     table.count += 1
+
+
+@native
+def trace_sprint(run: Run, agent_type: AgentType, agent: Agent, t: float) -> None:
+    """Makes an exact sprint again, to add the rows of its jumps up to t."""
+    if not exists(agent_type.leaps):
+        return
+    trail, leaps = trail_of(agent_type, agent), leaps_of(agent_type)
+    leap, y = leap_of(agent_type, trail), run[leaps.work.read]
+    if not (leaps.sprints.are_thinned and leap.key):
+        return
+    course, length = run[leaps.sprints.course], (t if t < leap.end else leap.latest) - leap.start
+    leaps.load(run, trail, leap.start, run[leaps.work.start])
+    begin_sprint(run, leaps, trail, leap, y)
+    for candidate in range(leap.jumps):
+        if not reach_candidate(run, leaps, trail, leap, length, y):
+            break
+        time, made, is_new = smaller(leap.start + course.gone, t), course.made, candidate >= leap.traced
+        mark_as_read(run, leaps, leap.key, time)
+        if is_new:
+            _add_row(run, agent_type, agent, time)
+        try_candidate(run, leaps, trail, leap, y)
+        if is_new and course.made > made:
+            _add_row(run, agent_type, agent, time)
+        elif is_new:
+            run[agent_type.trajectories.table].count -= 1
+        leap.traced += int(is_new)
+    mark_as_read(run, leaps, 0.0, t)
+
+
+@inlined
+def trace(run: Run, agent_type: AgentType, agent: Agent, t: float) -> None:
+    """Adds a row to the agent's trajectory."""
+    trace_sprint(run, agent_type, agent, t)
+    _add_row(run, agent_type, agent, t)
 
 
 @native

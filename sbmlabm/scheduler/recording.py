@@ -5,7 +5,7 @@ from sbmlabm.native.basics import NAN, copy, exists, fill, next_row, poll_if_put
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, count_of, is_traced, seek, trace
+from sbmlabm.scheduler.agents import agent_at, count_of, is_traced, seek, trace, trace_sprint
 from sbmlabm.scheduler.exchange import balance_books, take_back
 from sbmlabm.scheduler.population import record_life
 from sbmlabm.scheduler.sampling import weigh_counts
@@ -24,6 +24,9 @@ def _catch_up(run: Run, agent_type: AgentType) -> None:
     run.pausable = 1
     catch_up_agents(run, agent_type)
     run.pausable = 0
+    if is_traced(agent_type) and not (run.fault | run.paused):
+        for slot in range(count_of(run, agent_type)):
+            trace_sprint(run, agent_type, agent_at(run, agent_type, slot), run.state.now)
 
 
 @native

@@ -118,6 +118,24 @@ def test_a_delayed_propensity(compiled, keys):
     assert_moments(counts, 2 * size * (1.5 + mean), size * (2 * (1.5 + mean) + 4 * (square - mean**2)))
 
 
+@pytest.mark.parametrize("lag", ["1 + 0.9 * sin(3 * time)", "1 + 0.3 * sin(3 * time)", "time / 2", "2 - s"])
+def test_a_moving_lag_reads_every_jump(compiled, lag):
+    """The time that the first of them reads turns back now and then."""
+    cell = jumping(f"=> M; 9; M => ; 2 * M; M = 3; y' = delay(M, {lag}); y = 0; s' = -s^2; s = 1")
+    result = compiled.run({"Cell": cell}, record={"trajectories": {"Cell": ["M"]}}, until=4)
+    path, t = result.trajectories["Cell"], (np.arange(400_000) + 0.5) / 1e5
+    read = t - eval(lag, {"sin": np.sin, "time": t, "s": 1 / (1 + t)})
+    counts = path["M"].to_numpy()[(np.searchsorted(path["time"], read) - 1).clip(0)]
+    assert result.final["Cell"]["y"].item() == approx(4 * counts.mean(), rel=2e-5)
+
+
+def test_a_propensity_reads_a_count_at_a_moving_lag(compiled):
+    cell = jumping("=> M; 3; M = 0; => P; 2 * delay(M, 1 + sin(time) / 2); P = 0")
+    final = compiled.run({"Cell": cell}, initial={"Cell": compiled.size(10_000)}, until=4).final["Cell"]
+    t = (np.arange(40_000) + 0.5) / 1e4
+    assert_mean(final["P"], 24 * (t - 1 - np.sin(t) / 2).clip(0).mean())
+
+
 def test_jumps_that_read_a_solved_variable(compiled):
     cell = jumping("=> P; 3 * delay(x, 1); P = 0; x' = x; x = 1")
     final = compiled.run({"Cell": cell}, initial={"Cell": compiled.size(10_000)}, until=2).final["Cell"]

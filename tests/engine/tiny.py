@@ -145,6 +145,22 @@ MODELS = {
         until=0.015,
         record={"every": 0.005, "states": {"Cell": ["X"]}},
     ),
+    "exact sprints": keys(
+        {"Cell": jumping("=> X; 2e4; X => ; 4e3 * X; X = 5", growth={"rate": "X / 5", "dilution": "added"})},
+        {"death": {"rule": "Cell ->", "when": "Cell.size > 1.01"}},
+        count=1,
+        until=0.008,
+        record={"every": 0.003, "trajectories": {"Cell": ["X"]}},
+    ),
+    "slowing": keys(
+        {"Cell": jumping("=> X; 1e5 * s; X => ; 1e5 * X; X = 1; => Y; 90 * X; Y = 9; s' = s; s = 1", mode="adaptive")},
+        count=1,
+        until=0.12,
+    ),
+    "a moving lag": keys(
+        {"Cell": jumping("=> M; 9; M = 1; y' = delay(M, 0.3 + sin(time) / 9) + delay(M, sin(2 * time)^2); y = 0")},
+        count=1,
+    ),
     "stiff leaps": keys(
         {
             "Cell": jumping(

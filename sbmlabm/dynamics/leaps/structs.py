@@ -8,6 +8,7 @@ from sbmlabm.native.primitives import inlined, reinterpreter
 from sbmlabm.native.state import Cursor, Stream
 
 LOWS, HIGHS, ENDS, ROWS = range(4)  # of values, one for each variable, that follow a `Leap`
+WEIGHTS, USUAL, SHADOW = range(3)  # the rows after those, if jumps may be slowed: two by jump, and one by variable
 
 
 class Entry(Constant):
@@ -60,18 +61,67 @@ class Work(Constant):
     factors: InWorkspace[Floats]
 
 
+class Course(Struct):
+    """How far a sprint has come. A held one keeps only its stream here."""
+
+    stream: Stream
+    total: float  # of the rates
+    gone: float  # time
+    stride: float  # the longest glide
+    made: float  # goes up with each jump
+
+
 class Sprints(Constant):
+    are_thinned: int  # so they are exact, and the type takes no leaps
+    only_slowed: int  # its own jumps are faster otherwise
+    most_jumps: int
+    drift: float  # the share by which a rate or a continuous variable may change
+    of_forcing: float  # the share of the change in time that a leap allows
+    course: InWorkspace[Course]
     order: InWorkspace[Ints]  # of the jumps
-    stream: InWorkspace[Stream]
+    lows: InWorkspace[Floats]  # by variable, of what the jumps have made of it
+    highs: InWorkspace[Floats]
+    drifted: InWorkspace[Floats]  # by flow
+    allowed: InWorkspace[Floats]
+
+    @generated
+    def prepare(self, run: Address, cursor: Cursor, t: float, y: Floats, weights: Floats, rates: Floats) -> None:
+        """Works out what holds for the whole sprint, and writes the rates: weighted if held, or else their ceilings."""
 
     @generated
     def react(
-        self, run: Address, cursor: Cursor, t: float, jump: int, y: Floats, lows: Floats, highs: Floats, rates: Floats
+        self,
+        run: Address,
+        cursor: Cursor,
+        t: float,
+        jump: int,
+        chance: float,
+        y: Floats,
+        weights: Floats,
+        rates: Floats,
     ) -> float:
-        """Does a jump, widens the bounds and updates the rates. Gives the change in their total; NaN if one is invalid.
+        """Does a jump unless `chance` thins it away, widens the bounds and updates the rates.
 
-        It is missing if the type makes no sprints.
+        Gives the change in their total; NaN if one is invalid. It is missing if the type makes no sprints.
         """
+
+    @generated
+    def glide(self, run: Address, cursor: Cursor, t: float, step: float, y: Floats, rates: Floats) -> bool:
+        """Moves the continuous variables of a thinned sprint on, and their rates, if one step does so accurately."""
+
+
+class Slowing(Constant):
+    may_slow: Floats  # by jump; missing if none may
+    links: Matrix  # variable by jump that changes or reads it; in the order of the values, which are directions
+    first_changes: Ints  # by jump, in `changes`
+    least: float  # factor that is worth while
+    shortest_pilot: int
+    patience: int  # how many pilots' worth of jumps are made before one, while none is slowed
+    is_fast: InWorkspace[Floats]  # by flow
+    is_moved: InWorkspace[Floats]  # by variable: a fast jump changes it
+    mean: InWorkspace[Floats]
+    matrices: InWorkspace[Floats]
+    parents: InWorkspace[Ints]  # of the variables and then the directions, in the trees that links join them to
 
 
 class Leaps(Constant):
@@ -95,6 +145,7 @@ class Leaps(Constant):
     patience: int  # how many of its own steps a path takes before its first leap
     work: Work
     sprints: Sprints
+    slowing: Slowing
 
     @generated
     def load(self, run: Address, cursor: Cursor, t: float, y: Floats) -> None:
@@ -139,7 +190,15 @@ class Leap(Struct):
     fastest: float  # rate of relaxation
     jump: int  # which one happens at its end
     jumps: int  # the most that it makes as a sprint; 0 for a leap
+    next_jumps: int
+    latest: float  # end that the sprint was planned for
+    traced: int  # of its candidates, those that a trajectory has had
     sprints_left: int  # until a leap is tried again
+    slowing: float  # the factor by which the fast jumps are slowed; 0 if they are not
+    lag: float  # the time that they then take to relax; 0 once the slowing has to end
+    since: float  # when the state was last set from outside
+    pilot: int  # its number of jumps
+    jumps_to_review: int
 
 
 _as_leaps, _as_leap = reinterpreter(Leaps), reinterpreter(Leap)
@@ -159,3 +218,14 @@ def leap_of(agent_type: AgentType, cursor: Cursor) -> Leap:
 @inlined
 def row_of(leaps: Leaps, leap: Leap, row: int) -> Floats:
     return as_floats(leap) + (_LEAP_WORDS + row * leaps.size)
+
+
+@inlined
+def slowing_row(leaps: Leaps, leap: Leap, row: int) -> Floats:
+    return row_of(leaps, leap, ROWS) + row * leaps.jumps
+
+
+@inlined
+def drifting_variable(leaps: Leaps, flow: int) -> int:
+    """Of a flow that is no jump."""
+    return leaps.changes.entries[leaps.changes.count - (leaps.flows - flow)].row

@@ -7,7 +7,8 @@ all, and sets its key to 0.
 
 from sbmlabm.dynamics.leaps.control import exact_bound, linearise_start, plan_leap
 from sbmlabm.dynamics.leaps.scheme import leap_to
-from sbmlabm.dynamics.leaps.sprints import MOST_JUMPS, start_sprint
+from sbmlabm.dynamics.leaps.slowing import end_slowing, forget_slowing, update_slowing
+from sbmlabm.dynamics.leaps.sprints import FEWEST_JUMPS, start_sprint
 from sbmlabm.dynamics.leaps.structs import ENDS, HIGHS, LOWS, Leap, Leaps, leap_of, leaps_of, row_of
 from sbmlabm.dynamics.steppers import dispatch, jumps
 from sbmlabm.native.agent_types import AgentType
@@ -19,15 +20,22 @@ from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Run
 
 _MOST_PATIENCE = 128  # times the first
-_JUMPS_PER_OWN_STEP = 8  # of a sprint, at the same cost
+_OWN_STEPS_PER_SPRINT = 64  # at the same cost
 
 
 @inlined
-def start(agent_type: AgentType, cursor: Cursor) -> None:
+def start(agent_type: AgentType, cursor: Cursor, t: float) -> None:
     """A path begins with own steps, so one that is written to all the time never pays for a leap."""
     leap = leap_of(agent_type, cursor)
     leap.countdown = leap.patience = leaps_of(agent_type).patience
-    leap.key, leap.next_size, leap.sprints_left = 0.0, 0.0, 0
+    leap.key, leap.next_size, leap.sprints_left, leap.next_jumps = 0.0, 0.0, 0, 2 * FEWEST_JUMPS
+    forget_slowing(leaps_of(agent_type), leap, t)
+
+
+@inlined
+def note_event(agent_type: AgentType, cursor: Cursor, t: float) -> None:
+    if exists(agent_type.leaps):
+        forget_slowing(leaps_of(agent_type), leap_of(agent_type, cursor), t)
 
 
 @inlined
@@ -91,9 +99,11 @@ def _start_leap(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, li
 
 @inlined
 def _start_sprint(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, limit: float, key: float) -> bool:
-    if not (exists(leaps.sprints.react) and linearise_start(run, leaps, cursor, t)):
+    if exists(leaps.slowing.may_slow):
+        update_slowing(run, leaps, cursor, leap, t, key)
+    if not exists(leaps.sprints.react) or (leaps.sprints.only_slowed and not leap.slowing):
         return False
-    return start_sprint(run, leaps, cursor, leap, t, limit, key)
+    return linearise_start(run, leaps, cursor, t) and start_sprint(run, leaps, cursor, leap, t, limit, key)
 
 
 @native
@@ -107,15 +117,19 @@ def take_leap(run: Run, agent_type: AgentType, cursor: Cursor, t: float, limit: 
     leaps.load(run, cursor, t, run[leaps.work.start])
     if leap.sprints_left:
         leap.sprints_left -= 1
-    elif _start_leap(run, leaps, cursor, leap, t, limit, key):
+    elif not leaps.sprints.are_thinned and _start_leap(run, leaps, cursor, leap, t, limit, key):
         leap.patience = 0
+        end_slowing(leaps, leap)
     else:
         leap.patience = min(max(2 * leap.patience, leaps.patience), _MOST_PATIENCE * leaps.patience)
-        leap.sprints_left = leap.patience * _JUMPS_PER_OWN_STEP // MOST_JUMPS
+        leap.sprints_left = 0 if leaps.sprints.are_thinned else leap.patience // _OWN_STEPS_PER_SPRINT
     if leap.key or _start_sprint(run, leaps, cursor, leap, t, limit, key):
         leaps.save(run, cursor, t, run[leaps.work.start])
+        leap.jumps_to_review -= leap.jumps
+        leap.patience = 0 if leaps.sprints.are_thinned else leap.patience
         return True
-    leap.countdown, leap.sprints_left = leap.patience, 0
+    end_slowing(leaps, leap)
+    leap.countdown, leap.sprints_left, leap.jumps_to_review = leap.patience, 0, leap.jumps_to_review - leap.patience
     return False
 
 

@@ -120,7 +120,7 @@ def effort_notes(plan: Plan, type_plan: TypePlan, effort: Effort | None) -> Iter
     exact = np.where([modes[jump.reaction] == "adaptive" for jump in jumps], effort.scarce, effort.firings)
     if exact.sum() < _BUSY_AGENT or agents * exact.sum() < _SLOW_RUN:
         return
-    size = f"{type_plan.name} makes about {agents * exact.sum():.1g} exact jumps in a run, which may take long."
+    size = f"{type_plan.name} makes up to {agents * exact.sum():.1g} exact jumps in a run, which may take long."
     if effort.scarce.sum() < exact.sum() / 100:
         yield (
             f"{size} Nearly all involve very many molecules, so the mode `adaptive` would leap over them. "
@@ -129,6 +129,7 @@ def effort_notes(plan: Plan, type_plan: TypePlan, effort: Effort | None) -> Iter
     else:
         busiest = [jump.reaction for jump, firings in zip(jumps, exact, strict=True) if firings > exact.sum() / 20]
         yield (
-            f"{size} Many change species of few molecules, which `adaptive` keeps exact. If their noise does not "
-            f"matter, make the busiest `reactions` `deterministic`: {listed(busiest) or 'none stands out'}."
+            f"{size} Many change species of few molecules, which `adaptive` cannot leap, though it may slow them. If "
+            "their noise does not matter, "
+            f"make the busiest `reactions` `deterministic`: {listed(busiest) or 'none stands out'}."
         )

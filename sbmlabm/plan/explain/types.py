@@ -43,7 +43,7 @@ def _solver(plan: Plan, type_plan: TypePlan) -> str:
         parts.append(f"exact jumps by {how}")
     if leapt := [jump.reaction for jump in motion.jumps if may_leap(jump, motion.type)]:
         parts.append(f"leaps over {listed(leapt)} while they involve many molecules")
-    elif motion.leaping:
+    elif motion.leaping and not motion.sprints_exactly:
         parts.append("long implicit steps where the model is stiff")
     if motion.on_roadrunner and type_plan.type.equations.events:
         parts.append("sbmlabm locates and executes the events")
