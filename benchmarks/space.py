@@ -76,6 +76,19 @@ def _hub(size: int) -> dict[str, Any]:
     }
 
 
+def _flickering_hub(size: int) -> dict[str, Any]:
+    """Its agent comes and goes, and each time every spoke gains or loses a vacancy."""
+    return {
+        "space": {"network": pd.DataFrame({"from": 0, "to": range(1, size)}), "exclusive": ["A", "B"]},
+        "interactions": {
+            "coming": {"rule": "-> B", "rate": "count(B) == 0"},
+            "going": {"rule": "B ->", "rate": 1},
+            "look": {"rule": "A -> A", "rate": f"vacancies(A) * {0.1 / size}"},
+        },
+        "initial": [{"type": "A", "sites": range(1, size)}],
+    }
+
+
 def _well(size: int) -> dict[str, Any]:
     birth = {"rule": "A(m) -> m + A(d)", "rate": "0.5 * m.x / sum(A.x, here=m)", "do": "d = copy(m)"}
     death = {"rule": "A(a) + A(b) -> a", "where": "here", "rate": 0.5 / size**2}
@@ -93,7 +106,13 @@ def _cost_of_a_firing(keys: Callable[[int], dict[str, Any]], size: int, firings:
 
 
 def crowding(options: Options) -> Findings:
-    for name, keys in {"inside a full colony": _full_colony, "on a hub": _hub, "in a crowded well": _well}.items():
+    models = {
+        "inside a full colony": _full_colony,
+        "on a hub": _hub,
+        "on a hub that flickers": _flickering_hub,
+        "in a crowded well": _well,
+    }
+    for name, keys in models.items():
         small, large = (_cost_of_a_firing(keys, size, options.scaled(500_000)) for size in (1000, 100_000))
         text = f"{name}: a firing takes {duration(small)} among 1,000 and {duration(large)} among 100,000"
         yield at_most(3, large / small, text)

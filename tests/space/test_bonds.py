@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from engine.checks import assert_law, assert_mean, expectation, master_equation
 from engine.running import count_at, jumping, per_run, traits
+from engine.test_plain_python import assert_same_in_python
+from engine.tiny import MODELS
 from reference.sites import lattice_weights
 from scipy import integrate, stats
 from space.placing import model, run, star
@@ -91,6 +93,13 @@ def test_a_broken_bond_does_not_come_back_when_a_version_does(monkeypatch):
     space = {"lattice": "line", "size": [3], "exclusive": ["A"]}
     result = run(space, "A", {"hop": RULES["hop"]}, {"A": [0]}, until=30, record={"events": {"hop": []}})
     assert len(result.events["hop"]) > 20
+
+
+@pytest.mark.parametrize("name", ["bonds", "a colony", "a hub"])
+def test_fetching_ahead_stays_within_bounds_and_changes_nothing(monkeypatch, name):
+    monkeypatch.setattr("sbmlabm.scheduler.samplers.bonds.FITS_IN_CACHE", 0)
+    monkeypatch.setattr("sbmlabm.scheduler.samplers.local.FITS_IN_CACHE", 0)
+    assert assert_same_in_python(monkeypatch, MODELS[name])["error"].isna().all()
 
 
 def test_a_share_of_no_neighbours_is_reported():

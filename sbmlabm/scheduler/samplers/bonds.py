@@ -81,7 +81,7 @@ def give_up_costly(run: Run) -> None:
 
 @inlined
 def _place(run: Run, bonds: Bonds, length: float, ahead: int) -> int:
-    return int(run[bonds.foreseen][(run[bonds.state].turn + ahead) % FORESEEN] * length)
+    return int(run[bonds.foreseen][(run[bonds.state].turn + ahead) & (FORESEEN - 1)] * length)
 
 
 @inlined
@@ -132,7 +132,7 @@ def _draw_ends(run: Run, channel: Channel) -> Ints:
     length = rounded_length(own.listed.count)
     while True:
         place = _place(run, bonds, length, 0)
-        run[bonds.foreseen][own.turn], own.turn = uniform(own.stream), (own.turn + 1) % FORESEEN
+        run[bonds.foreseen][own.turn], own.turn = uniform(own.stream), (own.turn + 1) & (FORESEEN - 1)
         if run.state.living > FITS_IN_CACHE:
             _fetch_ahead(run, channel, length)
         if place < own.listed.count and is_intact(run, ends_of(own, place)):

@@ -95,6 +95,6 @@ def _follow_change(run: Run, bonds: Bonds, site: int, old: int, new: int, must_c
 def follow_change(run: Run, bonds: Bonds, site: int, old: int, new: int) -> None:
     """The site's mark has just changed."""
     first, second = bonds.first_mark, bonds.second_mark
-    is_half_round = (holder_of(run, site) >> VERSION_SHIFT) % (VERSIONS // 2) == 0  # or an old version would return
+    is_half_round = (holder_of(run, site) >> VERSION_SHIFT) & (VERSIONS // 2 - 1) == 0  # or an old version would return
     if run[bonds.state].users and (is_half_round | (old == first) | (old == second) | (new == first) | (new == second)):
         _follow_change(run, bonds, site, old, new, is_half_round)

@@ -153,7 +153,7 @@ def _announce_mark(run: Run, mark: int, site: int, value: float) -> None:
 @inlined
 def _set_holder(run: Run, site: int, mark: int, handle: int) -> None:
     space, old = run.program.space, holder_of(run, site)
-    version = ((old >> VERSION_SHIFT) + int(mark != old & MARKS)) % VERSIONS
+    version = ((old >> VERSION_SHIFT) + int(mark != old & MARKS)) & (VERSIONS - 1)
     as_ints(site_row(run, site))[0] = version << VERSION_SHIFT | handle << HANDLE_SHIFT | (old & IN_ROOMS) | mark
     if mark != old & MARKS:
         run[space.state].offered_at = NONE

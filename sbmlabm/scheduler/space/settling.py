@@ -50,7 +50,7 @@ def _weigh_sites(run: Run) -> None:
     unweighed, entry = run[run.program.space.state].unweighed, 0
     while entry < unweighed.count and not run.fault:
         word = as_ints(unweighed.rows)[entry]
-        site, channels = word % IS_NEAR, word >> CHANNELS_SHIFT
+        site, channels = word & (IS_NEAR - 1), word >> CHANNELS_SHIFT
         entry += 1
         if entry < unweighed.count and as_ints(unweighed.rows)[entry] == word:
             continue
