@@ -10,6 +10,7 @@ from sbmlabm.native.workspace import Fault, Run
 INF, NAN = float("inf"), float("nan")
 _WORK_BETWEEN_POLLS = 20_000
 _HUGE_PAGE = 2**21  # bytes
+_MAPPED, _HEADER = 2**25, 64  # glibc maps a block this large by itself, with less than this before it
 _EARLIEST = 1e-12  # of the model's time scale
 
 as_agent, as_cursor = reinterpreter(Agent), reinterpreter(Cursor)
@@ -125,11 +126,13 @@ def row_at(buffer: Buffer, index: int) -> Floats:
 def resize(run: Run, buffer: Buffer, capacity: int, width: int) -> bool:
     """If memory has run out the buffer stays as it is, and the whole job stops."""
     size = WORD * max(capacity * width, 1)
+    if size >= _HUGE_PAGE:  # a mapping of whole huge pages grows with no copy, and what is not used of it costs nothing
+        size = (max(size + _HEADER, _MAPPED) | (_HUGE_PAGE - 1)) + 1 - _HEADER
     rows = reallocate(buffer.rows, size)
     if not bits(rows):
         run.fault, run.stopped = Fault.NO_MEMORY.value, 1
         return False
-    if size >= 2 * _HUGE_PAGE:
+    if size >= _HUGE_PAGE:
         prefer_huge_pages(rows, size)
     buffer.rows, buffer.capacity, buffer.width = rows, capacity, width
     return True
