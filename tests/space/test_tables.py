@@ -83,6 +83,15 @@ def test_a_folder_has_its_space_as_tables(tmp_path):
     assert not (tmp_path / "space").exists() and labelled_edges(pickle.loads(pickled)) == EDGES
 
 
+def test_a_continuation_on_a_network_is_made_again_from_its_folder(tmp_path):
+    hop = {"hop": {"rule": "A -> A", "rate": 3, "do": "A.site = random_neighbour(A)"}}
+    walk = model({"network": pd.DataFrame(EDGES, columns=["from", "to", "weight"])}, "A", hop, {"A": "all"}, record={})
+    later = walk.simulate(continue_from=walk.simulate(), until=2, out=tmp_path / "later")
+    again = sbmlabm.load(tmp_path / "later").simulate(out=tmp_path / "again")
+    pd.testing.assert_frame_equal(again.final["A"], later.final["A"])
+    assert labelled_edges(again) == EDGES and again.manifest.space_tables == later.manifest.space_tables
+
+
 def test_a_users_own_table_is_not_overwritten(tmp_path):
     (tmp_path / "space").mkdir()
     pd.DataFrame(EDGES, columns=["from", "to", "weight"]).to_parquet(tmp_path / "space/network.parquet")

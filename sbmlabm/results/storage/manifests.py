@@ -26,7 +26,8 @@ def read_manifest(folder: Path) -> Manifest:
             f"{folder / layout.MANIFEST} is damaged, or has been edited: it does not match its checksum. "
             "Restore it from a copy, or run the job again in another folder."
         )
-    for name, table in manifest.space_tables.items():
+    source = manifest.continuation and manifest.continuation.source  # it has the same space
+    for name, table in (*manifest.space_tables.items(), *(source.space_tables.items() if source else ())):
         table.find_at(layout.space_path(folder, name))
     return manifest
 
