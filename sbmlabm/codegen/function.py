@@ -40,6 +40,8 @@ _FAULT = [Place(RUN, 0, Run).field(name) for name in ("fault", "fault_value", "f
 
 
 class Context(Protocol):
+    in_lanes: dict[Word, int]  # where the workspace has such a word again, once for each lane
+
     def constant(self, x: Expr) -> Expr | None:
         """The word that holds it, if it depends on the parameters alone and has been worked out in advance."""
 

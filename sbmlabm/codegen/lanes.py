@@ -58,6 +58,9 @@ class LanesFunction(Function):
     def _load(self, place: Word) -> Value:
         if place.pointer not in (RUN, STATE):
             return super()._load(place)
+        if place in self._context.in_lanes:
+            address = self._emit(f"getelementptr double, ptr {self._pointer(RUN)}, i64 {self._context.in_lanes[place]}")
+            return Value(self._emit(f"load {_VECTOR}, ptr {address}, align 8"))
         one = self._load_one(place.pointer, place.offset)
         if place.integer:
             one = self._emit(f"sitofp i64 {self._emit(f'bitcast double {one} to i64')} to double")

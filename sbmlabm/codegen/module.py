@@ -16,7 +16,7 @@ from sbmlabm.codegen.words import RUN, STATE, Place
 from sbmlabm.compiling import compiling
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.native.callbacks import callback
-from sbmlabm.native.memory import Struct
+from sbmlabm.native.memory import LANES, Struct
 from sbmlabm.native.program import Program
 from sbmlabm.native.runtime import address_of
 from sbmlabm.native.state import State
@@ -61,6 +61,7 @@ class NativeModule:
         self.messages: list[Message] = []
         self.parameters = self.state.floats(len(parameters))
         self.parameter_words = {x: self.parameters.word(i) for i, x in enumerate(parameters)}
+        self.in_lanes = {x.value: self.workspace.floats(LANES).offset for x in self.parameter_words.values()}
         self._names = frozenset(x.value for x in parameters)
         self._constants: dict[Expr, Expr] = {}
         self._hoisting = True
@@ -87,7 +88,8 @@ class NativeModule:
         if x.op == "sym":
             return self.parameter_words[x]
         if self._hoisting and x not in self._constants:
-            self._constants[x] = self.workspace.floats(1).word(0)
+            place = self.workspace.floats(1 + LANES)
+            self._constants[x], self.in_lanes[place.word(0).value] = place.word(0), place.offset + 1
         return self._constants.get(x)
 
     def fault_code(self, message: Message) -> int:
@@ -113,6 +115,7 @@ class NativeModule:
         with self.define(self.program, "setup", cold=True) as f:
             f.store({place: x for x, place in constants.items()} | stores | {count: count + 1})
         self._constants = constants
+        put(self.program, constants_at=self.array([*self.in_lanes.values()], int), constant_count=len(constants))
 
     def callback(self, struct: Struct, field: str, function: Callable[..., Any]) -> None:
         """Makes a Python function that generated method."""

@@ -80,6 +80,7 @@ class CompiledModel(ModelCode):
         for name, width in widths.items():
             workspace.set_width(workspace.head.part(name), width)
         workspace.set_width(workspace.head.part("leg").part("journal"), journal.WIDTH)
+        workspace.set_width(workspace.head.part("abreast").part("gathered"), 2)
         put(self.module.program, counts_width=counts_width, legs_from=self.plan.legs_from or NEVER)
         self.tables["counts"] = workspace.head.part("counts")
         if self.plan.spec.record.lineage:

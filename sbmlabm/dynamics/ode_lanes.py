@@ -14,6 +14,7 @@ from sbmlabm.dynamics.runge_kutta.structs import Ode, OdeCursor, Trial
 from sbmlabm.dynamics.steppers.ode import as_ode_cursor, keep_piece, moved, needs_step, stepper_of, take_step
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import as_floats, exists, spend
+from sbmlabm.native.constants import adopt_parameters
 from sbmlabm.native.lanes import as_lanes
 from sbmlabm.native.memory import LANES, Floats
 from sbmlabm.native.primitives import inlined, native, reinterpreter, select, spread
@@ -138,6 +139,7 @@ def conclude_attempt(run: Run, agent_type: AgentType, ode: Ode, lane: int, stiff
             words[_RTOL * LANES] = cursor.rtol
             run[stepper.lanes_work].moving |= 1 << lane
             return False
+    adopt_parameters(run, trial.slot)
     y, start = values_of(agent_type, cursor), vector(run, ode, START) + lane
     for i in range(ode.size):
         y[i] = start[i * LANES]

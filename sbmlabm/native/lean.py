@@ -25,6 +25,7 @@ ENTRIES = ("run_batch", "follow_families")
 MODULES = (
     *(f"scheduler.{name}" for name in ("agents", "apart", "batches", "families", "firing", "indexes", "instants")),
     *(f"scheduler.{name}" for name in ("lookahead", "population", "queues", "recording", "runs", "tuples", "windows")),
+    "scheduler.stages",
     "dynamics.path",
 )
 

@@ -213,6 +213,8 @@ class Program(Constant):
     weights: InState[Floats]  # the running sums of the channels' bounds
     parameters: InState[Floats]
     parameter_count: int
+    constants_at: Ints  # in the workspace, for lanes: the parameters, then what `setup` leaves just before each
+    constant_count: int
     counts_width: int
     legs_from: int  # with this many agents and firings so far, the run pauses for `simulation.legs`
     is_lean: int  # see `lean`

@@ -9,6 +9,7 @@ from sbmlabm.native.program import Effect, Party, Program, Timetable
 from sbmlabm.native.state import Agent, Buffer, State, Stream
 
 T = TypeVar("T")
+MOST_ABREAST = 64  # runs
 
 
 class Fault(IntEnum):
@@ -34,6 +35,16 @@ class Fault(IntEnum):
     PAST_NOT_KEPT = -30
     NO_BALANCE = -31
     SITE_TAKEN = -50
+
+
+class Waiting(IntEnum):
+    """Where a run that is made abreast of others has got to."""
+
+    NOT = 0
+    TO_RUN_AHEAD = 1
+    TO_CATCH_UP = 2
+    FINISHED = 3
+    GIVEN_UP = 4
 
 
 class BitGenerator(Struct):
@@ -97,6 +108,28 @@ class Teamwork(Struct):
         """Python has the task done for the slots from `first` on. It is missing if there is only one thread."""
 
 
+class Abreast(Struct):
+    """Small runs that are made side by side: see `scheduler.abreast`."""
+
+    is_member: int  # this is the workspace of one of them
+    waiting: int
+    served_at: float  # the time to which lanes have just brought its agents
+    is_turned_away: int  # so the next agent that has to run ahead does so alone
+    # The rest is the batch's.
+    members: Ints  # the addresses of their workspaces
+    first: int  # the positions in the batch of their runs
+    end: int
+    is_wanted: int
+    is_varied: int  # their parameters differ
+    gathered: Buffer  # where each agent that is being stepped is from
+    tables: Ints  # the places in a workspace of the rows on their way out
+    table_count: int
+
+    @generated
+    def offer(self, work: int) -> None:
+        """Python makes the members, if runs of this much work gain from them. It is missing if none can."""
+
+
 class Run(Struct):
     """The head of a workspace, through which native code reaches everything. The `InWorkspace` places follow it."""
 
@@ -129,6 +162,7 @@ class Run(Struct):
     legs_from: int  # as in the program, until legs have been tried
     leg: Leg
     team: Teamwork
+    abreast: Abreast
 
     likely_channel: int  # of the next candidate
     participants: Array[Participant]

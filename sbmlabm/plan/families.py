@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from sbmlabm.expressions.tree import Expr, symbols_of
+from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.symbols import ID, NOW, counts_in, is_parameter, member_and_variable
+from sbmlabm.plan.symbols import ID, NOW, counts_in, is_parameter, member_and_variable, reads_population
 from sbmlabm.plan.type_plans import TypePlan
 
 _WORTHWHILE = 2**14  # agents and firings so far, for agents that cost as much as one closed form
@@ -39,6 +40,13 @@ def can_be_moved(rules: Sequence[Interaction], type_plans: Collection[TypePlan])
     if any(counts_in(x) for record in records for x in record.values()):
         return False
     return all(map(_is_in_its_row, type_plans)) and all(_read_only_members(rule.entries.values()) for rule in rules)
+
+
+def can_be_gathered(type_plans: Collection[TypePlan]) -> bool:
+    """Whether some agents gain from lanes, and all can run ahead among those of other runs, whose counts differ."""
+    searched = [x for plan in type_plans for x in (*(r for _, r in plan.thinned), *(w.value for w in plan.watches))]
+    steppers = {plan.motion.stepper for plan in type_plans if plan.is_self_contained}
+    return bool(steppers & {Stepper.ODE, Stepper.JUMPS}) and not any(map(reads_population, searched))
 
 
 def legs_from(type_plans: Collection[TypePlan]) -> int:

@@ -10,7 +10,7 @@ from sbmlabm.plan.coupling import Coupling
 from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.delays import set_longest_lags
 from sbmlabm.plan.exchanges import exchanges, refuse_changing_single_agents
-from sbmlabm.plan.families import can_be_moved, legs_from, never_meet
+from sbmlabm.plan.families import can_be_gathered, can_be_moved, legs_from, never_meet
 from sbmlabm.plan.fields import hops, refuse_moving_media
 from sbmlabm.plan.founders import Founders, refuse_overfilling
 from sbmlabm.plan.interactions import Interaction
@@ -122,6 +122,9 @@ class Plan:
         in_legs = self.apart and not is_watched and can_be_moved(self.rules, plans)
         self.legs_from = legs_from(plans) if in_legs else None
         self.channels = self._place_triggers()
+        self.may_go_abreast = not (are_coupled or spec.space or handover or self.has_functions) and can_be_gathered(
+            plans
+        )
         if self.sample:
             self.sample.hand_on_conditions(self.type_plans)
         self._drop_unread_bookkeeping()

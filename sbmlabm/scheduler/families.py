@@ -18,7 +18,7 @@ from sbmlabm.scheduler.journal import FIRST_NEWBORN, WIDTH
 from sbmlabm.scheduler.population import add_rows, ancestry_of
 from sbmlabm.scheduler.queues import due_time, requeue_all
 from sbmlabm.scheduler.recording import catch_up_all, record_final, record_living
-from sbmlabm.scheduler.runs import advance
+from sbmlabm.scheduler.runs import advance, rewind_timetables
 from sbmlabm.scheduler.totals import add_rows_of_counts
 from sbmlabm.scheduler.trees import fill_queue, set_leaf, size_queue
 
@@ -81,6 +81,7 @@ def follow_families(run: Run, whole: Run, type_index: int, first: int, last: int
     for start in range(first, last, run.leg.cohort):
         counted = run.counts.count
         _take_cohort(run, whole, run.program.types[type_index], start, min(start + run.leg.cohort, last))
+        rewind_timetables(run)
         advance(run)
         if not (run.fault | run.state.ending):
             catch_up_all(run)

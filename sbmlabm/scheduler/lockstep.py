@@ -21,6 +21,7 @@ from sbmlabm.dynamics.steppers.jumps import (
 )
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import as_floats, as_ints, exists, spend
+from sbmlabm.native.constants import give_lane_constants, show_constants
 from sbmlabm.native.lanes import aligned
 from sbmlabm.native.memory import LANES, NEVER, NONE, Array, Floats
 from sbmlabm.native.primitives import inlined, native, reinterpreter
@@ -72,6 +73,7 @@ def _load_lane(
     taken, slot = _next_behind(run, agent_type, as_ints(variates)[LANE_SLOT * LANES + lane], slot)
     as_ints(variates)[LANE_SLOT * LANES + lane] = taken
     if taken != NONE:
+        give_lane_constants(run, lane, taken)
         cursor = _cursor_in(run, agent_type, variates, lane)
         for word in range(_VALUES, agent_type.leap_at):
             lanes[word * LANES + lane] = as_floats(cursor)[word]
@@ -103,9 +105,12 @@ def _stands_still(lanes: Floats) -> bool:
 
 
 @native
-def _jump_together(run: Run, agent_type: AgentType) -> None:
-    """All agents are left for `seek` if one is about to fail."""
+def jump_in_lanes(run: Run, agent_type: AgentType) -> bool:
+    """Says whether there are lanes, and enough agents. All are left for `seek` if one is about to fail."""
     jumps, count, now = as_jumps(agent_type.stepper_struct), count_of(run, agent_type), run.state.now
+    if not exists(jumps.react_in_lanes) or count < LANES:
+        return False
+    show_constants(run)
     lanes, slot, steps, soonest, sound = aligned(run[jumps.lanes]), 0, 0, 0, True
     variates = lanes + agent_type.leap_at * LANES
     streams, deadlines = _as_streams(variates + LANE_STREAM * LANES), as_ints(variates) + LANE_DEADLINE * LANES
@@ -129,6 +134,7 @@ def _jump_together(run: Run, agent_type: AgentType) -> None:
     for lane in range(LANES):
         if as_ints(variates)[LANE_SLOT * LANES + lane] != NONE:
             _store_lane(run, agent_type, lanes, variates, lane, steps)
+    return True
 
 
 @native
@@ -167,13 +173,22 @@ def _jump_in_turns(run: Run, agent_type: AgentType) -> None:
 
 
 @inlined
+def gains_from_lanes(agent_type: AgentType) -> bool:
+    """Whether its agents can be stepped beside those of other runs."""
+    if not agent_type.is_self_contained or exists(agent_type.leaps):
+        return False
+    is_jumping = agent_type.stepper == Stepper.JUMPS.value
+    return exists(as_jumps(agent_type.stepper_struct).react_in_lanes) if is_jumping else may_use_lanes(agent_type)
+
+
+@inlined
 def advance_together(run: Run, agent_type: AgentType) -> None:
     """The last few agents are left for `seek`."""
     if agent_type.stepper == Stepper.JUMPS.value:
         jumps, count = as_jumps(agent_type.stepper_struct), count_of(run, agent_type)
-        if exists(jumps.react_in_lanes) and count >= LANES:
-            _jump_together(run, agent_type)
-        elif exists(jumps.fill) and count >= TURNS and agent_type.lead_at == NONE and not is_traced(agent_type):
+        if jump_in_lanes(run, agent_type):
+            return
+        if exists(jumps.fill) and count >= TURNS and agent_type.lead_at == NONE and not is_traced(agent_type):
             _jump_in_turns(run, agent_type)
     elif may_use_lanes(agent_type):
         catch_up_in_lanes(run, agent_type)

@@ -93,6 +93,8 @@ def runs_ahead_in_lanes(run: Run, agent_type: AgentType) -> bool:
         return False
     if is_traced(agent_type):  # the order of its rows would depend on who waits for a lane, which no checkpoint holds
         return False
+    if run.abreast.is_member:
+        return agent_type.is_self_contained != 0
     return population.count >= _FEWEST_TO_GATHER and has_lanes(run, agent_type, population.count)
 
 

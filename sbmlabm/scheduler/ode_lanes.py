@@ -11,10 +11,11 @@ from sbmlabm.dynamics.runge_kutta.structs import LanesWork, Ode, Trial
 from sbmlabm.dynamics.steppers.ode import as_ode_cursor, stepper_of
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, as_cursor, as_ints, defer_fault, exists, fail, resize
+from sbmlabm.native.constants import give_lane_constants, show_constants
 from sbmlabm.native.memory import LANES, NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent, Buffer, Cursor
-from sbmlabm.native.workspace import Run
+from sbmlabm.native.workspace import Run, Waiting
 from sbmlabm.scheduler.agents import (
     agent_at,
     blame,
@@ -146,6 +147,7 @@ def _step_by_one_method(run: Run, agent_type: AgentType, ode: Ode, stiff: bool, 
             while (is_held or taken < count) and not run.stopped:
                 if not is_held:
                     trial.slot, trial.stretches, taken = as_ints(work.slots.rows)[taken], 0, taken + 1
+                    give_lane_constants(run, lane, trial.slot)
                     if goal == _HORIZON:
                         _send_scout(run, agent_type, trial.slot, lane)
                 is_held = False
@@ -162,6 +164,7 @@ def _step_all(run: Run, agent_type: AgentType, goal: int) -> None:
     work, stiff = _work(run, agent_type), False
     work.failed, work.moving = count_of(run, agent_type), 0
     if work.slots.count:
+        show_constants(run)
         first = agent_at(run, agent_type, as_ints(work.slots.rows)[0])
         stiff = (
             as_ode_cursor(lead_of(agent_type, first) if goal == _TRIGGER else trail_of(agent_type, first)).stiffness > 0
@@ -246,7 +249,22 @@ def restart_in_lanes(run: Run, agent_type: AgentType) -> None:
 
 
 @native
-def _can_run_ahead(run: Run, agent_type: AgentType, agent: Agent) -> bool:
+def step_gathered(run: Run, agent_type: AgentType, ahead: bool) -> bool:
+    """For the agents of runs that are made abreast. Says whether their rows are worth having: not after a fault."""
+    work, count = _work(run, agent_type), count_of(run, agent_type)
+    if count < _FEWEST or not _is_ready(run, agent_type, count + run.batch.count - run.batch.finished):
+        return False
+    for first in range(0, count, _CHUNK):
+        for slot in range(first, min(first + _CHUNK, count)):
+            _add(work.slots, slot)
+        _step_all(run, agent_type, _TRIGGER if ahead else _PRESENT)
+        if work.failed < count:
+            return False
+    return True
+
+
+@native
+def can_run_ahead(run: Run, agent_type: AgentType, agent: Agent) -> bool:
     """Whether it is still looking for its next trigger, from a place that its lead can be given."""
     trail, lead = trail_of(agent_type, agent), lead_of(agent_type, agent)
     if agent.watch_rule != NONE:
@@ -264,7 +282,7 @@ def _run_ahead_together(run: Run, agent_type: AgentType) -> None:
     for i in range(work.waiting.count):
         is_known = handles[i] < run[agent_type.population].slots.count
         slot = slot_of(run, agent_type, handles[i]) if is_known else count_of(run, agent_type)
-        if slot < count_of(run, agent_type) and _can_run_ahead(run, agent_type, agent_at(run, agent_type, slot)):
+        if slot < count_of(run, agent_type) and can_run_ahead(run, agent_type, agent_at(run, agent_type, slot)):
             extend_reach(run, agent_type, agent_at(run, agent_type, slot))
             _add(work.slots, slot)
             handles[gathered], gathered = handles[i], gathered + 1
@@ -274,9 +292,8 @@ def _run_ahead_together(run: Run, agent_type: AgentType) -> None:
         requeue(run, agent_type, agent_at(run, agent_type, slot_of(run, agent_type, handles[i])))
 
 
-@native
-def look_further_in_lanes(run: Run, agent_type: AgentType, agent: Agent) -> None:
-    """The agent just keeps up with the present until enough others want to run ahead too."""
+@inlined
+def _wait_for_others(run: Run, agent_type: AgentType, agent: Agent) -> None:
     work, is_new = _work(run, agent_type), True
     if not (_has_room(run, work.slots) and _has_room(run, work.waiting)):
         return
@@ -286,5 +303,17 @@ def look_further_in_lanes(run: Run, agent_type: AgentType, agent: Agent) -> None
         _add(work.waiting, agent.handle)
     if work.waiting.count == _GATHERED:
         _run_ahead_together(run, agent_type)
+
+
+@native
+def look_further_in_lanes(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """The agent just keeps up with the present until enough others want to run ahead too, in this run or beside it."""
+    reach = 1
+    if run.abreast.is_turned_away:
+        run.abreast.is_turned_away, reach = 0, agent.reach
+    elif run.abreast.is_member:
+        run.abreast.waiting, run.pause_wanted = Waiting.TO_RUN_AHEAD.value, 1
+    else:
+        _wait_for_others(run, agent_type, agent)
     if agent.watch_rule == NONE and agent.watch_due <= run.state.now:
-        look_further(run, agent_type, agent, 1)
+        look_further(run, agent_type, agent, reach)

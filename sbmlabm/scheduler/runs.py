@@ -30,12 +30,11 @@ def _find_next_recording(run: Run) -> None:
 
 
 @native
-def _find_place_in_timetables(run: Run) -> None:
+def rewind_timetables(run: Run) -> None:
+    """For a workspace whose state is to start from an earlier time."""
     run.recordings.next = 0
-    _find_next_recording(run)
     for index in range(run.program.rule_count):
         run[run.program.rules[index].timetable].next = 0
-    find_next_at(run)
 
 
 @native
@@ -54,7 +53,8 @@ def advance(run: Run) -> None:
     """Does all that happens up to and at `run.until`, unless the model ends the run, or it fails or is paused."""
     state, program, coupling = run.state, run.program, run[run.program.coupling.state]
     aggregation = aggregation_state(run)
-    _find_place_in_timetables(run)
+    _find_next_recording(run)
+    find_next_at(run)
     stuck_at, stuck_for, crowd, credit = -INF, 0, 0, first_credit(run)
     checked = state.firings  # less the turns since then
     while not (run.fault | state.ending | run.paused):

@@ -11,9 +11,9 @@ from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import exists, work_done
 from sbmlabm.native.memory import LANES, NONE
 from sbmlabm.native.primitives import inlined, native
-from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, count_of, seek
-from sbmlabm.scheduler.lockstep import advance_together
+from sbmlabm.native.workspace import Run, Waiting
+from sbmlabm.scheduler.agents import agent_at, count_of, seek, take_up_lead, trail_of
+from sbmlabm.scheduler.lockstep import advance_together, gains_from_lanes
 from sbmlabm.scheduler.ode_lanes import restart_in_lanes
 
 _CATCH_UP, _RESTART = range(2)
@@ -66,10 +66,23 @@ def _share_out(run: Run, agent_type: AgentType, task: int) -> None:
         _work_on_slice(run, agent_type, task, first, count)
 
 
+@native
+def _is_better_left_to_lanes(run: Run, agent_type: AgentType) -> bool:
+    if run.abreast.served_at != run.state.now and gains_from_lanes(agent_type):
+        for slot in range(count_of(run, agent_type)):
+            agent = agent_at(run, agent_type, slot)
+            take_up_lead(run, agent_type, agent)
+            if trail_of(agent_type, agent).end <= run.state.now:
+                return True
+    return False
+
+
 @inlined
 def catch_up_agents(run: Run, agent_type: AgentType) -> None:
-    """Follows every path to the present."""
-    if agent_type.stepper:
+    """Follows every path to the present. A run that is made abreast of others pauses for that."""
+    if run.abreast.is_member and _is_better_left_to_lanes(run, agent_type):
+        run.abreast.waiting, run.paused = Waiting.TO_CATCH_UP.value, 1
+    elif agent_type.stepper:
         _share_out(run, agent_type, _CATCH_UP)
 
 

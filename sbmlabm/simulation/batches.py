@@ -13,9 +13,10 @@ from sbmlabm.errors import OutOfMemory
 from sbmlabm.machine import total_memory
 from sbmlabm.native.callbacks import callback, stopping_on_errors
 from sbmlabm.native.heap import floats_at
-from sbmlabm.native.memory import NEVER, NONE, WORD
+from sbmlabm.native.memory import LANES, NEVER, NONE, WORD
 from sbmlabm.native.runtime import address_of
 from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.simulation.abreast import Members
 from sbmlabm.simulation.continuing import lay_out, seeds_of_part
 from sbmlabm.simulation.engine import call, check_bounds_of, is_plain_python
 from sbmlabm.simulation.faults import describe
@@ -57,9 +58,11 @@ class Batch:
         self._model, self._outlets, self._sink, self._progress = model, outlets, sink, progress
         self._checkpoints, self._reported_at = checkpoints, time.monotonic()
         self._memory, self._threads = RunMemory(model), Threads(threads)
+        self._tables = [model.module.workspace.head.part("runs"), *dict.fromkeys(x.place for x in outlets)]
         self._run, self._state = self._memory.run, self._memory.state
         in_team = threads > 1 and not is_plain_python()
         self._team = Team(model, self._memory, self._threads, self._report_progress) if in_team else None
+        self._abreast: Members | None = None
         self._checkpoint_due = False
         self._errors: dict[int, str] = {}
         self._raised: BaseException | None = None
@@ -79,6 +82,8 @@ class Batch:
         put(self._run.batch, count=len(runs), numbers=self._numbers, seeds=self._seeds, parameters=self._kept[-1])
         try:
             self._configure(spec)
+            if len(runs) > LANES and self._model.plan.may_go_abreast:
+                self._abreast = Members(self._model, self._memory, self._tables, self._timetables, self._poll)
             if starts is not None:
                 self._start_from(starts, spec)
             if saved is not None:
@@ -95,6 +100,8 @@ class Batch:
             self._threads.shutdown()
             if self._team:
                 self._team.free()
+            if self._abreast:
+                self._abreast.free()
             self._memory.free()
             self._kept.clear()
         if self._raised is not None:
@@ -102,7 +109,7 @@ class Batch:
 
     def _call_engine(self) -> bool:
         """Says whether it has paused."""
-        check_bounds_of([self._memory])
+        check_bounds_of([self._memory, *(self._abreast.memories if self._abreast else ())])
         with stopping_on_errors(self._stop):
             return bool(call("batches.run_batch", self._run))
 
@@ -163,6 +170,8 @@ class Batch:
     def _stop(self, error: BaseException) -> None:
         self._raised = self._raised or error
         put(self._run, stopped=1, fault=Fault.STOPPED)
+        if self._abreast:
+            self._abreast.stop()
 
     def _poll(self, _: int) -> None:
         run = self._run
@@ -188,8 +197,7 @@ class Batch:
         self._run.work -= 1000
 
     def _words_waiting(self) -> int:
-        tables = [self._run.runs, *(outlet.place.struct_in(self._run) for outlet in self._outlets)]
-        return sum(table.count * table.width for table in tables)
+        return sum(x.count * x.width for x in (place.struct_in(self._run) for place in self._tables))
 
     def _hand_over(self) -> None:
         for outlet in self._outlets:

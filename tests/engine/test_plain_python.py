@@ -5,11 +5,13 @@ import sys
 
 import pandas as pd
 import pytest
-from engine.tiny import FAILING, IN_LEGS, MODELS, ON_ROADRUNNER, SPLIT, keys, tables_of
+from engine.tiny import FAILING, IN_LEGS, MODELS, ON_ROADRUNNER, SPLIT, jumping, keys, tables_of
 
+from sbmlabm.codegen import odes
 from sbmlabm.native import pointers
 from sbmlabm.plan import model as planning
 from sbmlabm.scheduler import indexes, population
+from sbmlabm.simulation import abreast
 
 
 def assert_same_in_python(monkeypatch, model, **options):
@@ -43,6 +45,27 @@ APART = {
 def test_the_tables_are_the_same_in_legs(monkeypatch, model):
     monkeypatch.setattr(planning, "legs_from", lambda _: 1)
     assert assert_same_in_python(monkeypatch, model)["error"].isna().all()
+
+
+ABREAST = {
+    "jumps": keys({"Cell": jumping("=> P; k; P => ; P; P = 0; k = 1", set={"k": "K^2"})}, count=1),
+    "equations": keys(
+        {"Cell": {"antimony": "s' = k * s / (1 + s); s = 1.7; k = 1", "set": {"k": "K^0.3"}}},
+        {"division": {**SPLIT, "when": "m.s >= 2"}},
+        count=1,
+        until=0.6,
+        record={"states": {"Cell": ["s"]}},
+        rtol=1e-5,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ABREAST)
+def test_the_tables_are_the_same_abreast(monkeypatch, name):
+    monkeypatch.setattr(abreast, "WORTHWHILE", 0)
+    monkeypatch.setattr(odes, "ATTEMPTS_WORTH_LANES", 0)
+    model = ABREAST[name] | {"parameters": {"K": 1}}
+    assert assert_same_in_python(monkeypatch, model, sweep={"K": list(range(2, 13))})["error"].isna().all()
 
 
 @pytest.mark.parametrize("name", FAILING)
