@@ -8,6 +8,7 @@ import numpy as np
 
 COMPARISONS = frozenset({"lt", "le", "eq", "ne"})
 LOGIC = frozenset({"and", "or", "not"})
+CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")  # each has an inverse, such as `asin`
 STAIRS = frozenset({"floor", "ceil", "piece"})  # they rise in whole steps
 LOOKUPS = frozenset({"piece", "curve", "line", "item", "least"})  # see `curves`
 

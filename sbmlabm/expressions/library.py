@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
 
+from sbmlabm.expressions.functions import CIRCULAR
 from sbmlabm.expressions.remainders import remainder
 from sbmlabm.expressions.tree import INF, NAN, ZERO, Expr, apply, fold, product, total, truth, where
 
@@ -56,15 +57,14 @@ def _piecewise(*parts: Expr) -> Expr:
     return result
 
 
-_CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _RECIPROCALS = {"csc": "sin", "sec": "cos", "cot": "tan", "csch": "sinh", "sech": "cosh", "coth": "tanh"}
 _INVERSES: dict[str, Function] = {
-    **{name: _unary(f"a{name}") for name in _CIRCULAR},
+    **{name: _unary(f"a{name}") for name in CIRCULAR},
     **{name: _of_reciprocal(f"a{op}") for name, op in _RECIPROCALS.items()},
 }
 
 FUNCTIONS: dict[str, Function] = {
-    **{name: _unary(name) for name in ("abs", "exp", "log10", "log1p", "sqrt", "floor", "ceil", *_CIRCULAR)},
+    **{name: _unary(name) for name in ("abs", "exp", "log10", "log1p", "sqrt", "floor", "ceil", *CIRCULAR)},
     **{name: _reciprocal_of(op) for name, op in _RECIPROCALS.items()},
     **{prefix + name: inverse for name, inverse in _INVERSES.items() for prefix in ("a", "arc")},
     "ceiling": _unary("ceil"),

@@ -3,8 +3,7 @@
 Events, and the jumps that the scheduler makes, are taken out. Laws, rules and functions stay roadrunner's to evaluate.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import libsbml
@@ -12,15 +11,13 @@ from libsbml import ASTNode
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.roots import is_root, radicands
-from sbmlabm.expressions.tree import TIME, Expr, substitute, substitution, sym, walk
-from sbmlabm.plan.processes import Jump
+from sbmlabm.expressions.tree import TIME, Expr, sym
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.roadrunner_engine.conventions import Conventions
-from sbmlabm.roadrunner_engine.curves import without_curves
 from sbmlabm.roadrunner_engine.editing import Editor
-from sbmlabm.sbml.mathml import Translator
-from sbmlabm.sbml.names import RATE, VALUE, value_of
+from sbmlabm.roadrunner_engine.formulas import Formulas
+from sbmlabm.sbml.names import RATE
 from sbmlabm.sbml.nodes import (
     Node,
     add_rule,
@@ -30,33 +27,26 @@ from sbmlabm.sbml.nodes import (
     formula,
     formulas,
     inlined,
-    name_of,
     named,
     names_in,
     parts,
     putting_in,
     references,
 )
-from sbmlabm.sbml.writing import write
 
 STOP = sym("@stop")  # the time up to which roadrunner is asked to go
 
 
 class Document:
-    """For CVODE, and for the values of propensities: the reactions that jump keep their laws, but change nothing.
-
-    `share` puts in the values that all agents have, and `course` writes a medium's signal as a formula in time.
-    """
+    """For CVODE, and for the values of propensities: the reactions that jump keep their laws, but change nothing."""
 
     def __init__(self, type_plan: TypePlan, share: Callable[[Expr], Expr], course: Callable[[Expr], Expr]) -> None:
         self.type_plan, self.type, self.equations = type_plan, type_plan.type, type_plan.type.equations
         self.motion = motion = type_plan.motion
-        self._share, self._course = share, course
         self.editor = editor = Editor(self.equations)
-        self.model, self.ids = editor.model, dict(editor.ids)
-        self.inputs: dict[str, Expr] = {}  # what each id is set to before a call; for a species, its amount
+        self._math = Formulas(type_plan, editor, share, course)
+        self.model, self.ids, self.inputs = editor.model, self._math.ids, self._math.inputs
         self.rounding_in_rates = 1e-9 / motion.settings.time_scale  # a propensity this far below zero is zero
-        self._leaves: dict[Expr, str] = {}
         self._renamed: dict[str, Node] = {}  # ids that no longer hold what formulas mean by them
         self.jumping = {name for jump in motion.jumps for name in jump.changes if name in self.type.discrete}
         for unused in (self.model.getListOfEvents(), self.model.getListOfConstraints()):
@@ -64,10 +54,10 @@ class Document:
         self._remove_initial_assignments()
         self._refuse_hidden_rates()
         # Formulas are written from the model as it is, before it changes.
-        laws = [self._propensity(jump) for jump in motion.jumps]
-        supplies = dict(self._supplies())
+        laws = [self._math.propensity(jump) for jump in motion.jumps]
+        supplies = dict(self._math.supplies())
         self._guard_roots()
-        timers = {name: self._timer(name) for name in motion.flows}
+        timers = {name: self._math.timer(name) for name in motion.flows}
         self._declare_variables(timers)
         self.jump_ids = self._take_jumps(laws)
         self._add_supplies(supplies)
@@ -79,14 +69,10 @@ class Document:
             editor.shorten_chains()
         self.text = editor.text()
 
-    def own(self, x: Expr) -> Expr:
-        """From the equations' terms to the plan's."""
-        return self._share(self.type.in_counts(x))
-
     def specialise(self) -> None:
         """CVODE steps past the end and interpolates back. With time held there, it cannot step over a pulse."""
         if self.motion.switches:
-            held = formula("min(time, stop)", stop=self._leaf(STOP))
+            held = formula("min(time, stop)", stop=self._math.leaf(STOP))
             self.editor.rewrite(
                 lambda x: ASTNode.deepCopy(held) if ASTNode.getType(x) == libsbml.AST_NAME_TIME else None
             )
@@ -97,7 +83,7 @@ class Document:
         untouched = {
             name
             for name, variable in self.equations.variables.items()
-            if variable.kind == "parameter" and usual[name].op == "num" and self.own(sym(name)) is usual[name]
+            if variable.kind == "parameter" and usual[name].op == "num" and self._math.own(sym(name)) is usual[name]
         }
         reads = {x.getSymbol(): names_in(x.getMath()) for x in assignments if x.isSetMath()}
         while changed := {name for name in untouched & reads.keys() if not reads[name] <= untouched}:
@@ -107,84 +93,19 @@ class Document:
             if assignment.getSymbol() not in self._derived:
                 assignment.removeFromParentAndDelete()
 
-    @cached_property
-    def _translate(self) -> Callable[[Node], Expr]:
-        translator, local = (
-            Translator(self.model),
-            {self.ids[name]: value_of(name) for name in self.equations.variables},
-        )
-        return lambda math: translator(math, local)
-
     def _refuse_hidden_rates(self) -> None:
         """roadrunner would give 0 for the rate of what it does not move itself."""
         if not (self.jumping or self.type.shared or self.type.pools.all) or not self.motion.reads_rates:
             return
         supplied = {pool.species for pool in self.type.pools.all if pool.medium == self.type.name}
         for element in formulas(self.model):
-            for name in sorted(self._translate(element.getMath()).symbols):
-                moved = self.own(self.equations.readings.get(name.removeprefix(RATE), TIME)).symbols
+            for name in sorted(self._math.translate(element.getMath()).symbols):
+                moved = self._math.own(self.equations.readings.get(name.removeprefix(RATE), TIME)).symbols
                 if name.startswith(RATE) and any(x in self.jumping or x in supplied or is_signal(x) for x in moved):
                     raise ModelError(
                         f"roadrunner cannot evaluate rateOf({name.removeprefix(RATE)}), which jumps or a medium "
                         "change. Use the engine `compiled`."
                     )
-
-    @cached_property
-    def _read(self) -> Callable[[Node], Expr]:
-        """What the plan takes a part of the model's math for."""
-        resolve = substitution({VALUE + name: self.own(value) for name, value in self.equations.readings.items()})
-        return lambda math: resolve(self._translate(math))
-
-    @cached_property
-    def _known(self) -> dict[Expr, Node]:
-        """The model's own math for each formula that the plan reads a part of it as."""
-        readings, known = self.equations.readings, dict[Expr, Node]()
-        for name in self.equations.variables:
-            known.setdefault(self.own(readings[name]), named(self.ids[name]))
-        for element in formulas(self.model):
-            math = inlined(self.model, element.getMath())  # it owns its parts
-            for node in parts(math):
-                if name_of(node) not in self.equations.reactions:
-                    known.setdefault(self._read(node), ASTNode.deepCopy(node))
-        return {x: node for x, node in known.items() if x is not TIME and not (x.op == "num" and x.value in (0, 1, -1))}
-
-    def _leaf(self, x: Expr) -> Node:
-        """A symbol that the model has no id for."""
-        if x.op == "sym" and is_signal(x.value):
-            return self._written(self._course(x))
-        if x.op == "sym" and x.value in self.type.own:
-            return self._stored(x.value)
-        if x not in self._leaves:
-            self._leaves[x] = self.editor.add_parameter(self.editor.new_id("input"), constant=True)
-            self.inputs[self._leaves[x]] = x
-        return named(self._leaves[x])
-
-    def _stored(self, name: str) -> Node:
-        variable, value = self.type.own[name], named(self.ids[name])
-        if variable.compartment and variable.bare_unit != variable.stored_unit:
-            text = "x * size" if variable.reads_concentration else "x / size"
-            value = formula(text, x=value, size=named(variable.compartment))
-        if name in self.type.discrete:
-            return formula("floor(x * size + 0.5)", x=value, size=self._written(self.type.size))
-        return value
-
-    def _written(self, x: Expr, known: Mapping[Expr, Node] = {}) -> Node:
-        x = without_curves(x, self.motion, known)
-        nodes = walk(x, leaf=lambda y: y in known or y.op == "item")
-        items = {y: self._leaf(y) for y in nodes if y.op == "item" and y not in known}
-        return write(x, {**known, **items} if items else known, self._leaf)
-
-    def _propensity(self, jump: Jump) -> Node | None:
-        """None if it is the reaction's law as it stands."""
-        if (
-            jump.backward
-            or jump.propensity is not self.own(self.equations.reactions[jump.reaction].rate) * self.type.size
-        ):
-            return self._written(jump.propensity, self._known)
-        if self.type.size.value == 1:
-            return None
-        law = self.model.getReaction(jump.reaction).getKineticLaw().getMath()
-        return formula("law * size", law=law, size=self._written(self.type.size))
 
     def _guard_roots(self) -> None:
         """What CVODE has taken just below zero counts as zero under a root. A `piecewise` would restart it."""
@@ -194,33 +115,15 @@ class Document:
         for element in formulas(self.model):
             math, tests = inlined(self.model, element.getMath()), []
             for node in parts(math):
-                if (place := base_of(node)) is None or not is_root(power := self._read(node)):
+                if (place := base_of(node)) is None or not is_root(power := self._math.read(node)):
                     continue
                 if (base := self.motion.radicand(power.args[0])) is not power.args[0]:
-                    tests.append((node, place, self._written(base < 0)))
+                    tests.append((node, place, self._math.written(base < 0)))
             for node, place, is_negative in tests:
                 guard = guard or editor.add_function("radicand", formula("lambda(x, kept, x * (x >= 0 || kept))"))
                 ASTNode.replaceChild(node, place, applied(guard, children(node)[place], is_negative), True)
             if tests:
                 element.setMath(math)
-
-    def _timer(self, name: str) -> Node:
-        """A clock as a formula in time, so that it is held when time is."""
-        rate, offset = substitute(self.motion.drift[name], self.motion.switches), sym("@offset")
-        reading = substitute(self.own(self.equations.readings[name]), {name: offset + rate * TIME})
-        known = {offset: self._leaf(sym(name) - rate * TIME), rate: self._written(rate, self._known)}
-        return self._written(reading, known)
-
-    def _supplies(self) -> Iterator[tuple[str, Node]]:
-        """The rates of the tallies of exchange with a medium."""
-        if self.motion.tallies:
-            known = self._known | {
-                self.own(reaction.rate): named(name)
-                for name, reaction in self.equations.reactions.items()
-                if self.type.modes[name] != "gillespie" and self.own(reaction.rate).op != "num"
-            }
-            for name in self.motion.tallies:
-                yield name, self._written(substitute(self.motion.drift[name], self.motion.switches), known)
 
     def _add_supplies(self, rates: dict[str, Node]) -> None:
         editor = self.editor
@@ -241,13 +144,16 @@ class Document:
             for species in {x.getSpecies(): x for x in references(reaction) if x.isSetId()}:
                 editor.stoichiometry_to_parameters(reaction, species)
         for name, variable in self.equations.variables.items():
-            held = self._share(sym(name)) if name in self.type.discrete else self.own(sym(name))
+            held = self._math.share(sym(name)) if name in self.type.discrete else self._math.own(sym(name))
             is_driven = name in timers or (held is not sym(name) and not self.motion.is_steady([held]))
             if variable.kind == "species" and (is_driven or variable.stores_concentration):
                 editor.species_to_parameter(name)
             if is_driven:
                 self.model.removeRuleByVariable(self.ids[name])
-                self._drive(self.ids[name], timers.get(name) or self._written(self.own(self.equations.readings[name])))
+                self._drive(
+                    self.ids[name],
+                    timers.get(name) or self._math.written(self._math.own(self.equations.readings[name])),
+                )
             elif name not in self._derived:
                 if variable.stores_concentration and not variable.reads_concentration:
                     self.ids[name] = editor.add_parameter(editor.new_id(name))
@@ -273,7 +179,7 @@ class Document:
         if name in self.motion.solved or (ambiguous and not self.moves(name)):
             element.setConstant(name not in self.motion.solved)
         if name in self.type.discrete and self.type.size.value != 1:
-            self._renamed[name] = formula("count / size", count=named(name), size=self._written(self.type.size))
+            self._renamed[name] = formula("count / size", count=named(name), size=self._math.written(self.type.size))
 
     def moves(self, name: str) -> bool:
         """Whether roadrunner changes this variable."""

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from graphlib import TopologicalSorter
 from typing import Any
 
-from sbmlabm.errors import ModelError
-from sbmlabm.sbml.documents import parse, raise_errors, written
+from sbmlabm.sbml.documents import parse, to_latest_level, written
 from sbmlabm.sbml.equations import Equations
 from sbmlabm.sbml.nodes import (
     Node,
+    add_parameter,
     add_rule,
     formula,
     formulas,
@@ -30,10 +30,7 @@ class Editor:
 
     def __init__(self, equations: Equations) -> None:
         self._document, self._text = parse(equations.sbml), equations.sbml
-        is_latest = (self._document.getLevel(), self._document.getVersion()) == (3, 2)
-        if not (is_latest or self._document.setLevelAndVersion(3, 2, False)):
-            raise_errors(self._document)
-            raise ModelError("The model cannot be converted to SBML Level 3, which roadrunner is given.")
+        to_latest_level(self._document, "roadrunner is given")
         self.model, self._made = self._document.getModel(), set[str]()
         self.ids = {name: name for name in equations.variables} | {x: alias for alias, x in equations.aliases.items()}
         for rule in list(self.model.getListOfRules()):
@@ -66,10 +63,7 @@ class Editor:
         return name
 
     def add_parameter(self, name: str, value: float = 1.0, constant: bool = False) -> str:
-        parameter = self.model.createParameter()
-        parameter.setId(name)
-        parameter.setValue(value)
-        parameter.setConstant(constant)
+        add_parameter(self.model, name, value, constant)
         return name
 
     def add_function(self, hint: str, math: Node) -> str:

@@ -9,15 +9,13 @@ import libsbml
 
 from sbmlabm import limits
 from sbmlabm.errors import ModelError
+from sbmlabm.sbml.annotations import NAMESPACE
 
 _BLANK = "\ufeff \t\r\n"
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _SIMULATED_PACKAGES = ("comp", "distrib", "l3v2extendedmath")
-_KEEPS, _LEVEL = "keepsConcentration", "logicalLevel"
-_NAMESPACE = "urn:sbmlabm"
-_FAST = "fast"
 _OPERATORS, _PROSE = ("apply", "piecewise"), ("notes", "annotation")
-_MEANINGFUL = (_NAMESPACE, "http://sbml.org/annotations", "http://projects.eml.org")  # the last can give ids
+_MEANINGFUL = (NAMESPACE, "http://sbml.org/annotations", "http://projects.eml.org")  # the last can give ids
 
 
 def is_xml(text: str) -> bool:
@@ -53,6 +51,12 @@ def _without(text: str, elements: list[tuple[int, int]]) -> str:
 
 def written(document: Any) -> str:
     return str(libsbml.writeSBMLToString(document))
+
+
+def to_latest_level(document: Any, purpose: str) -> None:
+    if (document.getLevel(), document.getVersion()) != (3, 2) and not document.setLevelAndVersion(3, 2, False):
+        raise_errors(document)
+        raise ModelError(f"The model cannot be converted to SBML Level 3, which {purpose}.")
 
 
 def raise_errors(document: Any) -> None:
@@ -140,41 +144,3 @@ def without_unused_packages(text: str) -> str:
         for prefix in re.findall(rf"""xmlns:([\w.-]+)\s*=\s*["']{re.escape(namespace)}["']""", text):
             text = re.sub(rf"""(?<=\s)(xmlns:{prefix}|{prefix}:required)\s*=\s*["'][^"']*["']""", "", text)
     return text
-
-
-def keep_concentration(species: Any) -> None:
-    """SBML cannot say this of a constant species, so an annotation does."""
-    if not keeps_concentration(species):
-        species.appendAnnotation(f'<{_KEEPS} xmlns="{_NAMESPACE}"/>')
-
-
-def keep_fast(reaction: Any) -> None:
-    """Level 3 Version 2 cannot say this, so an annotation does."""
-    if reaction.isSetFast() and reaction.getFast():
-        reaction.appendAnnotation(f'<{_FAST} xmlns="{_NAMESPACE}"/>')
-        reaction.setFast(False)
-
-
-def is_fast(reaction: Any) -> bool:
-    noted = reaction.isSetAnnotation() and libsbml.XMLNode.hasChild(reaction.getAnnotation(), _FAST)
-    return bool(noted or (reaction.isSetFast() and reaction.getFast()))
-
-
-def keeps_concentration(species: Any) -> bool:
-    fixed = species.getConstant() or species.getBoundaryCondition()
-    return bool(fixed and species.isSetAnnotation() and libsbml.XMLNode.hasChild(species.getAnnotation(), _KEEPS))
-
-
-def mark_as_level(element: Any, highest: float) -> None:
-    """The species or parameter comes from a logical model, so it is no number of molecules."""
-    element.appendAnnotation(f'<{_LEVEL} xmlns="{_NAMESPACE}" highest="{highest}"/>')
-
-
-def is_level(element: Any) -> bool:
-    return bool(element.isSetAnnotation() and libsbml.XMLNode.hasChild(element.getAnnotation(), _LEVEL))
-
-
-def highest_level(element: Any) -> float | None:
-    if not is_level(element):
-        return None
-    return float(libsbml.XMLToken.getAttrValue(libsbml.XMLNode.getChild(element.getAnnotation(), _LEVEL), "highest"))

@@ -1,8 +1,6 @@
 """The elements of a flat SBML model of any level, as plain data with formulas in `names`."""
 
-import html
 import math
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,12 +10,12 @@ import libsbml
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, num, total, truth
-from sbmlabm.sbml.documents import highest_level, is_fast, keeps_concentration
+from sbmlabm.sbml.annotations import highest_level, is_fast, keeps_concentration
 from sbmlabm.sbml.equations import AlgebraicRule, Constraint, Event, Reaction, Variable
+from sbmlabm.sbml.labels import long_names, named_constraints, named_events, wording
 from sbmlabm.sbml.mathml import Translator
 from sbmlabm.sbml.names import value_of
-
-_LONGEST_NAME, _LONGEST_TEXT = 60, 500
+from sbmlabm.sbml.nodes import reads_concentration
 
 
 @dataclass
@@ -105,8 +103,8 @@ class _Reader:
         for name, constraint in named_constraints(model).items():
             with inside(f"constraint {name!r}"):
                 if (condition := self._math(constraint)) is not None:
-                    self._found.constraints[name] = Constraint(condition, _wording(constraint))
-        self._found.names, self._found.has_delays = _names(model), self._translate.has_delays
+                    self._found.constraints[name] = Constraint(condition, wording(constraint))
+        self._found.names, self._found.has_delays = long_names(model), self._translate.has_delays
         return self._found
 
     def _constant(self, element: Any) -> bool:
@@ -134,16 +132,14 @@ class _Reader:
 
     def _species(self, species: Any) -> None:
         name, place = species.getId(), species.getCompartment()
-        compartment = self._model.getCompartment(place)
-        if compartment is None:
+        if self._model.getCompartment(place) is None:
             raise ModelError(f"The species {name!r} is in the compartment {place!r}, which the model does not have.")
-        has_extent = compartment.getSpatialDimensionsAsDouble() != 0
         quantity = Variable(
             "species",
             constant=species.getConstant(),
             boundary=species.getBoundaryCondition(),
             compartment=place,
-            reads_concentration=has_extent and not species.getHasOnlySubstanceUnits(),
+            reads_concentration=reads_concentration(self._model, species),
             stores_concentration=keeps_concentration(species),
             highest_level=highest_level(species),
         )
@@ -246,46 +242,3 @@ class _Reader:
             values=tuple(assignments.values()),
             updates={},
         )
-
-
-def _one_line(text: str, longest: int) -> str:
-    line = " ".join("".join(x if x.isprintable() else " " for x in text).split())
-    return line if len(line) <= longest else f"{line[: longest - 3]}..."
-
-
-def _wording(constraint: Any) -> str:
-    formula = _one_line(libsbml.formulaToL3String(constraint.getMath()), _LONGEST_TEXT)
-    message = html.unescape(re.sub(r"<[^>]*>", " ", constraint.getMessageString())).strip()
-    return f'{formula} ("{_one_line(message, _LONGEST_TEXT)}")' if message else formula
-
-
-def _names(model: Any) -> dict[str, str]:
-    """By id, the names that differ from it."""
-    named = (model.getListOfCompartments(), model.getListOfSpecies(), model.getListOfParameters())
-    elements = {x.getId(): x for listing in (*named, model.getListOfReactions()) for x in listing} | named_events(model)
-    names = {key: _one_line(element.getName(), _LONGEST_NAME) for key, element in elements.items()}
-    return {key: name for key, name in names.items() if name not in ("", key)}
-
-
-def named_events(model: Any) -> dict[str, Any]:
-    return _by_id(model.getListOfEvents(), "event")
-
-
-def named_constraints(model: Any) -> dict[str, Any]:
-    return _by_id(model.getListOfConstraints(), "constraint")
-
-
-def _by_id(listing: Any, kind: str) -> dict[str, Any]:
-    """An element without an id is named by its place, as `_event1`, `_event2`, ..."""
-    taken = {element.getIdAttribute() for element in listing}
-    elements = {}
-    for index, element in enumerate(listing):
-        name = element.getIdAttribute()
-        if not name:
-            name = f"_{kind}{index + 1}"
-            while name in taken:
-                name += "_"
-        if name in elements:
-            raise ModelError(f"The id {name!r} is given to two {kind}s. Rename one.")
-        elements[name] = element
-    return elements

@@ -11,12 +11,13 @@ import libsbml
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.library import FUNCTIONS
+from sbmlabm.sbml.annotations import keep_concentration
 from sbmlabm.sbml.antimony_code import words
 from sbmlabm.sbml.antimony_text import antimony_sbml, disguise, disguised
-from sbmlabm.sbml.documents import keep_concentration, parse
-from sbmlabm.sbml.elements import named_events
+from sbmlabm.sbml.documents import parse
 from sbmlabm.sbml.files import Folder
-from sbmlabm.sbml.removing import add_parameter
+from sbmlabm.sbml.labels import named_events
+from sbmlabm.sbml.nodes import add_parameter, is_fixed, references
 
 _DISTRIB = "http://www.sbml.org/sbml/level3/version1/distrib/version1"
 _ATTRIBUTES = {"species": ("InitialAmount", "InitialConcentration"), "compartment": ("Size",), "parameter": ("Value",)}
@@ -44,7 +45,7 @@ def extend_model(document: Any, text: str, folder: Folder, removed: tuple[str, .
 def _quantities(model: Any) -> dict[str, Any]:
     found = [*model.getListOfCompartments(), *model.getListOfSpecies(), *model.getListOfParameters()]
     for reaction in model.getListOfReactions():
-        found += [x for x in (*reaction.getListOfReactants(), *reaction.getListOfProducts()) if x.isSetId()]
+        found += [x for x in references(reaction) if x.isSetId()]
     return {element.getId(): element for element in found}
 
 
@@ -186,6 +187,6 @@ def _keep_concentrations(model: Any, changing: set[str]) -> None:
     while followers := {name for name, read in rules.items() if name not in changing and changing.intersection(read)}:
         changing = changing | followers
     for species in model.getListOfSpecies():
-        fixed = species.getConstant() or species.getBoundaryCondition()
-        if fixed and species.getCompartment() in changing and model.getRuleByVariable(species.getId()) is None:
+        is_held = is_fixed(species) and model.getRuleByVariable(species.getId()) is None
+        if is_held and species.getCompartment() in changing:
             keep_concentration(species)

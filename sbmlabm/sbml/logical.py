@@ -6,10 +6,10 @@ from typing import Any
 import libsbml
 
 from sbmlabm.errors import ModelError
-from sbmlabm.sbml.documents import mark_as_level, parse, screen, written
+from sbmlabm.sbml.annotations import mark_as_level
+from sbmlabm.sbml.documents import parse, screen, written
 from sbmlabm.sbml.elements import inside
-from sbmlabm.sbml.nodes import Node, add_rule, applied, formula, named, putting_in, rewritten
-from sbmlabm.sbml.removing import add_parameter
+from sbmlabm.sbml.nodes import Node, add_parameter, add_rule, applied, formula, named, putting_in, rewritten
 
 _QUAL = "/qual/version"
 _ADDED = ("target", "up", "down", "rises", "falls")  # the endings of the ids that a species brings with it

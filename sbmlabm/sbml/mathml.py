@@ -1,8 +1,4 @@
-"""libsbml's math as expression trees, with function definitions written out.
-
-Once tellurium is imported, libsbml hands out nodes of libsedml's classes, whose methods give other answers.
-So methods are called through libsbml's own classes.
-"""
+"""libsbml's math as expression trees, with function definitions written out. It calls methods as `nodes` does."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -18,6 +14,7 @@ from sbmlabm.expressions.library import FUNCTIONS
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, node, num, redraw, substitute, sym, walk
 from sbmlabm.sbml.draws import DISTRIB, annotated_distribution, variate
 from sbmlabm.sbml.names import RATE, VALUE, rate_of, value_of
+from sbmlabm.sbml.nodes import children
 
 AVOGADRO = 6.02214179e23  # as SBML Level 3 fixes it
 _ARGUMENT = "@argument "
@@ -66,13 +63,9 @@ def _remainder_operands(piecewise: Any) -> list[Any]:
     signs = ASTNode.getChild(piecewise, 1)
     if ASTNode.getType(signs) != libsbml.AST_LOGICAL_XOR:
         return []
-    operands = [operand for sign in _children(signs) for operand in _children(sign)[:1]]
+    operands = [operand for sign in children(signs) for operand in children(sign)[:1]]
     spelled = libsbml.parseL3Formula(" % ".join(f"({libsbml.formulaToL3String(x)})" for x in operands))
     return operands if libsbml.formulaToL3String(spelled) == libsbml.formulaToL3String(piecewise) else []
-
-
-def _children(parent: Any) -> list[Any]:
-    return [ASTNode.getChild(parent, index) for index in range(ASTNode.getNumChildren(parent))]
 
 
 def _annotation(definition: Any, element: str) -> str | None:
@@ -100,11 +93,11 @@ class Translator:
         stack: list[tuple[Any, int | None]] = [(root, None)]  # with the number of its arguments, once those are done
         while stack:
             current, count = stack.pop()
-            if count is None and (children := _children(current)):
-                is_piecewise = len(children) == 3 and ASTNode.getType(current) == libsbml.AST_FUNCTION_PIECEWISE
+            if count is None and (below := children(current)):
+                is_piecewise = len(below) == 3 and ASTNode.getType(current) == libsbml.AST_FUNCTION_PIECEWISE
                 operands = _remainder_operands(current) if is_piecewise else []
-                stack.append((_REMAINDER if operands else current, len(operands or children)))
-                stack += [(child, None) for child in reversed(operands or children)]
+                stack.append((_REMAINDER if operands else current, len(operands or below)))
+                stack += [(child, None) for child in reversed(operands or below)]
             else:
                 start = len(values) - (count or 0)
                 values[start:] = [self._node(current, values[start:], local)]

@@ -1,6 +1,11 @@
-"""Builds and rewrites libsbml's math. Methods are called through `ASTNode`, for the reason given in `sbml.mathml`."""
+"""Reads, builds and rewrites libsbml's math and the elements that hold it.
+
+Once tellurium is imported, libsbml hands out nodes of libsedml's classes, whose methods give other answers. So methods
+are called through libsbml's own classes.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
+from math import isnan
 from typing import Any
 
 import libsbml
@@ -97,3 +102,23 @@ def add_rule(model: Any, name: str, math: Node, rate: bool = False) -> None:
     rule = model.createRateRule() if rate else model.createAssignmentRule()
     rule.setVariable(name)
     rule.setMath(math)
+
+
+def add_parameter(model: Any, name: str, value: float, constant: bool) -> None:
+    """With no value, if that is NaN."""
+    parameter = model.createParameter()
+    parameter.setId(name)
+    parameter.setConstant(constant)
+    if not isnan(value):
+        parameter.setValue(value)
+
+
+def is_fixed(species: Any) -> bool:
+    """Whether reactions leave it alone."""
+    return bool(species.getConstant() or species.getBoundaryCondition())
+
+
+def reads_concentration(model: Any, species: Any) -> bool:
+    """Whether its id stands for a concentration in formulas."""
+    has_extent = model.getCompartment(species.getCompartment()).getSpatialDimensionsAsDouble() != 0
+    return has_extent and not species.getHasOnlySubstanceUnits()

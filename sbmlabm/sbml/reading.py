@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from sbmlabm.errors import ModelError
+from sbmlabm.sbml.annotations import keep_fast
 from sbmlabm.sbml.antimony_text import antimony_sbml
 from sbmlabm.sbml.assembling import assemble
-from sbmlabm.sbml.documents import keep_fast, parse, raise_errors, written
+from sbmlabm.sbml.documents import parse, to_latest_level, written
 from sbmlabm.sbml.elements import inside, read_elements
 from sbmlabm.sbml.equations import Equations
 from sbmlabm.sbml.extending import extend_model
@@ -45,9 +46,7 @@ def _edited(sbml: str, extend: str | None, removed: tuple[str, ...], folder: Fol
     document = parse(sbml)
     for reaction in document.getModel().getListOfReactions():
         keep_fast(reaction)
-    if (document.getLevel(), document.getVersion()) != (3, 2) and not document.setLevelAndVersion(3, 2, False):
-        raise_errors(document)
-        raise ModelError("The model cannot be converted to SBML Level 3, which `extend`, `remove` and `growth` need.")
+    to_latest_level(document, "`extend`, `remove` and `growth` need")
     remove_elements(document.getModel(), removed)
     if extend:
         with inside("`extend`"):

@@ -1,13 +1,11 @@
 """Takes reactions, events and constraints out of a model."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
-import libsbml
-
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.sbml.elements import named_constraints, named_events
+from sbmlabm.sbml.labels import named_constraints, named_events
+from sbmlabm.sbml.nodes import add_parameter, add_rule, formula, references
 
 
 def remove_elements(model: Any, names: Iterable[str]) -> None:
@@ -30,17 +28,7 @@ def _remove_reaction(model: Any, name: str) -> None:
     """Its id, and those of its species references, stay as parameters, since formulas may read them."""
     reaction = model.removeReaction(name)
     add_parameter(model, name, 0, constant=False)
-    rule = model.createAssignmentRule()
-    rule.setVariable(name)
-    rule.setMath(libsbml.parseL3Formula("0"))
-    for reference in (*reaction.getListOfReactants(), *reaction.getListOfProducts()):
+    add_rule(model, name, formula("0"))
+    for reference in references(reaction):
         if reference.isSetId():
             add_parameter(model, reference.getId(), reference.getStoichiometry(), reference.getConstant())
-
-
-def add_parameter(model: Any, name: str, value: float, constant: bool) -> None:
-    parameter = model.createParameter()
-    parameter.setId(name)
-    parameter.setConstant(constant)
-    if not math.isnan(value):
-        parameter.setValue(value)

@@ -8,15 +8,18 @@ from sbmlabm.sbml.assembling import assemble
 from sbmlabm.sbml.documents import parse, written
 from sbmlabm.sbml.elements import read_elements
 from sbmlabm.sbml.equations import Equations
+from sbmlabm.sbml.nodes import is_fixed
 from sbmlabm.sbml.reading import read_equations
 
 
 def unbound(equations: Equations, species: Collection[str]) -> Equations:
-    """Lets reactions change these species, even if the model holds them fixed."""
-    """Their values are a medium's, so they need no initial value of their own either."""
+    """Lets reactions change these species, even if the model holds them fixed.
+
+    Their values are a medium's, so they need no initial value of their own either.
+    """
     document, changed = parse(equations.sbml), False
     for element in map(document.getModel().getSpecies, species):
-        if element.getBoundaryCondition() or element.getConstant():
+        if is_fixed(element):
             element.setBoundaryCondition(False)
             element.setConstant(False)
             changed = True

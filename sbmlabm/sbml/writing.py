@@ -8,18 +8,18 @@ from collections.abc import Callable, Mapping
 import libsbml
 
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.functions import CIRCULAR
 from sbmlabm.expressions.tree import TIME, Expr, walk
 from sbmlabm.sbml.nodes import Node, applied, formula
 
-_CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _FORMS = {
     **{"add": "a + b", "sub": "a - b", "mul": "a * b", "div": "a / b", "pow": "a^b", "neg": "-a"},
     **{"lt": "a < b", "le": "a <= b", "eq": "a == b", "ne": "a != b", "and": "a && b", "or": "a || b", "not": "!a"},
     **{"if": "piecewise(b, a, c)", "min": "min(a, b)", "max": "max(a, b)", "rem": "rem(a, b)"},
     "snap": "a * (a >= 0 || a < -b)",
     **{"log": "ln(a)", "log1p": "ln(1 + a)", "tgamma": "factorial(a - 1)"},
-    **{name: f"{name}(a)" for name in ("abs", "exp", "log10", "sqrt", "floor", "ceil", *_CIRCULAR)},
-    **{f"a{name}": f"arc{name}(a)" for name in _CIRCULAR},
+    **{name: f"{name}(a)" for name in ("abs", "exp", "log10", "sqrt", "floor", "ceil", *CIRCULAR)},
+    **{f"a{name}": f"arc{name}(a)" for name in CIRCULAR},
 }
 
 
