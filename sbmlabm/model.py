@@ -14,10 +14,10 @@ import pandas as pd
 
 from sbmlabm.batch.continuing.sources import open_source, with_kept_source, without_the_sources_own
 from sbmlabm.batch.job import Job, Simulations
+from sbmlabm.batch.loaded import LoadedModel, with_tables_read
 from sbmlabm.batch.request import check_sweep, make_job
 from sbmlabm.batch.resuming import stored_seed
 from sbmlabm.batch.running import Options, run_job
-from sbmlabm.batch.source import Source, with_tables_read
 from sbmlabm.results import Result, storage
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage import layout
@@ -30,12 +30,12 @@ def load(path: str | PathLike[str]) -> Model:
     path = Path(path).expanduser()
     if path.is_dir():
         manifest = read_manifest(path)
-        source, parameters = Source.restore(manifest), manifest.parameters
+        loaded, parameters = LoadedModel.restore(manifest), manifest.parameters
         if manifest.continuation:
-            source = Source(with_kept_source(source.spec, path, manifest), source.equations)
+            loaded = LoadedModel(with_kept_source(loaded.spec, path, manifest), loaded.equations)
             parameters = {name: parameters[name] for name in manifest.continuation.given}
-        return Model._of(source, parameters)
-    return Model._of(Source.read(read_model(path), path.absolute().parent), {})
+        return Model._of(loaded, parameters)
+    return Model._of(LoadedModel.read(read_model(path), path.absolute().parent), {})
 
 
 def open(folder: str | PathLike[str], *, runs: int | Iterable[int] | None = None) -> Result:
@@ -79,25 +79,25 @@ class Model:
     """What the last call of `simulate` had recorded, if it failed or was interrupted."""
 
     def __init__(self, **keys: Any) -> None:
-        self._hold(Source.read(build_model(keys)), {})
+        self._hold(LoadedModel.read(build_model(keys)), {})
 
     @classmethod
-    def _of(cls, source: Source, parameters: Mapping[str, float]) -> Model:
+    def _of(cls, loaded: LoadedModel, parameters: Mapping[str, float]) -> Model:
         model = cls.__new__(cls)
-        model._hold(source, parameters)
+        model._hold(loaded, parameters)
         return model
 
-    def _hold(self, source: Source, parameters: Mapping[str, float]) -> None:
-        check_sweep(source, source.spec)
-        self._source, self._parameters, self._simulations = source, parameters, Simulations()
+    def _hold(self, loaded: LoadedModel, parameters: Mapping[str, float]) -> None:
+        check_sweep(loaded, loaded.spec)
+        self._loaded, self._parameters, self._simulations = loaded, parameters, Simulations()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model._of, (self._source, self._parameters)
+        return Model._of, (self._loaded, self._parameters)
 
     @property
     def spec(self) -> ModelSpec:
         """The model's keys, validated and with their defaults."""
-        return self._source.spec
+        return self._loaded.spec
 
     def simulate(
         self,
@@ -179,20 +179,20 @@ class Model:
     def _job(
         self, changes: dict[str, Any], parameters: Mapping[str, float] | None, seed: int | None
     ) -> tuple[Job, Manifest]:
-        source = self._source
-        spec = source.spec.changed(**changes) if changes else source.spec
+        loaded = self._loaded
+        spec = loaded.spec.changed(**changes) if changes else loaded.spec
         if "initial" in changes:
             spec = with_tables_read(spec)
-            source = Source(spec, source.equations)
+            loaded = LoadedModel(spec, loaded.equations)
         given = {} if parameters is None else parameters
         stored = {name: value for name, value in self._parameters.items() if name not in spec.sweep}
         if spec.run.continue_from is None:
-            return make_job(source, spec, {**stored, **given}, seed)
+            return make_job(loaded, spec, {**stored, **given}, seed)
         from sbmlabm.batch.continuing.request import make_continuation
 
-        earlier, options = open_source(spec), {*changes, *changes.get("run", ())}
-        spec, stored = without_the_sources_own(earlier, spec, stored, self.spec, options)
-        return make_continuation(source, spec, {**stored, **given}, seed, earlier, options)
+        source, options = open_source(spec), {*changes, *changes.get("run", ())}
+        spec, stored = without_the_sources_own(source, spec, stored, self.spec, options)
+        return make_continuation(loaded, spec, {**stored, **given}, seed, source, options)
 
     def __repr__(self) -> str:
         return f"<Model with types {list(self.spec.agents)} and interactions {list(self.spec.interactions)}>"
@@ -200,7 +200,7 @@ class Model:
     def _repr_html_(self) -> str:
         from sbmlabm.batch.overview import as_html
 
-        return as_html(self._source, self._parameters)
+        return as_html(self._loaded, self._parameters)
 
 
 def _given(**options: Any) -> dict[str, Any]:

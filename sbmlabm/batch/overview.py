@@ -5,17 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from sbmlabm.batch.source import Source
+from sbmlabm.batch.loaded import LoadedModel
 from sbmlabm.results.display import html_table
 from sbmlabm.spec import Interaction
 from sbmlabm.spec.interactions import TRIGGERS
 
 
-def as_html(source: Source, parameters: Mapping[str, float]) -> str:
-    spec = source.spec
+def as_html(loaded: LoadedModel, parameters: Mapping[str, float]) -> str:
+    spec = loaded.spec
     types = [
         (name, spec.agents[name].mode, len(own.reactions), len(own.rate_rules), len(own.events))
-        for name, own in source.equations.items()
+        for name, own in loaded.equations.items()
     ]
     interactions = [(name, own.rule, _trigger(own)) for name, own in spec.interactions.items()]
     values = {**spec.parameters, **parameters, **spec.sweep}

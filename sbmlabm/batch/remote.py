@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sbmlabm.batch.job import Job, Simulations
-from sbmlabm.batch.source import Source
+from sbmlabm.batch.loaded import LoadedModel
 from sbmlabm.batch.task import Outcome, Task, perform
 from sbmlabm.errors import Error
 from sbmlabm.version import VERSION
@@ -26,16 +26,16 @@ def pack(job: Job) -> Parcel:
 
     # A function may have changed since the last job, so a worker must not reuse the simulation that holds it.
     plan_key = uuid.uuid4().hex if job.calls_python else job.plan_key
-    source = Source(job.spec, job.equations)
-    return Parcel(VERSION, cloudpickle.dumps((source, job.design, plan_key, job.calls_python, job.handover)))
+    loaded = LoadedModel(job.spec, job.equations)
+    return Parcel(VERSION, cloudpickle.dumps((loaded, job.design, plan_key, job.calls_python, job.handover)))
 
 
 @lru_cache(maxsize=2)
 def _unpack(parcel: Parcel) -> Job:
     if parcel.version != VERSION:
         raise Error(f"A worker has sbmlabm {VERSION}, but the job comes from {parcel.version}.")
-    source, *rest = pickle.loads(parcel.content)
-    return Job(source.spec, source.equations, *rest)
+    loaded, *rest = pickle.loads(parcel.content)
+    return Job(loaded.spec, loaded.equations, *rest)
 
 
 def prepare(parcel: Parcel, run: int = 0) -> None:

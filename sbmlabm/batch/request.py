@@ -9,8 +9,8 @@ import numpy as np
 from sbmlabm.batch.design import Design, draw_seed
 from sbmlabm.batch.digests import digest
 from sbmlabm.batch.job import Job
+from sbmlabm.batch.loaded import LoadedModel
 from sbmlabm.batch.provenance import as_json, versions
-from sbmlabm.batch.source import Source
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage.columns import column_type
@@ -22,11 +22,11 @@ _UNPLANNED = {"run": ("until", "start", "seed", "replicates", "paired", "max_age
 
 
 def make_job(
-    source: Source, spec: ModelSpec, parameters: Mapping[str, Any], spare_seed: int | None = None
+    loaded: LoadedModel, spec: ModelSpec, parameters: Mapping[str, Any], spare_seed: int | None = None
 ) -> tuple[Job, Manifest]:
-    """`spec` is the source's with the call's options. If it has no seed, `spare_seed` or else a new one is taken."""
-    fixed = {name: _value(source, name, value) for name, value in sorted(parameters.items())}
-    check_sweep(source, spec)
+    """`spec` is the model's with the call's options. If it has no seed, `spare_seed` or else a new one is taken."""
+    fixed = {name: _value(loaded, name, value) for name, value in sorted(parameters.items())}
+    check_sweep(loaded, spec)
     spec.check_recording_times()
     sweep = without(spec.sweep, fixed)
     seed = next((seed for seed in (spec.run.seed, spare_seed) if seed is not None), None)
@@ -42,14 +42,14 @@ def make_job(
         versions=versions(),
         model=model,
         sweep_is_table=isinstance(sweep, SweepTable),
-        sbml=source.sbml,
-        initial_tables=source.tables,
-        curve_tables=source.curve_tables,
-        space_tables=source.space_tables,
+        sbml=loaded.sbml,
+        initial_tables=loaded.tables,
+        curve_tables=loaded.curve_tables,
+        space_tables=loaded.space_tables,
         functions=functions,
         tables={},
     )
-    return Job(spec, source.equations, design, _plan_key(source, model), bool(functions)), manifest
+    return Job(spec, loaded.equations, design, _plan_key(loaded, model), bool(functions)), manifest
 
 
 def with_tables(manifest: Manifest, columns: Mapping[str, Mapping[str, Any]]) -> Manifest:
@@ -61,21 +61,21 @@ def with_tables(manifest: Manifest, columns: Mapping[str, Mapping[str, Any]]) ->
     return manifest.model_copy(update={"tables": tables | manifest.tables})
 
 
-def check_sweep(source: Source, spec: ModelSpec) -> None:
+def check_sweep(loaded: LoadedModel, spec: ModelSpec) -> None:
     for name in spec.sweep:
         with spec.blame("sweep", name):
-            _check_name(source, name)
+            _check_name(loaded, name)
 
 
-def _check_name(source: Source, name: str) -> None:
-    if name not in source.settable:
-        typed = [known for known in sorted(source.settable) if known.partition(".")[2] == name]
-        hint = f" Did you mean {' or '.join(map(repr, typed))}?" if typed else suggestion(str(name), source.settable)
+def _check_name(loaded: LoadedModel, name: str) -> None:
+    if name not in loaded.settable:
+        typed = [known for known in sorted(loaded.settable) if known.partition(".")[2] == name]
+        hint = f" Did you mean {' or '.join(map(repr, typed))}?" if typed else suggestion(str(name), loaded.settable)
         raise ModelError(f"{name!r} is neither a top-level parameter nor a Type.id.{hint}")
 
 
-def _value(source: Source, name: str, value: Any) -> float:
-    _check_name(source, name)
+def _value(loaded: LoadedModel, name: str, value: Any) -> float:
+    _check_name(loaded, name)
     try:
         return number(value)
     except ModelError as error:
@@ -83,8 +83,8 @@ def _value(source: Source, name: str, value: Any) -> float:
         raise ModelError(f"Parameter {name!r}: {error}{hint}") from None
 
 
-def _plan_key(source: Source, model: Mapping[str, Any]) -> str:
+def _plan_key(loaded: LoadedModel, model: Mapping[str, Any]) -> str:
     planned = {**model, "sweep": None}
     for section, keys in _UNPLANNED.items():
         planned[section] = {key: value for key, value in model[section].items() if key not in keys}
-    return digest(json.dumps([source.fingerprint, planned]).encode())
+    return digest(json.dumps([loaded.fingerprint, planned]).encode())

@@ -12,7 +12,10 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.syntax import DOTTED_NAME, excerpt
 
 GAPS = r"\s'\N{RIGHT SINGLE QUOTATION MARK}"  # marks of thousands that are never decimal marks
-NO_HEADER = "There is no header: a row of ids, such as `X` or `X.amount`, directly above the numbers."
+NO_HEADER = (
+    "There is no header: a row of ids, such as `X` or `X.amount`, directly above the numbers. "
+    "In a CSV file, a line that starts with `# ` is a comment."
+)
 ONE_HEADER = "The last row of words above the numbers is the header, so there can be no row of units."
 _ROWS_SEARCHED = 100
 _NOT_FINITE = re.compile(r"NaN|nan|N/A|n/a|[-+]?[iI]nf|#[A-Z/0]+[!?]?")  # not NA, which may be sodium

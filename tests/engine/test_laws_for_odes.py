@@ -14,7 +14,7 @@ from sbmlabm.plan.symbols import PARAMETER
 def propensities(cell, counts, varied=None):
     """Of each jump, at these counts of X."""
     model = sbmlabm.Model(agents={"Cell": cell})
-    plan = Plan(model.spec, model._source.equations, {name: [value] for name, value in (varied or {}).items()})
+    plan = Plan(model.spec, model._loaded.equations, {name: [value] for name, value in (varied or {}).items()})
     values = {PARAMETER + name: num(value) for name, value in (varied or {}).items()}
     jumps = plan.type_plans["Cell"].motion.jumps
     return [[substitute(j.propensity, values | {"X": num(n), "D": num(1)}).value for n in counts] for j in jumps]

@@ -51,7 +51,7 @@ def simulation_of(name):
         "initial": [MODELS[name]["initial"][0] | {"count": LARGER.get(name, 1500)}, *MODELS[name]["initial"][1:]]
     }
     keys["run"] = keys["run"] | {"until": LONGER.get(name, keys["run"]["until"])}
-    source = sbmlabm.Model(**keys)._source
+    source = sbmlabm.Model(**keys)._loaded
     return Simulation(source.spec, source.equations, {}), source.spec
 
 
@@ -107,7 +107,7 @@ def test_the_state_of_another_model_is_refused(monkeypatch):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_run_leaves_the_program_unchanged(name):
-    source = sbmlabm.Model(**MODELS[name])._source
+    source = sbmlabm.Model(**MODELS[name])._loaded
     simulation = Simulation(source.spec, source.equations, {})
     parts = list(simulation.model.module.parts)
     before = list(map(bytes, parts))

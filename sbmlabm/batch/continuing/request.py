@@ -15,9 +15,9 @@ from sbmlabm.batch.continuing.sources import parts_before
 from sbmlabm.batch.continuing.values import Values
 from sbmlabm.batch.digests import digest
 from sbmlabm.batch.job import Job
+from sbmlabm.batch.loaded import LoadedModel
 from sbmlabm.batch.provenance import STORED
 from sbmlabm.batch.request import make_job
-from sbmlabm.batch.source import Source
 from sbmlabm.errors import Error, ModelError
 from sbmlabm.plan.survivors import Handover
 from sbmlabm.results import continued
@@ -29,7 +29,7 @@ from sbmlabm.spec import ModelSpec
 
 
 def make_continuation(
-    model: Source,
+    loaded: LoadedModel,
     spec: ModelSpec,
     parameters: Mapping[str, Any],
     spare_seed: int | None,
@@ -39,23 +39,23 @@ def make_continuation(
     """As `make_job`. `options` names those that the call gave."""
     runs, before = _runs_to_continue(source), source.manifest
     origin = before.continuation.origin if before.continuation else before.model["run"]["start"]
-    differences.refuse_other_types(spec, model.sbml, before)
+    differences.refuse_other_types(spec, loaded.sbml, before)
     differences.refuse_other_sample(spec, before)
-    differences.refuse_other_space(spec, model.space_tables, before)
+    differences.refuse_other_space(spec, loaded.space_tables, before)
     if "initial" in options or "continue_from" not in options:
         differences.refuse_other_founders(spec, before, in_any_case="initial" in options)
-    _check_times(spec, runs, options, model.spec)
+    _check_times(spec, runs, options, loaded.spec)
     run = spec.run.model_copy(update={"continue_from": STORED})
     spec = spec.model_copy(update={"run": run}).continuing(float(runs["end_time"].min()), origin)
     differences.refuse_past_schedules(spec, before)
 
-    job, manifest = make_job(model, spec, parameters, spare_seed)
+    job, manifest = make_job(loaded, spec, parameters, spare_seed)
     differences.refuse_other_curves(spec, manifest, before)
     design = job.design
     given = {name: [value] for name, value in design.fixed.items()} | dict(design.sweep)
     inputs = {f"{name}.{key}" for name, agent in spec.agents.items() for key in agent.inputs}
-    values = Values(before, runs, given, spec.parameters, model.settable - inputs)
-    differences.refuse_other_inputs(spec, model.equations, manifest, before, values.changed)
+    values = Values(before, runs, given, spec.parameters, loaded.settable - inputs)
+    differences.refuse_other_inputs(spec, loaded.equations, manifest, before, values.changed)
     if taken := {"source_run", "start_time"} & {*design.sweep, *values.labels, *values.by_run}:
         raise ModelError(f"{min(taken)!r} is a fixed column of a continuation's runs. Give the parameter another name.")
     columns = {"source_run": runs["run"].to_numpy(), "start_time": runs["end_time"].to_numpy(), **values.labels}
@@ -64,7 +64,7 @@ def make_continuation(
     branches = Branches(**own, inherited=values.by_run, columns=columns, changed=values.changed)
     limits.RUNS.check(branches.size)
 
-    ends = Ends(source, runs, spec, model.equations)
+    ends = Ends(source, runs, spec, loaded.equations)
     handover = Handover(
         ends.counts,
         ends.columns,

@@ -27,19 +27,19 @@ from sbmlabm.spec.tables import read_placed_table, read_table
 
 
 @dataclass(frozen=True)
-class Source:
+class LoadedModel:
     spec: ModelSpec  # with its initial tables and curves as DataFrames
     equations: Mapping[str, Equations]
 
     @classmethod
-    def read(cls, spec: ModelSpec, folder: Path | None = None) -> Source:
+    def read(cls, spec: ModelSpec, folder: Path | None = None) -> LoadedModel:
         """`folder` is where Antimony text finds the files that it imports."""
         equations = {name: _read_type(spec, name, agent, folder) for name, agent in spec.agents.items()}
         agents = {name: _as_read(spec, agent, equations[name]) for name, agent in spec.agents.items()}
         return cls(with_tables_read(spec.model_copy(update={"agents": agents})), equations)
 
     @classmethod
-    def restore(cls, manifest: Manifest) -> Source:
+    def restore(cls, manifest: Manifest) -> LoadedModel:
         if manifest.functions:
             raise ModelError(
                 f"This result cannot be run again from its folder: {next(iter(manifest.functions))} was a Python "
@@ -164,5 +164,5 @@ def _from_sbml(text: str) -> Equations:
         return replace(read_equations(text or None), sbml=text)
 
 
-def _with_sbml(spec: ModelSpec, sbml: Mapping[str, str]) -> Source:
-    return Source(spec, {name: _from_sbml(sbml.get(name, "")) for name in spec.agents})
+def _with_sbml(spec: ModelSpec, sbml: Mapping[str, str]) -> LoadedModel:
+    return LoadedModel(spec, {name: _from_sbml(sbml.get(name, "")) for name in spec.agents})
