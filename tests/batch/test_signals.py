@@ -49,6 +49,20 @@ def test_a_timers_exception_always_ends_an_endless_run(model):
     assert_same(model.simulate(until=1, seed=1), model.simulate(until=1, seed=1))
 
 
+def test_a_timers_exception_inside_a_finalizer_ends_the_run():
+    class Litter:
+        def __del__(self):
+            signal.raise_signal(signal.SIGVTALRM)
+
+    def drop_litter(c):
+        c.n += 1
+        if c.n == 50:
+            Litter()
+
+    with handled(signal.SIGVTALRM, sound), pytest.raises(Alarm):
+        ticking(do=drop_litter).simulate(until=1, workers=1)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_users_own_handler_is_called_and_its_exception_waits_for_a_checkpoint(number, tmp_path, monkeypatch):
     calls = []
