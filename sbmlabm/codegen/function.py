@@ -302,7 +302,8 @@ class Function:
         return False
 
     def _evaluate(self, roots: Sequence[Expr]) -> None:
-        values, waiting, constant = self._values, [], self._context.constant
+        values, constant = self._values, self._context.constant
+        waiting: list[tuple[Expr, bool]] = []
         forks: dict[Expr, list[Expr]] = {}
 
         def is_leaf(x: Expr) -> bool:

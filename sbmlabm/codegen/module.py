@@ -61,7 +61,7 @@ class NativeModule:
         self.messages: list[Message] = []
         self.parameters = self.state.floats(len(parameters))
         self.parameter_words = {x: self.parameters.word(i) for i, x in enumerate(parameters)}
-        self.in_lanes = {x.value: self.workspace.floats(LANES).offset for x in self.parameter_words.values()}
+        self.in_lanes = {x.value: self.workspace.floats(1 + LANES).offset + 1 for x in self.parameter_words.values()}
         self._names = frozenset(x.value for x in parameters)
         self._constants: dict[Expr, Expr] = {}
         self._hoisting = True
@@ -115,7 +115,8 @@ class NativeModule:
         with self.define(self.program, "setup", cold=True) as f:
             f.store({place: x for x, place in constants.items()} | stores | {count: count + 1})
         self._constants = constants
-        put(self.program, constants_at=self.array([*self.in_lanes.values()], int), constant_count=len(constants))
+        places = self.array([offset - 1 for offset in self.in_lanes.values()], int)
+        put(self.program, constants=places, constant_count=len(constants))
 
     def callback(self, struct: Struct, field: str, function: Callable[..., Any]) -> None:
         """Makes a Python function that generated method."""

@@ -8,7 +8,7 @@ BLOCK = 64  # rows, which are fetched together and stay in the cache
 
 
 class Target(Struct):
-    word: int  # of a row
+    position: int  # of its word in a row
     column: Floats
     is_whole: int
 
@@ -43,7 +43,7 @@ def gather_columns(task: Gathering, first: int, last: int, rows: Array[Floats]) 
             prefetch(rows[i])
             prefetch(rows[i] + (task.width - 1))
         for target in range(task.target_count):
-            word, column = task.targets[target].word, task.targets[target].column + start
+            word, column = task.targets[target].position, task.targets[target].column + start
             if task.targets[target].is_whole:
                 for i in range(count):
                     as_ints(column)[i] = int(rows[i][word])

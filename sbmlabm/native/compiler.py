@@ -45,7 +45,8 @@ class Pointer(types.Type):
 
     def __init__(self, pointee: Any, many: bool = False) -> None:
         self.pointee, self.many = pointee, many
-        name = "Floats" if pointee == Floats else getattr(pointee, "__name__", "void")
+        # numba takes two types of one name for the same type.
+        name = str(pointee) if origin(pointee) else getattr(pointee, "__name__", "void")
         super().__init__(name + "[]" * many)
 
     def can_convert_to(self, context: Any, other: Any) -> Conversion | None:

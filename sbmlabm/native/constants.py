@@ -3,7 +3,7 @@
 The lanes all have the same, except while they hold agents of several runs of a sweep: see `scheduler.abreast`.
 """
 
-from sbmlabm.native.basics import as_floats, as_ints, copy
+from sbmlabm.native.basics import as_ints, copy
 from sbmlabm.native.memory import LANES
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Run
@@ -13,10 +13,10 @@ from sbmlabm.native.workspace import Run
 def _show(run: Run, first: int, end: int) -> None:
     program = run.program
     for index in range(program.parameter_count + program.constant_count):
-        place = as_floats(run) + program.constants_at[index]
-        value = run[program.parameters][index] if index < program.parameter_count else place[-1]
+        place = run[program.constants[index]]
+        value = run[program.parameters][index] if index < program.parameter_count else place[0]
         for lane in range(first, end):
-            place[lane] = value
+            place[1 + lane] = value
 
 
 @inlined

@@ -213,7 +213,7 @@ class Program(Constant):
     weights: InState[Floats]  # the running sums of the channels' bounds
     parameters: InState[Floats]
     parameter_count: int
-    constants_at: Ints  # in the workspace, for lanes: the parameters, then what `setup` leaves just before each
+    constants: Array[InWorkspace[Floats]]  # the parameters, then what `setup` works out: a word, then one for each lane
     constant_count: int
     counts_width: int
     legs_from: int  # with this many agents and firings so far, the run pauses for `simulation.legs`

@@ -122,7 +122,7 @@ class Abreast(Struct):
     is_wanted: int
     is_varied: int  # their parameters differ
     gathered: Buffer  # where each agent that is being stepped is from
-    tables: Ints  # the places in a workspace of the rows on their way out
+    tables: Array[InWorkspace[Buffer]]  # the rows on their way out
     table_count: int
 
     @generated

@@ -21,7 +21,7 @@ from sbmlabm.native.basics import (
 )
 from sbmlabm.native.memory import LANES, NEVER, NONE
 from sbmlabm.native.primitives import inlined, native, reinterpreter
-from sbmlabm.native.state import Agent, Buffer
+from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import MOST_ABREAST, Run, Waiting
 from sbmlabm.scheduler.agents import agent_at, count_of, take_up_lead, trail_of
 from sbmlabm.scheduler.founding import empty_state
@@ -32,17 +32,12 @@ from sbmlabm.scheduler.queues import requeue
 from sbmlabm.scheduler.stages import begin_run, close_run, reach_end
 
 _LEAST_FOR_A_PAUSE = 4  # work in lanes that makes up for a member's pause, in the units of `spend`
-_as_run, _as_buffer = reinterpreter(Run), reinterpreter(Buffer)
+_as_run = reinterpreter(Run)
 
 
 @inlined
 def _member(run: Run, position: int) -> Run:
     return _as_run(run.abreast.members[position - run.abreast.first])
-
-
-@inlined
-def _table(run: Run, whole: Run, index: int) -> Buffer:
-    return _as_buffer(as_floats(run) + whole.abreast.tables[index])
 
 
 @native
@@ -155,7 +150,7 @@ def _begin_members(run: Run) -> None:
         member.batch.finished, member.stopped, member.worked = position, run.stopped, member.work
         member.abreast.served_at = -INF
         for index in range(own.table_count):
-            _table(member, run, index).count = 0
+            member[own.tables[index]].count = 0
         begin_run(member)
         member.legs_from = NEVER
         _let_go_on(member)
@@ -192,7 +187,7 @@ def take_run_made_abreast(run: Run) -> bool:
     if member.abreast.waiting != Waiting.FINISHED.value:
         return False
     for index in range(own.table_count):
-        table, rows = _table(run, run, index), _table(member, run, index)
+        table, rows = run[own.tables[index]], member[own.tables[index]]
         if not reserve(run, table, table.count + rows.count):
             return False
         copy(row_at(table, table.count), rows.rows, rows.count * rows.width)

@@ -30,7 +30,7 @@ def gather(
     count = int(starts[-1]) if order is None else len(order)
     columns, targets, task = [np.empty(count, x) for x in types.values()], (Target * len(types))(), Gathering()
     for target, word, column in zip(targets, types, columns, strict=True):
-        put(target, word=word, column=column, is_whole=column.dtype.kind == "i")
+        put(target, position=word, column=column, is_whole=column.dtype.kind == "i")
     put(task, pieces=addresses, starts=starts, piece_count=len(pieces), width=pieces[0].shape[1], order=order)
     put(task, targets=targets, target_count=len(targets))
     fill = signature_of(gather_columns).c_function()(exported("gather_columns"))

@@ -107,7 +107,8 @@ def refuse_other_space(spec: ModelSpec, tables: Mapping[str, Any], source: Manif
     def for_its_types(space: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
         return space and {**space, "exclusive": {*space.get("exclusive", ())} & {*source.model["agents"]}}
 
-    now, before = for_its_types(spec.space and as_json(spec.space, {})), for_its_types(source.model.get("space"))
+    now = for_its_types(as_json(spec.space, {}) if spec.space else None)
+    before = for_its_types(source.model.get("space"))
     if (now, tables) != (before, source.space_tables):
         with spec.blame("space"):
             raise ModelError(f"This is not the space that the source ran in. {_ALLOWED}")
