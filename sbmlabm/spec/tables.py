@@ -22,6 +22,7 @@ from sbmlabm.spec.workbooks import read_workbook
 
 T = TypeVar("T")
 _UNNAMED = r"|Unnamed: [0-9]+(\.[0-9]+)?"  # how pandas and R write row numbers, and how pandas reads them back
+_TIME = re.compile(r"(t|(?i:time))( *[(\[].*)?")  # with or without a unit
 
 
 def read_table(table: Any) -> dict[str, NDArray[np.float64]]:
@@ -109,6 +110,11 @@ def _pairs(frame: pd.DataFrame, unit: str) -> pd.DataFrame:
     if len(columns) != 2:
         found = shown([name for name, _ in columns])
         raise ModelError(f"A curve's table has two columns, the argument and then the value. This one has {found}.")
+    if [bool(_TIME.fullmatch(name)) for name, _ in columns] == [False, True]:
+        raise ModelError(
+            f"A curve's argument is in the first column, and {columns[1][0]!r} is the second. Swap the columns, "
+            "or rename that one if it really is the value."
+        )
     values = [numbers_in(cells, f"Column {name!r}, {unit}") for name, cells in columns]
     return pd.DataFrame(np.column_stack(values), pd.Index(frame.index.to_flat_index(), name=unit))
 

@@ -158,6 +158,7 @@ def test_a_result_holds_its_curves(tmp_path):
         ("exp: {points: [[0, 1]]}", "", "1", "line 2.*built-in function"),
         ("f: {table: f.csv}", "t,y\n0,1\n2,1\n1,1\n", "1", "line 2.*line 4 has 1 after 2. Sort"),
         ("f: {table: f.csv}", "t,y,z\n0,1,2\n", "1", "line 2.*two columns"),
+        ("f: {table: f.csv}", "OD,Time (h)\n0.1,0\n0.2,1\n", "1", "line 2.*Swap the columns"),
         ("f: {table: f.csv}", "0,1\n1,2\n", "1", "line 2.*no header"),
         ("f: {table: f.csv}", "t,y\n0,1\n1,\n", "1", "line 2.*line 3.*empty cell"),
         ("f: {table: f.csv}", "t,y\n", "1", "line 2.*at least one point"),
