@@ -39,7 +39,9 @@ def ids_to_vary(key: str, equations: Equations, traits: Iterable[str], from_outs
     determined = {*equations.initial_assignments, *equations.rate_rules, *from_outside}
     determined |= {name for name, x in equations.variables.items() if x.is_level or name.startswith(growing.PARAMETER)}
     free = [name for name in (*equations.variables, *traits) if name not in determined]
-    if found := [name for name in free if fnmatchcase(name, key)]:
+    # The local parameter `R1.k` is also `R1_k`, and its own id is `k`.
+    spellings = {name: (name, name.replace(".", "_"), name.rpartition(".")[2]) for name in free}
+    if found := [name for name in free if any(fnmatchcase(x, key) for x in spellings[name])]:
         return found
     raise ModelError(f"{key!r} matches no id that is free of rules and initial assignments.{suggestion(key, free)}")
 

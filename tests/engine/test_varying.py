@@ -1,11 +1,13 @@
 """`vary`, and starting values that read traits."""
 
+import libsbml
 import numpy as np
 import pytest
 from engine.checks import assert_mean, assert_moments
 from engine.running import jumping
 
 import sbmlabm
+from sbmlabm.sbml import read_equations
 
 SPREAD = "lognormal(mean=1, cv2=0.04)"
 RATES = "x' = total; x = 0; k1 = 2; k2 = 30; k3 = 2 * k1; total = k1 + k2 + c; c = 0"
@@ -90,3 +92,13 @@ def test_misuse_is_named(keys, message):
 def test_a_pattern_leaves_inputs_out(compiled):
     cell = {"antimony": "x' = k1 + k2; x = 0; k1 = 1; k2 = 1", "inputs": {"k1": "2 * time"}, "vary": {"k*": 3}}
     assert compiled.run({"Cell": cell}).final["Cell"]["x"].item() == pytest.approx(4)
+
+
+@pytest.mark.parametrize("pattern", ["k*", "make_*", "make.*"])
+def test_a_pattern_matches_local_parameters(compiled, pattern):
+    document = libsbml.readSBMLFromString(read_equations(antimony="make: => X; k; X = 0; k = 0").sbml)
+    law = document.getModel().getReaction("make").getKineticLaw()
+    local = law.createLocalParameter()
+    local.setId("k")
+    local.setValue(2)
+    assert compiled.run({"A": {"model": document, "vary": {pattern: 3}}}).final["A"]["X"].item() == pytest.approx(6)
