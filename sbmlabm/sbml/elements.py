@@ -184,7 +184,8 @@ class _Reader:
         species, name = reference.getSpecies(), reference.getId()
         if species not in self._found.quantities or self._found.quantities[species].kind != "species":
             raise ModelError(f"{species!r} is not a species.{suggestion(species, self._found.quantities)}")
-        count = self._math(reference.getStoichiometryMath())
+        # Converting a model to Level 3 makes a rule of this, and also leaves it in place.
+        count = self._math(reference.getStoichiometryMath()) if self._level < 3 else None
         if count is not None:
             if name:
                 self._declare(name, Variable("stoichiometry"), None)

@@ -2,6 +2,7 @@
 
 from math import exp
 
+import libsbml
 import numpy as np
 import pytest
 from engine.checks import assert_mean, assert_moments
@@ -9,6 +10,7 @@ from engine.running import Engine
 
 import sbmlabm
 from sbmlabm.cli.starter import model_file
+from sbmlabm.sbml import read_equations
 
 COMPILED = Engine("compiled", 1)
 both_engines = pytest.mark.parametrize("engine", [COMPILED, Engine("roadrunner", 1)], ids=lambda x: x.name)
@@ -51,6 +53,15 @@ def test_added_dilution_is_a_loss_at_the_rate_of_growth(engine):
     text = "species X in c = 3, $E in c = 1; substanceOnly species Y in n = 1; => X; E%s; Y' = X%s; Z' = -Z; Z = 1"
     found = concentrations(engine, growing(PLACES + text % ("", ""), dilution="added"), SIZER)
     assert np.allclose(found, concentrations(COMPILED, PLACES + text % (" - 0.7 * c * X", " - 0.7 * Y")), rtol=2e-5)
+
+
+def test_a_formula_for_a_stoichiometry_in_level_2():
+    document = libsbml.readSBMLFromString(read_equations(antimony="make: => X; 1; X = 0").sbml)
+    assert document.setLevelAndVersion(2, 4, False)
+    product = document.getModel().getReaction("make").getProduct(0)
+    product.createStoichiometryMath().setMath(libsbml.parseL3Formula("2 * time"))
+    cell = {"model": document, "growth": {"rate": 1, "dilution": "included"}}
+    assert COMPILED.run({"A": cell}).final["A"]["X"].item() == pytest.approx(1)
 
 
 def test_a_model_with_its_own_size_needs_another_name():
