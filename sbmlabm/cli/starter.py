@@ -98,7 +98,7 @@ def _growth(equations: Equations) -> str:
         for name, reading in equations.readings.items():
             if "." not in name and cancels(reading, -loss, volumes):
                 return f"rate: {json.dumps(name)}, dilution: included"
-    has_species = any(variable.kind == "species" for variable in equations.variables.values())
+    has_species = any(x.kind == "species" and not x.is_level for x in equations.variables.values())
     return f"rate: 0.1, dilution: {'added' if has_species else 'included'}"
 
 

@@ -61,7 +61,7 @@ class _Finished(Interaction):
         rule = steps.rule
         super().__init__(rule.index, rule.name, steps.model.plan.types, rule.scope, rule.spec)
         self.function = None
-        self.rewrite(substitution(steps.call.shared_values()))
+        self.rewrite(substitution(steps.call.shared_values() | rule.scope.feedbacks.formulas))
 
     def _kernel(self) -> Kernel:
         return self._restore()
@@ -90,7 +90,11 @@ class Steps:
         kernel.locals = {argument(i).value: argument(i) for i in range(arguments)}
         with self.rule.blame("do"):
             value = statement(kernel)
-        now, after = rules.kernel_reader(self.model, self.rule, self.call.shared_values() | self._words), []
+        reader, after = rules.kernel_reader(self.model, self.rule, self.call.shared_values() | self._words), []
+
+        def now(x: Expr) -> Expr:
+            return reader(self.rule.scope.feedbacks.true(x))
+
         stores: dict[Expr, Expr] = {}
         for member in members:
             changes = member.changes()

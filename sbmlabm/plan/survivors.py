@@ -11,7 +11,20 @@ from sbmlabm.plan.constants import BY_KERNEL, FROM_START
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.origins import sizes_first
-from sbmlabm.plan.symbols import BORN, COLUMN, GENERATION, NOW, PARAMETER, SITE, as_own, is_parameter, parameter
+from sbmlabm.plan.signals import is_signal
+from sbmlabm.plan.symbols import (
+    BORN,
+    COLUMN,
+    GENERATION,
+    NOW,
+    PARAMETER,
+    SITE,
+    STORED,
+    Check,
+    as_own,
+    is_parameter,
+    parameter,
+)
 from sbmlabm.plan.triggers import seen_by
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType, State, rounded_at_random, trigger_memory
@@ -27,10 +40,20 @@ def earlier(name: str) -> str:
     return f"@earlier {name}"
 
 
+def _in_outside_volumes(agent_type: AgentType) -> list[str]:
+    """The species whose concentration does not tell their amount until other agents are there."""
+    return [
+        name
+        for name in filter(agent_type.is_species, agent_type.own)
+        if any(is_signal(x) or x.startswith(STORED) for x in agent_type.readings[name].symbols)
+    ]
+
+
 def hidden_entries(type_plan: TypePlan) -> dict[str, Expr]:
     """What an agent stores and `final` does not show. The names are part of the stored format."""
     shown = {BORN, GENERATION} if type_plan.type.readings["generation"] is sym(GENERATION) else {BORN}
     entries = {name[1:]: sym(name) for name in type_plan.variables if name[0] == "@" and name not in {*shown, SITE}}
+    entries |= {f"stored:{x}": sym(x) for x in _in_outside_volumes(type_plan.type) if x in type_plan.variables}
     for watch in type_plan.watches:
         if watch.rule.event:
             entries[f"due:{watch.rule.name}"] = watch.value - sym(watch.memory)
@@ -75,7 +98,7 @@ class Survivors(Founders):
             self.values = self._restored()
             self.values |= {seen_by(rule.name): self._seen(rule) for rule in rules if self._watches(rule)}
             self._apply_changes()
-            self.checks = agent_type.as_counts(self.values, self.values, f"{agent_type.name}.")
+            self.checks += agent_type.as_counts(self.values, self.values, f"{agent_type.name}.")
 
     def _usual(self) -> State:
         """A fresh agent of the source. What its tables do not hold had this value in all agents."""
@@ -89,12 +112,15 @@ class Survivors(Founders):
     def _restored(self) -> State:
         agent_type, usual = self.type, self._usual()
         state = dict(usual)
-        shown = [name for name in self._columns if name[0] != "@" and name not in agent_type.shared]
+        unusable = {*agent_type.shared, *_in_outside_volumes(agent_type)}
+        shown = [name for name in self._columns if name[0] != "@" and name not in unusable]
         for name in sizes_first(agent_type, shown):
             agent_type.assign(state, name, self._columns[name])
         state |= {name: value for name, value in self._columns.items() if name in state and name[0] == "@"}
         for name in agent_type.own:
-            if name not in shown and (name in agent_type.changing or usual[name].random):
+            if f"@stored:{name}" in self._columns:
+                state[name] = self._columns[f"@stored:{name}"]
+            elif name not in shown and (name in agent_type.changing or usual[name].random):
                 raise ModelError(f"The source's `final` table of {agent_type.name} lacks {name!r}.")
         return state if self._handover.has_hidden else state | self._inferred(state, usual)
 
@@ -136,13 +162,13 @@ class Survivors(Founders):
     def _apply_changes(self) -> None:
         """As a kernel would, but for constants that are an agent's own."""
         agent_type, state = self.type, self.values
-        changed = {PARAMETER + name for name in self._handover.changed}
+        changed, restored = {PARAMETER + name for name in self._handover.changed}, dict(state)
         for name in sizes_first(agent_type, agent_type.starts):
             formula, variable, before = agent_type.starts[name], agent_type.variable(name), dict(state)
             flag = agent_type.constants.get(variable)
             if USUAL.value in formula.symbols and flag and variable not in agent_type.equations.initial_assignments:
                 formula = substitute(formula, {USUAL.value: agent_type.read(agent_type.equations.as_published(), name)})
-            value = substitute(formula, state | {trait_value(x).value: state[x] for x in agent_type.traits})
+            value = self._start_in(state, formula)
             if f"{agent_type.name}.{name}" in self._handover.assigned:
                 agent_type.assign(state, name, agent_type.given[name])
                 if flag:
@@ -150,12 +176,28 @@ class Survivors(Founders):
                 if variable in agent_type.discrete and agent_type.spec.system_size:
                     state[variable] = rounded_at_random(state[variable])
             elif flag and formula.symbols & changed and not formula.random and formula.symbols.isdisjoint(_PAST):
+                self._check_ingredients(name, formula, restored, restored[flag])
                 agent_type.assign(state, name, where(state[flag], agent_type.read(state, name), value))
             elif flag:
                 self._refuse_lost_factor(name, changed)
             if name in agent_type.traits and state[name] is not before[name]:
                 changed.add(trait_value(name).value)
             agent_type.follow(state, before, agent_type.derived)
+
+    def _start_in(self, state: State, formula: Expr) -> Expr:
+        """A starting value, from the site and the traits that this state has."""
+        return substitute(formula, state | {trait_value(x).value: state[x] for x in self.type.traits})
+
+    def _check_ingredients(self, name: str, formula: Expr, state: State, is_own: Expr) -> None:
+        """A starting value can be made anew only from the site and the traits that it was made from."""
+        if all(map(is_parameter, formula.symbols)):
+            return
+        old, found = self._start_in(state, self._as_it_was(formula)), self.type.read(state, name)
+        message = (
+            f"The change cannot reach {self.type.name}.{name}, which was set from a site or a trait that the agent "
+            f"no longer has. To give each agent a new value, use an interaction with `at`."
+        )
+        self.checks.append(Check(truth(is_own) | (abs(old - found) <= 1e-9 * abs(found)), found, lambda _: message))
 
     def _refuse_lost_factor(self, name: str, changed: Collection[str]) -> None:
         """An agent keeps only the product of what `set` and `vary` gave it, so no single factor can be changed."""

@@ -126,7 +126,8 @@ class AgentType:
     def _rewriter(self, stored: dict[str, Expr]) -> Rewriter:
         """Puts in these stored values, the medium's level for each shared species, and the inputs."""
         outside = {name: self.levels[pool] for name, pool in self.shared.items()} | self.inputs
-        levels = {name: stored_value(self.equations, name, x, {})[1] for name, x in outside.items()}
+        sizing = stored | {name: x for name, x in self.inputs.items() if not self.equations.variables[name].compartment}
+        levels = {name: stored_value(self.equations, name, x, sizing)[1] for name, x in outside.items()}
         # A concentration is replaced whole: multiplying by the volume and dividing again would round it.
         whole = {self.equations.readings[name]: x for name, x in outside.items()}
         values = stored | levels
@@ -370,9 +371,9 @@ class AgentType:
         if variable not in self.equations.variables:
             state[variable] = TIME - value if variable == BORN else value
             return
-        in_model_units = state
-        if self.size is not ONE:
-            in_model_units = state | {name: state[name] / self.size for name in self.discrete}
+        place = self.equations.variables[variable].compartment
+        sized_by = self.equations.readings[place].symbols if place else ()
+        in_model_units = {x: substitute(self.in_counts(sym(x)), state) for x in sized_by}
         stored = self.to_stored(*stored_value(self.equations, name, value, in_model_units))
         if self.equations.variables[variable].kind == "compartment":  # resizing keeps amounts
             for other, species in self.equations.variables.items():

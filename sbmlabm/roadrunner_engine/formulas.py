@@ -5,7 +5,7 @@ from functools import cached_property
 
 from libsbml import ASTNode
 
-from sbmlabm.expressions.tree import TIME, Expr, substitute, substitution, sym, walk
+from sbmlabm.expressions.tree import ONE, TIME, Expr, substitute, substitution, sym, walk
 from sbmlabm.plan.processes import Jump
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.type_plans import TypePlan
@@ -69,7 +69,8 @@ class Formulas:
     def leaf(self, x: Expr) -> Node:
         """A symbol that the model has no id for."""
         if x.op == "sym" and is_signal(x.value):
-            return self.written(self._course(x))
+            # One that moves nothing has no course, and any value will do.
+            return self.written(self._course(x) if x.value in self.motion.signals else ONE)
         if x.op == "sym" and x.value in self.type.own:
             return self._stored(x.value)
         if x not in self._leaves:

@@ -154,3 +154,31 @@ def test_a_type_that_is_read_by_name_has_one_agent():
         run(model_of(ADDING, {"u": "Other.a"}, others=others, initial=[{"type": "Other", "count": 2}]), 1)
     with pytest.raises(sbmlabm.Error, match="single agent, so it has to be on both sides"):
         run(model_of(ADDING, {"u": "Other.a"}, others=others, interactions={"x": {"rule": "Other ->", "rate": 1}}), 1)
+
+
+@both_engines
+def test_a_volume_can_follow_an_input(engine):
+    text = "compartment c; c := v; v = 1; species X in c = 6, $B in c = 0; y' = B; y = 0"
+    model = sbmlabm.Model(
+        agents={"Cell": {"antimony": text, "inputs": {"v": "1 + time", "B": 2}}},
+        interactions={"dose": {"rule": "Cell -> Cell", "at": [1], "do": "Cell.X += Cell.B.amount"}},
+        initial=[{"type": "Cell"}],
+    )
+    result = model.simulate(continue_from=model.simulate(until=2, engine=engine), until=3, engine=engine)
+    assert result.final["Cell"][["X", "y"]].iloc[0].tolist() == pytest.approx([(6 + 8) / 4, 6], 1e-5)
+
+
+@both_engines
+def test_an_input_that_no_rate_reads(engine):
+    def replace(old, young):
+        sbmlabm.new(young)
+        young.seen = young.twice + old.u
+
+    cell = {"antimony": "x' = -x^2; x = 1; u = 0; twice := 2 * u; seen = 0", "inputs": {"u": "time * count(Cell)"}}
+    model = sbmlabm.Model(
+        agents={"Cell": cell},
+        interactions={"renewal": {"rule": "Cell(old) -> Cell(young)", "at": [1], "do": replace}},
+        initial=[{"type": "Cell", "count": 2}],
+    )
+    cells = model.simulate(until=2, engine=engine).final["Cell"]
+    assert np.allclose(cells[["x", "u", "seen"]], [0.5, 4, 6], rtol=1e-5)

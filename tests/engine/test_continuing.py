@@ -297,3 +297,21 @@ def test_an_input_that_a_constant_was_made_from_cannot_change_alone(compiled):
         compiled.simulate(model_of({"Cell": cell | {"inputs": {"u": "time"}}}), continue_from=first, until=3)
     model = model_of({"Cell": cell | {"inputs": {"u": "time", "v": "2 * time"}}})
     assert compiled.simulate(model, continue_from=first, until=3).final["Cell"]["x"].item() == pytest.approx(9)
+
+
+def test_a_value_is_not_made_anew_from_a_trait_that_has_changed(compiled):
+    cell = {"antimony": "x' = k; x = 0; k = 0", "traits": {"g": 1}, "set": {"k": "p * g"}}
+    model = model_of(
+        {"Cell": cell}, {"it": {"rule": "Cell -> Cell", "at": [0], "do": "Cell.g = 9"}}, parameters={"p": 1}
+    )
+    with pytest.raises(sbmlabm.Error, match="trait that the agent no longer has"):
+        compiled.simulate(model, continue_from=compiled.simulate(model, until=1), until=2, parameters={"p": 2})
+
+
+@pytest.mark.parametrize("keys", [{"shares": {"E": "Flask.A"}}, {"inputs": {"E": "Flask.A"}}])
+def test_amounts_are_kept_in_a_volume_that_other_agents_determine(engine, keys):
+    cell = {"antimony": "compartment c, o = 1; c := 1 + E; species $E in o = 0, X in c; X = 6 / c", **keys}
+    rules = {"dose": {"rule": "Cell -> Cell", "at": [1], "do": "Cell.X += 1"}}
+    model = model_of({"Cell": cell, "Flask": "species A = 1; A' = 1"}, rules)
+    result = engine.simulate(model, continue_from=engine.simulate(model, until=2), until=3)
+    assert result.final["Cell"]["X"].item() == pytest.approx((6 + 3) / 5, 1e-4)

@@ -61,7 +61,7 @@ def _continuous(type_plan: TypePlan) -> str:
 
 
 def _discrete(agent_type: AgentType) -> str:
-    levels = [name for name, variable in agent_type.own.items() if variable.is_level]
+    levels = [name for name, variable in agent_type.own.items() if variable.is_level and name in agent_type.discrete]
     molecules = [name for name in agent_type.variables if name in agent_type.discrete and name not in levels]
     scale = f", {agent_type.spec.system_size:g} to a unit of substance" if agent_type.spec.system_size else ""
     return grouped(
