@@ -1,10 +1,24 @@
-"""What batches cost: the gain from a second core, the overhead of a run, and memory as the runs grow."""
+"""What batches cost: the gain from a second core, the overhead of a run, small runs in lanes, and memory."""
 
 import argparse
 from functools import partial
 from time import perf_counter
 
-from measure import MODELS, Finding, Findings, Options, at_least, at_most, main, once, peak_megabytes, simulate
+import networks
+import numpy as np
+from measure import (
+    MODELS,
+    Finding,
+    Findings,
+    Options,
+    at_least,
+    at_most,
+    main,
+    once,
+    peak_megabytes,
+    simulate,
+    timed_run,
+)
 
 import sbmlabm
 
@@ -36,6 +50,22 @@ def overhead(options: Options) -> Findings:
         yield at_most(30, each, f"yule, {runs:,} runs {place}: {each:.1f} us a run")
 
 
+def small_runs(options: Options) -> Findings:
+    """Many runs of one cell, beside one run of as many cells, which fills the vector lanes by itself."""
+    cells = options.scaled(2000)
+    designs = {"replicates": {"replicates": cells}, "a sweep": {"sweep": {"K": np.linspace(1, 2, cells)}}}
+    for label, agent in (
+        ("6 ODEs", {"antimony": networks.repressors(3), "set": {"P0": "uniform(1, 20) + K"}}),
+        ("jumps", {"antimony": "=> P; k\nP => ; P\nP = 50; k = 1", "mode": "gillespie", "set": {"k": "50 + K"}}),
+    ):
+        keys = {"agents": {"Cell": agent}, "initial": [{"type": "Cell", "count": "n"}], "run": {"until": 100}}
+        model = sbmlabm.Model(**keys, parameters={"n": 1, "K": 1})
+        together, _ = timed_run(model, parameters={"n": cells})
+        for name, design in designs.items():
+            ratio = timed_run(model, **design)[0] / together
+            yield at_most(2, ratio, f"{label}, {cells:,} runs as {name}: {ratio:.2f}x the time of one run")
+
+
 def memory(options: Options) -> Findings:
     peaks = {
         runs: peak_megabytes(MODELS / "yule.yaml", replicates=runs, out=str(options.scratch / str(runs)))
@@ -47,4 +77,4 @@ def memory(options: Options) -> Findings:
 
 
 if __name__ == "__main__":
-    main(argparse.ArgumentParser(description=__doc__), workers, overhead, memory)
+    main(argparse.ArgumentParser(description=__doc__), workers, overhead, small_runs, memory)
