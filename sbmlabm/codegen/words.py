@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sbmlabm.expressions.tree import Expr, node
-from sbmlabm.native.heap import floats_at
 from sbmlabm.native.memory import WORD
 from sbmlabm.native.workspace import Run
 
@@ -74,6 +73,3 @@ class Place(NamedTuple):
 
     def struct_in(self, run: Run) -> Any:
         return self.struct.from_address(self.address_in(run))
-
-    def floats_in(self, run: Run, count: int) -> Any:
-        return floats_at(self.address_in(run), count)

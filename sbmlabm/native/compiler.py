@@ -46,8 +46,7 @@ class Pointer(types.Type):
     def __init__(self, pointee: Any, many: bool = False) -> None:
         self.pointee, self.many = pointee, many
         # numba takes two types of one name for the same type.
-        name = str(pointee) if origin(pointee) else getattr(pointee, "__name__", "void")
-        super().__init__(name + "[]" * many)
+        super().__init__(str(pointee) + "[]" * many)
 
     def can_convert_to(self, context: Any, other: Any) -> Conversion | None:
         is_base = isinstance(other, Pointer) and is_struct(self.pointee) and other.pointee in self.pointee.__mro__

@@ -3,16 +3,17 @@
 from sbmlabm.dynamics.pending import entry_of, list_of, make_room
 from sbmlabm.native import continuing
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import before, copy, exists, fail, next_row, reserve, row_at, spend
+from sbmlabm.native.basics import before, copy, exists, next_row, reserve, row_at
 from sbmlabm.native.continuing import TypeContinuity
 from sbmlabm.native.history import link
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent
-from sbmlabm.native.workspace import Fault, Run
-from sbmlabm.scheduler.agents import agent_at, blame, trail_of
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import agent_at, trail_of
 from sbmlabm.scheduler.ends import record_waiting
-from sbmlabm.scheduler.population import add_rows, give_identity
+from sbmlabm.scheduler.founding import add_first_rows, admit_first
+from sbmlabm.scheduler.population import give_identity
 
 
 @inlined
@@ -46,9 +47,7 @@ def _add_survivors(run: Run, agent_type: AgentType, own: TypeContinuity, places:
     state, population, count = run.state, run[agent_type.population], int(places[0])
     population.has_handles |= int(state.waiting_rule != NONE)  # the waiting firings refer to agents by their places
     row, entries = run.batch.starts.rows + int(places[1]), run.batch.starts.rows + int(places[2])
-    if state.living + count > run.batch.memory_limit:
-        fail(run, Fault.TOO_MANY_AGENTS.value, state.living + count, 0.0)
-    if run.fault or not add_rows(run, agent_type, count):
+    if not add_first_rows(run, agent_type, float(count)):
         return
     for slot in range(count):
         agent, state.next_id = agent_at(run, agent_type, slot), row[continuing.ID]
@@ -57,12 +56,8 @@ def _add_survivors(run: Run, agent_type: AgentType, own: TypeContinuity, places:
         _add_pending(run, agent_type, agent, entries, int(row[continuing.PENDING_COUNT]))
         entries = entries + int(row[continuing.PENDING_COUNT]) * agent_type.events.entry_width
         row = row + continuing.COLUMNS_AT + own.columns
-        spend(run, 1)
-        if run.fault:
-            blame(run, agent_type, agent, state.now)
+        if not admit_first(run, agent_type, agent):
             return
-        population.count += 1
-        state.living += 1
 
 
 @native

@@ -5,10 +5,10 @@ from sbmlabm.dynamics.steppers import roadrunner
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import INF, copy, exists, fail, spend
 from sbmlabm.native.memory import NONE, Floats
-from sbmlabm.native.primitives import native
+from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Founders
 from sbmlabm.native.random import seed, spawn, uniform
-from sbmlabm.native.state import Ending
+from sbmlabm.native.state import Agent, Ending
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, count_of, trail_of
 from sbmlabm.scheduler.channels import start_channels
@@ -68,12 +68,30 @@ def empty_state(run: Run, number: int, start: float, run_seed: int, parameters: 
 
 
 @native
+def add_first_rows(run: Run, agent_type: AgentType, count: float) -> bool:
+    living = run.state.living + count
+    if living > run.batch.memory_limit:
+        fail(run, Fault.TOO_MANY_AGENTS.value, living, 0.0)
+    return not run.fault and add_rows(run, agent_type, run[agent_type.population].count + int(count))
+
+
+@inlined
+def admit_first(run: Run, agent_type: AgentType, agent: Agent) -> bool:
+    """Adds the agent in the next row to those that the run starts with, unless making it has failed."""
+    spend(run, 1)
+    if run.fault:
+        blame(run, agent_type, agent, run.state.now)
+        return False
+    run[agent_type.population].count += 1
+    run.state.living += 1
+    return True
+
+
+@native
 def _add_founders(run: Run, founders: Founders) -> None:
     agent_type, state = founders.type, run.state
     population, count = run[agent_type.population], founders.count(run, state.now, state.stream)
-    if state.living + count > run.batch.memory_limit:
-        fail(run, Fault.TOO_MANY_AGENTS.value, state.living + count, 0.0)
-    if run.fault or not add_rows(run, agent_type, population.count + int(count)):
+    if not add_first_rows(run, agent_type, count):
         return
     row = NONE
     is_indexed = run.program.space.graph.count != 0 and residents_of(run, agent_type).is_indexed != 0
@@ -90,12 +108,8 @@ def _add_founders(run: Run, founders: Founders) -> None:
         if is_indexed and not run.fault:
             enter(run, agent_type, agent, True)
             run[run.program.space.drawn].count = 0
-        spend(run, 1)
-        if run.fault:
-            blame(run, agent_type, agent, state.now)
+        if not admit_first(run, agent_type, agent):
             return
-        population.count += 1
-        state.living += 1
 
 
 @native
