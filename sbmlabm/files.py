@@ -5,7 +5,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
@@ -61,6 +61,8 @@ def open_zip(file: BinaryIO, limit: limits.Limit) -> Iterator[zipfile.ZipFile]:
 
 
 def _decoded(content: bytes) -> str:
+    with suppress(UnicodeDecodeError):
+        return content.decode("utf-8-sig")
     from bs4 import UnicodeDammit  # slow to import
 
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
@@ -68,7 +70,7 @@ def _decoded(content: bytes) -> str:
 
 def as_text(content: bytes) -> str:
     """In the encoding that a byte order mark names, or else the first of these that fits. Lines end in `\\n`."""
-    text = content.decode() if content.isascii() else _decoded(content)
+    text = _decoded(content)
     if "\0" in text:
         raise ModelError("This is not text, or it is UTF-16 with no byte order mark. Save it as UTF-8.")
     # Python's csv module writes \r\r\n on Windows, unless it is told not to.

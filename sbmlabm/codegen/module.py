@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from time import monotonic
+from time import process_time
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -27,7 +27,8 @@ S = TypeVar("S", bound=Struct)
 # Then the cases of a switch do not count: what LLVM is slow on is a long stretch.
 _LONG_FOR_COLD, _LONG_FOR_HOT = 500, 60_000
 _DRAFTED_FROM = 1500  # lines, which take 0.03 s to compile with register allocation, and a quarter of that without
-_PATIENCE_PER_LINE = 6e-6  # seconds of running, a third of the time that the line then takes to compile
+_PATIENCE_PER_LINE = 6e-6  # seconds of one job's running, a third of the time that the line then takes to compile
+_EARLIER_JOBS = 0.125  # how much their time counts: many brief jobs do not promise a long one
 _WEIGHTS = '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}'
 
 
@@ -69,7 +70,7 @@ class NativeModule:
         self._pending: list[_Written] = []
         self._code: list[Any] = []
         self._drafts: list[tuple[Assembly, list[_Written]]] = []  # compiled quickly, until the runs prove long
-        self._drafting, self._patience, self._running_since = True, 0.0, monotonic()
+        self._drafting, self._patience, self._running_since = True, 0.0, process_time()
 
     def structs(self, struct: type[S], count: int) -> Sequence[S]:
         self.parts.append((struct * count)())
@@ -134,7 +135,7 @@ class NativeModule:
             if is_draft:
                 self._drafts.append((assembly, functions))
                 self._patience += lines * _PATIENCE_PER_LINE
-        self._running_since = monotonic()
+        self._running_since = process_time()
 
     def _link(self, assembly: Assembly, functions: Sequence[_Written], level: int) -> None:
         self._code.append(engine := assembly.compiled(level))
@@ -151,12 +152,12 @@ class NativeModule:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        self._running_since = monotonic()
+        self._running_since = process_time()
         self.optimise_if_due()
         yield
-        self._patience -= monotonic() - self._running_since
+        self._patience -= _EARLIER_JOBS * (process_time() - self._running_since)
 
     def optimise_if_due(self) -> None:
         """To be called now and then while `running`."""
-        if self._drafts and monotonic() - self._running_since > self._patience:
+        if self._drafts and process_time() - self._running_since > self._patience:
             self.optimise()

@@ -324,7 +324,7 @@ def substitution(values: Mapping[str, Expr]) -> Rewriter:
 
 
 def substitute(root: Expr, values: Mapping[str, Expr]) -> Expr:
-    return root if root.symbols.isdisjoint(values) else substitution(values)(root)
+    return root if values.keys().isdisjoint(root.symbols) else substitution(values)(root)
 
 
 def replace_parts(root: Expr, parts: Mapping[Expr, Expr]) -> Expr:

@@ -94,7 +94,7 @@ class _Analysis:
         depths = dict.fromkeys(scales, 1.0) | dict.fromkeys([*self.feeding.regrowing(), *unsized], 0.0)
         typical = self.sizes.values | {name: scale.typical for name, scale in scales.items()}
         full, empty = Magnitudes(typical, self.moving), Magnitudes(typical | dict.fromkeys(scales, 0.0), self.moving)
-        for x in walk(*formulas, leaf=lambda x: x.symbols.isdisjoint(depths)):
+        for x in walk(*formulas, leaf=lambda x: depths.keys().isdisjoint(x.symbols)):
             if (part := _sensitive_part(x)) is not None:
                 share = _WELL_ABOVE_TOLERANCE * abs(empty(part)) / max(abs(full(part)), abs(empty(part)), 1e-300)
                 for name in part.symbols & depths.keys():

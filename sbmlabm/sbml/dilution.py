@@ -2,7 +2,8 @@
 
 import math
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -98,23 +99,25 @@ class DilutionTerms:
         return min(found, key=lambda term: len(term.relies_on), default=None)
 
 
-def losses(equations: Equations, name: str) -> list[Expr]:
+def losses_in(equations: Equations) -> Callable[[str], list[Expr]]:
     """What each part of a rate rule, or of a reaction that changes nothing else, does to a stored variable."""
-    rates = [x.changes[name] * x.rate for x in equations.reactions.values() if list(x.changes) == [name]]
-    rates += [equations.rate_rules[name]] if name in equations.rate_rules else []
-    return [rate - replace_parts(rate, {part: ZERO}) for rate in rates for part in list(walk(rate))[-_MOST_NODES:]]
+    rates = defaultdict(list)
+    for reaction in (x for x in equations.reactions.values() if len(x.changes) == 1):
+        ((name, change),) = reaction.changes.items()
+        rates[name].append(change * reaction.rate)
+    for name, rule in equations.rate_rules.items():
+        rates[name].append(rule)
+    return lambda name: [x - replace_parts(x, {y: ZERO}) for x in rates[name] for y in list(walk(x))[-_MOST_NODES:]]
 
 
 def common_loss(equations: Equations, names: Sequence[str]) -> Expr | None:
     """A relative rate at which all of these variables are lost, as dilution would have it. Few may agree by chance."""
     if len(names) < _FEWEST_ALIKE:
         return None
-    at = _points({})[0]
-    rates = {
-        x: at(x).value for x in (-loss / sym(names[0]) for loss in losses(equations, names[0])) if at(x).op == "num"
-    }
+    at, losses = _points({})[0], losses_in(equations)
+    rates = {x: at(x).value for x in (-loss / sym(names[0]) for loss in losses(names[0])) if at(x).op == "num"}
     for name in names[1:]:
-        own = [x.value for loss in losses(equations, name) if (x := at(-loss / sym(name))).op == "num"]
+        own = [x.value for loss in losses(name) if (x := at(-loss / sym(name))).op == "num"]
         rates = {x: rate for x, rate in rates.items() if rate > 0 and any(math.isclose(rate, y) for y in own)}
         if not rates:
             return None

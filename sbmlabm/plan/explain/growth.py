@@ -9,7 +9,7 @@ from sbmlabm.plan.explain.wording import listed
 from sbmlabm.plan.model import Plan
 from sbmlabm.plan.types import AgentType
 from sbmlabm.sbml.antimony_code import words
-from sbmlabm.sbml.dilution import cancels, common_loss, losses
+from sbmlabm.sbml.dilution import cancels, common_loss, losses_in
 from sbmlabm.sbml.growing import REPLENISHING
 
 
@@ -61,10 +61,11 @@ def diluted(plan: Plan, agent_type: AgentType, names: Sequence[str]) -> list[str
         return species
     start, rates = first_states(plan, agent_type)[0], growth_rates(plan, agent_type).values()
     constants = {x: value for x in agent_type.constants if (value := at_start(plan, sym(x), start)) == value}
+    losses = losses_in(equations)
     return [
         name
         for name in names
-        if any(cancels(rate * sym(name), loss, constants) for rate in rates for loss in losses(equations, name))
+        if any(cancels(rate * sym(name), loss, constants) for rate in rates for loss in losses(name))
     ]
 
 

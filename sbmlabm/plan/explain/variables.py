@@ -70,6 +70,7 @@ def variable_table(plan: Plan, agent_type: AgentType) -> str:
         columns += [
             [f"{plan.rules[rule.cause].name}: {', '.join(members)}", *cells] for cells, members in alike.items()
         ]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    widths = [max(map(len, column)) for column in columns]
+    padded = [[cell.ljust(width) for cell in column] for column, width in zip(columns, widths, strict=True)]
     rows = ("  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True))
     return "\n".join([f"Variables of {agent_type.name}", *rows])
