@@ -1,5 +1,6 @@
-"""Reaction networks of several kinds and sizes, as Antimony and, where they are mass action, as lists for rebop."""
+"""Reaction networks of several kinds and sizes, as Antimony or SBML, and as lists for rebop."""
 
+import itertools
 import random
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -19,6 +20,29 @@ class Network(NamedTuple):
             factors = [f"({species} - {n})" if n else species for species, n in zip(left, taken, strict=True)]
             lines.append(f"{' + '.join(left)} => {' + '.join(right)}; {' * '.join([str(constant), *factors])}")
         return "\n".join(lines + [f"{species} = {value}" for species, value in self.initial.items()])
+
+    def sbml(self) -> str:
+        """The same, without the wait for Antimony."""
+
+        def listed(kind: str, names: list[str]) -> str:
+            references = "".join(f'<speciesReference species="{name}"/>' for name in names)
+            return f"<listOf{kind}>{references}</listOf{kind}>" * bool(names)
+
+        species = "".join(
+            f'<species id="{name}" compartment="cell" initialAmount="{value}" hasOnlySubstanceUnits="true"/>'
+            for name, value in self.initial.items()
+        )
+        reactions = "".join(
+            f'<reaction id="J{index}" reversible="false">{listed("Reactants", left)}{listed("Products", right)}'
+            f'<kineticLaw><math xmlns="http://www.w3.org/1998/Math/MathML"><apply><times/><cn>{constant:.12f}</cn>'
+            f"{''.join(f'<ci>{name}</ci>' for name in left)}</apply></math></kineticLaw></reaction>"
+            for index, (left, right, constant) in enumerate(self.reactions)
+        )
+        return (
+            '<sbml xmlns="http://www.sbml.org/sbml/level2/version4" level="2" version="4"><model>'
+            '<listOfCompartments><compartment id="cell" size="1"/></listOfCompartments>'
+            f"<listOfSpecies>{species}</listOfSpecies><listOfReactions>{reactions}</listOfReactions></model></sbml>"
+        )
 
 
 def network(lines: Iterable[str], **initial: float) -> Network:
@@ -71,6 +95,11 @@ def lattice(side: int, hop: float = 1) -> Network:
     return network(lines, **{f"U{i}_{j}": 10 for i in range(side) for j in range(side)})
 
 
+def ring(species: int) -> Network:
+    lines = [f"X{i} > X{(i + 1) % species} > {1 + i % 7 / 4}" for i in range(species)]
+    return network(lines, **{f"X{i}": 10 for i in range(species)})
+
+
 def tangle(species: int) -> Network:
     """Sparse random conversions and exchanges, with constants over three decades."""
     rng, names = random.Random(species), [f"X{i}" for i in range(species)]
@@ -80,6 +109,17 @@ def tangle(species: int) -> Network:
         slow, fast = round(10 ** rng.uniform(-4, -1), 5), round(10 ** rng.uniform(-1, 1), 3)
         lines += [f"{name} {a} > {b} {c} > {slow}", f"{name} > {names[i - 1]} > {fast}"]
     return network(lines, **dict.fromkeys(names, 20))
+
+
+def receptor(sites: int) -> Network:
+    """As rules generate it: each site is bare, phosphorylated or bound to its adaptor, whatever the others are."""
+    lines = []
+    for states in itertools.product("upb", repeat=sites):
+        for i in (i for i, state in enumerate(states) if state == "u"):
+            bare, active, bound = (f"R{''.join(states[:i])}{x}{''.join(states[i + 1 :])}" for x in "upb")
+            lines += [f"{bare} K > {active} K > 0.01", f"{active} > {bare} > 1"]
+            lines += [f"{active} A{i} > {bound} > 0.005", f"{bound} > {active} A{i} > 0.5"]
+    return network(lines, K=50, **{f"R{'u' * sites}": 1000}, **{f"A{i}": 500 for i in range(sites)})
 
 
 def brusselator() -> Network:
