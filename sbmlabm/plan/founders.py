@@ -42,7 +42,7 @@ class Founders:
             ]
             age = TIME - self.values[BORN]
             self.checks.append(Check(age >= 0, age, lambda age: f"The age is negative ({age:g})."))
-            self.checks += self.type.as_counts(self.values, self.values, f"{self.type.name}.", _ADVICE)
+            self.checks += self.type.checked(self.values, self.values, f"{self.type.name}.", _ADVICE)
             for check in self.checks:
                 if check.holds is ZERO and check.value.op == "num":
                     raise ModelError(check.message(check.value.value))

@@ -57,13 +57,15 @@ class Interaction:
         self.has_functions = bool(functions)
         self.asked_for = {name for function in functions for name in inspect.signature(function).parameters}
         for names in (scope.used, scope.read_while_running):
-            names.update(scope.spec.parameters if "parameters" in self.asked_for else self.asked_for)
+            names.update(self.asked_for, scope.spec.parameters if "parameters" in self.asked_for else ())
         self.formulas_asked_for = self._formulas_in_defaults()
         self.kernel = self._kernel()
         self.draws = self.kernel.finish()
         self.checks: list[Check] = self.kernel.checks
         self.values: list[State] = [member.changes() for member in self.members]
         self.entries = self._entries()
+        with self.blame("do"):
+            self.kernel.refuse_bare_ids()
 
     @property
     def weight(self) -> Expr:

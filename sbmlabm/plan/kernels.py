@@ -131,6 +131,7 @@ class Kernel(InputNames):
         super().__init__(members)
         self.scope, self.inputs = scope, [member for member in members if not member.born]
         self.locals: dict[str, Expr] = {}
+        self._unread: set[str] = set()  # of the locals
         self.checks: list[Check] = []
         self.splits: list[Split] = []
         self._computed: list[Expr] = []
@@ -163,6 +164,7 @@ class Kernel(InputNames):
 
     def read(self, name: str) -> Expr | None:
         local = self.locals.get(name.replace(BEFORE, ""))
+        self._unread.discard(name.replace(BEFORE, ""))
         if local is None and not name.startswith(BEFORE):
             self._refuse_unsolved(*name.partition(".")[::2])
         return super().read(name) if local is None else local
@@ -222,6 +224,17 @@ class Kernel(InputNames):
             raise ModelError(f"{owner!r} cannot be assigned. Keep what changes in a trait of some agent.")
         else:
             self.locals[owner] = self.value(statement.value)
+            self._unread.add(owner)
+
+    def refuse_bare_ids(self) -> None:
+        """To be called once the records have read the locals."""
+        for name in sorted(self._unread):
+            for member in self.members.values():
+                if member.fate is not Fate.REMOVED and name in member.type.readings:
+                    raise ModelError(
+                        f"`{name} = ...` makes a local name that nothing reads, so it has no effect. "
+                        f"Say whose value it is, as in `{member.name}.{name}`."
+                    )
 
     def assign(self, member: Member, name: str, value: Expr) -> None:
         if member.fate is Fate.REMOVED:
@@ -319,7 +332,7 @@ class Kernel(InputNames):
         """Completes the outputs. Gives the draws in the order in which they are made, whatever else is asked for."""
         for member in self.members.values():
             state, changes = self.state_of(member), member.changes()
-            self.checks += member.type.as_counts(state, changes, f"{member.name}.")
+            self.checks += member.type.checked(state, changes, f"{member.name}.")
             self._computed += changes.values()
             if changes and member.fate is Fate.KEPT:
                 member.fate = Fate.WRITTEN

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import NAN, Expr, Rewriter, substitute, substitution, sym, symbols_of
 from sbmlabm.plan.aggregates import Aggregates, resolve_terms, terms_over
 from sbmlabm.plan.channels import Channel
@@ -17,7 +16,7 @@ from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.invariants import Invariants
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.offspring import Bearing
-from sbmlabm.plan.overrides import refuse_shadowed
+from sbmlabm.plan.overrides import refuse_hidden, refuse_shadowed, refuse_unused
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.processes import Processes, processes_of
 from sbmlabm.plan.records import entries, final_entries
@@ -129,7 +128,9 @@ class Plan:
             self.sample.hand_on_conditions(self.type_plans)
         self._drop_unread_bookkeeping()
         given = handover.changed if handover else list(varied)
-        self._refuse_unused_parameters(given)
+        refuse_unused(given, self.scope, self.types)
+        for agent_type in self.types.values():
+            refuse_hidden(agent_type, self.rules)
         refuse_shadowed(given, self.scope, self.types, self.founders, self.rules, self.shared)
 
     def _stop_when(self) -> Expr | None:
@@ -267,16 +268,3 @@ class Plan:
         recorded = (type_plan.states, type_plan.totals, type_plan.final or {}, type_plan.trajectories)
         changes = (*recorded, *motion.noise, *(jump.changes for jump in motion.jumps))
         return set(symbols_of(x for formulas in changes for x in formulas.values()))
-
-    def _refuse_unused_parameters(self, varied: Sequence[str]) -> None:
-        """A top-level parameter reaches a model only through `set`, which is easy to forget."""
-        for name in self.spec.parameters:
-            owner = next(
-                (agent_type.name for agent_type in self.types.values() if name in agent_type.equations.readings), None
-            )
-            if name not in self.scope.used and (name in varied or owner):
-                advice = (
-                    f" For the model's own, write `set: {{{name}: {name}}}` under {owner}, or use '{owner}.{name}'."
-                )
-                with self.spec.blame("parameters", name):
-                    raise ModelError(f"Nothing uses the parameter {name!r}, so it has no effect.{advice * bool(owner)}")

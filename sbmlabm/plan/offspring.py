@@ -121,10 +121,10 @@ def _dealt(litter: Litter, split: Split, state: State) -> State:
     part, draws = split(state, 1 / apply("max", litter.size, 1))[0], {}
     waiting = litter.carry("waiting", litter.size)
     litter.then[waiting.value] = waiting - 1
-    for name in (name for name, treatment in split.treatments.items() if treatment == "shared binomially"):
-        left = litter.carry(f"left {name}", state[name])
-        draws[part[name]] = draw("binomial", left, 1 / waiting)
-        litter.then[left.value] = left - draws[part[name]]
+    for name, (molecules, drawn) in split.dealt.items():
+        left = litter.carry(f"left {name}", molecules)
+        draws[drawn] = draw("binomial", left, 1 / waiting)
+        litter.then[left.value] = left - draws[drawn]
     return {name: replace_parts(value, draws) for name, value in part.items()}
 
 

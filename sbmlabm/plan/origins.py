@@ -98,6 +98,7 @@ class Split:
             raise ModelError("An age or a generation cannot be divided. To give a newborn an age, write `age=...`.")
         self.scaled = [name for name in shared_in_proportion(agent_type, self.divide) if name not in self.keep]
         self.treatments: dict[str, str] = dict.fromkeys(self.scaled, "shared in proportion")
+        self.dealt: dict[str, tuple[Expr, Expr]] = {}  # by species, its whole molecules and the first part's of them
 
     def __call__(self, state: State, share: Expr) -> tuple[State, State]:
         agent_type, shares = self.type, (apply("max", share, 0), apply("max", 1 - share, 0))
@@ -112,8 +113,7 @@ class Split:
         for name in sizes_first(agent_type, filter(agent_type.is_species, agent_type.own)):
             treatment = self.treatments[name] = self._treatment(name, state, parts[0])
             if treatment == "shared binomially":
-                parts[0][name] = draw("binomial", state[name], shares[0])
-                parts[1][name] = state[name] - parts[0][name]
+                self._deal(name, state, parts, shares)
                 continue
             for part, portion in zip(parts, shares, strict=True):
                 spelling = name + _COPIED_AS.get(treatment, ".amount")
@@ -124,9 +124,23 @@ class Split:
             agent_type.follow(part, state, derived)
         return parts
 
+    def _deal(self, name: str, state: State, parts: tuple[State, State], shares: tuple[Expr, Expr]) -> None:
+        """A count of `langevin` is a real number, whose fraction is shared in proportion."""
+        agent_type, is_whole = self.type, name in self.type.discrete
+        count = state[name] if is_whole else apply("max", agent_type.read(state, f"{name}.amount") * agent_type.size, 0)
+        whole = count if is_whole else apply("floor", count)
+        first = draw("binomial", whole, shares[0])
+        self.dealt[name] = whole, first
+        for part, molecules, portion in zip(parts, (first, whole - first), shares, strict=True):
+            if is_whole:
+                part[name] = molecules
+            else:
+                own = apply("max", molecules + portion * (count - whole), 0)
+                agent_type.assign(part, f"{name}.amount", own / agent_type.size)
+
     def _treatment(self, name: str, state: State, part: State) -> str:
         agent_type, species = self.type, self.type.equations.variables[name]
-        shared = "shared binomially" if name in agent_type.discrete else "shared in proportion"
+        shared = "shared binomially" if name in agent_type.molecular else "shared in proportion"
         if name in self.divide:
             return shared
         if name in self.keep:

@@ -1,4 +1,4 @@
-"""Refuses a swept or overridden value that something else would replace in every agent."""
+"""Refuses a value that the user gives and that would reach nothing."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -38,6 +38,38 @@ def refuse_shadowed(
         if PARAMETER + name not in reached:
             with scope.spec.blame("sweep" if name in scope.spec.sweep else "parameters", name):
                 raise ModelError(f"A value for {name!r} would have no effect: {_cause(name, types, starts)}")
+
+
+def refuse_unused(varied: Collection[str], scope: Scope, types: Mapping[str, AgentType]) -> None:
+    """A top-level name reaches a model only through `set` or `inputs`, which is easy to forget."""
+    spec = scope.spec
+    for name in (name for name in (*spec.parameters, *spec.curves) if name not in scope.used):
+        owner = next((x.name for x in types.values() if name in x.equations.readings), None)
+        if name in spec.curves and owner:
+            advice = f"For the model's own to follow it, write `inputs: {{{name}: {name}(time)}}` under {owner}."
+            with spec.blame("curves", name):
+                raise ModelError(f"Nothing uses the curve {name!r}, so it has no effect. {advice}")
+        if name in varied or owner:
+            advice = f" For the model's own, write `set: {{{name}: {name}}}` under {owner}, or use '{owner}.{name}'."
+            with spec.blame("parameters", name):
+                raise ModelError(f"Nothing uses the parameter {name!r}, so it has no effect.{advice * bool(owner)}")
+
+
+def refuse_hidden(agent_type: AgentType, rules: Sequence[Interaction]) -> None:
+    """Published models often have a global parameter that a local one hides in the only law that would read it."""
+    equations = agent_type.equations
+    given = {*map(agent_type.variable, agent_type.starts), *agent_type.inputs} & equations.variables.keys()
+    hiding = {x.partition(".")[2]: x for x in equations.variables if x.partition(".")[2] in given}
+    if not hiding or any(rule.has_functions for rule in rules):
+        return
+    read = read_later(equations) | agent_type.mentioned | symbols_of(equations.initial_assignments.values())
+    for name, local in hiding.items():
+        if name not in read and local not in given:
+            with agent_type.blame():
+                raise ModelError(
+                    f"A value for {name!r} would have no effect, since the law of {local.partition('.')[0]} reads its "
+                    f"own parameter of that name. Give the value to {local!r}."
+                )
 
 
 def _starts(

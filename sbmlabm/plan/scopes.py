@@ -52,7 +52,7 @@ class NoNames:
 
 
 class Scope:
-    """The names of a whole model. It notes which parameters are used."""
+    """The names of a whole model. It notes which parameters and curves are used."""
 
     def __init__(self, spec: ModelSpec) -> None:
         self.spec = spec
@@ -113,6 +113,7 @@ class Scope:
             if x.op == "sym":
                 return self._name(x.value, names, timed)
             if x.op == "call":
+                self.used.add(x.value)
                 return called(x, self.curves)
             if x.op == "aggregate" and not x.value.where:
                 return self.aggregate(x.value)

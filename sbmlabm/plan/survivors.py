@@ -98,7 +98,7 @@ class Survivors(Founders):
             self.values = self._restored()
             self.values |= {seen_by(rule.name): self._seen(rule) for rule in rules if self._watches(rule)}
             self._apply_changes()
-            self.checks += agent_type.as_counts(self.values, self.values, f"{agent_type.name}.")
+            self.checks += agent_type.checked(self.values, self.values, f"{agent_type.name}.")
 
     def _usual(self) -> State:
         """A fresh agent of the source. What its tables do not hold had this value in all agents."""

@@ -3,7 +3,7 @@
 Discrete species are stored as molecule counts; all else as the equations store it.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
@@ -175,7 +175,9 @@ class AgentType:
         for process in self.spec.noise:
             for name in process:
                 with self.blame("noise"):
-                    noisy.add(assignable(self.equations, name)[0])
+                    noisy.add(variable := assignable(self.equations, name)[0])
+                    if variable in self.inputs:
+                        raise ModelError(f"{name!r} follows its expression in `inputs`, so it cannot have noise.")
         return noisy
 
     def _changed_by(self, jumps: bool) -> set[str]:
@@ -197,6 +199,13 @@ class AgentType:
             variables = self.own.items()
             jumping |= {name for name, v in variables if v.kind == "species" and not (v.constant or v.boundary)}
         return frozenset(jumping - self._changed_by(jumps=False) - self._ruled())
+
+    @cached_property
+    def molecular(self) -> frozenset[str]:
+        """The species that have the noise of single molecules, and so get it from a division too."""
+        reactions = [x for name, x in self.equations.reactions.items() if self.modes[name] == "langevin"]
+        changed = {name for reaction in reactions for name, change in reaction.changes.items() if change is not ZERO}
+        return self.discrete | (changed - self._ruled())
 
     def _changing_variables(self) -> frozenset[str]:
         by_events = {name for event in self.equations.events.values() for name in event.updates}
@@ -225,10 +234,11 @@ class AgentType:
         return given
 
     def resolve_set(self, texts: Mapping[str, str], *path: str | int) -> dict[str, Expr]:
-        given = {}
+        given, spellings = {}, dict[str, str]()
         for name, text in texts.items():
             with self.scope.spec.blame(*path, name):
-                self.variable(name)
+                if (first := spellings.setdefault(self.variable(name), name)) != name:
+                    raise ModelError(f"{first!r} and {name!r} set the same value, so one would have no effect.")
                 given[name] = self._starting_value(text)
         return given
 
@@ -381,10 +391,10 @@ class AgentType:
                     state[other] = state[other] * state[variable] / stored
         state[variable] = stored
 
-    def as_counts(self, state: State, variables: Iterable[str], label: str, advice: str = "") -> list[Check]:
-        """Makes sure that counts and logical levels are whole, and takes rounding errors out of counts."""
+    def checked(self, state: State, variables: Collection[str], label: str, advice: str = "") -> list[Check]:
+        """Makes sure that these values are possible ones, and takes rounding errors out of counts."""
         levels = {name: x.highest_level for name, x in self.own.items() if x.highest_level is not None}
-        checks = []
+        checks = list(self._volume_checks(state, variables, label))
         for name in sorted(self.discrete.union(levels).intersection(variables)):
             count = state[name]
             nearest, whole = nearest_whole(count)
@@ -398,6 +408,21 @@ class AgentType:
             if name in self.discrete:
                 state[name] = nearest
         return checks
+
+    def _volume_checks(self, state: State, variables: Collection[str], label: str) -> Iterator[Check]:
+        for name in filter(self.own.__contains__, variables):
+            if self.spec.growth and name == self.spec.growth.name:
+                yield Check(state[name] > 0, state[name], _NotAVolume(label + name))
+            elif self.own[name].kind == "compartment":
+                yield Check(where(state[name] < 0, 0, 1), state[name], _NotAVolume(label + name))
+
+
+@dataclass(frozen=True)
+class _NotAVolume:
+    name: str
+
+    def __call__(self, size: float) -> str:
+        return f"{self.name} would be {size:g}, and a size has to be above 0."
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,11 @@ def _syntax_error(message: str, text: str, skipped: int) -> ModelError:
     message = " ".join(message.split())
     _, invalid, faults = message.partition("Error message(s) from libSBML: ")
     if invalid:  # the line that comes with these is only where the model ends
+        if unknown := re.search(r"uses '(\w+)' which is not a function definition", faults):
+            return ModelError(
+                f"Antimony: There is no function {_restored(unknown[1])!r}. "
+                "A curve or an aggregate reaches a model through `inputs`."
+            )
         first = re.split(r"The interpretation the Hierarchical", faults)[0]
         return ModelError(f"Antimony: The model is not valid SBML. {_REFERENCE.sub('', first).strip()}")
     found = re.match(r"Error in model string, line (\d+): (.*)", message)

@@ -106,6 +106,37 @@ def test_split_gives_molecules_out_binomially(engine):
     assert_law(rows["a.w + b.w"], stats.triang(0.5, scale=2))
 
 
+@pytest.mark.parametrize("litter", [False, True])
+def test_langevin_counts_are_given_out_binomially_too(compiled, litter):
+    text = "compartment c = 2; species X in c = 2.0125; c' = 0; X => ; k * X; k = 0"
+    division = {"rule": DIVISION, "at": [1], "do": "a, b = split(m, 0.25)"}
+    if litter:
+        division = {"rule": "A(m) -> A(a)", "at": [1], "do": "a = split(m)", "offspring": {"a": 4}}
+    kind, size = {"antimony": text, "mode": "langevin", "system_size": 10}, compiled.size(5000)
+    cells = compiled.run({"A": kind}, {"it": division}, {"A": size}).final["A"].sort_values("agent")
+    counts = (10 * cells["X"] * cells["c"]).to_numpy().reshape(size, -1)
+    assert np.allclose(counts.sum(axis=1), 40.25)
+    assert_law(np.round(counts[:, 2 * litter] - 0.25 / 4), stats.binom(40, 0.25))
+
+
+@pytest.mark.parametrize(
+    ("keys", "do", "words"),
+    [
+        ({}, "k = 5", "local name that nothing reads.*`A.k`"),
+        ({}, "A.c -= 3", "A.c would be -2, and a size"),
+        ({"set": {"c": "uniform(-2, -1)"}}, None, "A.c would be -1"),
+        ({"growth": {"rate": 1, "dilution": "added"}, "set": {"size": 0}}, None, "A.size would be 0"),
+        ({"growth": {"rate": 0, "dilution": "added"}}, "A.size -= 2", "A.size would be -1"),
+        ({"set": {"X": 1, "X.amount": 2}}, None, "set the same value"),
+        ({"inputs": {"k": "time"}, "noise": {"k": 1}}, None, "cannot have noise"),
+    ],
+)
+def test_values_that_cannot_be_meant_are_refused(compiled, keys, do, words):
+    kind = {"antimony": "compartment c = 1; species X in c = 1; X => ; k * X; k = 1", **keys}
+    with pytest.raises(sbmlabm.Error, match=words):
+        compiled.run({"A": kind}, do and {"it": {"rule": "A -> A", "at": [1], "do": do}})
+
+
 def test_budding_keeps_the_mothers_age_and_identity(engine):
     expected = {"m.V": 1.5, "b.V": 0.5, "m.M + b.M": 40, "m.age": 1, "b.age": 0, "m.generation": 0, "b.generation": 1}
     check_values(engine, "m, b = split(m, 0.75)", expected | {"before(m.V)": 2}, rule="A(m) -> m + A(b)")

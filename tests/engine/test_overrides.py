@@ -2,10 +2,12 @@
 
 from math import exp
 
+import libsbml
 import pandas as pd
 import pytest
 
 import sbmlabm
+from sbmlabm.sbml import read_equations
 
 CELL = {"antimony": "x' = v; x = 0; v = 2 * a; a = 1; unused = 0; species S = 0"}
 CHANGE = {"rule": "Old -> Cell", "at": [0]}
@@ -56,3 +58,21 @@ def test_a_value_that_the_model_lacks_can_be_given(engine):
     cell = {"antimony": "species X; X => ; k * v * X; v = 2 * a", "set": {"k": 1, "X": 3}}
     result = engine.run({"Cell": cell}, sweep={"Cell.a": [0.5, 1]})
     assert result.final["Cell"]["X"].tolist() == pytest.approx([3 * exp(-1), 3 * exp(-2)], 1e-5)
+
+
+@pytest.mark.parametrize("keys", [{"set": {"k": 3}}, {"vary": {"k": 3}}, {"inputs": {"k": "time"}}, {}])
+def test_a_parameter_that_a_local_one_hides_is_refused(compiled, keys):
+    document = libsbml.readSBMLFromString(read_equations(antimony="make: => X; k; X = 0; k = 1").sbml)
+    local = document.getModel().getReaction("make").getKineticLaw().createLocalParameter()
+    local.setId("k")
+    local.setValue(2)
+    with pytest.raises(sbmlabm.ModelError, match=r"no effect.*'make\.k'"):
+        compiled.run({"A": {"model": document, **keys}}, sweep={} if keys else {"A.k": [3]})
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("x' = dose; dose = 0", "inputs: {dose: dose"), ("x' = dose(time)", "`inputs`")]
+)
+def test_a_curve_reaches_a_model_only_as_an_input(text, words):
+    with pytest.raises(sbmlabm.ModelError, match=words):
+        sbmlabm.Model(agents={"A": {"antimony": f"{text}; x = 0"}}, curves={"dose": {"points": [[0, 1]]}}).check()
