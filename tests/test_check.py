@@ -195,6 +195,9 @@ NOTED = {
         ((DOSED, {"rule": "-> Cell", "at": [0.7]}), (DOSED, {"rule": "-> Cell", "at": [0.2]})),
         ((DOSED, division("a = new(); b = new()")), (DOSED, division("a.drug = m.drug; b = copy(m)"))),
     ],
+    "is true from the start": [
+        tuple((f"x = 0; next = 0; at time >= next{key}: x = x + 1, next = next + 1",) for key in ("", ", t0=false"))
+    ],
     "grows as N^2": [
         tuple(
             (SIZED, meeting(rate, "Cell(p) + Cell(q) -> p"), ARRIVAL) for rate in ("exp(-(p.s - q.s)^2)", "p.s * q.s")

@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,6 +79,8 @@ def run(
 ) -> None:
     """Run a model and store the result."""
     parameters, (table, swept) = _parameters(settings), _table_and_lists(sweep or [])
+    if both := sorted(parameters.keys() & swept.keys()):
+        raise Error(f"--set and --sweep both give {both[0]!r}. Leave one out.")
     start, model = monotonic(), sbmlabm.load(path)
     own = model.spec.sweep if continue_from is None or model.spec.run.continue_from else {}
     result = model.simulate(
@@ -176,6 +179,8 @@ def _lists(option: str, settings: list[str] | None) -> dict[str, list[float]]:
         name, _, text = (part.strip() for part in setting.partition("="))
         if name in lists:
             raise Error(f"{option} gives {name!r} twice.")
+        if re.search(r",0[0-9]", text):
+            raise Error(f"In {option} {setting}, commas separate the values. Write numbers such as 1000 and 0.05.")
         try:
             lists[name] = [float(value) for value in text.split(",")]
         except ValueError:

@@ -196,6 +196,11 @@ class _Builder:
         distribution, x = _bind("hazard", call, ["distribution", "x"])
         match distribution:
             case ast.Call(ast.Name(name)) if name in WITH_HAZARD:
+                if len(distribution.args) == len(parameter_names(name)) + 2:
+                    raise ModelError(
+                        "A hazard takes no bounds. For a least value, multiply it by a comparison such as "
+                        "`(cell.age >= low)`. To have both bounds, draw a trait and compare with that in `when`."
+                    )
                 parameters = self._parameters(name, distribution)
                 _variate(name, parameters)
                 return node("hazard", (self.value(x), *parameters), name)

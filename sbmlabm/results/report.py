@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 from ruamel.yaml import YAML
 
+from sbmlabm.errors import Error
 from sbmlabm.results.display import as_html, html_table
 from sbmlabm.results.extras import require
 from sbmlabm.results.lineage.genealogy import genealogy_of, members
@@ -176,6 +177,9 @@ def _origin(result: ResultTables) -> str:
 
 def write_report(result: ResultTables, path: str | PathLike[str]) -> Path:
     """Writes a page of plots that needs no other file and no network."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in ("", ".html", ".htm"):
+        raise Error(f"A report is a web page, so give it a name that ends in .html, not {path.name!r}.")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", IncompleteWarning)  # the page and each plot say so
         sections = [_section(title, plots(result)) for title, plots in _SECTIONS.items() if len(result.runs)]
@@ -188,6 +192,5 @@ def write_report(result: ResultTables, path: str | PathLike[str]) -> Path:
 {as_html(result)}{"".join(sections)}{_origin(result)}
 </body></html>
 """
-    path = Path(path).expanduser()
     path.write_text(page, encoding="utf-8")
     return path

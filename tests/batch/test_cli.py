@@ -45,6 +45,8 @@ def test_run_takes_the_options_of_simulate(colony):
         (["run", COLONY, "--out", "x", "--set", "birth"], "--set rate=0.5"),
         (["run", COLONY, "--out", "x", "--set", "birth=0,5"], "point"),
         (["run", COLONY, "--out", "x", "--set", "birth=1", "--set", "birth=2"], "twice"),
+        (["run", COLONY, "--out", "x", "--set", "birth=1", "--sweep", "birth=2,3"], "both give"),
+        (["run", COLONY, "--out", "x", "--sweep", "birth=100,1,000"], "commas separate"),
         (["run", COLONY, "--out", "x", "--sweep", "brith=1,2"], "'birth'"),
         (["run", COLONY, "--out", "x", "--replicates", 0], "replicates"),
         (["run", COLONY, "--out", "x", "--scheduler", "nonsense://127.0.0.1:1"], "No Dask scheduler"),
@@ -101,6 +103,7 @@ def test_init_writes_a_file_elsewhere_but_never_over_one():
 def test_report(colony):
     colony.simulate(out="result")
     command("report", "result")
+    assert ".html" in command("report", "result", "--out", "result/manifest.json", status=1)
     assert "division" in Path("result/report.html").read_text(encoding="utf-8")
 
 

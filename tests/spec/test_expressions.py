@@ -139,6 +139,7 @@ def test_a_long_sum_is_not_nesting():
         ("gamma(1, cv2=2)", "Name both"),
         ("gamma(mean=1, scale=2)", "`scale` does not belong"),
         ("categorical(0.5, 0.6)", "add up to 1"),
+        ("hazard(normal(1, 1, 0, 2), x)", "no bounds"),
         ("hazard(poisson(1), x)", "weibull"),
         ("hazard(x, gamma(1, 1))", "a distribution and then"),
         ("count(1)", "count(Cell)"),

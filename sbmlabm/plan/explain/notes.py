@@ -7,7 +7,7 @@ from itertools import combinations
 from sbmlabm.expressions.factors import factors
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, substitute
 from sbmlabm.plan.explain.interactions import unfactored_inputs
-from sbmlabm.plan.explain.newborns import missed_events
+from sbmlabm.plan.explain.newborns import events_before_the_start, missed_events
 from sbmlabm.plan.explain.probing import agree, at_start, first_states
 from sbmlabm.plan.explain.wording import listed
 from sbmlabm.plan.fates import Fate
@@ -129,6 +129,7 @@ def general_notes(plan: Plan) -> Iterator[str]:
     yield from _unreachable(plan)
     for type_plan in plan.type_plans.values():
         yield from _idle_mode(type_plan)
+        yield from events_before_the_start(plan, type_plan.type)
         yield from _net_rates(type_plan)
         yield from _counts(plan, type_plan)
     for rule in plan.rules:
