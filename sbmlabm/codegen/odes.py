@@ -52,7 +52,7 @@ def _set_tolerances(code: TypeCode, struct: Ode) -> None:
     put(struct, deepest=vector([x.least * x.depth for x in scales]))
     put(struct, shrinking=not motion.settings.atol_is_stated and any(scale.depth < 1 for scale in scales))
     put(struct, links=module.array([[places[name] for name in link] for link in motion.feeding], int))
-    put(struct, link_count=len(motion.feeding))
+    put(struct, link_count=len(motion.feeding), is_tally=vector([name in motion.tallies for name in motion.solved]))
 
 
 def _lay_out(code: TypeCode, lanes: int) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def _lift_all(run: Run, ode: Ode, accurate: int) -> Lanes:
         start, piece = load(y + i), pieces + i
         # A slope that is 0 / 0 there, as in the Goldman current, is no reason to stop at zero.
         is_driven_below = less(_end_value(start, piece, stride), 0.0) & ~at_most(0.0, load(slopes + i))
-        dips = accurate & _may_dip(start, piece, stride) & ~is_driven_below
+        dips = accurate & _may_dip(start, piece, stride) & ~is_driven_below & less(load(ode.is_tally + i), 1.0)
         if dips:
             share = smaller(share, _lift(dips, start, piece, stride, load(tolerances + i), load(weights + i)))
     if ode.lanes > 1:

@@ -87,6 +87,7 @@ class Ode(Constant):
     shrinking: int  # some of those tolerances shrink with their variables
     links: Ints  # (fed, feeder or NONE)
     link_count: int
+    is_tally: Floats  # of exchange with a medium, which has either sign
 
     @generated
     def derivatives(self, run: Address, cursor: Cursor, times: Floats, y: Floats, slopes: Floats) -> None:
