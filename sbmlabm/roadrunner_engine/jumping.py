@@ -10,10 +10,10 @@ from sbmlabm.codegen.jumps import rate_of_jump, takes_too_many
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rates import bad_rate
 from sbmlabm.dynamics.steppers.roadrunner import REACHED, TARGET, VISITED
-from sbmlabm.expressions.tree import Expr, substitution, sym
+from sbmlabm.expressions.tree import INF, Expr, substitution, sym
 from sbmlabm.native.heap import floats_at
 from sbmlabm.native.workspace import Fault, Run
-from sbmlabm.roadrunner_engine.documents import Document
+from sbmlabm.roadrunner_engine.documents import STOP, Document
 from sbmlabm.roadrunner_engine.entering import Entrance
 from sbmlabm.roadrunner_engine.instances import Gillespie, Instance
 from sbmlabm.roadrunner_engine.jump_documents import JumpDocument
@@ -28,7 +28,7 @@ class Propensities:
     def __init__(self, code: TypeCode, document: Document) -> None:
         motion, self._instance, self._rounding = code.motion, Instance(document), document.rounding_in_rates
         snapped: dict[str, Expr] = {name: motion.without_undershoot(name, sym(name)) for name in motion.solved}
-        self._entrance = Entrance(code, self._instance, substitution(snapped))
+        self._entrance = Entrance(code, self._instance, substitution(snapped | {STOP.value: INF}))
         self._faults = [code.module.fault_code(bad_rate(rate_of_jump(code, jump))) for jump in motion.jumps]
 
     def at(self, run: int, cursor: int, t: float) -> list[float]:
