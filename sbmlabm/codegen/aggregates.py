@@ -114,5 +114,5 @@ def define_aggregates(model: ModelCode) -> None:
         _define_totals(model, model.types[name], own, totals[model.types[name].plan.index])
     _define_feedback(model, conditions)
     _define_conditions(model, conditions)
-    is_used = bool(aggregates.all or aggregates.feedbacks or conditions.changes or module.program.courses.is_used)
+    is_used = bool(aggregates.all or aggregates.feedbacks or conditions.changes or module.program.tissue.is_used)
     put(module.program.aggregation, state=module.state.struct(AggregationState), totals=totals, is_used=is_used)

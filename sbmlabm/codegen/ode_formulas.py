@@ -32,7 +32,7 @@ def _own_function(x: Expr) -> Expr | None:
     return node(_OWN[x.op], x.args) if x.op in _OWN and is_costly(x) and not is_constant else None
 
 
-def _with_own_functions(formulas: list[Expr], in_steps_too: bool) -> list[Expr]:
+def with_own_functions(formulas: list[Expr], in_steps_too: bool) -> list[Expr]:
     """Inside a step, as in `10^k >= 100`, the last bit may matter, and the C library is more often exact."""
     parts = list(walk(*formulas))
     if not any(x.op in _OWN for x in parts):
@@ -51,7 +51,7 @@ class OdeFormulas:
         over = code.reader.over(_TIMES[0], _TIMES[1], code.plan.signs, ranges)
         roughness = Roughness(over, motion.moving, motion.expected_signs)
         bounds = [roughness(motion.drift[name]) for name in motion.solved]
-        self.roughness = _with_own_functions(bounds, True) if any(x is not ZERO for x in bounds) else []
+        self.roughness = with_own_functions(bounds, True) if any(x is not ZERO for x in bounds) else []
         read = symbols_of(self.roughness)
         self._enclosed = [i for i, x in enumerate(ranges.values()) if x.lo.value in read or x.hi.value in read]
         self._ranges = code.module.workspace.floats(2 * len(ranges) * LANES * bool(self._enclosed))
@@ -71,7 +71,7 @@ class OdeFormulas:
         f.write(Pointer("bounds"), 0, self.roughness)
 
     def _lowered(self, formulas: Iterable[Expr]) -> list[Expr]:
-        return _with_own_functions(list(map(self._at_trial, formulas)), False)
+        return with_own_functions(list(map(self._at_trial, formulas)), False)
 
     @cached_property
     def jacobian(self) -> dict[tuple[int, int], Expr]:

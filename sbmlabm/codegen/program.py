@@ -6,12 +6,12 @@ from sbmlabm.codegen.channels import define_channels
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.continuing import define_continuity
 from sbmlabm.codegen.coupling import define_coupling
-from sbmlabm.codegen.courses import define_courses
 from sbmlabm.codegen.features import Features
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rules import define_founders, define_rule
 from sbmlabm.codegen.sampling import define_sample
 from sbmlabm.codegen.space import SpaceCode
+from sbmlabm.codegen.tissue import define_tissue
 from sbmlabm.native.lean import is_lean
 from sbmlabm.native.memory import NEVER
 from sbmlabm.native.program import Founders
@@ -43,7 +43,7 @@ class CompiledModel(ModelCode):
         if space:
             space.finish()
         if plan.surroundings:
-            define_courses(self, plan.surroundings)
+            define_tissue(self, plan.surroundings)
         define_coupling(self)
         entries = [entry for entry in plan.founders if not isinstance(entry, Survivors)]
         founders = module.structs(Founders, len(entries))

@@ -13,6 +13,7 @@ from sbmlabm.native import program
 from sbmlabm.native.memory import NONE, Struct
 from sbmlabm.native.program import Timing
 from sbmlabm.native.space import Where
+from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.effects import Effect, effects_of, reused_rows
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.founders import Founders
@@ -160,6 +161,7 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
     put(struct, repeats=len({member.type for member in rule.inputs}) < len(rule.inputs))
     read = set().union(*rule.variables_read(rule.kernel_formulas()), symbols_of(rule.kernel_formulas()))
     put(struct, reads_signals=bool(model.plan.pools.all) and (rule.has_functions or any(map(is_signal, read))))
+    put(struct, reads_courses=bool(model.plan.surroundings) and (rule.has_functions or SINCE in read))
     written = {member.type.name for member in rule.inputs if member.fate is Fate.WRITTEN or rule.function}
     put(struct, writes_source=any(signal.source in written for signal in model.plan.coupling.followed))
     if rule.recorded and (record.lineage or rule.name in record.events):

@@ -147,12 +147,12 @@ class SpaceCode:
                     f.store({code.view.stored(name): now(self._in_rows(code, x)) for name, x in memories.items()})
 
     def _define_stored(self, code: TypeCode, struct: Residents, stored: Mapping[str, Expr]) -> None:
-        now, known = code.reader.at(), self._surroundings.courses.is_outdated
+        now = code.reader.at()
         values = {code.view.stored(name): now(x) for name, x in stored.items()}
         with self._module.define(struct, "look_around") as f:
             f.store(values)
         with self._module.define(struct, "is_outdated") as f:
-            f.finish(fold("or", [now(known.get(name, apply("ne", sym(name), x))) for name, x in stored.items()], 0))
+            f.finish(fold("or", [now(apply("ne", sym(name), x)) for name, x in stored.items()], 0))
 
     def _define_aggregates(self) -> None:
         totals, types = self._geography.totals, self._model.types

@@ -13,11 +13,11 @@ from typing import Any
 from sbmlabm.native.agent_types import AgentType, Events, Reactions, Stepper, Switches, Trajectories
 from sbmlabm.native.aggregates import Aggregation
 from sbmlabm.native.coupling import Coupled, Coupling
-from sbmlabm.native.courses import Courses
 from sbmlabm.native.delays import Delays
 from sbmlabm.native.memory import is_struct
 from sbmlabm.native.program import Rule, Sample
 from sbmlabm.native.space import Graph, Space
+from sbmlabm.native.tissue import Tissue
 
 FLAG, PREFIX = "is_lean", "lean_"
 ENTRIES = ("run_batch", "follow_families")
@@ -39,7 +39,6 @@ GREATEST: dict[Any, dict[str, int]] = {
     Aggregation: _absent("is_used", "feedback_count"),
     Coupled: _absent("role", "signals", "volumes"),
     Coupling: _absent("signal_count", "pool_count"),
-    Courses: _absent("is_used"),
     Delays: _absent("count", "still"),
     Events: _absent("count", "delayed"),
     Graph: _absent("count"),
@@ -48,6 +47,7 @@ GREATEST: dict[Any, dict[str, int]] = {
     Sample: _absent("size"),
     Space: _absent("has_columns", "has_doubts", "is_listed"),
     Switches: _absent("margin"),
+    Tissue: _absent("is_used"),
     Trajectories: _absent("write"),
 }
 

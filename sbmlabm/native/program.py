@@ -6,10 +6,10 @@ from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.aggregates import Aggregation
 from sbmlabm.native.continuing import Continuity
 from sbmlabm.native.coupling import Coupling
-from sbmlabm.native.courses import Courses
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
 from sbmlabm.native.space import Local, Reading, Space
 from sbmlabm.native.state import Buffer, ChannelState, Cursor, RuleState, Stream
+from sbmlabm.native.tissue import Tissue
 
 Party = Array[Floats]  # the cursors of a rule's members, as generated code takes them
 
@@ -89,6 +89,7 @@ class Rule(Constant):
     recounts: int
     repeats: int  # two inputs have one type
     reads_signals: int
+    reads_courses: int  # in its kernel, which has to see what earlier firings at the same instant have done
     writes_source: int  # of a signal that agents follow
     timing: int
     shuffled: int  # agents that are due together fire in random order, since one may take what the next needs
@@ -209,7 +210,7 @@ class Program(Constant):
     sample: Sample
     coupling: Coupling
     aggregation: Aggregation
-    courses: Courses
+    tissue: Tissue
     weights: InState[Floats]  # the running sums of the channels' bounds
     parameters: InState[Floats]
     parameter_count: int

@@ -129,7 +129,7 @@ class Population(Struct):
     bounds: Tree
     window: float  # what newborns start with
     listed: int  # a listing has tuples of it
-    has_courses: int  # its agents show terms to their sites
+    in_tissue: int
     is_summed: int  # its agents publish terms of aggregates
 
 

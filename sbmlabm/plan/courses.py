@@ -1,86 +1,58 @@
-"""Local sums that move continuously. An agent stores each as a cubic in time, which the scheduler rewrites."""
+"""Local sums that move continuously. An agent stores each as a *course*: a polynomial in time, which it is handed."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from sbmlabm.expressions.margins import gross
 from sbmlabm.expressions.sites import SiteFunction
 from sbmlabm.expressions.tree import TIME, ZERO, Expr, Rewriter, sym
-from sbmlabm.native.courses import POWERS, PRESENT, Use
+from sbmlabm.native.tissue import POWERS
 from sbmlabm.plan.geography import Geography, Total, is_total, moving_names
 from sbmlabm.plan.pools import Pool, Pools
 from sbmlabm.plan.symbols import NOW, SITE, STORED
 from sbmlabm.spec import ModelSpec
 
-COURSE = SiteFunction("course", -math.inf, math.inf)
-_ROUNDING = 1e-14
-SINCE = f"{STORED}since"  # the origin of all the cubics that an agent stores
+HANDED = SiteFunction("course", -math.inf, math.inf)  # a word of what the scheduler is handing an agent
+SINCE = f"{STORED}since"  # the origin of all the courses that an agent stores
 
 
-class Term(NamedTuple):
-    """Something of each agent of a type. It is an expression as written, or has a name and belongs to a pool."""
+class Store(NamedTuple):
+    """A species of a medium at every site, which cells or diffusion move continuously."""
 
-    type: str
-    use: Use
-    what: Expr | str
-    pool: Pool | None = None
+    medium: str
+    species: str
 
 
-class Sum(NamedTuple):
-    term: Term
-    is_near: bool = False
+def coefficients_of(course: int) -> list[str]:
+    """The hidden variables that hold them."""
+    return [f"{STORED}course:{course}:{power}" for power in range(POWERS)]
 
 
-def _taylor(coefficients: list[Expr], power: int) -> Expr:
-    """That coefficient of the polynomial about the present."""
-    value = ZERO
-    for higher in reversed(range(power, len(coefficients))):
-        value = math.comb(higher, power) * coefficients[higher] + (TIME - sym(SINCE)) * value
-    return value
+def names_of(courses: Iterable[int]) -> list[str]:
+    """In the order in which they are handed."""
+    return [SINCE, *(name for course in courses for name in coefficients_of(course))]
 
 
 class Courses:
     def __init__(self, spec: ModelSpec, pools: Pools, geography: Geography) -> None:
         self._spec, self._pools, self._geography = spec, pools, geography
-        self.terms: dict[str, list[Term]] = {name: [] for name in spec.agents}
-        self.sums: list[Sum] = []
-        self.is_outdated: dict[str, Expr] = {SINCE: ZERO}  # by hidden variable
+        self.all: list[Total | Store] = []  # a store's is its inflow
 
-    def place(self, term: Term) -> int:
-        terms = self.terms[term.type]
-        terms += [term] * (term not in terms)
-        return terms.index(term)
+    def stored(self, wanted: Total | Store) -> Expr:
+        self.all += [wanted] * (wanted not in self.all)
+        value = ZERO
+        for name in reversed(coefficients_of(self.all.index(wanted))):
+            value = sym(name) + (TIME - sym(SINCE)) * value
+        return value
 
-    def coefficient(self, wanted: Sum, power: int) -> Expr:
-        """About the present, at an agent's site."""
-        self.place(wanted.term)
-        self.sums += [wanted] * (wanted not in self.sums)
-        return COURSE(self.sums.index(wanted), power, sym(SITE))
-
-    def present(self, wanted: Sum) -> Expr:
-        return self.coefficient(wanted, PRESENT)
-
-    def stored(self, coefficients: list[Expr], derivative: bool = False) -> Expr:
-        """The polynomial, or its slope, in hidden variables that hold these coefficients."""
-        names = [self._geography.name_for(STORED, x) for x in coefficients]
-        self._geography.stored |= {SINCE: TIME} | dict(zip(names, coefficients, strict=True))
-        for power, name in enumerate(names):  # shifting a polynomial to the present changes it only by rounding
-            held = _taylor([sym(x) for x in names], power)
-            self.is_outdated[name] = abs(coefficients[power] - held) > _ROUNDING * gross(held)
-        return _taylor([sym(x) for x in names], int(derivative))
+    def read_in(self, symbols: Iterable[str]) -> list[int]:
+        symbols = set(symbols)
+        return [course for course in range(len(self.all)) if coefficients_of(course)[0] in symbols]
 
     def as_stored(self, x: Expr) -> Expr:
-        """A formula in an agent's bare variables, with hidden ones for local aggregates: a cubic's, if one moves."""
-
-        def store(part: Expr) -> Expr | None:
-            if not self.moves(part):
-                return None
-            total = self._geography.total_in(part)
-            wanted = Sum(Term(total.type or "", Use.FOLLOWED, total.term), total.is_near)
-            return self.stored([self.coefficient(wanted, power) for power in range(POWERS)])
-
-        return self._geography.as_stored(Rewriter(store)(x))
+        """A formula in an agent's bare variables, with hidden ones for local aggregates: a course's, if one moves."""
+        followed = Rewriter(lambda part: self.stored(self._geography.total_in(part)) if self.moves(part) else None)
+        return self._geography.as_stored(followed(x))
 
     def level_of(self, pool: Pool) -> Expr:
         """As a cell sees the medium at its site."""
@@ -100,6 +72,3 @@ class Courses:
             if inner not in readings and (name == "time" or inner == "age"):
                 return True
         return False
-
-    def in_use(self) -> Iterator[str]:
-        return (name for name, terms in self.terms.items() if terms)

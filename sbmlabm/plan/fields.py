@@ -1,19 +1,22 @@
 """Media that have an agent at every site: what cells and diffusion add to their species, and the hops of molecules."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from sbmlabm import spec
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ZERO, Expr, substitution, sym, total
-from sbmlabm.native.courses import POWERS, Use
-from sbmlabm.plan.courses import Courses, Sum, Term
+from sbmlabm.expressions.sites import SiteFunction
+from sbmlabm.expressions.tree import ZERO, Expr, substitution, sym
+from sbmlabm.plan.courses import Courses, Store
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Kernel
-from sbmlabm.plan.pools import Pool, Pools
+from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.processes import Processes
 from sbmlabm.plan.symbols import SITE, of_member
 from sbmlabm.plan.types import AgentType
+
+_WITH_OWED = SiteFunction("amount", -math.inf, math.inf)
 
 
 def hop_rate(medium: AgentType, species: str) -> Expr:
@@ -56,75 +59,48 @@ def hops(types: Mapping[str, AgentType], first_index: int) -> Iterator[Interacti
     return (Hop(index, *pair) for index, pair in enumerate(hopping, first_index))
 
 
-class Field(NamedTuple):
-    pool: Pool
-    hop_rate: Expr
-
-
 class Media:
-    """A medium receives the slope of the course of what its cells have sent, and is credited when that is renewed."""
+    """Each store's inflow is a course. A medium counts what it has received, and a cell what it has sent."""
 
     def __init__(self, pools: Pools, courses: Courses, types: Mapping[str, AgentType]) -> None:
-        self._courses, self._types = courses, types
-        self.fields: list[Field] = []
-        self.supplies: dict[Pool, Expr] = {}
-        self.fluxes: dict[Pool, Expr] = {}
-        self.credits: dict[str, dict[str, Expr]] = {name: {} for name in types}  # the amounts after a renewal
-        self._balanced: dict[str, dict[str, Expr]] = {name: {} for name in types}
-        self.local_rates: dict[Pool, Expr] = {}
-        for pool in pools.all:
-            if senders := pool.is_local and [x.name for x in types.values() if pools.sends(x.scope.spec, x.name, pool)]:
-                self._add_supply(pool, senders)
-            medium = types[pool.medium]
-            if pool.unit == "amount" and pool.species in medium.spec.diffusion.keys() - medium.discrete:
-                self._add_field(pool, medium)
+        self.inflows: dict[Store, Expr] = {}
+        self.fields: dict[Store, Expr] = {}  # with their hop rates
+        self.tallies: dict[str, dict[str, Store]] = {name: {} for name in types}
+        for pool in (pool for pool in pools.all if pool.is_local):
+            store, medium = Store(pool.medium, pool.species), types[pool.medium]
+            senders = [x.name for x in types.values() if pools.sends(x.scope.spec, x.name, pool)]
+            for name in senders:
+                self.tallies[name][pool.name("sent")] = store
+            if pool.species in medium.spec.diffusion.keys() - medium.discrete:
+                self._add_field(store, medium)
+            if (senders or store in self.fields) and store not in self.inflows:
+                self.inflows[store], self.tallies[pool.medium][pool.name("received")] = courses.stored(store), store
 
-    def _add_supply(self, pool: Pool, senders: Sequence[str]) -> None:
-        courses, sent = self._courses, [Sum(Term(name, Use.SENT, "sent", pool)) for name in senders]
-        courses.place(Term(pool.medium, Use.ESTIMATED, "amount", pool))
-        departed = courses.coefficient(Sum(Term(pool.medium, Use.GIVEN, "departed", pool)), 0)
-        coefficients = [total(courses.coefficient(x, power) for x in sent) for power in range(POWERS)]
-        coefficients[0] += departed
-        received, self.supplies[pool] = courses.stored(coefficients), courses.stored(coefficients, derivative=True)
-        truly_sent = total(map(courses.present, sent)) + departed
-        for amounts, owed in ((self.credits, coefficients[0] - received), (self._balanced, truly_sent - received)):
-            amounts[pool.medium][pool.species] = amounts[pool.medium].get(pool.species, sym(pool.species)) + owed
-
-    def _add_field(self, pool: Pool, medium: AgentType) -> None:
+    def _add_field(self, store: Store, medium: AgentType) -> None:
         assert medium.scope.geography
-        self.fields.append(Field(pool, hop_rate(medium, pool.species)))
-        if medium.spec.engine == "roadrunner":
-            with medium.blame("diffusion", pool.species):
-                raise ModelError("roadrunner cannot solve a diffusing field. Give this type `engine: compiled`.")
+        self.fields[store] = hop_rate(medium, store.species)
         if medium.scope.geography.sites.directed:
-            with medium.blame("diffusion", pool.species):
+            with medium.blame("diffusion", store.species):
                 raise ModelError("On a directed network only a discrete species can diffuse. Use `mode: gillespie`.")
-        self._courses.place(Term(pool.medium, Use.ESTIMATED, "local rate", pool))
-        self._courses.place(Term(pool.medium, Use.FORESEEN, "amount", pool))
-        flux = Sum(Term(pool.medium, Use.GIVEN, "flux", pool))
-        self.fluxes[pool] = self._courses.stored(
-            [self._courses.coefficient(flux, power) for power in range(POWERS - 1)]
-        )
 
-    def formulas_of(self, medium: str) -> list[Expr]:
-        """That read what it stores."""
-        inflows = [x for pool, x in [*self.supplies.items(), *self.fluxes.items()] if pool.medium == medium]
-        return [*inflows, *self.credits[medium].values()]
+    def stores_of(self, medium: str) -> dict[str, Store]:
+        """By the name of its tally."""
+        return {name: store for name, store in self.tallies[medium].items() if store.medium == medium}
 
     def add_inflows(self, processes: Mapping[str, Processes]) -> None:
-        for inflows in (self.supplies, self.fluxes):
-            self.local_rates = {x: processes[x.medium].drift.get(x.species, ZERO) for x in self.fluxes}
-            for pool, inflow in inflows.items():
-                drift, on_roadrunner = (
-                    processes[pool.medium].drift,
-                    self._types[pool.medium].spec.engine == "roadrunner",
-                )
-                for name in (pool.species, pool.name("received")) if on_roadrunner else (pool.species,):
-                    drift[name] = drift.get(name, ZERO) + inflow
+        for medium, own in processes.items():
+            for tally, store in self.stores_of(medium).items():
+                own.drift[store.species] = own.drift.get(store.species, ZERO) + self.inflows[store]
+                own.drift[tally] = self.inflows[store]
 
     def balanced(self, agent_type: str, x: Expr) -> Expr:
         """As records show it, so that the amounts in cells and media add up."""
-        return substitution(self._balanced[agent_type])(x) if self._balanced[agent_type] else x
+        amounts = {
+            species: _WITH_OWED(index, sym(SITE), sym(species))
+            for index, (medium, species) in enumerate(self.inflows)
+            if medium == agent_type
+        }
+        return substitution(amounts)(x) if amounts else x
 
 
 def refuse_moving_media(rules: Sequence[Interaction], pools: Pools) -> None:

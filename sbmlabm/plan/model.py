@@ -112,7 +112,7 @@ class Plan:
         }
         set_longest_lags({x.type: (x.motion.delays, x.signs) for x in self.type_plans.values()}, self.rules)
         if self.surroundings:
-            self.surroundings.finish(self.type_plans)
+            self.surroundings.finish(self.type_plans, self.share)
         plans = self.type_plans.values()
         are_coupled = self.pools.all or self.aggregates.feedbacks
         share_sites = self.surroundings is not None and self.surroundings.has_index

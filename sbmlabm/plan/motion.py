@@ -9,6 +9,7 @@ from sbmlabm.expressions.hazards import writing_out
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitute, sym, symbols_of
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.constraints import constraint_events
+from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.delays import Delays
 from sbmlabm.plan.flows import find_flows
 from sbmlabm.plan.leaps import grows_unfollowed, may_leap, may_sprint, rates_are_formulas, refuse_idle_adaptive
@@ -56,6 +57,7 @@ class Motion:
         self._balanced = [name for group in self.balances for name in group.moved]
         self._hold_pasts(processes.pasts)
         self._never_closed = {*self.diffusing, *self.tallies, *self.delays.values, *self._balanced}
+        self._never_closed |= {name for name, rate in self.drift.items() if SINCE in rate.symbols}  # a tissue solves it
         self._timers = self._find_timers() if self.on_roadrunner else []
         self.switches: dict[str, Expr] = {}
         self._hold_steps()

@@ -24,8 +24,7 @@ from sbmlabm.expressions.tree import (
     symbols_of,
     walk,
 )
-from sbmlabm.native.courses import Use
-from sbmlabm.plan.courses import SINCE, Courses, Term
+from sbmlabm.plan.courses import HANDED, Courses, names_of
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.fields import Media
 from sbmlabm.plan.geography import Geography, Total, is_total, moving_names
@@ -35,6 +34,7 @@ from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import AROUND, NOW, SITE, is_parameter, member_and_variable, of_member
+from sbmlabm.plan.tissue import Tissue, moving_input
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
 
@@ -70,10 +70,8 @@ class Residents:
     memories: dict[str, Expr] = field(default_factory=dict)  # the last values of those that change along a path
     stored: dict[str, Expr] = field(default_factory=dict)
     refresh: Interaction | None = None
-
-    @property
-    def follows_courses(self) -> bool:
-        return SINCE in self.stored
+    courses: list[int] = field(default_factory=list)
+    following: Interaction | None = None  # hands an agent its new courses
 
 
 class Surroundings:
@@ -92,7 +90,9 @@ class Surroundings:
         self.residents = {name: Residents() for name in types}
         self._followed_in: dict[Total, Callable[[], Any]] = {}  # with where to put the blame
         for name, agent_type in types.items():
-            for x in (*agent_type.readings.values(), *self.media.formulas_of(name)):
+            inflows = [self.media.inflows[store] for store in self.media.stores_of(name).values()]
+            self.residents[name].courses = courses.read_in(symbols_of([*agent_type.readings.values(), *inflows]))
+            for x in agent_type.readings.values():
                 self.residents[name].stored |= {
                     y: geography.stored[y] for y in sorted(x.symbols) if y in geography.stored
                 }
@@ -107,10 +107,16 @@ class Surroundings:
             if own.memories:
                 rules.append(_Upkeep(len(rules), types[name], own.memories, when_changed=True))
             if own.stored:
-                own.refresh = _Upkeep(
-                    len(rules), types[name], own.stored | self.media.credits[name], when_changed=False
-                )
+                own.refresh = _Upkeep(len(rules), types[name], own.stored, when_changed=False)
                 rules.append(own.refresh)
+            if own.courses:
+                own.following = _Upkeep(len(rules), types[name], self._handed(name), when_changed=False)
+                rules.append(own.following)
+
+    def _handed(self, name: str) -> dict[str, Expr]:
+        """A medium's amounts include what it was owed, and tallies start anew."""
+        names = [*names_of(self.residents[name].courses), *(x.species for x in self.media.stores_of(name).values())]
+        return {x: HANDED(index) for index, x in enumerate(names)} | dict.fromkeys(self.media.tallies[name], ZERO)
 
     def term_of(self, total: Total) -> Expr:
         """In the bare variables of its type."""
@@ -167,40 +173,18 @@ class Surroundings:
         )
 
     def _follow_courses(self, rule: Interaction) -> None:
-        """A trigger reads a sum that moves from the cubic that its input stores."""
+        """A trigger reads a sum that moves from the course that its input stores."""
         parts = {}
         for x in filter(self.courses.moves, walk(*(x for x in (rule.rate, rule.bound, rule.when) if x is not None))):
             index = member_and_variable(x.args[1].value)[0] or 0
-            cubic = self.courses.as_stored(x.value(x.args[0], sym(SITE)))
-            stored = {name: self.geography.stored[name] for name in sorted(cubic.symbols - {NOW})}
-            self.residents[rule.inputs[index].type.name].stored |= stored
-            parts[x] = substitute(cubic, {name: of_member(index, name) for name in stored})
+            course = self.courses.as_stored(x.value(x.args[0], sym(SITE)))
+            own = self.residents[rule.inputs[index].type.name]
+            own.courses = sorted({*own.courses, *self.courses.read_in(course.symbols)})
+            parts[x] = substitute(course, {name: of_member(index, name) for name in course.symbols - {NOW}})
         rule.reads_surroundings = bool(parts)
         rule.rate, rule.bound, rule.when = (
             x if x is None else replace_parts(x, parts) for x in (rule.rate, rule.bound, rule.when)
         )
-
-    def formula_of(self, term: Term, motion: Motion) -> Expr:
-        """The true value of a term that is shown as a course, in the bare variables of its type."""
-        if isinstance(term.what, Expr):
-            return self.term_of(Total(term.type, term.what, is_near=False))
-        assert term.pool
-        if term.use is Use.SENT:
-            return sym(term.pool.name("sent")) if term.pool.name("sent") in motion.drift else ZERO
-        if term.use is Use.GIVEN:
-            return ZERO
-        return sym(term.pool.species) if term.what == "amount" else self.media.local_rates[term.pool]
-
-    def _refuse_rough_courses(self, type_plans: Mapping[str, TypePlan]) -> None:
-        for name, terms in self.courses.terms.items():
-            motion = type_plans[name].motion
-            read = symbols_of(self.formula_of(term, motion) for term in terms)
-            if rough := sorted(read.intersection([*motion.diffusing, *motion.leaping])):
-                with self._types[name].blame():
-                    raise ModelError(
-                        f"Other agents follow {name}.{rough[0].partition(':')[0]} at their sites, and cannot while "
-                        "`noise`, `langevin` or `adaptive` moves it."
-                    )
 
     def _stored(self, rule: Interaction, x: Expr) -> Expr:
         """The variable of an input that holds this aggregate around it."""
@@ -235,12 +219,18 @@ class Surroundings:
             )
         rule.rate = replace_parts(rule.rate, known)
 
-    def finish(self, type_plans: Mapping[str, TypePlan]) -> None:
+    def finish(self, type_plans: Mapping[str, TypePlan], share: Callable[[str, Expr], Expr]) -> None:
         """Comes once every formula is resolved."""
         for total, blame in self._followed_in.items():
             with blame():
                 _refuse_moving(total, self.term_of(total), type_plans[total.type or ""].motion)
-        self._refuse_rough_courses(type_plans)
+        self.tissue = Tissue(
+            self.courses,
+            self.media,
+            {name: type_plan.motion for name, type_plan in type_plans.items()},
+            {name: own.courses for name, own in self.residents.items()},
+            lambda total: share(total.type or "", self.term_of(total)),
+        )
         for rule in self._rules:
             self._offer_to_functions(rule)
         for total in self.geography.totals:
@@ -249,8 +239,9 @@ class Surroundings:
         for name in self._looked_for():
             self.residents[name].is_indexed = True
         for name, own in self.residents.items():
-            type_plans[name].hidden += [*own.memories, *own.stored]
+            type_plans[name].hidden += [*own.memories, *own.stored, *(names_of(own.courses) if own.courses else ())]
             type_plans[name].always_tracked |= bool(own.terms)  # renewing an agent is what tells its site
+            type_plans[name].read_ahead |= name in self.tissue.layers
 
     def _offer_to_functions(self, rule: Interaction) -> None:
         """What a Python function reads shows only while it runs, so all that it can ask for is kept."""
@@ -265,7 +256,7 @@ class Surroundings:
 
     def _looked_for(self) -> Iterator[str]:
         yield from self.geography.exclusive
-        yield from (*self.courses.in_use(), *sorted(self._pools.at_sites))
+        yield from (*self.tissue.layers, *sorted(self._pools.at_sites))
         yield from (total.type for total in self.geography.totals if total.type)
         yield from (name for name, own in self.residents.items() if own.stored)
         yield from (m.type.name for rule in self._rules if rule.spec.where or rule.is_local for m in rule.inputs)
@@ -281,7 +272,4 @@ class Surroundings:
 
 def _refuse_moving(total: Total, term: Expr, motion: Motion) -> None:
     if not motion.moving.isdisjoint(moving_names(term)):
-        raise ModelError(
-            f"A local aggregate reads an input or a shared species of {total.type} that changes continuously. "
-            "Sum the value that it comes from instead."
-        )
+        raise moving_input(total.type or "")

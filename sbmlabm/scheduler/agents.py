@@ -23,6 +23,8 @@ from sbmlabm.native.primitives import inlined, native, prefetch, reinterpreter
 from sbmlabm.native.random import uniform
 from sbmlabm.native.state import Agent, Cursor, Note
 from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.tissue.courses import fetch_piece
+from sbmlabm.scheduler.tissue.tiles import may_wait
 
 FITS_IN_CACHE = 2048  # agents
 _WORDS_PER_LINE = 8
@@ -193,6 +195,8 @@ def take_up_lead(run: Run, agent_type: AgentType, agent: Agent) -> None:
 @native
 def _catch_up(run: Run, agent_type: AgentType, agent: Agent) -> None:
     trail, now = trail_of(agent_type, agent), run.state.now
+    if may_wait(run, agent_type) and fetch_piece(run, agent_type, agent):
+        return
     if is_traced(agent_type):
         while trail.end <= now and not (run.fault | run.paused):
             t = trail.end

@@ -11,7 +11,7 @@ from sbmlabm.scheduler.feedback import next_stray
 from sbmlabm.scheduler.firing import check_ending
 from sbmlabm.scheduler.publishing import aggregation_state, renew_totals
 from sbmlabm.scheduler.samplers import listing
-from sbmlabm.scheduler.space.renewing import attend_courses
+from sbmlabm.scheduler.tissue.stepping import attend_tissue
 
 
 @inlined
@@ -41,7 +41,7 @@ def _wake_idle_rules(run: Run) -> None:
 def attend_aggregates(run: Run) -> bool:
     """Renews the totals, and finds when they next matter. Says whether a population condition has changed now."""
     aggregation, own, now = run.program.aggregation, aggregation_state(run), run.state.now
-    due = attend_courses(run) if run.program.courses.is_used else INF
+    due = attend_tissue(run) if run.program.tissue.is_used else INF
     due = smaller(due, renew_totals(run))
     if run.fault:
         return False

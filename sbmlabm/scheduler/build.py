@@ -17,7 +17,9 @@ def _exports() -> list[Any]:
     from sbmlabm.native import bridge, columns, curves, elementary, gamma, history, random, truncated, variates
     from sbmlabm.scheduler import families, teams
     from sbmlabm.scheduler.batches import run_batch
-    from sbmlabm.scheduler.space import calls, courses, rooms
+    from sbmlabm.scheduler.space import calls, rooms
+    from sbmlabm.scheduler.tissue.agents import site_amount
+    from sbmlabm.scheduler.tissue.courses import site_course
 
     return [
         run_batch,
@@ -37,7 +39,8 @@ def _exports() -> list[Any]:
         *(function for name, function in vars(elementary).items() if name.endswith(("_of_one", "_of_lanes"))),
         *(function for name, function in vars(variates).items() if name.startswith("draw_")),
         *(random.numpy_word, random.numpy_double, random.numpy_seed),
-        *(calls.site_index, calls.site_degree, calls.site_weight, calls.site_aggregate, courses.site_course),
+        *(calls.site_index, calls.site_degree, calls.site_weight, calls.site_aggregate),
+        *(site_amount, site_course),
         *(calls.draw_neighbour, calls.draw_vacancy, rooms.draw_room),
     ]
 

@@ -15,7 +15,7 @@ from sbmlabm.scheduler.journal import enter_firing
 from sbmlabm.scheduler.population import add_rows, apply_write, give_identity, record_life, remove, start_life
 from sbmlabm.scheduler.sources import read_signals
 from sbmlabm.scheduler.space.occupants import look_around
-from sbmlabm.scheduler.space.placing import note_arrivals, note_places, place_members
+from sbmlabm.scheduler.space.placing import note_places, place_members
 from sbmlabm.scheduler.tuples import blame_rule
 
 _FEWEST_FOR_LEGS = 32
@@ -167,8 +167,6 @@ def _fire(run: Run, rule: Rule) -> None:
     if rule.recorded:
         _record_firing(run, rule)
     _start_outputs(run, rule)
-    if rule.moves:
-        note_arrivals(run, rule)
     run.in_firing = 0
     state = run.state
     run[rule.state].firings += 1

@@ -21,8 +21,8 @@ from sbmlabm.scheduler.publishing import reset_totals
 from sbmlabm.scheduler.sampling import record_weight
 from sbmlabm.scheduler.space.occupants import enter, residents_of
 from sbmlabm.scheduler.space.placing import empty_space, enter_survivors, show_surroundings
-from sbmlabm.scheduler.space.renewing import require_media
 from sbmlabm.scheduler.space.rooms import has_room
+from sbmlabm.scheduler.tissue.agents import require_media
 from sbmlabm.scheduler.trees import clear_bounds, clear_queue, node
 from sbmlabm.scheduler.windows import track
 
@@ -31,7 +31,7 @@ from sbmlabm.scheduler.windows import track
 def empty_population(run: Run, agent_type: AgentType) -> None:
     population = run[agent_type.population]
     population.count = population.rows.count = population.slots.count = population.notes.count = 0
-    population.has_courses = 0
+    population.in_tissue = 0
     population.queued, population.tracked, population.listed = agent_type.watched, 0, 0
     population.horizon, population.reach, population.pick = INF, FIRST_REACH, uniform(run.state.stream)
     population.has_handles, population.pending.count = agent_type.watched | agent_type.events.delayed, 0

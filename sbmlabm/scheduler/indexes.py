@@ -1,6 +1,6 @@
 """The one place where the indexes over a population learn that an agent was born, written to or removed.
 
-They are the queue, the trees of bounds and of totals, and the listings. Each knows an agent by its handle.
+They are the queue, the trees of bounds and of totals, the listings and the tissue. Each knows an agent by its handle.
 """
 
 from sbmlabm.native.agent_types import AgentType
@@ -11,7 +11,7 @@ from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.lookahead import look_ahead
 from sbmlabm.scheduler.publishing import publish, withdraw
 from sbmlabm.scheduler.queues import requeue
-from sbmlabm.scheduler.space.courses import check_courses, drop_courses
+from sbmlabm.scheduler.tissue.agents import tell_tissue
 from sbmlabm.scheduler.trees import empty_node, set_due
 from sbmlabm.scheduler.windows import outdate_tuples, renew, set_bounds
 
@@ -20,7 +20,7 @@ from sbmlabm.scheduler.windows import outdate_tuples, renew, set_bounds
 def is_indexed(run: Run, agent_type: AgentType) -> bool:
     population = run[agent_type.population]
     return (
-        population.queued | population.tracked | population.listed | population.is_summed | population.has_courses
+        population.queued | population.tracked | population.listed | population.is_summed | population.in_tissue
     ) != 0
 
 
@@ -38,8 +38,8 @@ def update_indexes(run: Run, agent_type: AgentType, agent: Agent) -> None:
         outdate_tuples(run, agent_type, agent)
     if population.is_summed and not run.fault:
         publish(run, agent_type, agent)
-    if population.has_courses and not run.fault:
-        check_courses(run, agent_type, agent, False)
+    if population.in_tissue and not run.fault:
+        tell_tissue(run, agent_type, agent)
 
 
 @inlined
@@ -52,5 +52,3 @@ def drop_from_indexes(run: Run, agent_type: AgentType, handle: int) -> None:
         set_due(run, population.queue, handle, INF)
     if population.is_summed:
         withdraw(run, agent_type, handle)
-    if population.has_courses:
-        drop_courses(run, agent_type, handle)

@@ -34,6 +34,7 @@ from sbmlabm.scheduler.signals import coupling_state
 from sbmlabm.scheduler.sorting import sort_rows
 from sbmlabm.scheduler.space.partners import find_local_partners
 from sbmlabm.scheduler.space.settling import refresh_agents
+from sbmlabm.scheduler.tissue.stepping import attend_tissue
 from sbmlabm.scheduler.trees import fetch_runner_up, first_due, first_handle
 from sbmlabm.scheduler.tuples import blame_rule, draw_partners, find_partners, gather, input_agent, set_owner
 from sbmlabm.scheduler.windows import renew
@@ -135,13 +136,26 @@ def _slot_of_due(run: Run, agent_type: AgentType, index: int) -> int:
 
 
 @native
+def _show_changes(run: Run) -> None:
+    """Has agents see what the firings at this instant have done to their surroundings."""
+    refresh_agents(run)
+    if run.program.tissue.is_used:
+        attend_tissue(run)
+
+
+@inlined
+def _reads_tissue(run: Run, rule: Rule) -> bool:
+    return run.program.tissue.is_used != 0 and rule.reads_courses != 0
+
+
+@native
 def _run_when(run: Run, rule: Rule) -> None:
     agent_type = rule.members[rule.owner].type
     if rule.shuffled:
         shuffle_due(run)
     for turn in range(run.due.count):
-        if rule.shuffled and run.program.space.graph.count:
-            refresh_agents(run)
+        if (rule.shuffled and run.program.space.graph.count) or _reads_tissue(run, rule):
+            _show_changes(run)
         if not _goes_on(run):
             return
         slot = _slot_of_due(run, agent_type, int(row_at(run.chosen, turn)[0]) if rule.shuffled else turn)
@@ -190,6 +204,8 @@ def _run_at(run: Run, rule: Rule) -> None:
     else:
         _choose_for_at(run, rule)
     for index in range(run.chosen.count):
+        if _reads_tissue(run, rule) and _goes_on(run):
+            _show_changes(run)
         set_owner(run, rule, NONE)
         all_there = True
         for member in range(rule.inputs if rule.weighs_partners else 1):
@@ -283,9 +299,11 @@ def run_instant(run: Run) -> None:
         rule, coupling = run.program.rules[index], coupling_state(run)
         if larger(coupling.step_end, coupling.due) <= run.state.now and _goes_on(run):  # a write has ended the step
             attend_coupling(run)
+        if run.program.tissue.is_used and _goes_on(run):
+            _show_changes(run)
         if rule.timing == Timing.WHEN.value:
             if rule.shuffled and run.program.space.graph.count:
-                refresh_agents(run)
+                _show_changes(run)
             _attend_all_due(run)
             _run_when(run, rule)
         elif rule.timing == Timing.POPULATION.value and _goes_on(run):

@@ -109,7 +109,8 @@ def start_life(run: Run, agent_type: AgentType, agent: Agent) -> None:
 
 
 @native
-def _go_on(run: Run, agent_type: AgentType, agent: Agent) -> None:
+def go_on(run: Run, agent_type: AgentType, agent: Agent) -> None:
+    """Tells all that depends on the agent of its new values, or of its new path."""
     discard_lead(run, agent_type, agent)
     if exists(agent_type.watches.rearm) and not run.fault:
         agent_type.watches.rearm(run, trail_of(agent_type, agent), run.state.now)
@@ -120,7 +121,7 @@ def _go_on(run: Run, agent_type: AgentType, agent: Agent) -> None:
 def restart_agent(run: Run, agent_type: AgentType, agent: Agent) -> None:
     """Discards the agent's future, and has it go on from its stored values."""
     _restart_path(run, agent_type, agent)
-    _go_on(run, agent_type, agent)
+    go_on(run, agent_type, agent)
 
 
 @native
@@ -135,7 +136,7 @@ def restart_all(run: Run, agent_type: AgentType) -> None:
         agent = agent_at(run, agent_type, slot)
         if not together:
             _restart_path(run, agent_type, agent)
-        _go_on(run, agent_type, agent)
+        go_on(run, agent_type, agent)
         spend(run, 1)
 
 
@@ -147,7 +148,7 @@ def apply_write(run: Run, agent_type: AgentType, agent: Agent, effect: Effect) -
     if effect.retimed:
         spend_clock(agent_type, agent)
     if effect.keeps_path:
-        _go_on(run, agent_type, agent)
+        go_on(run, agent_type, agent)
     else:
         restart_agent(run, agent_type, agent)
 

@@ -6,7 +6,7 @@ from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, note_of
-from sbmlabm.scheduler.trees import fill_queue, first_due, set_due, set_leaf, size_queue
+from sbmlabm.scheduler.trees import due_at, fill_queue, first_due, set_due, set_leaf, size_queue
 
 
 @inlined
@@ -37,6 +37,8 @@ def requeue(run: Run, agent_type: AgentType, agent: Agent) -> None:
         if first_due(queue) == INF:
             return
         due = INF
+    elif due == INF and agent.handle < queue.leaves and due_at(queue, queue.leaves + agent.handle) == INF:
+        return
     set_due(run, queue, agent.handle, due)
 
 

@@ -15,6 +15,7 @@ from sbmlabm.native.workspace import Run, Waiting
 from sbmlabm.scheduler.agents import agent_at, count_of, seek, take_up_lead, trail_of
 from sbmlabm.scheduler.lockstep import advance_together, gains_from_lanes
 from sbmlabm.scheduler.ode_lanes import restart_in_lanes
+from sbmlabm.scheduler.tissue.tiles import may_wait
 
 _CATCH_UP, _RESTART = range(2)
 _FEWEST, _FEWEST_TRIED, _MOST_TRIED = 64, 16, 512  # agents: that are shared out, and whose work foretells the others'
@@ -82,6 +83,10 @@ def catch_up_agents(run: Run, agent_type: AgentType) -> None:
     """Follows every path to the present. A run that is made abreast of others pauses for that."""
     if run.abreast.is_member and _is_better_left_to_lanes(run, agent_type):
         run.abreast.waiting, run.paused = Waiting.TO_CATCH_UP.value, 1
+    elif may_wait(run, agent_type):
+        for slot in range(count_of(run, agent_type)):
+            if not (run.fault | run.paused):
+                seek(run, agent_type, agent_at(run, agent_type, slot))
     elif agent_type.stepper:
         _share_out(run, agent_type, _CATCH_UP)
 

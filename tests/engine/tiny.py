@@ -265,22 +265,6 @@ IN_LEGS = keys(
     until=0.5,
     record={"lineage": True, "totals": {"Cell": ["s"]}},
 )
-MODELS["a field"] = keys(
-    {
-        "Cell": {
-            "antimony": "species Xe; X -> Xe; X - Xe + u; X = 2; Xe = 0; u = 0",
-            "shares": {"Xe": "Medium.A"},
-            "inputs": {"u": "mean(Cell.X, near=self)"},
-        },
-        "Medium": {"antimony": "species A = 1", "diffusion": {"A": 5}},
-    },
-    {"move": {"rule": "Cell -> Cell", "rate": 4, "do": "Cell.site = random_neighbour(Cell)"}},
-    until=0.3,
-    rtol=1e-4,
-) | {
-    "space": {"lattice": "line", "size": [3]},
-    "initial": [{"type": "Cell", "sites": [0, 1]}, {"type": "Medium", "sites": "all"}],
-}
 ON_ROADRUNNER = {
     "a window": keys({"Cell": "s' = 1 / s; s = 1; P' = abs(s - 1.2) < 0.01; P = 0; Q' = -99 * Q; Q = 1"}, count=1),
     "thinned": keys({"Cell": jumping("=> P; 1 + time; P = 0")}, count=1),
@@ -308,8 +292,8 @@ def tables_of(model_keys, **options):
     return dict(result.tables)
 
 
-def placed(space, agents, interactions, initial, until=1.0):
-    return keys(agents, interactions, until=until) | {"space": space, "initial": initial}
+def placed(space, agents, interactions, initial, until=1.0, **run):
+    return keys(agents, interactions, until=until, **run) | {"space": space, "initial": initial}
 
 
 HOP = {"rule": "A -> A", "rate": 2, "do": "A.site = random_neighbour(A)"}
@@ -355,5 +339,52 @@ MODELS |= {
             "look": {"rule": "B + A -> B + A", "where": "near", "at": [0.5], "do": "A.x += mean(A.age, near=B)"},
         },
         [{"type": "A", "count": 9, "sites": [0]}, {"type": "B", "sites": [0, 30]}],
+    ),
+}
+SECRETING = {
+    "antimony": "species Xe; X -> Xe; X - Xe + u; X = 2; Xe = 0; u = 0; y' = exp(-(X - 1.9)^2); y = 0",
+    "shares": {"Xe": "Medium.A"},
+    "inputs": {"u": "mean(A.X^2, near=self) / 9"},
+}
+EVERYWHERE = {"type": "Medium", "sites": "all"}
+MODELS |= {
+    "a field": placed(
+        {"lattice": "line", "size": [3]},
+        {
+            "A": SECRETING | {"antimony": SECRETING["antimony"] + "; n = 0; at X < 1.9: X = 2.2"},
+            "Medium": {"antimony": "species A = 0", "diffusion": {"A": 5}, "set": {"A": "site == 0"}},
+            "B": {"antimony": "x' = u; x = 0; u = 0", "inputs": {"u": "sum(A.X, here=self)"}},
+        },
+        {
+            "hop": HOP | {"rate": 4},
+            "walk": {"rule": "B -> B", "at": [0.1], "do": "B.site = 1"},
+            "notice": {"rule": "A -> A", "when": "A.Xe > 0.6"},
+        },
+        [{"type": "A", "sites": [0, 1]}, {"type": "B", "sites": [0]}, EVERYWHERE],
+        until=0.3,
+        record={"totals": {"Medium": ["A"]}, "every": 0.1},
+        rtol=1e-4,
+    ),
+    "a stiff field": placed(
+        {"lattice": "line", "size": [2]},
+        {"A": SECRETING, "Medium": {"antimony": "species A = 1", "diffusion": {"A": 1e5}}},
+        {},
+        [{"type": "A", "sites": [0]}, EVERYWHERE],
+        until=0.02,
+        rtol=1e-4,
+    ),
+    "patches": placed(
+        {"lattice": "line", "size": [200]},
+        {
+            "A": {
+                "antimony": "x' = k * (u - x); x = 1; u = 0; k = 1",
+                "inputs": {"u": "mean(A.x, near=self)"},
+                "set": {"k": "1 + 30 * (site == 9)", "x": "1 + (site == 9)"},
+            }
+        },
+        {"kick": {"rule": "A -> A", "at": [0.05], "probability": "A.site == 100 or A.site == 103", "do": "A.x = 3"}},
+        [{"type": "A", "sites": "all"}],
+        until=0.1,
+        rtol=1e-4,
     ),
 }

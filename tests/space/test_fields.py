@@ -82,14 +82,15 @@ def test_rates_and_conditions_read_a_moving_neighbour():
     assert result.events["notice"]["time"].tolist() == pytest.approx([np.log(2)], rel=5e-5)
 
 
+@both_engines
 @pytest.mark.parametrize("coefficient", [0, 1, 1e6])
-def test_a_cell_secretes_into_a_field_however_stiff(coefficient):
+def test_a_cell_secretes_into_a_field_however_stiff(coefficient, engine):
     medium = {
         "antimony": "compartment v = 2; species A in v; A => ; v * 0.3 * A; A = 0",
         "diffusion": {"A": coefficient},
     }
     initial = [EVERYWHERE, {"type": "Cell", "sites": [1]}]
-    result = run(2, space=line(5, spacing=2), agents={"Cell": SECRETING, "Medium": medium}, initial=initial)
+    result = run(2, engine, space=line(5, spacing=2), agents={"Cell": SECRETING, "Medium": medium}, initial=initial)
     system = linalg.block_diag(coefficient / 4 * laplacian(5) - 0.3 * np.eye(5), np.zeros((2, 2)))
     system[5, [5, 1, 6]] = -2, 1, 5
     system[1, [5, 1]] += 1, -0.5
@@ -202,7 +203,6 @@ def test_a_python_kernel_and_a_rate_read_the_medium_where_the_cell_is():
         ({"diffusion": {"A": -1}}, {}, "cannot be negative"),
         ({"antimony": "species $A = 1"}, {}, "cannot diffuse"),
         ({"antimony": "species A = 1; r := rateOf(A)"}, {}, "rateOf of 'A'"),
-        ({"engine": "roadrunner"}, {}, "cannot solve a diffusing field"),
         ({"noise": {"A": 1}}, {}, "cannot while `noise`"),
         ({}, {"space": None, "initial": [{"type": "Medium"}]}, "every site of a `space`"),
         ({}, {"space": {"sites": 3}}, "needs neighbours"),

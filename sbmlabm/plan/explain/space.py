@@ -28,15 +28,21 @@ def describe_space(surroundings: Surroundings) -> Lines:
         "exclusive",
         listed(geography.exclusive) and f"a site holds at most one agent of {listed(geography.exclusive)}",
     )
-    if readers := [name for name, own in residents.items() if own.stored and not own.follows_courses]:
+    if readers := [name for name, own in residents.items() if own.stored]:
         yield "told", f"each {listed(readers)} stores its local aggregates, and is written to when one changes (exact)"
     if sources := [name for name, own in residents.items() if own.memories]:
         yield "followed", f"each {listed(sources)} is followed to every step in what it adds to a local aggregate"
-    if readers := [name for name, own in residents.items() if own.follows_courses]:
-        how = "as cubics in time, which are renewed where they stray by 100 times `rtol`"
-        yield "courses", f"each {listed(readers)} sees what moves continuously around it {how}"
-    for pool, _ in surroundings.media.fields:
-        yield "diffusion", f"{pool.medium}.{pool.species} is solved implicitly for all sites at once, to a tolerance"
+    yield from _tissue(surroundings)
+
+
+def _tissue(surroundings: Surroundings) -> Lines:
+    layers, tolerance = surroundings.tissue.layers, "to 100 times `rtol`"
+    if layers:
+        yield "tissue", f"what {listed(layers)} read of each other is solved for all sites at once, {tolerance}"
+    if own := [name for name, layer in layers.items() if layer.rates and not layer.adopts]:
+        yield "forecast", f"each {listed(own)} keeps its own solver, and its sites are solved again when it strays"
+    if fields := [f"{medium}.{species}" for medium, species in surroundings.media.fields]:
+        yield "diffusion", f"{listed(fields)}, as part of that, by implicit steps where those are faster"
 
 
 def where_of(rule: Interaction) -> str:

@@ -12,7 +12,7 @@ from sbmlabm.native.program import Bound, Channel, Sampler
 from sbmlabm.native.random import uniform
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of, note_of, require_handles, slot_of
-from sbmlabm.scheduler.samplers.tuple_bounds import survey_agent, survey_all, tuple_bound
+from sbmlabm.scheduler.samplers.tuple_bounds import horizon_of, survey_agent, survey_all, tuple_bound
 from sbmlabm.scheduler.space.occupants import site_of_slot
 from sbmlabm.scheduler.space.partners import list_local_tuples, take_local_tuple
 from sbmlabm.scheduler.tuples import has_enough, input_agent, is_taken, rate_now
@@ -138,7 +138,7 @@ def _list_all(run: Run, channel: Channel) -> None:
     coarser = smaller(_COARSENING * own.resolution, COARSEST_FOR_SIGN)
     own.resolution, own.unresolved = coarser if own.unresolved else SHORTEST_FOR_SIGN, 0
     while True:
-        state.window_end = end_of_window(run, state.window, run[run.program.coupling.state].horizon)
+        state.window_end = end_of_window(run, state.window, horizon_of(run, channel))
         own.tuples.count, own.total, own.suspect_at = 0, 0.0, INF
         survey_all(run, channel)
         if run.fault or _list_tuples(run, channel, NONE, NONE):

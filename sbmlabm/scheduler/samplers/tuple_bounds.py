@@ -25,9 +25,18 @@ from sbmlabm.scheduler.windows import is_worth_halving, survey
 _ALL_SEGMENTS = 1 << 60
 
 
+@native
+def horizon_of(run: Run, channel: Channel) -> float:
+    """No input's path goes further."""
+    horizon = run[run.program.coupling.state].horizon
+    for index in range(channel.rule.inputs):
+        horizon = smaller(run[channel.rule.members[index].type.population].horizon, horizon)
+    return horizon
+
+
 @inlined
 def _sample_time(run: Run, channel: Channel, sample: int) -> float:
-    end = smaller(run[channel.state].window_end, before(run[run.program.coupling.state].horizon))
+    end = smaller(run[channel.state].window_end, before(horizon_of(run, channel)))
     return end - (end - run.state.now) * (channel.listing.samples - 1 - sample) / channel.listing.samples
 
 

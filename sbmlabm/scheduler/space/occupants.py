@@ -11,10 +11,10 @@ from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, seek, slot_of, trail_of
 from sbmlabm.scheduler.space.blocks import rounded_length
 from sbmlabm.scheduler.space.bonds import follow_change
-from sbmlabm.scheduler.space.course_rows import start_courses
 from sbmlabm.scheduler.space.crowds import crowd_handles, crowd_tree, join_crowd, leave_crowd, set_crowd_columns
 from sbmlabm.scheduler.space.quantities import announce, holder_of, neutral, set_value, site_row, value_at
 from sbmlabm.scheduler.space.rooms import has_room, note_room
+from sbmlabm.scheduler.tissue.agents import join_tissue, show_newborn
 from sbmlabm.scheduler.trees import draw_handle, leaf
 
 _HANDLES = (1 << (VERSION_SHIFT - HANDLE_SHIFT)) - 1
@@ -173,8 +173,8 @@ def enter(run: Run, agent_type: AgentType, agent: Agent, is_newborn: bool) -> No
         _set_holder(run, site, agent_type.index + 1, agent.handle)
     else:
         fail(run, Fault.SITE_TAKEN.value, site, NONE)
-    if is_newborn and run[agent_type.population].has_courses and not run.fault:
-        start_courses(run, agent_type, agent)
+    if is_newborn and run[agent_type.population].in_tissue and not run.fault:
+        join_tissue(run, agent_type, agent, True)
     if is_newborn and exists(residents.terms) and not run.fault:
         values = _blank_columns(run, residents)
         residents.first_terms(run, trail_of(agent_type, agent), run.state.now, values + residents.feature_columns)
@@ -202,10 +202,12 @@ def finish_leaving(run: Run, site: int) -> None:
 
 @inlined
 def look_around(run: Run, agent_type: AgentType, agent: Agent) -> None:
-    """Gives a newborn its stored aggregates, before its path starts."""
+    """Gives a newborn its stored aggregates and its courses, before its path starts."""
     residents = residents_of(run, agent_type)
     if residents.refresh != NONE:
         residents.look_around(run, trail_of(agent_type, agent), run.state.now)
+    if run[agent_type.population].in_tissue:
+        show_newborn(run, agent_type, agent)
 
 
 @inlined

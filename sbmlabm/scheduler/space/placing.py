@@ -7,11 +7,11 @@ from sbmlabm.native.program import Rule
 from sbmlabm.native.space import BLOCK_SIZES
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of
-from sbmlabm.scheduler.space.course_rows import reset_courses, source_of
-from sbmlabm.scheduler.space.courses import count_as_departed, tell_readers
 from sbmlabm.scheduler.space.occupants import enter, finish_leaving, look_around, residents_of, site_of, start_leaving
 from sbmlabm.scheduler.space.quantities import note_site
 from sbmlabm.scheduler.space.rooms import empty_rooms
+from sbmlabm.scheduler.tissue.agents import leave_tissue, settle_account
+from sbmlabm.scheduler.tissue.tiles import reset_tissue
 
 
 @native
@@ -24,7 +24,8 @@ def empty_space(run: Run) -> None:
     for index in range(space.bonds_count):
         run[space.bonds[index].state].users = 0
     empty_rooms(run)
-    reset_courses(run)
+    if run.program.tissue.is_used:
+        reset_tissue(run)
     for size in range(BLOCK_SIZES):
         run[space.free_blocks][size] = NONE
     for index in range(run.program.type_count):
@@ -55,10 +56,10 @@ def enter_survivors(run: Run) -> None:
 
 @native
 def show_surroundings(run: Run) -> None:
-    """Gives all founders their stored aggregates."""
+    """Gives all founders their stored aggregates and their courses."""
     for index in range(run.program.type_count):
         agent_type = run.program.types[index]
-        if residents_of(run, agent_type).refresh != NONE:
+        if residents_of(run, agent_type).refresh != NONE or run[agent_type.population].in_tissue:
             for slot in range(count_of(run, agent_type)):
                 look_around(run, agent_type, agent_at(run, agent_type, slot))
     run[run.program.space.state].is_read = 1
@@ -71,17 +72,8 @@ def note_places(run: Run, rule: Rule) -> None:
     for index in range(rule.inputs):
         participant = run.participants[index]
         participant.site = site_of(run, rule.members[index].type, participant.agent)
-        if source_of(run, rule.members[index].type).sends and rule.members[index].may_change:
-            count_as_departed(run, rule.members[index].type, participant.agent, 1.0)
-
-
-@inlined
-def note_arrivals(run: Run, rule: Rule) -> None:
-    """Comes after the paths of the inputs that persist have started anew."""
-    for index in range(rule.inputs):
-        member = rule.members[index]
-        if source_of(run, member.type).sends and member.may_change and not (member.removed | run.fault):
-            count_as_departed(run, member.type, run.participants[index].agent, -1.0)
+        if run[rule.members[index].type.population].in_tissue and rule.members[index].may_change:
+            settle_account(run, rule.members[index].type, participant.agent)
 
 
 @inlined
@@ -100,13 +92,13 @@ def place_members(run: Run, rule: Rule) -> None:
             participant.site = NONE
         elif residents_of(run, agent_type).is_indexed:
             start_leaving(run, agent_type, participant.site, participant.agent.handle)
-            tell_readers(run, source_of(run, agent_type), participant.site)
+            if run[agent_type.population].in_tissue:
+                leave_tissue(run, agent_type, participant.site, participant.agent.handle)
     for index in range(rule.size):
         member, participant, is_newborn = rule.members[index], run.participants[index], index >= rule.inputs
         arrives = is_newborn or (participant.site != NONE and not member.removed)
         if arrives and residents_of(run, member.type).is_indexed and not run.fault:
             enter(run, member.type, participant.agent, is_newborn)
-            tell_readers(run, source_of(run, member.type), site_of(run, member.type, participant.agent))
             if residents_of(run, member.type).refresh != NONE and not is_newborn:
                 note_site(run, run[space.state].outdated, site_of(run, member.type, participant.agent))
     if run.fault == Fault.SITE_TAKEN.value:

@@ -1,0 +1,212 @@
+"""The group of sites that is being solved: all of them, or a patch. Its vectors have each of its blocks in turn."""
+
+from sbmlabm.native.basics import as_ints, exists, fill, larger, next_row, reserve, row_at
+from sbmlabm.native.lanes import ALL, aligned
+from sbmlabm.native.lanes import larger as larger_lanes
+from sbmlabm.native.memory import LANES, NONE, Floats, Lanes
+from sbmlabm.native.primitives import absolute, inlined, lane, less, load, native, reinterpreter, select, spread, store
+from sbmlabm.native.tissue import Group, Part, TileEntry
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.space.graph import edges_of
+from sbmlabm.scheduler.tissue.agents import matters, reload
+from sbmlabm.scheduler.tissue.courses import shares_of, shown_tile
+from sbmlabm.scheduler.tissue.patches import next_site
+from sbmlabm.scheduler.tissue.stencil import make_stencil
+from sbmlabm.scheduler.tissue.tiles import (
+    bit_of,
+    block_at,
+    layer_of,
+    owed_to,
+    patch_at,
+    piece_of,
+    tile_at,
+    tissue_state,
+    tolerance,
+    value_of,
+)
+
+# The vectors. An attempt leaves the powers of its pieces in the first four stages.
+START, TRIAL, WEIGHTS, STAGES, VECTORS = 0, 1, 2, 3, 15
+# The arrays by site. Each store's follow, then each term's values, and then the two ends of each sum.
+_ENTRIES, ERRORS, RESIDUAL, DIRECTION, IMAGE, DIAGONAL, SCALING, _STORES = range(8)
+CREDIT, WEIGHT, UNFED, FIRST_INFLOW, GAIN, UPTAKE, CHANGE, _OF_A_STORE = range(8)
+_COST_OF_A_TILE = 8.0
+_as_entry, _as_part = reinterpreter(TileEntry), reinterpreter(Part)
+
+
+@inlined
+def group_of(run: Run) -> Group:
+    return run[run.program.tissue.group]
+
+
+@inlined
+def entry_at(group: Group, index: int) -> TileEntry:
+    return _as_entry(row_at(group.entries, index))
+
+
+@inlined
+def part_at(group: Group, index: int) -> Part:
+    return _as_part(row_at(group.parts, index))
+
+
+@inlined
+def vector(group: Group, index: int) -> Floats:
+    return aligned(group.vectors.rows) + index * (group.width + LANES)
+
+
+@inlined
+def by_site(run: Run, index: int) -> Floats:
+    """A shifted load may go LANES words beyond either end."""
+    return aligned(group_of(run).by_site.rows) + (index * (run.program.tissue.tile_count + 1) + 1) * LANES
+
+
+@inlined
+def of_store(run: Run, index: int, what: int) -> Floats:
+    return by_site(run, _STORES + index * _OF_A_STORE + what)
+
+
+@inlined
+def of_term(run: Run, index: int) -> Floats:
+    return of_store(run, run.program.tissue.store_count, index)
+
+
+@inlined
+def of_sum(run: Run, index: int, end: int) -> Floats:
+    return of_term(run, run.program.tissue.term_count + 2 * index + end)
+
+
+@inlined
+def greatest_of(values: Lanes) -> float:
+    greatest = lane(values, 0)
+    for index in range(1, LANES):
+        greatest = larger(greatest, lane(values, index))
+    return greatest
+
+
+@native
+def _empty(run: Run, is_patch: bool) -> bool:
+    tissue, group = run.program.tissue, group_of(run)
+    arrays = _STORES + tissue.store_count * _OF_A_STORE + tissue.term_count + 2 * tissue.sum_count
+    group.entries.count, group.is_patch = 0, int(is_patch)
+    if tissue.has_edges and not group.stencil_ends.count:
+        make_stencil(run, group)
+    for index in range(tissue.store_count):
+        is_field = exists(tissue.stores[index].hop_rate)
+        run[tissue.hop_rates][index] = tissue.stores[index].hop_rate(run, run.state.now) if is_field else 0.0
+    words = (arrays * (tissue.tile_count + 1) + 2) * LANES
+    return reserve(run, group.by_site, words) and reserve(run, group.entries, tissue.tile_count) and not run.fault
+
+
+@inlined
+def _entry_for(run: Run, tile: int) -> TileEntry:
+    """The array that says where each is may hold anything for the others."""
+    group, places = group_of(run), as_ints(by_site(run, _ENTRIES))
+    if not (0 <= places[tile] < group.entries.count and entry_at(group, places[tile]).tile == tile):
+        places[tile] = group.entries.count
+        group.entries.count += 1
+        entry_at(group, places[tile]).tile, entry_at(group, places[tile]).mask = tile, 0
+    return entry_at(group, places[tile])
+
+
+@native
+def _list_parts(run: Run) -> bool:
+    group = group_of(run)
+    group.parts.count, group.width, group.cost, group.handing = 0, 0, 0.0, 0.0
+    for index in range(group.entries.count):
+        entry = entry_at(group, index)
+        entry.first, place = group.parts.count, tile_at(run, entry.tile).first if entry.mask else NONE
+        while place != NONE and not run.fault:
+            block = block_at(run, place)
+            layer, mask = layer_of(run, block.type), block.taken & entry.mask
+            if mask:
+                part = _as_part(next_row(run, group.parts))
+                part.block, part.type, part.mask, part.at, part.doubts = place, block.type, mask, group.width, 0
+                group.parts.count, group.width = group.parts.count + 1, group.width + layer.size * LANES
+                group.cost += layer.cost
+            if mask & block.own or layer.handing:
+                for site in range(LANES):
+                    group.handing += layer.handing * (mask >> site & 1)
+                    if (mask & block.own) >> site & 1 and matters(layer):
+                        reload(run, block, site)
+            place = block.next
+        entry.end, group.cost = group.parts.count, group.cost + _COST_OF_A_TILE
+    return not run.fault and reserve(run, group.vectors, (VECTORS + 1) * (group.width + LANES))
+
+
+@native
+def _load_credits(run: Run, part: Part, tile: int) -> None:
+    """A credit just after a firing could take a medium back over its threshold, so a small one waits."""
+    tissue, layer = run.program.tissue, layer_of(run, part.type)
+    for index in range(layer.tally_count):
+        which = layer.tallies[index].store
+        place = vector(group_of(run), START) + (part.at + tissue.stores[which].amount * LANES)
+        owed, paid = load(owed_to(tile_at(run, tile), which)), part.mask
+        if tissue_state(run).fired_at == run.state.now:
+            paid &= less(tolerance(run) * absolute(load(place)), absolute(owed))
+        store(of_store(run, which, CREDIT) + tile * LANES, select(paid, owed, 0.0))
+        store(place, load(place) + select(paid, owed, 0.0))
+
+
+@native
+def _load_starts(run: Run) -> None:
+    """Also finds each variable's greatest size."""
+    group, own, now = group_of(run), tissue_state(run), run.state.now
+    for index in range(run.program.type_count):
+        if layer_of(run, index).is_used:
+            fill(run[layer_of(run, index).work], 0.0, layer_of(run, index).size * LANES)
+    for index in range(group.entries.count):
+        entry = entry_at(group, index)
+        tile = tile_at(run, entry.tile)
+        share = shares_of(tile, now) if tile.step == own.step else spread((now - own.start) * own.inverse)
+        for place in range(entry.first, entry.end):
+            part = part_at(group, place)
+            layer, block, y = layer_of(run, part.type), block_at(run, part.block), vector(group, START) + part.at
+            for i in range(layer.size):
+                value = value_of(piece_of(layer, block, i), layer.size * LANES, share)
+                value, peak = select(part.mask, layer.variables[i].kept * value, 0.0), run[layer.work] + i * LANES
+                store(y + i * LANES, value)
+                store(peak, larger_lanes(absolute(value), load(peak)))
+            if layer.is_medium:
+                _load_credits(run, part, entry.tile)
+    for index in range(run.program.type_count):
+        layer = layer_of(run, index)
+        for i in range(layer.size):
+            size = greatest_of(load(run[layer.work] + i * LANES))
+            run[layer.sizes][i] = larger(size, run[layer.sizes][i]) if group.is_patch else size
+            run[layer.greatest][i] = larger(size, run[layer.greatest][i])
+
+
+@native
+def gather_all(run: Run) -> bool:
+    """Says whether there was no fault."""
+    tissue, group = run.program.tissue, group_of(run)
+    if not _empty(run, False):
+        return False
+    for tile in range(tissue.tile_count):
+        if tile_at(run, tile).first == NONE:
+            for term in range(tissue.term_count):
+                store(of_term(run, term) + tile * LANES, spread(0.0))
+        else:
+            entry = entry_at(group, group.entries.count)
+            entry.tile, entry.mask, group.entries.count = tile, ALL, group.entries.count + 1
+    if _list_parts(run):
+        _load_starts(run)
+    return not run.fault
+
+
+@native
+def gather_patch(run: Run, index: int) -> bool:
+    graph, site = run.program.space.graph, patch_at(run, index).first
+    if not _empty(run, True):
+        return False
+    while site != NONE:
+        _entry_for(run, site // LANES).mask |= bit_of(site)
+        if run.program.tissue.has_edges:
+            first, end = edges_of(graph, graph.neighbours, site)
+            for edge in range(first, end):
+                other = (site + graph.neighbours.steps[edge]) // LANES
+                shown_tile(run, _entry_for(run, other).tile)
+        site = next_site(run, site)
+    if _list_parts(run):
+        _load_starts(run)
+    return not run.fault

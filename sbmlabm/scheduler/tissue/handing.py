@@ -1,0 +1,175 @@
+"""Keeps the step that a group has taken, and hands it to those of its agents that cannot wait until they are read."""
+
+from sbmlabm.dynamics.path import cross, step_limit
+from sbmlabm.native.agent_types import AgentType
+from sbmlabm.native.basics import INF, as_floats, as_ints, smaller, spend
+from sbmlabm.native.lanes import larger
+from sbmlabm.native.memory import LANES, NONE
+from sbmlabm.native.primitives import absolute, at_most, inlined, load, native, prefetch, select, spread, store
+from sbmlabm.native.random import spawn
+from sbmlabm.native.state import Agent
+from sbmlabm.native.tissue import HANDLES, INVERSES, POWERS, STARTS, Block, Part
+from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.agents import FITS_IN_CACHE, agent_at, blame, is_traced, slot_of, trail_of
+from sbmlabm.scheduler.firing import fire_unseen
+from sbmlabm.scheduler.population import go_on
+from sbmlabm.scheduler.tissue.agents import agent_in, look_for_stray, matters
+from sbmlabm.scheduler.tissue.courses import adopt, find_courses, fit, join_courses
+from sbmlabm.scheduler.tissue.groups import (
+    CREDIT,
+    ERRORS,
+    STAGES,
+    START,
+    by_site,
+    entry_at,
+    greatest_of,
+    group_of,
+    of_store,
+    of_term,
+    part_at,
+    vector,
+)
+from sbmlabm.scheduler.tissue.tiles import (
+    block_at,
+    layer_of,
+    owed_to,
+    piece_of,
+    set_horizons,
+    store_in,
+    tile_at,
+    tissue_state,
+)
+from sbmlabm.scheduler.trees import leaf, set_due
+
+_AHEAD = 4  # parts
+
+
+@native
+def keep_pieces(run: Run, end: float) -> None:
+    tissue, group, now = run.program.tissue, group_of(run), run.state.now
+    starts, stages, stride = vector(group, START), vector(group, STAGES), group.width + LANES
+    for term in range(tissue.term_count):
+        peak = spread(run[tissue.scales][term])
+        for index in range(group.entries.count):
+            at = entry_at(group, index).tile * LANES
+            is_sound = entry_at(group, index).mask & at_most(load(by_site(run, ERRORS) + at), 1.0)
+            peak = larger(select(is_sound, absolute(load(of_term(run, term) + at)), 0.0), peak)
+        run[tissue.scales][term] = greatest_of(peak)
+    for index in range(group.entries.count):
+        entry = entry_at(group, index)
+        tile = tile_at(run, entry.tile)
+        for place in range(entry.first, entry.end):
+            part = part_at(group, place)
+            layer = layer_of(run, part.type)
+            piece, words = piece_of(layer, block_at(run, part.block), 0), layer.size * LANES
+            for i in range(0, words, LANES):
+                for power in range(POWERS):
+                    value = load((stages + (power - 1) * stride if power else starts) + (part.at + i))
+                    if group.is_patch:
+                        value = select(part.mask, value, load(piece + (power * words + i)))
+                    store(piece + (power * words + i), value)
+        for which in range(tissue.store_count if entry.mask else 0):
+            store(
+                owed_to(tile, which),
+                load(owed_to(tile, which)) - load(of_store(run, which, CREDIT) + entry.tile * LANES),
+            )
+        if group.is_patch and entry.mask:
+            store_in(entry.mask, as_floats(tile) + STARTS, spread(now))
+            store_in(entry.mask, as_floats(tile) + INVERSES, spread(1 / (end - now)))
+            tile.changed &= ~entry.mask
+            fit(run, tile, entry.mask)
+
+
+@native
+def _give_piece(
+    run: Run, agent_type: AgentType, agent: Agent, block: Block, lane: int, end: float, holds: bool
+) -> None:
+    """Unless it `holds`, the agent only starts from there."""
+    trail, now = trail_of(agent_type, agent), run.state.now
+    adopt(run, agent_type, trail, block, lane, now, end)
+    if not (holds and layer_of(run, block.type).is_plain):
+        spawn(trail.stream, agent.stream)
+        trail.end = trail.switch_due = now
+        limit = step_limit(run, agent_type, trail)
+        if holds:  # a switch that has been updated has ended the piece, by way of its first values
+            adopt(run, agent_type, trail, block, lane, now, end)
+        trail.end, trail.step_end = now, smaller(trail.step_end, limit) if holds else now
+        cross(run, agent_type, trail)
+        if run.fault:
+            blame(run, agent_type, agent, now)
+    go_on(run, agent_type, agent)
+
+
+@native
+def hand_over(run: Run, block: Block, lane: int, end: float, is_doubted: bool) -> None:
+    """Gives one agent the step that starts now."""
+    tissue, agent_type, layer = run.program.tissue, run.program.types[block.type], layer_of(run, block.type)
+    agent, own = agent_in(run, block, lane), tissue_state(run)
+    find_courses(run, layer, block, block.tile * LANES + lane, run.state.now, False)
+    if layer.is_watched:
+        join_courses(run, layer, trail_of(agent_type, agent))
+    was_own, own.is_handing = block.own >> lane & 1, 1
+    if layer.adopts:
+        _give_piece(run, agent_type, agent, block, lane, end, not is_doubted)
+    elif layer.rule != NONE:
+        amounts = run[tissue.handed] + (1 + POWERS * layer.course_count)
+        for index in range(layer.tally_count if layer.is_medium else 0):
+            amounts[index] = piece_of(layer, block, tissue.stores[layer.tallies[index].store].amount)[lane]
+        run.participants[0].slot = slot_of(run, agent_type, agent.handle)
+        fire_unseen(run, run.program.rules[layer.rule])
+    own.is_handing = 0
+    if matters(layer) and (is_doubted or not layer.is_plain) and not run.fault:
+        block.own |= 1 << lane
+        look_for_stray(run, agent_type, agent, True)
+    elif was_own:
+        block.own &= ~(1 << lane)
+        if agent.handle < run[layer.state].queue.leaves:
+            set_due(run, run[layer.state].queue, agent.handle, INF)
+    spend(run, 1)
+
+
+@inlined
+def _can_wait(run: Run, part: Part) -> bool:
+    agent_type, layer = run.program.types[part.type], layer_of(run, part.type)
+    population = run[agent_type.population]
+    is_followed = layer.is_watched | population.tracked | population.listed | population.is_summed
+    return layer.is_plain != 0 and not (is_followed or is_traced(agent_type) or group_of(run).is_patch)
+
+
+@native
+def _fetch_agents(run: Run, part: Part, are_slots_fetched: bool) -> None:
+    """Rows are in no order of sites, so they are asked for some time before they are needed."""
+    agent_type, handles = run.program.types[part.type], as_ints(block_at(run, part.block)) + HANDLES
+    population = run[agent_type.population]
+    for lane in range(LANES if population.count > FITS_IN_CACHE and not _can_wait(run, part) else 0):
+        if part.mask >> lane & 1 and are_slots_fetched:
+            row = as_floats(agent_at(run, agent_type, slot_of(run, agent_type, handles[lane])))
+            for word in range(0, agent_type.width + LANES - 1, LANES):
+                prefetch(row + min(word, agent_type.width - 1))
+        elif part.mask >> lane & 1:
+            prefetch(population.slots.rows + handles[lane])
+            if handles[lane] < population.queue.leaves:
+                prefetch(leaf(population.queue, handles[lane]))
+
+
+@native
+def hand_out(run: Run, end: float) -> None:
+    group = group_of(run)
+    set_horizons(run, end)
+    for place in range(group.parts.count):
+        if place + 2 * _AHEAD < group.parts.count:
+            _fetch_agents(run, part_at(group, place + 2 * _AHEAD), False)
+            _fetch_agents(run, part_at(group, place + _AHEAD), True)
+        part = part_at(group, place)
+        block, layer = block_at(run, part.block), layer_of(run, part.type)
+        waiting = part.mask & ~part.doubts if _can_wait(run, part) else 0
+        for lane in range(LANES if part.mask & (block.current | ~waiting) else 0):
+            if (waiting & block.current) >> lane & 1:
+                agent = agent_in(run, block, lane)
+                trail_of(run.program.types[part.type], agent).end = run.state.now
+                if block.own >> lane & 1 and agent.handle < run[layer.state].queue.leaves:
+                    set_due(run, run[layer.state].queue, agent.handle, INF)
+            elif (part.mask & ~waiting) >> lane & 1 and not run.fault:
+                hand_over(run, block, lane, end, part.doubts >> lane & 1 != 0)
+        block.current, block.own = block.current & ~waiting, block.own & ~waiting
+    set_horizons(run, tissue_state(run).end)
