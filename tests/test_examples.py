@@ -278,6 +278,26 @@ def test_rare_migration_favours_cooperators(script):
     assert last[0.05] > 0.75 and last[5] < 0.6
 
 
+def test_waves_in_a_sheet_grow_as_linear_stability_says(script):
+    example = script("lateral_inhibition")
+    assert example.rates == approx({x: example.growth_rate(x) for x in example.rates}, abs=1e-3)
+    assert 0.28 < example.senders.mean() <= 1 / 3
+
+
+def test_interferon_that_diffuses_stops_a_plaque(script):
+    example = script("interferon")
+    assert example.infections[0] > 2.5 * example.infections[1]
+    for run, found in example.result.counts.groupby("run")["Medium.Interferon"].last().items():
+        ages = 30 - np.append(0, example.result.events["infection"].query(f"run == {run}")["time"])
+        assert found == approx(5 * np.sum(np.exp(-0.2 * (ages - 10).clip(0)) - np.exp(-0.2 * ages)), rel=1e-5)
+
+
+def test_a_colony_and_its_food_keep_their_mass(script):
+    counts = script("nutrient").result.counts
+    assert (counts["Cell.mass"] + counts["Agar.Food"]).to_numpy() == approx(1 + 0.8 * 64 * 74, rel=1e-9)
+    assert counts["Cell"].iloc[-1] > 500
+
+
 def test_the_bacterium_grows_as_published_until_the_antibiotic(script):
     results = script("bacterium").results
     noisy, smooth = (results[name].events["division"]["mother.age"] for name in ("Adaptive", "Deterministic"))
