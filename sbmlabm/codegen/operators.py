@@ -40,7 +40,7 @@ _INTRINSICS = {"abs": "llvm.fabs", "sqrt": "llvm.sqrt", "floor": "llvm.floor", "
 _CALLED = [name for name in (*C_LIBRARY, "tgamma") if name not in _INTRINSICS]
 _LARGEST_MULTIPLIED_OUT = 16
 
-ELEMENTARY = {f"own_{name}": name for name in ("exp", "log", "pow", "tanh")}  # those of `native.elementary`
+ELEMENTARY = {f"own_{name}": name for name in ("exp", "log", "pow", "tanh", "sin", "cos")}  # of `native.elementary`
 COSTLY = frozenset({*_CALLED, *SCIPY_SPECIAL, *RUNTIME, *ELEMENTARY})
 DECLARATIONS = "\n".join(
     [

@@ -1,4 +1,4 @@
-"""exp, log, pow and tanh for the derivatives of ODEs, which must be the same to the bit in lanes and out of them.
+"""Elementary functions for the derivatives of ODEs, which must be the same to the bit in lanes and out of them.
 
 The C library has no lanes. These are within two units in the last place, and pow within |y log x| times that.
 """
@@ -16,6 +16,8 @@ _LOG2_E, _ROOT_2 = 1 / math.log(2), math.sqrt(2)
 _ROUNDER = 1.5 * 2.0**52
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(2, 14))
 _LOG_SERIES = tuple(2 / n for n in range(3, 27, 2))
+_SINE_SERIES = tuple((-1) ** (n // 2) / math.factorial(n) for n in range(3, 27, 2))
+_PI_HIGH, _PI_MIDDLE, _PI_LOW = math.pi, 1.2246467991473532e-16, -2.9947698097183397e-33
 
 
 @inlined
@@ -85,6 +87,16 @@ def _tanh(x: Any) -> Any:
     return select(less(x, 0.0), 0.0 - size, size)
 
 
+@inlined
+def _wave(x: Any, phase: float) -> Any:
+    """sin(x + pi phase), from the nearest of its zeros."""
+    count = _rounded(fused(x, 1 / _PI_HIGH, phase))
+    k = count - phase
+    r = fused(k, -_PI_LOW, fused(k, -_PI_MIDDLE, fused(k, -_PI_HIGH, x)))
+    size = larger(-1.0, smaller(1.0, fused(r * (r * r), _series(r * r, _SINE_SERIES), r)))
+    return select(_equals(_rounded(0.5 * count), 0.5 * count), size, 0.0 - size)
+
+
 @native
 def exp_of_one(x: float) -> float:
     return _exp(x)
@@ -123,3 +135,23 @@ def tanh_of_one(x: float) -> float:
 @native
 def tanh_of_lanes(x: Lanes) -> Lanes:
     return _tanh(x)
+
+
+@native
+def sin_of_one(x: float) -> float:
+    return _wave(x, 0.0)
+
+
+@native
+def sin_of_lanes(x: Lanes) -> Lanes:
+    return _wave(x, 0.0)
+
+
+@native
+def cos_of_one(x: float) -> float:
+    return _wave(x, 0.5)
+
+
+@native
+def cos_of_lanes(x: Lanes) -> Lanes:
+    return _wave(x, 0.5)

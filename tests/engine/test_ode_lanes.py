@@ -14,6 +14,7 @@ from sbmlabm.native.runtime import call
 OSCILLATOR = "x' = y; y' = 30 * k * ((1 - x^2) * y - x / 3)"
 BINDINGS = [(i, (7 * i + 3) % 60, (i + 1) % 60) for i in range(60)]
 NETWORK = "; ".join(f"s{a} + s{b} -> s{c}; 10^{a % 5} * (s{a} * s{b} - s{c} / 2); s{a} = k" for a, b, c in BINDINGS)
+ANGLES = [*np.linspace(-50, 50, 400), *np.arange(-99, 99) * np.pi / 2, *np.geomspace(1e-200, 1e13, 500)]
 CELLS = {
     "changes of method": OSCILLATOR,
     "functions": "x' = exp(-y) + x^k / (2^k + x^k) - tanh(x) + sin(k * time); y' = ln(1 + x) - y * log10(9 + y)",
@@ -135,6 +136,8 @@ def test_the_same_fault_is_reported(both, rules):
         ("exp", np.exp, [*np.linspace(-708, 709.7, 499), 1e-20, -1e-9]),
         ("log", np.log, [*np.geomspace(5e-324, 1.7e308, 499), *np.linspace(0.7, 1.5, 100), 1 + 1e-12]),
         ("tanh", np.tanh, [*np.linspace(-25, 25, 300), *np.geomspace(1e-200, 1, 300)]),
+        ("sin", np.sin, ANGLES),
+        ("cos", np.cos, ANGLES),
     ],
 )
 def test_the_functions_of_lanes_are_accurate(name, exact, points):
