@@ -127,7 +127,7 @@ def conclude_attempt(run: Run, agent_type: AgentType, ode: Ode, lane: int, stiff
     cursor, error = trial.cursor, words[_ERROR * LANES]
     share = control.allowed_share(error, words[_BY_SIGNS * LANES])
     if share < 1 and trial.wanted > trial.shortest:
-        control.shorten(trial, share)
+        control.shorten(trial, share, words[_STIFFNESS * LANES])
         return False
     stands = share == 1 and words[_DOUBT * LANES] <= 1
     if stands:

@@ -18,8 +18,9 @@ def states(engine, model, names, until, **options):
     return engine.run({"A": model}, record=record, until=until, **options).states["A"][names]
 
 
-def steps(engine, model, until):
-    return len(engine.run({"A": model}, record={"trajectories": {"A": ["X"]}}, until=until).trajectories["A"])
+def steps(engine, model, until, **options):
+    record = {"trajectories": {"A": ["X"]}}
+    return len(engine.run({"A": model}, record=record, until=until, **options).trajectories["A"])
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,13 @@ def test_a_slow_variable_crosses_a_threshold(compiled, unit):
 def test_a_fast_equilibrium_is_disturbed_late(compiled):
     model = "X = 1; y = 1; X' = 1e12 * (y - X); y' = 1e-20 * X^2; at time > 1e9: X = 5"
     assert final(compiled, model, 2e9)["X"] == pytest.approx(1)
+
+
+def test_a_fast_variable_that_is_below_its_tolerance_is_found_to_be_stiff(compiled):
+    """Explicit steps that are too long take it below zero, and those that stand are too short to show why."""
+    others = "; ".join(f"Z{i} = 1; Z{i}' = -0.01 * Z{i}^2 * X" for i in range(30))
+    model = f"X = 1; X' = -0.1 * X^2; Y = 0; Y' = 1e-13 * X - 300 * Y * X; {others}"
+    assert steps(compiled, model, 100, atol=1e-9) < 300
 
 
 def test_steps_that_events_keep_cutting_short_do_not_overflow(compiled):

@@ -10,7 +10,7 @@ from sbmlabm.native.primitives import bits, from_bits, inlined, native
 from sbmlabm.native.workspace import Run
 
 STEPS_TO_CONVINCE, _STEPS_WORTH_CHANGING = 6, 30
-STIFF_ABOVE, _MILD_BELOW = 1.2, 0.6  # step size times the fastest rate of relaxation
+STIFF_ABOVE, _MILD_BELOW, _UNSTABLE_ABOVE = 1.2, 0.6, 3.3  # step size times the fastest rate of relaxation
 MOST_GROWTH = 6.0  # from one step to the next
 _VANISHING, _MOST_SETBACKS = 1e-10, 500  # a share of the time so far; rejections of steps that are no longer
 _FIFTH_ROOT = int(1.2 * (1023 - 0.045) * 2**52)
@@ -31,6 +31,7 @@ def begin(run: Run, trial: Trial, cursor: OdeCursor, t: float, limit: float) -> 
         cursor.setbacks = 0
     trial.shortest = larger(shortest_step(run, t), vanishing if cursor.setbacks > _MOST_SETBACKS else 0.0)
     trial.cursor, trial.t, trial.limit, trial.wanted, trial.growth = cursor, t, limit, cursor.step_size, MOST_GROWTH
+    trial.unstable = 0.0
 
 
 @native
@@ -58,7 +59,10 @@ def allowed_share(error: float, by_signs: float) -> float:
 
 
 @inlined
-def shorten(trial: Trial, share: float) -> None:
+def shorten(trial: Trial, share: float, stiffness: float) -> None:
+    """The step that stands in the end may be too short to show the stiffness that held it back."""
+    if stiffness > _UNSTABLE_ABOVE and not trial.cursor.stiffness > 0:
+        trial.unstable = stiffness
     trial.wanted, trial.growth = (trial.end - trial.t) * share, 1.0
     trial.cursor.setbacks += 1
 
@@ -87,7 +91,7 @@ def accept(run: Run, ode: Ode, trial: Trial, error: float, stiffness: float) -> 
     if h < 0.9 * trial.wanted:  # cut short by the limit, so it says little about the next
         cursor.step_size = larger(cursor.step_size, trial.wanted if factor > 1 else 0.0)
     else:
-        _weigh_stiffness(run, ode, cursor, stiffness, h)
+        _weigh_stiffness(run, ode, cursor, trial.unstable if trial.unstable else stiffness, h)
     if trial.t == cursor.anchor:
         was_held_back = trial.growth == 1 or cursor.opening > 0
         cursor.opening = cursor.step_size if was_held_back and factor < MOST_GROWTH else 0.0

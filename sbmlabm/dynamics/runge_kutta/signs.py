@@ -62,7 +62,9 @@ def _lift(dips: int, start: Lanes, piece: Floats, stride: int, tolerance: Lanes,
     store(piece + 2 * stride, select(lifted, 4.0 * (d3 - 3.0 * d2 + 3.0 * d1), c3))
     store(piece + 3 * stride, select(lifted, d4 - 4.0 * d3 + 6.0 * d2 - 4.0 * d1, c4))
     share = select(lifted & less(inner * weight, -_DENSE_ALLOWANCE), 0.5, spread(1.0))
-    return select(lifted & less(b4, 0.0 - tolerance - margin), larger(0.9 * start / (start - b4), 0.1), share)
+    # One that is not heading for zero is not running out: its error swings, and a little less is enough.
+    least = select(less(start + 0.5 * c1, 0.0), 0.1, spread(0.5))
+    return select(lifted & less(b4, 0.0 - tolerance - margin), larger(0.9 * start / (start - b4), least), share)
 
 
 @native

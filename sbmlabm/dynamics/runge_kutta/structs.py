@@ -60,6 +60,7 @@ class Trial(Struct):
     wanted: float  # the length; 0 if it is still to be guessed
     shortest: float
     growth: float  # the most that the next step may be longer by
+    unstable: float  # h times the fastest rate of relaxation, if an attempt was too long for the explicit method
     slot: int  # in a lane: the agent's
     stretches: int  # in a lane: how many it has run ahead
 

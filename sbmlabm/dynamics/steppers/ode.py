@@ -110,7 +110,7 @@ def take_step(run: Run, ode: OdeStepper, trial: Trial, y: Floats) -> None:
         if trial.wanted == trial.shortest:
             _force_step(run, ode, trial, y)
             return
-        control.shorten(trial, share)
+        control.shorten(trial, share, lane(stiffness, 0))
 
 
 @inlined
