@@ -68,7 +68,7 @@ class _Builder:
         put(struct.work, **{name: self.module.workspace.floats(words) for name in Work.layout})
 
     def _put_jacobian(self) -> int:
-        """Gives the number of its entries."""
+        """Gives the words that its factors need."""
         struct, places, flows = self.struct, self.places, self.flows
         terms = [
             ((places[changed], places[name]), slope, amount)
@@ -79,7 +79,7 @@ class _Builder:
         define_lu(self.module, struct.lu, plan)
         put_matrix(self.module, struct.terms, [(plan.entries[place], slope, amount) for place, slope, amount in terms])
         put_matrix(self.module, struct.couplings, [(i, j, plan.entries.get((j, i), NONE)) for i, j in plan.entries])
-        return len(plan.entries)
+        return plan.words
 
     def put_costs(self) -> None:
         """From counts of operations, fitted to timings."""

@@ -70,6 +70,7 @@ class NativeModule:
         self._pending: list[_Written] = []
         self._code: list[Any] = []
         self._drafts: list[tuple[Assembly, list[_Written]]] = []  # compiled quickly, until the runs prove long
+        self._put_off: list[Callable[[], None]] = []
         self._drafting, self._patience, self._running_since = True, 0.0, process_time()
 
     def structs(self, struct: type[S], count: int) -> Sequence[S]:
@@ -108,6 +109,14 @@ class NativeModule:
         lines = len(function.lines)
         is_short = lines <= _LONG_FOR_COLD if cold else lines - function.lines_in_cases <= _LONG_FOR_HOT
         self._pending.append(_Written(struct, field, name, function.text(name), lines, int(is_short)))
+
+    def define_for_long_runs(self, define: Callable[[], None], lines: int) -> None:
+        """For functions that only save time: the engine gets the same bits without them."""
+        if self._drafting and lines >= _DRAFTED_FROM:
+            self._put_off.append(define)
+            self._patience += lines * _PATIENCE_PER_LINE
+        else:
+            define()
 
     def define_setup(self, stores: dict[Expr, Expr]) -> None:
         """Comes last. Whatever is defined later works out its new constants itself."""
@@ -149,6 +158,9 @@ class NativeModule:
             while self._drafts:
                 self._link(*self._drafts[-1], 1)
                 self._drafts.pop()
+            while self._put_off:
+                self._put_off.pop()()
+            self.compile()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -159,5 +171,5 @@ class NativeModule:
 
     def optimise_if_due(self) -> None:
         """To be called now and then while `running`."""
-        if self._drafts and process_time() - self._running_since > self._patience:
+        if (self._drafts or self._put_off) and process_time() - self._running_since > self._patience:
             self.optimise()

@@ -95,4 +95,4 @@ class OdeFormulas:
     def stiff_cost(self) -> float:
         """Of a stiff step, against one whose linear algebra is free."""
         operations = sum(1 for _ in walk(*self._rates))
-        return max(1, len(self.factorisation.updates) / (_UPDATES_PER_OPERATION * operations))
+        return max(1, self.factorisation.updates / (_UPDATES_PER_OPERATION * operations))

@@ -1,27 +1,33 @@
-"""Plans the LU factorisation of a sparse matrix: the order of the pivots, the fill, and every operation."""
+"""Plans the LU factorisation of a sparse matrix: the order of the pivots, and the fill."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from heapq import heappop, heappush
+from itertools import pairwise
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 from sbmlabm.codegen.function import Function
 from sbmlabm.codegen.module import NativeModule, put
 from sbmlabm.codegen.words import Pointer
+from sbmlabm.dynamics.runge_kutta import sparse
 from sbmlabm.dynamics.runge_kutta.structs import SparseLU
+from sbmlabm.expressions.tree import Expr
 
 _FACTORS, _X = Pointer("factors"), Pointer("x")
-_MOST_COMPILED_STEPS = 1200  # beyond this, compiling takes longer than most runs gain
+MOST_COMPILED_STEPS = 1200  # beyond this, compiling takes longer than most runs gain
+_LINES_PER_ENTRY = 12
 
 
-@dataclass
-class Factorisation:
-    """The lists of `SparseLU`. Each pivot's entries are together: itself, then its row, then its column."""
+class Factorisation(NamedTuple):
+    size: int
+    entries: dict[tuple[int, int], int]  # by row and column
+    updates: int  # how many products are subtracted
+    fields: dict[str, Any]  # of `SparseLU`
 
-    entries: dict[tuple[int, int], int] = field(default_factory=dict)
-    pivots: list[tuple[int, int, int, int]] = field(default_factory=list)
-    updates: list[tuple[int, int, int]] = field(default_factory=list)
-    lower: list[tuple[int, int, int]] = field(default_factory=list)
-    upper: list[tuple[int, int, int]] = field(default_factory=list)
+    @property
+    def words(self) -> int:
+        """The room that the factors need."""
+        return len(self.entries) + self.size
 
 
 def _eliminate(size: int, pattern: Iterable[tuple[int, int]]) -> list[tuple[int, list[int], list[int]]]:
@@ -36,11 +42,14 @@ def _eliminate(size: int, pattern: Iterable[tuple[int, int]]) -> list[tuple[int,
     def fill_of(i: int) -> tuple[int, int]:
         return len(rows[i]) * len(columns[i]), i
 
-    order, candidates = [], sorted(map(fill_of, rows))
+    order, candidates = list[tuple[int, list[int], list[int]]](), sorted(map(fill_of, rows))
     while rows:
         fill, k = heappop(candidates)
         if k not in rows or fill != fill_of(k)[0]:  # outdated
             continue
+        if fill == (len(rows) - 1) ** 2:  # what is left is dense
+            rest = sorted(rows)
+            return order + [(k, rest[i + 1 :], rest[i + 1 :]) for i, k in enumerate(rest)]
         row, column = rows.pop(k), columns.pop(k)
         for i in column:
             rows[i] |= row
@@ -55,53 +64,49 @@ def _eliminate(size: int, pattern: Iterable[tuple[int, int]]) -> list[tuple[int,
 
 
 def plan_factorisation(size: int, pattern: Iterable[tuple[int, int]]) -> Factorisation:
-    plan, order = Factorisation(), _eliminate(size, pattern)
-    entries = plan.entries
+    order = _eliminate(size, pattern)
+    turns, left = {k: turn for turn, (k, _, _) in enumerate(order)}, [list[int]() for _ in order]
+    entries, starts, ends, has_twin = dict[tuple[int, int], int](), [0] * size, [0] * size, [0] * size
     for k, row, column in order:
-        for place in [(k, k), *((k, j) for j in row), *((i, k) for i in column)]:
-            entries[place] = len(entries)
-    for k, row, column in order:
-        plan.updates += [(entries[i, j], entries[i, k], entries[k, j]) for i in column for j in row]
-        row_end = entries[k, k] + 1 + len(row)
-        plan.pivots.append((entries[k, k], row_end, row_end + len(column), len(plan.updates)))
-        plan.lower += [(i, entries[i, k], k) for i in column]
-    # By column, so that successive steps do not wait for each other.
-    turn = {k: position for position, (k, _, _) in enumerate(order)}
-    plan.upper = sorted(((k, entries[k, j], j) for k, row, _ in order for j in row), key=lambda step: -turn[step[2]])
-    return plan
+        starts[k] = len(entries)
+        for j in (*left[k], k, *sorted(row, key=turns.__getitem__)):
+            entries[k, j] = len(entries)
+        ends[k] = len(entries)
+        for i in column:
+            left[i].append(k)
+    for (k, row, _), (twin, rest, _) in pairwise(order):
+        has_twin[k] = set(row) == {twin, *rest}
+    fields = {"entries": len(entries), "order": list(turns), "columns": [j for _, j in entries], "has_twin": has_twin}
+    fields |= {"starts": starts, "diagonal": [entries[i, i] for i in range(size)], "ends": ends}
+    return Factorisation(size, entries, sum(len(row) * len(column) for _, row, column in order), fields)
 
 
-def _write_factorisation(f: Function, plan: Factorisation) -> None:
-    """As `runge_kutta.sparse.factorise`, with the entries in registers."""
-    m, done = [_FACTORS[entry] for entry in range(len(plan.entries))], 0
-    for entry, row_end, column_end, updates_end in plan.pivots:
-        inverse = m[entry] = 1 / m[entry]
-        m[entry + 1 : row_end] = [x * inverse for x in m[entry + 1 : row_end]]
-        for target, left, right in plan.updates[done:updates_end]:
-            m[target] = f.remember(m[target] - m[left] * m[right])
-        m[row_end:column_end], done = [x * inverse for x in m[row_end:column_end]], updates_end
-        f.compute(*m[entry:column_end])
-        f.write(_FACTORS, entry, m[entry:column_end])
+class _InRegisters:
+    """Stands for an array in the engine's loops, which then write their steps into a function."""
 
+    def __init__(self, f: Function, array: Pointer, stored: int = 0) -> None:
+        self._f, self._array, self._stored, self._values = f, array, stored, dict[int, Expr]()
 
-def _write_solution(f: Function, plan: Factorisation) -> None:
-    x = [_X[i] for i in range(len(plan.pivots))]
-    for steps in (plan.lower, plan.upper):
-        if steps is plan.upper:
-            x = [value * _FACTORS[plan.entries[i, i]] for i, value in enumerate(x)]
-        for row, entry, column in steps:
-            x[row] = f.remember(x[row] - _FACTORS[entry] * x[column])
-    f.compute(*x)
-    f.write(_X, 0, x)
+    def __getitem__(self, index: int) -> Expr:
+        return self._values[index] if index in self._values else self._array[index]
+
+    def __setitem__(self, index: int, value: Expr) -> None:
+        self._values[index] = self._f.remember(value) if value.args else value
+        if index < self._stored:
+            self._f.write(self._array, index, [self._values[index]])
 
 
 def define_lu(module: NativeModule, struct: SparseLU, plan: Factorisation, writer: type[Function] = Function) -> None:
-    if len(plan.entries) + len(plan.updates) <= _MOST_COMPILED_STEPS:
-        with module.define(struct, "factorise", writer=writer) as f:
-            _write_factorisation(f, plan)
-    if len(plan.entries) <= _MOST_COMPILED_STEPS:
+    lu: Any = SimpleNamespace(**plan.fields)
+    put(struct, **{name: x if isinstance(x, int) else module.array(x, int) for name, x in plan.fields.items()})
+
+    def define_steps() -> None:
+        if lu.entries + plan.updates <= MOST_COMPILED_STEPS:
+            with module.define(struct, "factorise", writer=writer) as f:
+                sparse.factorise(lu, _InRegisters(f, _FACTORS, lu.entries), plan.size)
         with module.define(struct, "solve", writer=writer) as f:
-            _write_solution(f, plan)
-    put(struct, entries=len(plan.entries), lower_count=len(plan.lower), upper_count=len(plan.upper))
-    put(struct, **{name: module.array(getattr(plan, name), int) for name in ("pivots", "updates", "lower", "upper")})
-    put(struct, diagonal=module.array([plan.entries[i, i] for i in range(len(plan.pivots))], int))
+            sparse.solve(lu, _FACTORS, x := _InRegisters(f, _X), plan.size)
+            f.write(_X, 0, (x[i] for i in range(plan.size)))
+
+    if lu.entries <= MOST_COMPILED_STEPS:
+        module.define_for_long_runs(define_steps, _LINES_PER_ENTRY * lu.entries)

@@ -4,7 +4,7 @@ import pytest
 from engine.running import jumping
 
 import sbmlabm
-from sbmlabm.codegen import jump_updates, module
+from sbmlabm.codegen import jump_updates, module, sparse
 
 # An enzyme and a cofactor take part in most reactions, as in a rule-based model.
 HUBS = "\n".join(
@@ -50,4 +50,13 @@ def test_a_draft_of_the_code_is_replaced_in_a_long_run_and_gives_the_same_bits(c
         monkeypatch.setattr(module, "_PATIENCE_PER_LINE", patience)
         finals.append(compiled.run({"A": agent}, None, {"A": 2}, until=2).final["A"])
     assert calls
+    assert finals[0].equals(finals[1])
+
+
+@pytest.mark.parametrize("mode", ["deterministic", "adaptive"])
+def test_a_factorisation_gives_the_same_bits_compiled_and_in_loops(compiled, monkeypatch, mode):
+    agent, finals = {"antimony": HUBS.replace(" = ", " = 2000 * "), "mode": mode}, []
+    for most in (0, 100_000):
+        monkeypatch.setattr(sparse, "MOST_COMPILED_STEPS", most)
+        finals.append(compiled.run({"A": agent}, None, {"A": 2}, until=0.1).final["A"])
     assert finals[0].equals(finals[1])

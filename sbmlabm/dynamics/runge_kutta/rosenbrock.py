@@ -94,7 +94,7 @@ def make_room(run: Run, ode: Ode) -> bool:
         linearisation = _as_linearisation(ode.linearise())
         if run.stopped:
             return False
-        if not resize(run, work.matrices, 1, LANES + ode.stride + 2 * _matrix_words(ode, linearisation.lu)):
+        if not resize(run, work.matrices, 1, LANES + 2 * (ode.stride + _matrix_words(ode, linearisation.lu))):
             return False
         fill(work.matrices.rows, 0.0, work.matrices.width)
         work.linearisation = linearisation

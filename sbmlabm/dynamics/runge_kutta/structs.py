@@ -5,16 +5,16 @@ from sbmlabm.native.state import Buffer, Cursor
 
 
 class SparseLU(Constant):
-    """The steps of one factorisation, as lists of indices."""
+    """The pattern of one factorisation. Its rows, and the entries in each, are in the order of their pivots."""
 
     entries: int
-    pivots: Ints  # per pivot: its entry; the ends of its row and column, which follow it; the end of its updates
-    updates: Ints  # (target, left, right)
-    lower: Ints  # (row, entry, column), in the order of forward substitution
-    upper: Ints
-    lower_count: int
-    upper_count: int
+    columns: Ints  # by entry
+    order: Ints  # of the variables
+    # By variable: the entries of its row, and whether the next pivot's row has the same columns past that pivot.
+    starts: Ints
     diagonal: Ints
+    ends: Ints
+    has_twin: Ints
 
     @generated
     def factorise(self, factors: Floats) -> None:
