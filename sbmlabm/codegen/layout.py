@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sbmlabm.dynamics.leaps.structs import ROWS, SHADOW, Leap
+from sbmlabm.dynamics.leaps.structs import ROWS, SLOWING_ROWS, Leap
 from sbmlabm.dynamics.runge_kutta.structs import OdeCursor
 from sbmlabm.dynamics.steppers.diffusion import DiffusionCursor
 from sbmlabm.dynamics.steppers.roadrunner import RoadrunnerCursor
@@ -61,7 +61,9 @@ class Layout:
         self.offsets |= {name: i for i, name in enumerate((n for n in others if n not in self.solved), self.memory_at)}
         self.leap_at = self.memory_at + len(self.offsets) - len(self.solved)
         self.cursor_width = self.leap_at + (Leap.words() + ROWS * len(motion.leaping) if motion.leaping else 0)
-        self.cursor_width += SHADOW * len(motion.jumps) + len(motion.leaping) if motion.unwatched_counts else 0
+        if motion.unwatched_counts:
+            flows = len(motion.jumps) + sum(name in motion.drift for name in motion.leaping)
+            self.cursor_width += SLOWING_ROWS * max(flows, len(motion.leaping))
 
         head = self._agent_head()
         self.ancestry_at = head if lineage else NONE

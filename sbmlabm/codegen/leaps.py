@@ -1,6 +1,6 @@
 """The tables and formulas of a type's leaps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.module import put
@@ -19,6 +19,7 @@ _Y = Pointer("y")
 _MOST_MOLECULES = 9e15
 _NEGLIGIBLE = 1e-10  # of a continuous variable's typical size
 _FORCING_CHANGE, _FORCED_FIRINGS, _FORCED_DRIFT = 0.05, 0.02, 1e-4  # of a formula; and what is negligible in a step
+_LOOSEST_BOUND, _FEW_CANDIDATES = 30, 4  # on an interaction's rate, over its value; and in a leap
 _STEPS_BEFORE_SPRINT = 16
 _STIFF_STEP = 30  # times of fastest relaxation, from which a diffusion leaps
 
@@ -123,8 +124,11 @@ class _Builder:
                 yield flow.rate, (_FORCED_DRIFT * abs(self.given[name]) + _NEGLIGIBLE * self._scale(name)) / (END - T)
         yield from ((size, ZERO) for _, _, size in self.noise)
 
+    def _over_time_alone(self) -> Callable[[Expr], Range]:
+        return self.code.reader.over(T, END, None, {name: Range(y, y) for name, y in self.given.items()})
+
     def define_forcing(self) -> None:
-        over = self.code.reader.over(T, END, None, {name: Range(y, y) for name, y in self.given.items()})
+        over = self._over_time_alone()
         factors = []
         for formula, negligible in self._forced():
             if not formula.symbols.isdisjoint(self.in_time):
@@ -140,6 +144,13 @@ class _Builder:
         walls = [wall.room(sym(wall.name)) > 0 for wall in self.motion.walls]
         return steps_on([*formulas, *self.motion.conditions, *walls], self.places)
 
+    def _loose_bounds(self, over: Callable[[Expr], Range]) -> Iterator[Expr]:
+        still = self._over_time_alone()
+        for rate, is_whole in self.motion.steep_rates.items():
+            most, usual = over(rate).hi, still(rate).hi
+            matters = most * (END - T) > _FEW_CANDIDATES if is_whole else usual > 0
+            yield matters & (most > _LOOSEST_BOUND * usual)
+
     def define_enclosure(self) -> None:
         code = self.code
         over = code.reader.over(T, END, code.plan.signs, {x: code.view.leap.range(x) for x in self.places})
@@ -148,6 +159,7 @@ class _Builder:
                 f.write(
                     Pointer("ceilings"), 0, (greatest(over(x.rate).hi, ZERO) for x in self.flows[: self.struct.jumps])
                 )
+                f.finish(fold("or", list(self._loose_bounds(over)), 0))
         with self.module.define(self.struct, "is_decided") as f:
             f.finish(fold("and", [apply("eq", x.lo, x.hi) for x in map(over, self._steps(self.flows))], 1))
 

@@ -10,13 +10,14 @@ from sbmlabm.codegen.lanes import fits_lanes
 from sbmlabm.codegen.module import NativeModule, put
 from sbmlabm.codegen.words import Pointer, T, argument
 from sbmlabm.dynamics.leaps.covariance import MATRICES
+from sbmlabm.dynamics.leaps.fast_jumps import SAMPLES
 from sbmlabm.dynamics.leaps.sprinting import GROUP
 from sbmlabm.dynamics.leaps.structs import Course, Entry, Leaps, Matrix
 from sbmlabm.expressions.intervals import NONNEGATIVE, Range, Signs, greatest, least
 from sbmlabm.expressions.tree import INF, NAN, Expr, Rewriter, fold, symbols_of, total, walk, where
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.leaps import Flow
-from sbmlabm.plan.slowing import directions_of, slowable
+from sbmlabm.plan.slowing import directions_of, sensitive, slowable
 
 _Y, _RATES, _WEIGHTS, _STEP = Pointer("y"), Pointer("rates"), Pointer("weights"), argument("step")
 _HELD_DRIFT, _THINNED_DRIFT = 0.002, 0.02  # of a rate, and of a continuous variable
@@ -155,6 +156,10 @@ def _put_slowing(code: TypeCode, leaps: Leaps, flows: Sequence[Flow], may_slow: 
     put(struct, **{name: module.workspace.floats(words) for name in ("is_fast", "is_moved", "mean", "parents")})
     cheaper = _CHEAPER_JUMP if leaps.sprints.only_slowed else 1
     put(struct, matrices=module.workspace.floats(MATRICES * leaps.size**2))
+    put(struct, samples=module.workspace.floats(SAMPLES * leaps.size))
+    put(struct, residual_noise=module.workspace.floats(leaps.size**2))
+    names = sensitive(jumps, flows[leaps.jumps :], code.motion.watched, _signs(code))
+    put(struct, is_sensitive=module.array([name in names for name in places]))
     review = leaps.size**2 * (20 + leaps.size)  # its cost, in jumps
     put(struct, shortest_pilot=512 + review, patience=32 * cheaper, least=2 * cheaper)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.calculus import is_differentiable
+from sbmlabm.expressions.elasticities import elasticity
 from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.tree import Expr, symbols_of, walk
@@ -84,3 +85,8 @@ def steps_on(formulas: Iterable[Expr], names: Collection[str]) -> list[Expr]:
 
     parts = walk(*map(write_out, formulas), leaf=is_step)
     return [x for x in parts if is_step(x) and not x.symbols.isdisjoint(names)]
+
+
+def is_steep(rate: Expr, names: Collection[str]) -> bool:
+    """Whether it may change faster than a cube of one of these variables, by its form."""
+    return any(max(map(abs, elasticity(rate, name, lambda x: True))) > 3 for name in rate.symbols if name in names)

@@ -12,7 +12,15 @@ from sbmlabm.plan.constraints import constraint_events
 from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.delays import Delays
 from sbmlabm.plan.flows import find_flows
-from sbmlabm.plan.leaps import grows_unfollowed, may_leap, may_sprint, rates_are_formulas, refuse_idle_adaptive
+from sbmlabm.plan.leaps import (
+    grows_unfollowed,
+    is_steep,
+    may_leap,
+    may_sprint,
+    rates_are_formulas,
+    refuse_idle_adaptive,
+    steps_on,
+)
 from sbmlabm.plan.processes import Processes, assigned_by
 from sbmlabm.plan.scales import scales_of
 from sbmlabm.plan.settings import Settings
@@ -79,6 +87,8 @@ class Motion:
         self.involved = symbols_of(processes.formulas()) | self.bound_to_path | self.moving
         self.gaps: list[Expr] = []  # of diffusions from their thresholds
         self.conditions = list(self.switches.values())  # whose changes are searched for
+        self.leaping: list[str] = []
+        self.steep_rates: dict[Expr, bool] = {}  # of interactions: each with whether it is a whole rate, or a part
         self.heed_thresholds(event.trigger for event in self.events.values())
         self.free_flows = [name for name in self.flows if name not in self.bound_to_path]
         self.bound_flows = [name for name in self.flows if name in self.bound_to_path]
@@ -94,6 +104,7 @@ class Motion:
         """Jumps may be slowed if they change only `unwatched_counts`, whose passing values decide nothing."""
         self.sprints = self.sprints_exactly = False
         self.unwatched_counts: set[str] = set()
+        self.watched = {*watched, *symbols_of(self.conditions)}
         is_adaptive = any(may_leap(jump, self.type) for jump in self.jumps)
         if self.noise or self.on_roadrunner or not (is_adaptive or grows_unfollowed(self.type)):
             return
@@ -104,7 +115,7 @@ class Motion:
             pays = self.stepper is not Stepper.JUMPS and len(self.solved) <= _MOST_SOLVED_IN_SPRINT
             self.sprints = self.sprints_exactly = self.sprints and is_simple and pays
         elif self.sprints and rates_are_formulas(self.type) and len({*changed, *self.drift}) <= _MOST_WITH_SLOWING:
-            self.unwatched_counts = (changed & {*self.type.discrete}) - {*watched, *symbols_of(self.conditions)}
+            self.unwatched_counts = (changed & {*self.type.discrete}) - self.watched
 
     def _leaping(self) -> list[str]:
         """The variables that a leap moves, if the type leaps: to pass over many jumps, or through stiff noise."""
@@ -191,12 +202,18 @@ class Motion:
         return list(events)
 
     def heed_thresholds(self, conditions: Iterable[Expr]) -> None:
-        """A diffusion's steps are made for the thresholds that conditions set it, so moving one starts a new step."""
+        """A diffusion's steps, leaps and sprints are made for the thresholds of conditions: moving one starts anew."""
         conditions = list(conditions)
         self.conditions += conditions
         self.gaps += [gap for gap in gaps_in(conditions, self.diffusing) if gap not in self.gaps]
         self.feeds_solver |= self.sources(symbols_of(self.gaps))
-        self.involved |= symbols_of(self.gaps)
+        self.involved |= symbols_of(self.gaps) | self.sources(symbols_of(steps_on(conditions, self.leaping)))
+
+    def heed_rate(self, rate: Expr, is_whole: bool) -> None:
+        """Its bound holds for a whole leap, so a steep one has to keep leaps short."""
+        if not self.sprints_exactly and is_steep(rate, self.leaping):
+            self.steep_rates[rate] = is_whole and self.steep_rates.get(rate, True)
+            self.involved |= self.sources(rate.symbols)
 
     def sources(self, names: Iterable[str]) -> set[str]:
         """These variables, and all that their continuous change depends on."""

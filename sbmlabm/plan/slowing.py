@@ -31,6 +31,21 @@ def slowable(
     return [all(calms(jump.rate, *change) for change in jump.changes.items()) for jump in jumps]
 
 
+def sensitive(
+    jumps: Sequence[Flow], drifts: Sequence[Flow], watched: Collection[str], is_nonnegative: Callable[[Expr], bool]
+) -> set[str]:
+    """The variables whose rare excursions may pass a threshold, flip a switch or end in extinction."""
+    falling = {name for jump in jumps for name, step in jump.changes.items() if step < 0}
+    falling |= {name for drift in drifts for name in drift.changes if not is_nonnegative(drift.rate)}
+    found = falling.intersection(watched)
+    for flow in (*jumps, *(Flow(term, {}) for drift in drifts for term in _terms(drift.rate))):
+        for name in falling & flow.rate.symbols:
+            lo, hi = elasticity(flow.rate, name, is_nonnegative)
+            if not -1 <= lo <= hi <= (0 if flow.changes.get(name, 0) > 0 else 1):
+                found.add(name)
+    return found
+
+
 def directions_of(jumps: Sequence[Flow]) -> list[int]:
     """Numbers them so that jumps which undo or repeat each other have the same."""
     numbers: dict[tuple[tuple[str, float], ...], int] = {}

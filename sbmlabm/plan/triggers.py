@@ -3,13 +3,22 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from sbmlabm.expressions.intervals import Signs
-from sbmlabm.expressions.tree import ONE, Expr, fold, product, substitute, sym, truth, where
+from sbmlabm.expressions.tree import ONE, Expr, fold, product, substitute, sym, truth, walk, where
 from sbmlabm.plan.channels import Channel, declared_channel, enclosed_channels, refuse_moving_rate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.inversion import invert
 from sbmlabm.plan.local_channels import local_channels
 from sbmlabm.plan.processes import firing_count
-from sbmlabm.plan.symbols import aggregates_in, as_own, count_of, counts_in, member_and_variable, members_in
+from sbmlabm.plan.symbols import (
+    NOW,
+    aggregates_in,
+    as_own,
+    count_of,
+    counts_in,
+    is_parameter,
+    member_and_variable,
+    members_in,
+)
 from sbmlabm.plan.type_plans import TypePlan, Watch
 
 
@@ -46,6 +55,18 @@ def without_undershoot(rate: Expr, inputs: Sequence[TypePlan]) -> Expr:
     return substitute(rate, snapped)
 
 
+def _heed_parts(rate: Expr, inputs: Sequence[TypePlan]) -> None:
+    """Tells each input's motion of the largest parts of the rate that read it alone."""
+
+    def readers(x: Expr) -> set[int | None]:
+        return {member_and_variable(name)[0] for name in x.symbols if name != NOW and not is_parameter(name)}
+
+    for x in walk(rate, leaf=lambda x: len(readers(x)) < 2):
+        match list(readers(x)):
+            case [int(index)]:
+                inputs[index].motion.heed_rate(as_own(x), is_whole=x is rate and len(inputs) == 1)
+
+
 def _make_private(rule: Interaction, rate: Expr, owner: TypePlan, changing_counts: Collection[str]) -> bool:
     index = min(members_in(rate), default=0)
     whole = as_own(rate) * ways_to_draw(rule, [index])
@@ -80,6 +101,7 @@ def place_trigger(
     rate = rule.rate = without_undershoot(rule.rate, inputs)
     if rule.spec.sampler.bound != "auto":
         return [declared_channel(rule, inputs)]
+    _heed_parts(rate, inputs)
     if rule.spec.sampler.method == "gillespie":
         refuse_moving_rate(rule, rate, inputs)
     if rule.is_local:

@@ -73,6 +73,41 @@ def test_a_condition_fires_at_its_very_count(compiled, level):
     assert_promised(result.events["end"]["time"], (1 / rates).sum(), (1 / rates**2).sum())
 
 
+@pytest.mark.parametrize(
+    ("kind", "count"),
+    [
+        (adaptive("X => ; X; X = 1e6; low = 0"), "c.X"),
+        (
+            adaptive("X => ; X; X = 1e4; low = 0", mode="gillespie", growth={"rate": 1, "dilution": "added"}),
+            "c.X.amount",
+        ),
+    ],
+)
+def test_a_kernel_moves_a_threshold_into_a_leap(compiled, kind, count):
+    rules = {
+        "move": {"rule": "C(c) -> C(c)", "rate": 5, "do": f"c.low = {count} - 20.5"},
+        "end": {"rule": "C(c) ->", "when": f"{count} <= c.low"},
+    }
+    gaps = run(compiled, kind, 100, rules, record={"events": {"end": [f"c.low - {count}"]}}).events["end"].iloc[:, -1]
+    assert len(gaps) > 50 and gaps.to_numpy() == pytest.approx(0.5)
+
+
+def test_a_steep_rate_keeps_leaps_short(compiled):
+    end = {"end": {"rule": "C ->", "rate": "0.02 * exp((C.X - 3000) / 25)"}}
+    kind = adaptive("=> X; 3000; X => ; X; X = 3000")
+    times = run(compiled, kind, 4000, end, record={"events": {"end": []}}, until=1e4).events["end"]["time"]
+    x = np.arange(2600.0, 3401)
+    up, down = 3000.0 * (x < x[-1]), x * (x > x[0])
+    leaving = np.diag(up + down + 0.02 * np.exp((x - 3000) / 25)) - np.diag(up[:-1], 1) - np.diag(down[1:], -1)
+    assert_mean(times, linalg.solve(leaving, np.ones_like(x))[400], MEAN)
+
+
+def test_an_oscillator_keeps_its_phase(compiled):
+    model = "X => 2 X; X; X + Y => 2 Y; 1e-6 * X * Y; Y => ; Y; X = 1e6; Y = 2e6"
+    mean = final(compiled, adaptive(model, mode="deterministic"), 1, until=60)["X"].item()
+    assert_mean(final(compiled, adaptive(model), 2000, until=60)["X"], mean, 0.0015)
+
+
 def test_an_event_and_a_delayed_one(compiled):
     model = "=> X; 1e6; X = 0; n = 0; seen = 0; at X >= 4e5: X = 0, n = n + 1; at 0.1 after n > 0: seen = X"
     cells = final(compiled, adaptive(model.replace("after n > 0", "after n > 0, fromTrigger=false")), 3000)

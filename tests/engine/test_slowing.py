@@ -10,6 +10,8 @@ from scipy import stats
 
 from sbmlabm.expressions.elasticities import elasticity
 from sbmlabm.expressions.parse import parse
+from sbmlabm.plan.leaps import Flow
+from sbmlabm.plan.slowing import sensitive
 
 
 @pytest.mark.parametrize(("unit", "more"), [(1e-6, ""), (1e6, ""), (1, "s' = -s^2; s = 1")])
@@ -77,6 +79,35 @@ def test_what_a_fast_count_makes_gains_no_noise(compiled):
     model = "=> X; 5e5; X => ; 1e5 * X; X = 5; => Y; 200 * X * s; Y => ; 20 * Y; Y = 50; s' = 1e-9; s = 1"
     y = paths(compiled, adaptive(model), 1, np.arange(1, 1500) / 8, "Y")[0]
     assert_promised(y, 50, 50 * (1 + 200 / 1e5))
+
+
+@pytest.mark.parametrize("law", ["1000 / (1 + X / 0.02)", "10 / (0.01 + X)", "1000 / (1 + (X + W) / 0.02)"])
+def test_a_gene_that_fires_while_its_repressor_is_away_gains_no_noise(compiled, law):
+    fast = "=> X; 3e4; X => ; 6e3 * X; X = 5" if "W" not in law else "=> X; 2e4; X => ; 6e3 * X; X = 3"
+    model = f"{fast}; => W; {1e4 * ('W' in law)}; W => ; 6e3 * W; W = 0; => Y; {law}; Y = 0"
+    made = np.diff(paths(compiled, adaptive(model), 8, np.arange(200, 500) / 4, "Y"))
+    assert made.var() / made.mean() < 1.3  # it is several times as much if only slopes are heeded
+
+
+def test_an_integral_that_begins_later_gains_no_noise(compiled):
+    model = "=> X; 5e4; X => ; 1e4 * X; X = 5; => G; (1 - G) / 2; G = 0; z' = G * (X - 5); z = 0; w' = G; w = 0"
+    cells = final(compiled, adaptive(model), 200, until=3).query("w > 0.01")
+    assert 0.5 < (cells["z"] ** 2 / cells["w"]).mean() / 1e-3 < 1.6
+
+
+@pytest.mark.parametrize(
+    ("rate", "watched", "names"),
+    [
+        ("k / (1 + Y)", [], set()),
+        ("k", ["Y", "size"], {"Y"}),
+        ("k / (1 + Y^2)", [], {"Y"}),
+        ("k * Y", [], {"Y"}),
+        ("k * size^3", [], set()),
+    ],
+)
+def test_variables_whose_rare_excursions_matter(rate, watched, names):
+    jumps = [Flow(parse(rate), {"Y": 1.0}), Flow(parse("Y"), {"Y": -1.0})]
+    assert sensitive(jumps, [Flow(parse("size"), {"size": 1.0})], watched, lambda x: True) == names
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from sbmlabm.native.workspace import Run
 
 _REACH, _POISSON_TAIL = 5.0, 4.0  # standard deviations; molecules
 _FIRST_STEP = 0.3  # in times of fastest relaxation
+_DRIFT = 1.0  # standard deviations
 _MOST_FIRINGS = 1e14  # so that they are whole numbers
 _MOST_GROWTH, _GOOD_ENOUGH, _NEAR_THRESHOLD = 2.5, 0.7, 0.4
 
@@ -98,6 +99,16 @@ def exact_bound(run: Run, leaps: Leaps) -> float:
 
 
 @inlined
+def _is_drifting(run: Run, leaps: Leaps, h: float) -> bool:
+    """Leaves out the fast variables, whose change only undoes their noise."""
+    work, found = leaps.work, False
+    for i in range(leaps.size):
+        is_slow = h * run[work.jacobian][leaps.lu.diagonal[i]] > -1 and (leaps.variables[i].is_count or leaps.processes)
+        found = found or (bool(is_slow) and 0 < _DRIFT * run[work.spread][i] < abs(run[work.change][i]))
+    return found
+
+
+@inlined
 def _judge(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, h: float, key: float) -> float:
     """By what factor a leap of size h could change."""
     work, factor = leaps.work, INF
@@ -115,7 +126,8 @@ def _judge(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, h: floa
         return factor
     if not (_set_bounds(run, leaps, leap) and leaps.is_decided(run, cursor, t, t + h)):
         return _NEAR_THRESHOLD
-    leaps.enclose(run, cursor, t, t + h, run[work.ceilings])
+    if leaps.enclose(run, cursor, t, t + h, run[work.start], run[work.ceilings]):
+        return _NEAR_THRESHOLD
     return factor if exact_bound(run, leaps) <= 3 * exact + 1 / h else _NEAR_THRESHOLD
 
 
@@ -137,7 +149,7 @@ def plan_leap(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, room
             return False
         factor = _judge(run, leaps, cursor, leap, t, h, key)
         if factor >= _GOOD_ENOUGH:
-            leap.size, leap.next_size = h, h * smaller(factor, growth)
+            leap.size, leap.next_size, leap.is_drifting = h, h * smaller(factor, growth), _is_drifting(run, leaps, h)
             return True
         h, growth = h * larger(0.9 * factor, 0.1), 1.0
     return False

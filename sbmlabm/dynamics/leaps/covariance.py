@@ -36,7 +36,7 @@ def respond_to_firing(run: Run, leaps: Leaps, jump: int) -> Floats:
 
 
 @inlined
-def _first_step(run: Run, leaps: Leaps, h: float, step: Floats, covariance: Floats) -> None:
+def _first_step(run: Run, leaps: Leaps, h: float, residuals: float, step: Floats, covariance: Floats) -> None:
     n, kick = leaps.size, run[leaps.work.kick]
     factorise(run, leaps, h)
     for j in range(n):
@@ -46,7 +46,8 @@ def _first_step(run: Run, leaps: Leaps, h: float, step: Floats, covariance: Floa
         for i in range(n):
             step[i * n + j] = kick[i]
         step[j * n + j] -= 1
-    fill(covariance, 0.0, n * n)
+    for i in range(n * n):
+        covariance[i] = h * residuals * run[leaps.slowing.residual_noise][i]
     for jump in range(leaps.jumps):
         firings, kick = (
             h * run[leaps.work.rates][jump] * run[leaps.work.is_leapt][jump],
@@ -58,15 +59,15 @@ def _first_step(run: Run, leaps: Leaps, h: float, step: Floats, covariance: Floa
 
 
 @native
-def find_variances(run: Run, leaps: Leaps, time: float, variances: Floats) -> None:
-    """With each flow's rate multiplied by its `is_leapt`."""
+def find_variances(run: Run, leaps: Leaps, time: float, residuals: float, variances: Floats) -> None:
+    """With each flow's rate multiplied by its `is_leapt`, and the `residual_noise` by `residuals`."""
     n, doublings, step = leaps.size, 0, run[leaps.slowing.matrices]
     covariance, product = step + n * n, step + 2 * n * n
     assemble(run, leaps)
     fastest = fastest_relaxation(run, leaps)
     while time * fastest > 0.5 and doublings < _MOST_DOUBLINGS:
         time, doublings = time / 2, doublings + 1
-    _first_step(run, leaps, time, step, covariance)
+    _first_step(run, leaps, time, residuals, step, covariance)
     for _ in range(doublings):
         spend(run, n * n)
         fill(product, 0.0, n * n)

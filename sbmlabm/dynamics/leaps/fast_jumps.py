@@ -9,7 +9,7 @@ from sbmlabm.native.random import seed, word_at
 from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Run
 
-_FEWEST_FIRINGS, _SAMPLES = 8, 32
+SAMPLES, _FEWEST_FIRINGS = 32, 8
 
 
 @inlined
@@ -70,18 +70,19 @@ def _has_no_loop(run: Run, leaps: Leaps) -> bool:
 
 @inlined
 def _average(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, duration: float) -> bool:
-    """Makes the fast jumps alone, for the `mean` state and their `firings`. Says whether all of them went on."""
-    work, slowing, length = leaps.work, leaps.slowing, duration / _SAMPLES
+    """Makes the fast jumps alone, for `samples`, their `mean` and the `firings`. Says whether all of them went on."""
+    work, slowing, length = leaps.work, leaps.slowing, duration / SAMPLES
     y, start, mean, is_fast = run[work.state], run[work.start], run[slowing.mean], run[slowing.is_fast]
     copy(y, start, leaps.size)
     copy(mean, start, leaps.size)
     fill(run[work.firings], 0.0, leaps.jumps)
-    for _ in range(_SAMPLES):
-        spend(run, leap.pilot // _SAMPLES)
+    for sample in range(SAMPLES):
+        spend(run, leap.pilot // SAMPLES)
         if jump_held(run, leaps, cursor, leap, length, leap.pilot // 4, is_fast, y, False) < length:
             return False
+        copy(run[slowing.samples] + sample * leaps.size, y, leaps.size)
         for i in range(leaps.size):
-            mean[i] += (y[i] - start[i]) / _SAMPLES
+            mean[i] += (y[i] - start[i]) / SAMPLES
     went_on = True
     for flow in range(leaps.jumps):
         went_on = went_on and run[work.firings][flow] >= _FEWEST_FIRINGS * is_fast[flow]

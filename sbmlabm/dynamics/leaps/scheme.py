@@ -3,6 +3,8 @@
 A leap is made of stages by the linearly implicit midpoint rule. That has order 2, and keeps the stationary covariance
 of a linear system whatever the step, but does not damp what is much faster than the step. So each stage is a third as
 long as the one before, down to the fastest relaxation: every mode then meets a stage that renews its noise.
+While the state drifts, errors have one sign and would add up, as in an oscillator's phase. The first stage, which makes
+nearly all of them, is then corrected to order 3.
 
 Each flow is driven by one Brownian path. Reading at an earlier time takes a shorter leap along the same paths.
 """
@@ -11,7 +13,7 @@ import math
 
 from sbmlabm.dynamics.leaps.linear import add_changes, add_response, assemble, predict, solve
 from sbmlabm.dynamics.leaps.structs import Leap, Leaps
-from sbmlabm.native.basics import copy, fill, larger
+from sbmlabm.native.basics import INF, copy, fill, larger
 from sbmlabm.native.bridge import brownian_bridge, normal_of
 from sbmlabm.native.memory import Floats
 from sbmlabm.native.primitives import bits, exp, inlined, native, sqrt
@@ -74,13 +76,36 @@ def _whole_firings(mean: float, response: float, normal: float) -> float:
     return float(int(larger(firings, 0.0) + 0.5))
 
 
+@inlined
+def _find_corrections(run: Run, leaps: Leaps, cursor: Cursor, y: Floats, middle: float, h: float) -> None:
+    """To the predicted firings: a third of what the rates bend by, and the midpoint rule's own h^2 J^2 / 12."""
+    work = leaps.work
+    trial, change, corrections = run[work.trial], run[work.change], run[work.corrections]
+    for i in range(leaps.size):
+        trial[i] = y[i] + change[i]
+    leaps.rates(run, cursor, middle, trial, corrections)
+    copy(trial, change, leaps.size)
+    solve(run, leaps, trial)
+    for i in range(leaps.size):
+        trial[i] += change[i]
+    add_response(run, leaps, corrections, trial, -0.5)
+    for flow in range(leaps.flows):
+        firings = (corrections[flow] - run[work.rates][flow]) * (h / 3)
+        corrections[flow] = firings if run[work.is_leapt][flow] and abs(firings) < INF else 0.0
+
+
 @native
-def _take_stage(run: Run, leaps: Leaps, cursor: Cursor, y: Floats, middle: float, h: float) -> None:
+def _take_stage(run: Run, leaps: Leaps, cursor: Cursor, y: Floats, middle: float, h: float, corrected: bool) -> None:
     """Moves y on by h with the noise in `normals`. The flows have been linearised about it."""
     work = leaps.work
     normals, firings, kick, others = run[work.normals], run[work.firings], run[work.kick], run[work.others]
     predict(run, leaps, h)
     fill(kick, 0.0, leaps.size)
+    if corrected:
+        _find_corrections(run, leaps, cursor, y, middle, h)
+        add_changes(leaps, kick, run[work.corrections])
+        for flow in range(leaps.flows):
+            firings[flow] += run[work.corrections][flow]
     if leaps.processes:
         trial, sizes = run[work.trial], run[work.sizes]
         for i in range(leaps.size):
@@ -88,9 +113,8 @@ def _take_stage(run: Run, leaps: Leaps, cursor: Cursor, y: Floats, middle: float
         leaps.noise_sizes(run, cursor, middle, trial, sizes)
         for i in range(leaps.noise.count):
             entry = leaps.noise.entries[i]
-            kick[entry.row] += sizes[i] * sqrt(h) * normals[leaps.flows + entry.column]
-        for i in range(leaps.size):
-            y[i] += kick[i]
+            noise = sizes[i] * sqrt(h) * normals[leaps.flows + entry.column]
+            kick[entry.row], y[entry.row] = kick[entry.row] + noise, y[entry.row] + noise
     for flow in range(leaps.flows):
         others[flow] = sqrt(firings[flow]) * normals[flow] if flow < leaps.jumps and firings[flow] > 0 else 0.0
     add_changes(leaps, kick, others)
@@ -126,5 +150,5 @@ def leap_to(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, y: Flo
             else:
                 path = _brownian_path(leap, flow, gone + h)
                 normals[flow], earlier[flow] = (path - (earlier[flow] if stage else 0.0)) / sqrt(h), path
-        _take_stage(run, leaps, cursor, y, middle, h)
+        _take_stage(run, leaps, cursor, y, middle, h, stage == 0 and leap.is_drifting != 0)
         left, gone = left - h, gone + h

@@ -3,6 +3,7 @@
 Their counts then keep their own steady law, however far from normal that is, and only forget more slowly. So the
 slow jumps average over fewer fluctuations, and gain some noise (Chatterjee and Voter 2010; Dybeck et al. 2017).
 The factor is the greatest at which the linear noise approximation finds every mean and variance much as it was.
+What that misses of rates that bend is added as `residuals`.
 
 The *shadow* is the mean state, in which only the slow jumps are made. A slowing ends as soon as a rate has changed
 much there, so that the fast jumps respond at their full speed. It is also reviewed now and then.
@@ -11,9 +12,20 @@ much there, so that the fast jumps respond at their full speed. It is also revie
 from sbmlabm.dynamics.leaps.covariance import find_variances, respond_to_firing
 from sbmlabm.dynamics.leaps.fast_jumps import find_fast_jumps
 from sbmlabm.dynamics.leaps.linear import add_changes, assemble, factorise, solve
-from sbmlabm.dynamics.leaps.sprinting import is_as_usual
+from sbmlabm.dynamics.leaps.residuals import find_residual_noise
+from sbmlabm.dynamics.leaps.sprinting import find_swings, is_as_usual
 from sbmlabm.dynamics.leaps.sprints import has_negative
-from sbmlabm.dynamics.leaps.structs import SHADOW, USUAL, WEIGHTS, Leap, Leaps, drifting_variable, slowing_row
+from sbmlabm.dynamics.leaps.structs import (
+    KEPT,
+    SHADOW,
+    SWINGS,
+    USUAL,
+    WEIGHTS,
+    Leap,
+    Leaps,
+    drifting_variable,
+    slowing_row,
+)
 from sbmlabm.native.basics import INF, NAN, copy, exists, fill, larger, smaller
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
@@ -22,10 +34,12 @@ from sbmlabm.native.workspace import Run
 
 _OF_MEAN, _OF_VARIANCE, _OF_SIZE = 0.003, 0.027, 1e-4  # errors; the last is noise that a continuous variable may gain
 _FEW, _OF_VARIANCE_OF_FEW = 8, 0.01  # with so few molecules, an error in the variance brings one in the mean
+_OF_SENSITIVE_VARIANCE = 0.0015  # the rate of a rare passage errs by several times as much
 _OF_AGE, _OF_FORCING = 1e-3, 1 / 30  # the time that slowed jumps may take to relax
 _OLDEST = 1e9  # relaxations, beyond which rounding would spoil the variances
 _NUDGE = 1.5  # molecules: slopes at the mean miss what counts do that are seldom above 0
 _PILOTS_PER_REVIEW, _RELAXATIONS, _LONGEST_PILOT = 32, 24, 1 << 20
+_FEWEST_PILOTS, _REVIEWS_PER_AGE = 4, 10  # noise from elsewhere, which hides what slowing adds, may die down
 _FOR_EVER, _TRIES = 1e3, 6  # times the pilot's duration
 
 
@@ -40,7 +54,7 @@ def forget_slowing(leaps: Leaps, leap: Leap, t: float) -> None:
 def end_slowing(leaps: Leaps, leap: Leap) -> None:
     """The next review waits for the fast jumps to settle, and until the last has paid for itself."""
     if leap.slowing:
-        saved = leap.slowing * (_PILOTS_PER_REVIEW * leap.pilot - leap.jumps_to_review)
+        saved = leap.slowing * (leap.jumps_between_reviews - leap.jumps_to_review)
         leap.jumps_to_review = leap.pilot + int(larger(leaps.slowing.patience * leap.pilot - saved, 0.0))
         leap.slowing = 0.0
 
@@ -93,18 +107,17 @@ def _allowed_by_means(run: Run, leaps: Leaps, long: float) -> float:
 def _allowed_by_variances(run: Run, leaps: Leaps, factor: float, age: float) -> float:
     """This factor or a smaller one; 0 if none is worth while."""
     true, slowed, mean = run[leaps.work.error], run[leaps.work.spread], run[leaps.slowing.mean]
-    if not factor >= leaps.slowing.least:
-        return 0.0
     fill(run[leaps.work.is_leapt], 1.0, leaps.flows)
-    find_variances(run, leaps, age, true)
+    find_variances(run, leaps, age, 0.0, true)
     for attempt in range(_TRIES):
         for flow in range(leaps.jumps):
             run[leaps.work.is_leapt][flow] = 1 / factor if run[leaps.slowing.is_fast][flow] else 1.0
-        find_variances(run, leaps, age, slowed)
+        find_variances(run, leaps, age, factor - 1, slowed)
         excess = 0.0
         for i in range(leaps.size):
             is_count = leaps.variables[i].is_count
-            allowed = (_OF_VARIANCE_OF_FEW if is_count and mean[i] < _FEW else _OF_VARIANCE) * true[i]
+            share = _OF_VARIANCE_OF_FEW if is_count and mean[i] < _FEW else _OF_VARIANCE
+            allowed = (_OF_SENSITIVE_VARIANCE if leaps.slowing.is_sensitive[i] else share) * true[i]
             allowed += 1e-9 if is_count else (_OF_SIZE * mean[i]) ** 2 + 1e-300
             error = abs(slowed[i] - true[i]) / allowed
             excess = larger(error, excess) if error < INF else INF
@@ -126,7 +139,8 @@ def _cast_shadow(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float) -
     is_moved, mean, has_few = run[leaps.slowing.is_moved], run[leaps.slowing.mean], False
     for i in range(leaps.size):
         shadow[i], has_few = mean[i] + _NUDGE * is_moved[i], has_few or (is_moved[i] > 0 and mean[i] < _FEW)
-    leaps.rates(run, cursor, t, shadow, rates)
+        slowing_row(leaps, leap, KEPT)[i] = 1 - is_moved[i]
+    find_swings(run, leaps, cursor, leap, t, rates, slowing_row(leaps, leap, SWINGS))
     fill(usual, NAN, leaps.jumps)
     for i in range(leaps.slowing.links.count):
         link = leaps.slowing.links.entries[i]
@@ -160,6 +174,9 @@ def _review(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, key: f
         if leaps.forcing(run, cursor, t, t + factor * relaxation / _OF_FORCING, mean) >= 1:
             break
         factor /= 2
+    if not factor >= leaps.slowing.least:
+        return False
+    find_residual_noise(run, leaps, cursor, t, _FOR_EVER * duration, relaxation)
     factor = _allowed_by_variances(run, leaps, factor, age)
     if factor and _cast_shadow(run, leaps, cursor, leap, t):
         _linearise(run, leaps, cursor, t, slowing_row(leaps, leap, SHADOW), duration)
@@ -170,6 +187,8 @@ def _review(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, key: f
         slowing_row(leaps, leap, WEIGHTS)[flow] = 1 / factor if is_fast[flow] else 1.0
     leap.slowing, leap.lag = factor, factor * relaxation
     leap.pilot = max(int(_RELAXATIONS * relaxation * fast), leaps.slowing.shortest_pilot)
+    pilots = (t - leap.since) / _REVIEWS_PER_AGE * (fast / factor + slow) / leap.pilot
+    leap.jumps_between_reviews = int(smaller(larger(pilots, _FEWEST_PILOTS), _PILOTS_PER_REVIEW) * leap.pilot)
     return True
 
 
@@ -186,7 +205,7 @@ def update_slowing(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float,
             end_slowing(leaps, leap)
     if leap.jumps_to_review <= 0:
         if _review(run, leaps, cursor, leap, t, key):
-            leap.jumps_to_review = _PILOTS_PER_REVIEW * leap.pilot
+            leap.jumps_to_review = leap.jumps_between_reviews
         else:
             leap.slowing, leap.pilot = 0.0, min(2 * leap.pilot, _LONGEST_PILOT)
             leap.jumps_to_review = leaps.slowing.patience * leap.pilot

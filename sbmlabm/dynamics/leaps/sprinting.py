@@ -6,8 +6,10 @@ and exact: candidates arrive at ceilings on the rates, which hold between the sp
 
 from sbmlabm.dynamics.leaps.structs import (
     HIGHS,
+    KEPT,
     LOWS,
     SHADOW,
+    SWINGS,
     USUAL,
     WEIGHTS,
     Leap,
@@ -75,6 +77,18 @@ def _pick(leaps: Leaps, rates: Floats, order: Ints, position: float) -> int:
     return NONE
 
 
+@inlined
+def find_swings(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, rates: Floats, swings: Floats) -> None:
+    """Writes the rates in the shadow, and what they would gain there without the fast counts."""
+    shadow, emptied = slowing_row(leaps, leap, SHADOW), run[leaps.work.trial]
+    for i in range(leaps.size):
+        emptied[i] = shadow[i] * slowing_row(leaps, leap, KEPT)[i]
+    leaps.rates(run, cursor, t, shadow, rates)
+    leaps.rates(run, cursor, t, emptied, swings)
+    for flow in range(leaps.flows):
+        swings[flow] -= rates[flow]
+
+
 @native
 def is_as_usual(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, jump: int) -> bool:
     """Makes this slow jump, if any, in the shadow. Says whether the rates there are still those of the slowing."""
@@ -82,11 +96,15 @@ def is_as_usual(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, ju
     if jump != NONE:
         for i in range(leaps.slowing.first_changes[jump], leaps.slowing.first_changes[jump + 1]):
             shadow[leaps.changes.entries[i].row] += leaps.changes.entries[i].value
-    leaps.rates(run, cursor, t, shadow, rates)
+    swings, usual_swings = run[leaps.work.normals], slowing_row(leaps, leap, SWINGS)
+    find_swings(run, leaps, cursor, leap, t, rates, swings)
     weights, few, strays = slowing_row(leaps, leap, WEIGHTS), _FEW_FIRINGS / leap.lag, 0
     for flow in range(leaps.jumps):
         share = _FAST_CHANGE if weights[flow] < 1 else _SLOW_CHANGE
         strays += int(abs(rates[flow] - usual[flow]) > share * abs(usual[flow]) + few)
+    for flow in range(leaps.flows):
+        negligible = few if flow < leaps.jumps else 0.0
+        strays += int(abs(swings[flow]) > (1 + _SLOW_CHANGE) * abs(usual_swings[flow]) + negligible)
     return strays == 0
 
 

@@ -8,7 +8,7 @@ from sbmlabm.native.primitives import inlined, reinterpreter
 from sbmlabm.native.state import Cursor, Stream
 
 LOWS, HIGHS, ENDS, ROWS = range(4)  # of values, one for each variable, that follow a `Leap`
-WEIGHTS, USUAL, SHADOW = range(3)  # the rows after those, if jumps may be slowed: two by jump, and one by variable
+WEIGHTS, USUAL, SWINGS, SHADOW, KEPT, SLOWING_ROWS = range(6)  # after those, if jumps may be slowed: three by flow
 
 
 class Entry(Constant):
@@ -51,6 +51,7 @@ class Work(Constant):
     is_leapt: InWorkspace[Floats]
     firings: InWorkspace[Floats]
     others: InWorkspace[Floats]
+    corrections: InWorkspace[Floats]
     ceilings: InWorkspace[Floats]
     normals: InWorkspace[Floats]
     # By entry.
@@ -112,6 +113,7 @@ class Sprints(Constant):
 
 class Slowing(Constant):
     may_slow: Floats  # by jump; missing if none may
+    is_sensitive: Floats  # by variable: rare excursions of it may decide something
     links: Matrix  # variable by jump that changes or reads it; in the order of the values, which are directions
     first_changes: Ints  # by jump, in `changes`
     least: float  # factor that is worth while
@@ -120,6 +122,8 @@ class Slowing(Constant):
     is_fast: InWorkspace[Floats]  # by flow
     is_moved: InWorkspace[Floats]  # by variable: a fast jump changes it
     mean: InWorkspace[Floats]
+    samples: InWorkspace[Floats]  # states of the pilot
+    residual_noise: InWorkspace[Floats]  # a covariance for each unit of time
     matrices: InWorkspace[Floats]
     parents: InWorkspace[Ints]  # of the variables and then the directions, in the trees that links join them to
 
@@ -169,8 +173,11 @@ class Leaps(Constant):
         """By what factor the time until `end` could change, for the formulas to change little with time alone."""
 
     @generated
-    def enclose(self, run: Address, cursor: Cursor, t: float, end: float, ceilings: Floats) -> None:
-        """Bounds each jump's rate between the leap's lows and highs."""
+    def enclose(self, run: Address, cursor: Cursor, t: float, end: float, y: Floats, ceilings: Floats) -> bool:
+        """Bounds each jump's rate between the leap's lows and highs.
+
+        Says whether an interaction's bound would be too far above its rate at y, for thinning.
+        """
 
     @generated
     def is_decided(self, run: Address, cursor: Cursor, t: float, end: float) -> bool:
@@ -188,6 +195,7 @@ class Leap(Struct):
     size: float  # that it was planned for
     next_size: float  # 0 if unknown
     fastest: float  # rate of relaxation
+    is_drifting: int  # some count moves further by its drift than by its noise
     jump: int  # which one happens at its end
     jumps: int  # the most that it makes as a sprint; 0 for a leap
     next_jumps: int
@@ -198,6 +206,7 @@ class Leap(Struct):
     lag: float  # the time that they then take to relax; 0 once the slowing has to end
     since: float  # when the state was last set from outside
     pilot: int  # its number of jumps
+    jumps_between_reviews: int
     jumps_to_review: int
 
 
@@ -222,7 +231,7 @@ def row_of(leaps: Leaps, leap: Leap, row: int) -> Floats:
 
 @inlined
 def slowing_row(leaps: Leaps, leap: Leap, row: int) -> Floats:
-    return row_of(leaps, leap, ROWS) + row * leaps.jumps
+    return row_of(leaps, leap, ROWS) + row * max(leaps.flows, leaps.size)
 
 
 @inlined
