@@ -74,6 +74,19 @@ def test_a_boundary_species_keeps_its_concentration_in_extended_growth(simulate,
     assert instance["[X]"] == pytest.approx(simulate(model, until=2).final["Cell"]["X"].item(), rel=1e-4)
 
 
+@pytest.mark.parametrize("dilution", ["added", "included"])
+@pytest.mark.parametrize("species", ["species $B", "substanceOnly species $B", "species B"])
+def test_a_growing_cell_goes_on_as_it_would_have(dilution, species):
+    text = f"compartment V = 2; species X in V = 3; {species} in V = 4; X -> ; X * B / 20"
+    text += "; B' = X; at time > 1.5: B = B / 2" * ("$" not in species)
+    cell = {"antimony": text, "growth": {"rate": "1 / (1 + B)", "dilution": dilution}}
+    model = sbmlabm.Model(agents={"Cell": cell}, initial=[{"type": "Cell"}])
+    instance = model.simulate(until=1).to_roadrunner(0)
+    instance.simulate(1, 2, 5)
+    later = model.simulate(until=2).final["Cell"]
+    assert [instance["[X]"], instance["size"]] == pytest.approx(later[["X", "size"]].iloc[0].tolist(), rel=1e-4)
+
+
 def test_values_that_rules_determine_follow_from_the_rest(simulate):
     model = """
         agents: {Cell: {antimony: "s' = s; s = 1; area := s^2"}}
