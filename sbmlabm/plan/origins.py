@@ -9,6 +9,7 @@ from sbmlabm.plan.symbols import BORN, GENERATION, SITE
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml.initial import USUAL
 
+_MOST_DEALT = 1e15  # a binomial draw needs a count that a float holds exactly
 _COPIED_AS = {"copied as the model reads it": "", "copied as a concentration": ".concentration"}
 
 
@@ -125,10 +126,10 @@ class Split:
         return parts
 
     def _deal(self, name: str, state: State, parts: tuple[State, State], shares: tuple[Expr, Expr]) -> None:
-        """A count of `langevin` is a real number, whose fraction is shared in proportion."""
+        """A count of `langevin` is a real number, whose remainder is shared in proportion."""
         agent_type, is_whole = self.type, name in self.type.discrete
         count = state[name] if is_whole else apply("max", agent_type.read(state, f"{name}.amount") * agent_type.size, 0)
-        whole = count if is_whole else apply("floor", count)
+        whole = count if is_whole else apply("min", apply("floor", count), _MOST_DEALT)
         first = draw("binomial", whole, shares[0])
         self.dealt[name] = whole, first
         for part, molecules, portion in zip(parts, (first, whole - first), shares, strict=True):

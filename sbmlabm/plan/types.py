@@ -358,7 +358,9 @@ class AgentType:
         """Assigns as a kernel does: the value is the agent's own from then on, and derived constants follow it."""
         before = dict(state)
         self.assign(state, name, value)
-        self.mark_own(state, [self.variable(name)])
+        if (variable := self.variable(name)) in self.discrete and self.spec.system_size:
+            state[variable] = where(state[variable] < 0, state[variable], rounded_at_random(state[variable]))
+        self.mark_own(state, [variable])
         self.follow(state, before, self.derived)
 
     def mark_own(self, state: State, variables: Iterable[str]) -> None:

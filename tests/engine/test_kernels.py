@@ -119,6 +119,18 @@ def test_langevin_counts_are_given_out_binomially_too(compiled, litter):
     assert_law(np.round(counts[:, 2 * litter] - 0.25 / 4), stats.binom(40, 0.25))
 
 
+def test_a_mole_of_langevin_molecules_is_shared(compiled):
+    kind = {"antimony": "X => ; k * X; X = 1; k = 0", "mode": "langevin", "system_size": 6e23}
+    check_values(compiled, "a, b = split(m, 0.3, species='amounts')", {"a.X": 0.3, "b.X": 0.7}, kind=kind)
+
+
+def test_a_value_in_the_models_units_is_rounded_to_molecules(engine):
+    kind, kernel = jumping("species X = 1", system_size=4), "a = new(); b = new(); a.X = 0.3; b.X = m.X - a.X"
+    rows = divide(engine, kernel, ["a.X", "b.X"], kind, size=engine.size(4000))
+    assert set(rows["a.X"]) == {0.25, 0.5} and (rows["a.X"] + rows["b.X"] == 1).all()
+    assert_mean(rows["a.X"], 0.3)
+
+
 @pytest.mark.parametrize(
     ("keys", "do", "words"),
     [
