@@ -59,3 +59,4 @@ RULES_AT_START = Limit(6, "implicit algebraic rules that initial values read", "
 CALL_DEPTH = Limit(50, "levels of functions that call each other", "Write some of them as rules.")
 FUNCTION_TERMS = Limit(20_000, "terms in a function, with those that it calls written out", "Write parts as rules.")
 CALLED_TERMS = Limit(2_000_000, "terms in all calls of functions, written out", "Write repeated calls as rules.")
+LENGTH = 1e100  # in continuous space, and its inverse, so that squares of distances are ordinary numbers

@@ -174,6 +174,15 @@ def test_cells_diffuse_and_infect_at_the_stated_rates(script):
     assert len(result.events["infection"]) == approx(expected, abs=4 * np.sqrt(expected))
 
 
+def test_killers_that_stay_with_a_target_need_fewer_hits(script):
+    example = script("killer_cells")
+    assert (example.kills / 4).tolist() == approx([35, 300], abs=20)
+    assert (example.hits / example.kills).tolist() == approx([21, 4], rel=0.35)
+    harmless = load("killer_cells").simulate(sweep={"arrest": [0]}, parameters={"lethal": 1e9}, workers=1)
+    expected = 4 * 720 * 0.2 * 15 * 400 * np.pi * 10**2 / 600**2
+    assert len(harmless.events["hit"]) == approx(expected, rel=0.08)
+
+
 def test_five_cells_switch_together_and_twenty_are_off_less(script):
     example = script("quorum")
     five = example.time_course(example.result, 0)

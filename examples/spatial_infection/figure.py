@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import numpy as np
 
 import sbmlabm
 
@@ -25,7 +24,6 @@ def draw(result: sbmlabm.Result) -> plt.Figure:
 
 if __name__ == "__main__":
     result = sbmlabm.load(HERE / "spatial_infection.yaml").simulate()
-    cases = result.events["infection"]
-    distance = np.hypot(cases["source.x"] - cases["case.x"], cases["source.y"] - cases["case.y"])
-    print(f"{len(cases)} infections, over a mean distance of {distance.mean():.2f}")
+    distance = result.events["infection"]["distance(source, case)"]
+    print(f"{len(distance)} infections, over a mean distance of {distance.mean():.2f}")
     draw(result).savefig("spatial_infection.png")

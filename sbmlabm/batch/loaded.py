@@ -150,7 +150,8 @@ def with_tables_read(spec: ModelSpec) -> ModelSpec:
     for index, entry in enumerate(initial):
         if entry.table is not None:
             with spec.blame("initial", index, "table"):
-                columns = read_placed_table(entry.table, Sites(space).numbers_of) if space else read_table(entry.table)
+                sites = Sites(space) if space and not space.position else None
+                columns = read_placed_table(entry.table, sites.numbers_of) if sites else read_table(entry.table)
                 initial[index] = entry.model_copy(update={"table": pd.DataFrame(columns)})
     curves = {}
     for name, curve in spec.curves.items():

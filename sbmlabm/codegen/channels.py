@@ -7,10 +7,12 @@ import numpy as np
 
 from sbmlabm.codegen.agent_types import rate_of
 from sbmlabm.codegen.context import ModelCode
+from sbmlabm.codegen.continuum import ContinuumCode
 from sbmlabm.codegen.features import Features, without_nan
 from sbmlabm.codegen.function import SteadyFunction
 from sbmlabm.codegen.local_channels import LocalWriter
 from sbmlabm.codegen.module import put
+from sbmlabm.codegen.pair_channels import PairWriter
 from sbmlabm.codegen.rates import prepared, require_rate
 from sbmlabm.codegen.space import SpaceCode
 from sbmlabm.codegen.words import END, Pointer, T
@@ -24,7 +26,7 @@ from sbmlabm.native.space import INVALID, SIGN_UNSETTLED
 from sbmlabm.native.state import ChannelState
 from sbmlabm.plan.channels import Bond, Channel
 from sbmlabm.plan.local_channels import EDGE_WEIGHT
-from sbmlabm.plan.symbols import is_parameter
+from sbmlabm.plan.symbols import DISTANCE, is_parameter
 from sbmlabm.plan.triggers import has_enough, ways_to_draw
 from sbmlabm.scheduler.samplers.listing import HANDLES
 
@@ -50,6 +52,7 @@ class _Writer:
         self.times = self.module.state.floats(2 * len(channel.time_parts))  # their ranges over the window
         self.space, is_local = space, channel.sampler in (Sampler.LOCAL, Sampler.BONDS)
         self.local = LocalWriter(model, space, channel) if space and is_local else None
+        self.pairs = PairWriter(model, channel, self.features) if channel.sampler is Sampler.PAIRS else None
         self.bond_weight = ZERO
 
     def _nonnegative(self, x: Expr) -> bool:
@@ -57,7 +60,7 @@ class _Writer:
             index, feature = self.channel.agent_parts[x.value]
             type_plan = self.model.plan.type_plans[self.rule.inputs[index].type.name]
             return type_plan.signs.valid(type_plan.features[feature])
-        return x.value == EDGE_WEIGHT or self.signs.given_range(x) is NONNEGATIVE
+        return x.value in (EDGE_WEIGHT, DISTANCE) or self.signs.given_range(x) is NONNEGATIVE
 
     def _time_ranges(self) -> list[Range]:
         over = self.reader.over(T, END, self.signs)
@@ -87,7 +90,7 @@ class _Writer:
         return size, whole.doubt | ~(whole.lo >= 0)
 
     def _population_bound(self) -> tuple[Expr, Expr]:
-        if self.local:
+        if self.local or self.pairs:
             return self._enclosed(self.channel.global_part, {}, self._window_ranges())[0], ZERO
         ranges = self._agent_ranges(lambda index, feature: self.features[index].range(feature))
         return self._enclosed(self.channel.rest, ranges, self._window_ranges())
@@ -97,6 +100,8 @@ class _Writer:
         if self.channel.sampler is Sampler.LISTING:
             return listed
         unit, doubt = self._population_bound()
+        if self.pairs:
+            return apply("gated", unit, self.pairs.state.field("total"))
         bound = apply("gated", unit, self.local.state.field("total")) if self.local else self._product(unit, doubt)
         if self.channel.bond:
             bound = where(apply("eq", self.state.field("sampler"), Sampler.BONDS), self.bond_weight, bound)
@@ -121,7 +126,7 @@ class _Writer:
     def _define_product(self) -> None:
         channel, struct, module, inputs = self.channel, self.struct.product, self.module, self.rule.inputs
         pair, first, second = channel.pair or (NONE, NONE, NONE)
-        drawn = {} if self.local else channel.factors
+        drawn = {} if self.local or self.pairs else channel.factors
         columns = {i: self.features[i].index(feature, Combine.SUM) for i, feature in drawn.items()}
         featured = {*channel.factors, *(index for index, _ in channel.agent_parts.values())}
         put(struct, pair=pair, first=first, second=second)
@@ -146,6 +151,7 @@ class _Writer:
         module.state.set_width(self.state.part("listing").part("tuples"), HANDLES + len(rule.inputs))
         if channel.declared:
             self._define_rate(struct, "stated", rule.bound, f"{rule.where('sampler', 'bound')}: the bound")
+        if channel.declared or self.pairs:
             return
         with module.define(struct, "enclose") as f:
             around = {name: hull(x.value(x.args[0], self.model.focus.word(0))) for name, x in rule.around.items()}
@@ -189,30 +195,34 @@ class _Writer:
             with self.module.define(self.struct.local, "doubt") as f:
                 f.finish(where(shared.hi < 0, INVALID, where(shared.doubt | ~(shared.lo >= 0), SIGN_UNSETTLED, 0)))
 
-    def define(self) -> None:
+    def _enclose_locally(self, ranges: dict[str, Range]) -> tuple[Expr, Expr]:
+        return self._enclosed(self.channel.site_part, ranges, self._window_ranges())
+
+    def define(self, index: int, continuum: ContinuumCode | None) -> None:
         put(self.struct, rule=self.model.rules[self.rule.index], state=self.state, sampler=self.channel.sampler)
         put(self.struct, reads_totals=self.channel.reads_totals)
         self._define_rate(self.struct, "rate", self.channel.rate, rate_of(self.rule))
-        self._define_listing()  # any channel may come to need it
+        if continuum and self.pairs:
+            continuum.define_pairs(self.pairs, self.struct.pairs, index, self._enclose_locally)
+        self._define_listing()  # any channel but one of pairs may come to need it
         if self.channel.sampler is not Sampler.LISTING:
             self._define_product()
         if self.local:
-            part = self.channel.site_part
-            self.local.define(self.struct.local, lambda ranges: self._enclosed(part, ranges, self._window_ranges()))
+            self.local.define(self.struct.local, self._enclose_locally)
             self._define_doubt()
         if self.space and self.channel.bond:
             self._define_bonds(self.space, self.channel.bond)
 
 
 def define_channels(
-    model: ModelCode, features: Mapping[str, Features], space: SpaceCode | None
+    model: ModelCode, features: Mapping[str, Features], space: SpaceCode | None, continuum: ContinuumCode | None
 ) -> Sequence[program.Channel]:
     module, channels = model.module, model.plan.channels
     structs = module.structs(program.Channel, len(channels))
     put(module.program, channels=structs, channel_count=len(channels), weights=module.state.floats(len(channels)))
     writers = [_Writer(model, *pair, features, space) for pair in zip(channels, structs, strict=True)]
-    for writer in writers:
-        writer.define()
+    for index, writer in enumerate(writers):
+        writer.define(index, continuum)
     if writers:
         with module.define(module.program, "weigh", writer=SteadyFunction) as f:
             sums = list(accumulate(writer.weight() for writer in writers))

@@ -107,7 +107,13 @@ def define_search(code: TypeCode, struct: Condition, watched: Mapping[str, Expr]
 
 
 def define_changes(
-    module: NativeModule, struct: Condition, reader: Reader, signs: Signs, changed: Expr, gaps: list[Expr], moves: bool
+    module: NativeModule,
+    struct: Condition,
+    reader: Reader,
+    signs: Signs | None,
+    changed: Expr,
+    gaps: list[Expr],
+    moves: bool,
 ) -> None:
     distance = least(*gaps) if gaps else ONE
     with module.define(struct, "margin") as f:

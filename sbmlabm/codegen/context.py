@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from sbmlabm.codegen.layout import Layout
 from sbmlabm.codegen.module import NativeModule
@@ -9,6 +10,7 @@ from sbmlabm.codegen.polynomials import Polynomial
 from sbmlabm.codegen.totals import NodeLayout, RootReader
 from sbmlabm.codegen.views import Reader, Signal, View
 from sbmlabm.codegen.words import Place, Pointer
+from sbmlabm.expressions.intervals import Range
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.aggregates import FeedbackState
@@ -47,6 +49,18 @@ class TypeCode:
         return replace(self, view=view, reader=self.reader.with_view(view))
 
 
+class _Range(NamedTuple):
+    """A value of which only the two ends in this place are known."""
+
+    place: Place
+
+    def at(self, t: Expr) -> Expr:
+        return self.place.word(0)
+
+    def over(self, a: Expr, b: Expr) -> Range:
+        return Range(self.place.word(0), self.place.word(1))
+
+
 class ModelCode:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -72,6 +86,9 @@ class ModelCode:
             self._words |= {pool.name(what): state.field(what) for what in ("response", "reference")}
             self._add_signal(pool.supply, state.part("supply"), None)
         self._lay_out_aggregates()
+        inhabitants = plan.contacts.inhabitants.values() if plan.contacts else ()
+        self.ranges = {name: module.workspace.floats(2) for own in inhabitants for name in own.ranges}
+        self._signals |= {name: Signal(_Range(place)) for name, place in self.ranges.items()}
         self.types: dict[str, TypeCode] = {}
         for (name, type_plan), struct in zip(plan.type_plans.items(), self.type_structs, strict=True):
             view, population = View(Layout(type_plan, plan.spec.record.lineage)), module.state.struct(Population)
@@ -113,4 +130,7 @@ class ModelCode:
         return [View(self.types[member.type.name].layout, Pointer("party", member.index)) for member in rule.members]
 
     def reader_of(self, rule: Interaction | None = None) -> Reader:
-        return Reader(dict(enumerate(self.views_of(rule))) if rule else {}, self._shared_word, self._signals)
+        return self.reader_for(dict(enumerate(self.views_of(rule))) if rule else {})
+
+    def reader_for(self, views: dict[int | None, View]) -> Reader:
+        return Reader(views, self._shared_word, self._signals)

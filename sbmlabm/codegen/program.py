@@ -5,6 +5,7 @@ from sbmlabm.codegen.aggregates import define_aggregates
 from sbmlabm.codegen.channels import define_channels
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.continuing import define_continuity
+from sbmlabm.codegen.continuum import ContinuumCode
 from sbmlabm.codegen.coupling import define_coupling
 from sbmlabm.codegen.features import Features
 from sbmlabm.codegen.module import put
@@ -39,7 +40,10 @@ class CompiledModel(ModelCode):
         for rule in plan.rules:
             define_rule(self, rule)
         space = SpaceCode(self, plan.surroundings) if plan.surroundings else None
-        self.channels = define_channels(self, features, space)
+        continuum = ContinuumCode(self, plan.contacts) if plan.contacts and plan.contacts.has_grids else None
+        self.channels = define_channels(self, features, space, continuum)
+        if continuum:
+            continuum.finish()
         if space:
             space.finish()
         if plan.surroundings:

@@ -140,7 +140,6 @@ def _define_placing(surroundings: Surroundings, rule: Interaction, struct: progr
         if SITE in values or member.fate is Fate.REMOVED or rule.function
     ]
     put(struct, moves=any(surroundings.residents[name].is_indexed for name in moved))
-    put(struct, where=Where[(rule.spec.where or "anywhere").upper()])
 
 
 def define_rule(model: ModelCode, rule: Interaction) -> None:
@@ -152,7 +151,7 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
     put(struct, shuffled=rule.follows_feedback or rule.reads_surroundings)
     put(struct, index=rule.index, state=model.rule_states[rule.index], timetable=model.timetables[rule.index])
     put(struct, inputs=len(rule.inputs), size=len(rule.members), timing=timing)
-    put(struct, cause=rule.cause, step_count=len(rule.steps))
+    put(struct, cause=rule.cause, step_count=len(rule.steps), where=Where[(rule.spec.where or "anywhere").upper()])
     if rule.steps:
         put(struct, first_step=rule.steps[0].index)
     if rule.times:

@@ -77,7 +77,7 @@ class Arguments:
         self.agents = [member for member in call.rule.members if self.in_kernel or not member.born]
         self.fixed = {"count": _counter(call), "parameters": Parameters(call.where, values)}
         self.fixed |= {name: partial(_value_of, curve) for name, curve in call.model.plan.scope.curves.items()}
-        if call.model.plan.surroundings:
+        if call.model.plan.spec.space:
             self.fixed |= spatial_functions(call, can_draw=self.in_kernel)
         self.fixed = {name: value for name, value in self.fixed.items() if name not in values}
         self.fixed |= {member.name: view_of(call, member) for member in self.agents}

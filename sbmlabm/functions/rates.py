@@ -75,7 +75,11 @@ class _Rate(Call):
         if shape not in self._formulas:
             with self.rule.blame(*self.path):
                 value = self.rule.scope.resolve(written(), InputNames(self.rule.members), ("local",))
-            self._formulas[shape] = self.compiled(lambda f: f.finish(self.model.reader_of(self.rule).at()(value)))
+            if self._must_hold_still and (contacts := self.model.plan.contacts):
+                for name in contacts.moving_in(self.rule, value):
+                    raise self._needs_bound(f"the position of a {name}")
+            now = self.model.reader_of(self.rule).at(given=self.shared_values())
+            self._formulas[shape] = self.compiled(lambda f: f.finish(now(value)))
         return self._formulas[shape]()
 
     def write(self, member: int, name: str, value: Any) -> None:

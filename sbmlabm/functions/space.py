@@ -24,7 +24,8 @@ def _apply(call: Call, function: str, *agents: Any) -> float:
 
 
 def spatial_functions(call: Call, can_draw: bool) -> dict[str, Callable[..., float]]:
-    return {name: partial(_apply, call, name) for name in sites.AGENTS_TAKEN if can_draw or "random" not in name}
+    names = ["distance"] if call.model.plan.contacts else sites.AGENTS_TAKEN
+    return {name: partial(_apply, call, name) for name in names if can_draw or "random" not in name}
 
 
 def local_count(call: Call, agent_type: str, **where: Any) -> float:

@@ -12,6 +12,7 @@ from typing import Any
 
 from sbmlabm.native.agent_types import AgentType, Events, Reactions, Stepper, Switches, Trajectories
 from sbmlabm.native.aggregates import Aggregation
+from sbmlabm.native.continuum import Continuum
 from sbmlabm.native.coupling import Coupled, Coupling
 from sbmlabm.native.delays import Delays
 from sbmlabm.native.memory import is_struct
@@ -37,6 +38,7 @@ def _absent(*fields: str) -> dict[str, int]:
 GREATEST: dict[Any, dict[str, int]] = {
     AgentType: {"stepper": Stepper.JUMPS.value, **_absent("leaps", "balance_count")},
     Aggregation: _absent("is_used", "feedback_count"),
+    Continuum: _absent("grid_count", "live_count", "has_stored"),
     Coupled: _absent("role", "signals", "volumes"),
     Coupling: _absent("signal_count", "pool_count"),
     Delays: _absent("count", "still"),

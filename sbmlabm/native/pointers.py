@@ -2,7 +2,7 @@
 
 import ctypes
 from bisect import bisect_right, insort
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,11 +29,18 @@ class Block:
     end: int
 
 
+Span = tuple[int, int]  # an address and a size
 _blocks: list[Block] = []
+_growing: list[Callable[[], list[Span]]] = []
 
 
-def know_only(blocks: Iterable[Block]) -> None:
-    _blocks[:] = sorted(blocks)
+def know_only(blocks: Iterable[Block], growing: Iterable[Callable[[], list[Span]]] = ()) -> None:
+    """`growing` tell where those blocks are that a generated function may move, by calling the compiled engine."""
+    _blocks[:], _growing[:] = sorted(blocks), growing
+
+
+def _movable() -> set[Span]:
+    return {span for spans in _growing for span in spans()}
 
 
 def add_block(start: int, size: int) -> None:
@@ -140,7 +147,13 @@ class _Function:
     def __call__(self, *values: Any) -> Any:
         hints = self._signature.parameters.values()
         words = [x if hint is float else as_word(x) for x, hint in zip(values, hints, strict=True)]
+        before = _movable()
         result = self._signature.c_function()(self._address)(*words)
+        after = _movable()
+        for start, _ in before - after:
+            drop_block(start)
+        for span in after - before:
+            add_block(*span)
         return np.float64(result) if self._signature.result is float else result
 
 

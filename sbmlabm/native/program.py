@@ -5,6 +5,7 @@ from enum import IntEnum
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.aggregates import Aggregation
 from sbmlabm.native.continuing import Continuity
+from sbmlabm.native.continuum import Continuum, Pairs
 from sbmlabm.native.coupling import Coupling
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
 from sbmlabm.native.space import Local, Reading, Space
@@ -29,6 +30,7 @@ class Sampler(IntEnum):
     LISTING = 2
     LOCAL = 3
     BONDS = 4
+    PAIRS = 5
 
 
 class Bound(IntEnum):
@@ -160,6 +162,7 @@ class Channel(Constant):
     product: Product
     listing: Listing
     local: Local
+    pairs: Pairs
 
     @generated
     def rate(self, run: Address, party: Party, t: float) -> float: ...
@@ -206,6 +209,7 @@ class Program(Constant):
     founders: Array[Founders]
     founder_count: int
     space: Space
+    continuum: Continuum
     continuity: Continuity
     sample: Sample
     coupling: Coupling

@@ -130,6 +130,7 @@ class Population(Struct):
     window: float  # what newborns start with
     listed: int  # a listing has tuples of it
     in_tissue: int
+    is_placed: int  # a grid of continuous space keeps its agents
     is_summed: int  # its agents publish terms of aggregates
 
 

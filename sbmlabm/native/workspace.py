@@ -35,6 +35,7 @@ class Fault(IntEnum):
     PAST_NOT_KEPT = -30
     NO_BALANCE = -31
     SITE_TAKEN = -50
+    NOT_PLACED = -51
 
 
 class Waiting(IntEnum):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.factors import Factor, factors, largest_parts, multiply, terms
 from sbmlabm.expressions.intervals import Signs
-from sbmlabm.expressions.tree import ONE, Expr, product, replace_parts, sym, total, where
+from sbmlabm.expressions.tree import ONE, Expr, product, replace_parts, substitute, sym, total, where
 from sbmlabm.native.agent_types import Combine
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.program import Bound, Sampler
@@ -77,6 +77,8 @@ class Channel:
         """The one that it starts with."""
         if self.always_listed or self.rate is None:
             return Sampler.LISTING
+        if self.rule.is_local and self.rule.scope.continuum:
+            return Sampler.PAIRS
         if self.rule.is_local:
             return Sampler.BONDS if self.bond else Sampler.LOCAL
         return Sampler.PRODUCT if self.time_parts or members_in(self.rate) else Sampler.UNIFORM
@@ -180,6 +182,7 @@ def enclosed_channels(
         # Terms of unknown sign share the whole rate out in proportion to their sizes.
         sizes = total(map(abs, split))
         own_rate = term if independent else where(sizes, rate * (abs(term) / sizes), 0)
+        own_rate = substitute(own_rate, rule.ranged)
         channels.append(Channel(rule, own_rate, always_listed=listed, reads_counts=bool(counts_in(rate))))
         builder(channels[-1], inputs, signs).build(term, term if independent else rate)
     return channels

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.aggregates import Aggregate
-from sbmlabm.expressions.tree import ONE, Expr, sym
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, sym
+from sbmlabm.plan.continuum import Whereabouts
 from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.sbml import Equations
@@ -33,6 +34,14 @@ class _SingleAgents:
             )
         self._scope.single_agents.add(owner)
         return self._scope.aggregate(Aggregate("sum", owner, sym(name), None))
+
+    def whereabouts(self, agent: str) -> Whereabouts:
+        """The agent stores the aggregates around it, so its position is not needed yet."""
+        assert self._scope.continuum
+        if agent != "self":
+            raise ModelError(f"An input is about the agent `self`, and cannot know where {agent!r} is.")
+        self._scope.continuum.require_position(self._reader)
+        return Whereabouts(ZERO, [ZERO] * len(self._scope.continuum.axes))
 
     def known(self) -> Iterable[str]:
         return ()
@@ -78,5 +87,6 @@ def inputs_of(agent_type: str, equations: Equations, scope: Scope, courses: Cour
             _refuse_unfit(equations, name)
             value = scope.resolve(text, _SingleAgents(scope, agent_type, equations), ("time", "count", "local", "site"))
             value = courses.as_stored(value) if courses else value
+            value = scope.continuum.as_stored(value) if scope.continuum else value
             inputs[name] = scope.feedbacks.followed(value)
     return inputs

@@ -48,8 +48,9 @@ class Interaction:
         self.probability = self._formula(spec.probability, (*_IN_RATES, "draw"), "probability")
         self.event: str | None = None
         self.reads_surroundings = False  # its rate or condition has a local aggregate
-        self.is_local = False  # its rate is bounded site by site
+        self.is_local = False  # its rate is bounded site by site, or pair by pair in continuous space
         self.around: dict[str, Expr] = {}  # the local aggregates that are then read at the site, by their names
+        self.ranged: dict[str, Expr] = {}  # those in continuous space, of which its bound knows a range
         self.owner = self._owner()
         self.follows_feedback = self._follow_feedback()
         self.function: Callable[..., Any] | None = spec.do if callable(spec.do) else None
@@ -183,6 +184,7 @@ class Interaction:
         self.rate, self.bound, self.when, self.probability = (
             x if x is None else change(x) for x in (self.rate, self.bound, self.when, self.probability)
         )
+        self.ranged = {name: change(x) for name, x in self.ranged.items()}
         self.rewrite_kernel(change)
 
     def rewrite_kernel(self, change: Rewriter) -> None:
@@ -193,7 +195,7 @@ class Interaction:
         self.entries = {text: change(value) for text, value in self.entries.items()}
 
     def trigger_formulas(self) -> list[Expr]:
-        return [x for x in (self.rate, self.bound, self.when, self.probability) if x is not None]
+        return [x for x in (self.rate, self.bound, self.when, self.probability, *self.ranged.values()) if x is not None]
 
     def read_by_functions(self) -> list[Expr]:
         """What a Python function can read of the population: the aggregates in its defaults, and agents' inputs."""
@@ -228,7 +230,9 @@ class Interaction:
             for source in self.inputs if member.born and not member.has_origin and not self.function else ():
                 own = set(varying[source.type.name] if source.type is member.type else ())
                 own -= {name for name in source.type.derived if own_flag(name) not in own}  # these follow
-                for variable in member.type.variables:
+                position = member.type.position
+                placed = [*position.of_variable, *position.directions] if position else []
+                for variable in (name for name in member.type.variables if name not in placed):
                     both = member.type.is_state(variable) and source.type.is_state(variable)
                     if (both or (variable in own and variable[0] != "@")) and variable not in member.assigned:
                         with self.blame("do" if self.spec.do else "rule"):

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import cast
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute, sym, symbols_of, walk
+from sbmlabm.plan.continuum import Whereabouts
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.origins import Split, copied, sizes_first
@@ -34,6 +36,7 @@ class Member:
     was_copied: bool = False  # a newborn that has its parent's state, whatever its type
     was_split: bool = False  # an input, itself or as a copy
     split: Split | None = None  # that it is a part of
+    placed_at: int | None = None  # the member whose position a newborn starts from, in continuous space
     assigned: set[str] = field(default_factory=set)
 
     @property
@@ -85,9 +88,18 @@ class InputNames:
             raise ModelError(member.type.lacks(inner))
         before = name.startswith(BEFORE)
         state = self._state(member, before) | self.signals_from_members(member, before)
-        reading, geography = member.type.mention(inner), member.type.scope.geography
-        reading = substitute(reading, geography.stored) if geography else reading  # an input is read as it is now
-        return substitute(reading, state | {ID: self._id(member)})
+        return substitute(member.type.as_it_is(member.type.mention(inner)), state | {ID: self._id(member)})
+
+    def member(self, name: str) -> Member:
+        if name not in self.members:
+            raise ModelError(f"The rule has no agent {name!r}.{suggestion(name, self.members)}")
+        return self.members[name]
+
+    def whereabouts(self, agent: str) -> Whereabouts:
+        member = self.member(agent.replace(BEFORE, ""))
+        member.type.whereabouts()
+        axes = member.type.position.axes if member.type.position else []
+        return Whereabouts(self._id(member), [cast(Expr, self.read(f"{agent}.{axis.name}")) for axis in axes])
 
     def _id(self, member: Member) -> Expr:
         """Newborns get theirs after the kernel, in order."""
@@ -146,6 +158,8 @@ class Kernel(InputNames):
         return member.state
 
     def _start_afresh(self, member: Member, given: dict[str, Expr]) -> None:
+        if member.type.position and (host := _host([other for other in self.inputs if other.type.position])):
+            member.placed_at, given = host.index, member.type.position_of(host.type, host.before) | given
         self._give(
             member, self._placed(member, member.type.fresh(given), None), self.inputs[0] if self.inputs else None
         )
@@ -154,9 +168,8 @@ class Kernel(InputNames):
         """A newborn's state at the site that it was given, or else this one, or else the usual one."""
         if (geography := self.scope.geography) is None:
             return state
-        removed = [other for other in self.inputs if other.fate is Fate.REMOVED]
-        if site is None and self.inputs:
-            site = (removed if len(removed) == 1 else self.inputs)[0].before[SITE]
+        if site is None and (host := _host(self.inputs)):
+            site = host.before[SITE]
         state = geography.placed(state, geography.any_site(member.type.name) if site is None else site)
         if site is None:
             self.checks.append(geography.check(geography.number(state[SITE]), member.name))
@@ -205,11 +218,6 @@ class Kernel(InputNames):
             if is_total(x) and x.args[1] in moved.keys() - unmoved:
                 name = moved[x.args[1]]
                 raise ModelError(f"{name!r} has just moved, so its surroundings are not known yet. Use `before(...)`.")
-
-    def member(self, name: str) -> Member:
-        if name not in self.members:
-            raise ModelError(f"The rule has no agent {name!r}.{suggestion(name, self.members)}")
-        return self.members[name]
 
     def run(self, statement: Assignment | Origin) -> None:
         if isinstance(statement, Origin):
@@ -317,6 +325,7 @@ class Kernel(InputNames):
                 self._note(target, name, value)
             self._start_afresh(target, given)
             return
+        target.placed_at = source.index if target.born and source.type.position else None
         target.was_copied = target.born and (source.was_copied or not source.born)
         target.inherits = source.type is agent_type and (source.inherits or not source.born)
         state = copied(source.type, part, agent_type) if target.born else part
@@ -337,6 +346,12 @@ class Kernel(InputNames):
             if changes and member.fate is Fate.KEPT:
                 member.fate = Fate.WRITTEN
         return draws_in(*self._computed)
+
+
+def _host(inputs: list[Member]) -> Member | None:
+    """Whose place a newborn with no source gets."""
+    removed = [member for member in inputs if member.fate is Fate.REMOVED]
+    return next(iter(removed if len(removed) == 1 else inputs), None)
 
 
 def _not_a_number(label: str) -> str:

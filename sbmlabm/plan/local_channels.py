@@ -5,10 +5,20 @@ from collections.abc import Sequence
 from sbmlabm.expressions.factors import Factor, factors, multiply
 from sbmlabm.expressions.intervals import Signs
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, substitute, sym, walk
+from sbmlabm.native.agent_types import Combine
 from sbmlabm.plan.channels import Bond, Builder, Channel, enclosed_channels, is_own, opens, split_terms
 from sbmlabm.plan.geography import Total
 from sbmlabm.plan.interactions import Interaction
-from sbmlabm.plan.symbols import AROUND, SITE, is_parameter, members_in, of_member, reads_around
+from sbmlabm.plan.symbols import (
+    AROUND,
+    DISTANCE,
+    DISTANCE_NOTE,
+    SITE,
+    is_parameter,
+    members_in,
+    of_member,
+    reads_around,
+)
 from sbmlabm.plan.type_plans import Column, TypePlan
 
 EDGE_WEIGHT = f"{AROUND}weight"
@@ -31,6 +41,13 @@ def can_bound_by_site(rule: Interaction, rate: Expr) -> bool:
     return all(map(_is_separable, split_terms(rate)))
 
 
+def _set_apart(builder: Builder, parts: list[Factor]) -> Expr:
+    channel = builder.channel
+    channel.site_part = builder.with_stand_ins(multiply(part for part in parts if _is_at_site(part.base)))
+    channel.global_part = builder.with_stand_ins(multiply(part for part in parts if not _is_at_site(part.base)))
+    return channel.global_part * channel.site_part
+
+
 class _SiteBuilder(Builder):
     @staticmethod
     def terms_of(rate: Expr, signs: Signs) -> list[Expr]:
@@ -51,12 +68,36 @@ class _SiteBuilder(Builder):
             if edge in parts:
                 parts.remove(edge)
                 channel.by_edge.append(member.index)
-        channel.site_part = self.with_stand_ins(multiply(part for part in parts if _is_at_site(part.base)))
-        channel.global_part = self.with_stand_ins(multiply(part for part in parts if not _is_at_site(part.base)))
-        return channel.global_part * channel.site_part * sym(EDGE_WEIGHT) ** len(channel.by_edge)
+        return _set_apart(self, parts) * sym(EDGE_WEIGHT) ** len(channel.by_edge)
 
     def pair_up(self) -> None:
         """An agent that is drawn twice is rejected."""
+
+
+class _PairBuilder(Builder):
+    """In continuous space. Each pair has its own bound, so a sum is split only to take the global parts out."""
+
+    @staticmethod
+    def terms_of(rate: Expr, signs: Signs) -> list[Expr]:
+        return [rate] if _is_separable(rate) else split_terms(rate)
+
+    def add_column(self, index: int, column: Column) -> None:
+        self.inputs[index].always_tracked = True
+        for combine in (Combine.MIN, Combine.MAX):
+            self.inputs[index].column(Column(column.feature, combine))
+
+    def rest_of(self, parts: list[Factor]) -> Expr:
+        return _set_apart(self, parts)
+
+    def pair_up(self) -> None:
+        """An agent is never listed with itself."""
+
+
+def pair_channels(rule: Interaction, rate: Expr, inputs: Sequence[TypePlan], signs: Signs) -> list[Channel]:
+    channels = enclosed_channels(rule, rate, inputs, signs, _PairBuilder)
+    for channel in channels:
+        channel.rate = None if channel.rate is None else substitute(channel.rate, {DISTANCE: sym(DISTANCE_NOTE)})
+    return channels
 
 
 def _bond_of(channel: Channel) -> Bond | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from sbmlabm.expressions.tree import NAN, Expr, Rewriter, substitute, substitution, sym, symbols_of
 from sbmlabm.plan.aggregates import Aggregates, resolve_terms, terms_over
 from sbmlabm.plan.channels import Channel
+from sbmlabm.plan.contacts import Contacts
 from sbmlabm.plan.coupling import Coupling
 from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.delays import set_longest_lags
@@ -18,7 +19,9 @@ from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.offspring import Bearing
 from sbmlabm.plan.overrides import refuse_hidden, refuse_shadowed, refuse_unused
 from sbmlabm.plan.pools import Pools
+from sbmlabm.plan.positions import find_outsiders
 from sbmlabm.plan.processes import Processes, processes_of
+from sbmlabm.plan.rebounds import add_walls
 from sbmlabm.plan.records import entries, final_entries
 from sbmlabm.plan.roadrunner import divide_work
 from sbmlabm.plan.sampling import Sample
@@ -49,7 +52,9 @@ class Plan:
         self.spec, self.scope = spec, Scope(spec)
         self.parameters = list(dict.fromkeys([*varied, *spec.parameters]))
         self.pools = Pools(spec, equations)
-        geography = self.scope.geography
+        geography, continuum = self.scope.geography, self.scope.continuum
+        if continuum:
+            find_outsiders(continuum, spec, equations)
         courses = Courses(spec, self.pools, geography) if geography else None
         self.types = {name: AgentType(name, self.pools, self.scope, varied, courses) for name in spec.agents}
         resolve_terms(self.scope, self.types)
@@ -68,6 +73,7 @@ class Plan:
         self.surroundings = (
             Surroundings(geography, courses, self.pools, self.types, self.rules) if geography and courses else None
         )
+        self.contacts = Contacts(continuum, self.types, self.rules) if continuum else None
         if geography and not handover:
             refuse_overfilling(self.founders, geography, self.scope)
         if handover:
@@ -113,12 +119,16 @@ class Plan:
         set_longest_lags({x.type: (x.motion.delays, x.signs) for x in self.type_plans.values()}, self.rules)
         if self.surroundings:
             self.surroundings.finish(self.type_plans, self.share)
+        if self.contacts:
+            self.contacts.finish(self.type_plans)
         plans = self.type_plans.values()
         are_coupled = self.pools.all or self.aggregates.feedbacks
         share_sites = self.surroundings is not None and self.surroundings.has_index
-        self.apart = not (are_coupled or share_sites) and never_meet(self.rules, plans)
+        are_in_touch = self.contacts is not None and self.contacts.are_felt
+        self.apart = not (are_coupled or share_sites or are_in_touch) and never_meet(self.rules, plans)
         is_watched = self.stop_when is not None or self.sample is not None or self.aggregates.all  # as a whole
-        in_legs = self.apart and not is_watched and can_be_moved(self.rules, plans)
+        is_searched = self.contacts is not None and self.contacts.has_grids
+        in_legs = self.apart and not (is_watched or is_searched) and can_be_moved(self.rules, plans)
         self.legs_from = legs_from(plans) if in_legs else None
         self.channels = self._place_triggers()
         self.may_go_abreast = not (are_coupled or spec.space or handover or self.has_functions) and can_be_gathered(
@@ -160,6 +170,7 @@ class Plan:
 
     def _watched(self, agent_type: AgentType) -> set[str]:
         watched = set(symbols_of(terms_over(self.scope, agent_type.name)))
+        watched |= symbols_of(self.contacts.watched(agent_type.name) if self.contacts else ())
         for rule in self.rules:
             for member, read in zip(rule.inputs, rule.variables_read(rule.trigger_formulas()), strict=True):
                 watched |= read if member.type is agent_type else set()
@@ -192,7 +203,9 @@ class Plan:
     def _processes(self, agent_type: AgentType) -> Processes:
         hooked = {rule.event for rule in self.rules if rule.event and rule.members[rule.owner or 0].type is agent_type}
         with agent_type.blame():
-            return processes_of(agent_type, self._share[agent_type.name], hooked)
+            processes = processes_of(agent_type, self._share[agent_type.name], hooked)
+        add_walls(agent_type, processes, self._share[agent_type.name])
+        return processes
 
     def _invariants(self, varied: Mapping[str, Sequence[float]]) -> Invariants:
         values = {name: [value] for name, value in self.spec.parameters.items()} | dict(varied)
@@ -249,6 +262,8 @@ class Plan:
         read = {name: self._read_by_own_formulas(type_plan) for name, type_plan in self.type_plans.items()}
         for name in read:
             read[name] |= symbols_of(terms_over(self.scope, name))
+        if self.contacts:
+            read = {name: own | symbols_of(self.contacts.read_of(name)) for name, own in read.items()}
         if self.surroundings:
             read = {name: own | symbols_of(self.surroundings.terms_over(name)) for name, own in read.items()}
         for rule in self.rules:

@@ -122,7 +122,7 @@ class Motion:
         refuse_idle_adaptive(self.type, self.on_roadrunner)
         leapt = [name for jump in self.jumps if self.sprints or may_leap(jump, self.type) for name in jump.changes]
         relaxes = not symbols_of(self.drift[name] for name in self.solved).isdisjoint(self.solved)
-        may_be_stiff = self.noise and relaxes and not self.delays.values
+        may_be_stiff = self.noise and relaxes and not (self.delays.values or self.type.has_crossings)
         return list(dict.fromkeys([*leapt, *self.solved, *self.bound_flows])) if leapt or may_be_stiff else []
 
     def between_leaps(self) -> "Motion":

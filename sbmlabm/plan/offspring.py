@@ -23,6 +23,7 @@ from sbmlabm.expressions.tree import (
     where,
 )
 from sbmlabm.lineage_columns import litter_size
+from sbmlabm.plan.continuum import is_near_total
 from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.implied import Implied, side_of
 from sbmlabm.plan.interactions import Interaction
@@ -178,7 +179,9 @@ class Bearing(Interaction):
         births = [_Birth(index + 1 + i, self, litter) for i, litter in enumerate(litters)]
         formulas = [x for rule in (self, *births) for x in rule.kernel_formulas()]
         shared = [*self.draws, *map(sym, sorted(filter(_is_of_population, symbols_of(formulas))))]
-        shared += [x for x in walk(*formulas) if is_total(x) and not x.random]  # local ones, likewise
+        shared += [
+            x for x in walk(*formulas) if (is_total(x) or is_near_total(x)) and not x.random
+        ]  # local ones, likewise
         notes = {x: sym(f"{NOTE}{i}") for i, x in enumerate(shared)}
         preparation.draws, preparation.checks = self.draws, self._size_checks
         preparation.notes = {note.value: x for x, note in notes.items()} | {_FIRST_ID.value: sym(NEXT_ID)}

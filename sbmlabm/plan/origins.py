@@ -35,6 +35,7 @@ def copied(source: AgentType, state: State, target: AgentType) -> State:
             given[name], flags[name] = source.read(state, name), flag
         elif variable in source.constants and variable not in target.preset:
             given[name], flags[name] = where(flag, source.read(state, name), USUAL), flag
+    given |= target.position_of(source, state)
     alike = [name for name in map(target.variable, given) if _stored_alike(source, target, name)]
     return target.fresh(given, flags) | {x: state[x] for x in target.histories.handed_on(source.histories, alike)}
 
@@ -93,6 +94,8 @@ class Split:
         )
         if both := sorted(set(self.divide) & set(self.keep)):
             raise ModelError(f"{both[0]!r} is in both `divide` and `keep`.")
+        axes = agent_type.position.of_variable if agent_type.position else {}
+        self.keep += [name for name in axes if agent_type.is_species(name) and name not in self.divide]
         if SITE in self.divide:
             raise ModelError("A site cannot be divided. To place a newborn, assign its `site`.")
         if BORN in self.divide or GENERATION in self.divide:

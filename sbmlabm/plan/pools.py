@@ -70,11 +70,15 @@ def _refuse_own_control(equations: Equations, name: str) -> None:
         raise ModelError(f"A rule or event of the model sets {name!r}, so it cannot be shared. Let reactions move it.")
 
 
+def _has_sites(spec: ModelSpec) -> bool:
+    return spec.space is not None and not spec.space.position
+
+
 def _has_many(spec: ModelSpec, medium: str) -> bool:
     """Whether `initial` spreads it over the sites of a space, as opposed to giving one agent for all."""
     entries = [entry for entry in spec.initial if entry.type == medium]
     is_spread = [x.table is not None or x.sites == "all" or len(x.sites or ()) > 1 for x in entries]
-    return spec.space is not None and (len(entries) > 1 or any(is_spread))
+    return _has_sites(spec) and (len(entries) > 1 or any(is_spread))
 
 
 class Pools:
@@ -103,7 +107,7 @@ class Pools:
                 self._share_rates(spec, agent_type)
 
     def _add_diffusing(self, spec: ModelSpec, medium: str, species: str) -> None:
-        if spec.space is None or spec.agents[medium].shares:
+        if not _has_sites(spec) or spec.agents[medium].shares:
             raise ModelError("Only a medium that is at every site of a `space` can have `diffusion`.")
         _species(self.equations[medium], medium, species)
         if not self.is_moved(self._pool_of(medium, species, "amount")):

@@ -16,7 +16,10 @@ def with_weight(columns: dict[str, Expr], weight: Expr | None) -> dict[str, Expr
     return columns if weight is None else columns | {WEIGHT: weight}
 
 
-def _site(agent_type: AgentType) -> dict[str, Expr]:
+def _place(agent_type: AgentType, share: Callable[[Expr], Expr]) -> dict[str, Expr]:
+    if agent_type.position:
+        true = agent_type.scope.feedbacks.true
+        return {axis.name: true(share(agent_type.readings[axis.name])) for axis in agent_type.position.axes}
     return {"site": agent_type.readings["site"]} if agent_type.scope.geography else {}
 
 
@@ -33,7 +36,7 @@ def entries(agent_type: AgentType, section: str, share: Callable[[Expr], Expr]) 
                 raise ModelError(f"{text!r} reads a shared species. Record the trajectory of the medium instead.")
     found = {text: feedbacks.true(x) for text, x in found.items()}
     if section == "states" and agent_type.name in spec.record.states:
-        found = _site(agent_type) | found
+        found = _place(agent_type, share) | found
     if not spec.sample or agent_type.name not in getattr(spec.record, section):
         return found
     weight = agent_type.scope.weight(agent_type.name)
@@ -44,7 +47,7 @@ def entries(agent_type: AgentType, section: str, share: Callable[[Expr], Expr]) 
 
 def final_entries(agent_type: AgentType, varying: Collection[str], share: Callable[[Expr], Expr]) -> dict[str, Expr]:
     """Every species and trait, and all else that can differ between agents or times."""
-    equations, changes, columns = agent_type.equations, {*varying, NOW}, _site(agent_type)
+    equations, changes, columns = agent_type.equations, {*varying, NOW}, _place(agent_type, share)
     for name, reading in agent_type.readings.items():
         spelling = name in equations.aliases or name.endswith((".amount", ".concentration")) or name.startswith("site.")
         always = f"{name}.amount" in agent_type.readings or name in agent_type.traits

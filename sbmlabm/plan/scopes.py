@@ -9,8 +9,10 @@ from sbmlabm.expressions.aggregates import Aggregate
 from sbmlabm.expressions.curves import Curve, called
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, num, redraw, substitute, sym, walk
+from sbmlabm.plan.continuum import Continuum
 from sbmlabm.plan.feedback import Feedbacks
 from sbmlabm.plan.geography import Geography
+from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import AGGREGATE, FIRINGS, PARAMETER, WEIGHT, count_of, is_parameter, parameter
 from sbmlabm.spec import ModelSpec
 
@@ -65,7 +67,8 @@ class Scope:
         self.each_agent: dict[str, Names] = {}  # by type, once all are known
         self.single_agents: set[str] = set()  # the types whose one agent an input reads
         self.feedbacks = Feedbacks()
-        self.geography = Geography(spec) if spec.space else None
+        self.geography = Geography(spec) if spec.space and not spec.space.position else None
+        self.continuum = Continuum(spec.space) if spec.space and spec.space.position else None
         self.used: set[str] = set()
         self.read_while_running: set[str] = set()  # by anything but a starting value
 
@@ -83,18 +86,27 @@ class Scope:
         """The same for a starting value, which something else may replace."""
         tree = redraw(parse(written) if isinstance(written, str) else written)
         for x in walk(tree):
-            if x.op == "spatial" or (x.op == "aggregate" and x.value.where):
+            if _is_local(x):
                 self._require_space(x, allow)
             elif x.op in _REFUSALS and ("count" if x.op == "aggregate" else x.op) not in allow:
                 raise ModelError(_REFUSALS[x.op].format(repr(written) if x.op == "draw" else x.value))
         sites = (
             {sym(name): x for name, x in self.geography.readings.items()} if self.geography and "site" in allow else {}
         )
-        return Rewriter(self._rule(names or NoNames(), "time" in allow), sites)(Rewriter(_mark_before)(tree))
+        tree, continuum = Rewriter(_mark_before)(tree), self.continuum
+        nearby = {x: continuum.resolved(x, names) for x in walk(tree) if _is_local(x)} if continuum else {}
+        return Rewriter(self._rule(names or NoNames(), "time" in allow), sites | nearby)(tree)
+
+    def local_term(self, agent_type: str, written: Expr) -> Expr:
+        """What each agent of the type adds to a local aggregate, in its bare variables."""
+        term = self.resolve(written, self.each_agent[agent_type], ("time",))
+        if any(map(is_signal, term.symbols)):
+            raise ModelError("A local aggregate cannot read what a medium or another type gives. Take that outside it.")
+        return term
 
     def _require_space(self, x: Expr, allow: Collection[str]) -> None:
         what = f"`{x.value}`" if x.op == "spatial" else f"`{x.value.function}` with `{x.value.where}`"
-        if self.geography is None:
+        if self.spec.space is None:
             raise ModelError(f"{what} needs a `space`, and the model has none.")
         if "local" not in allow:
             raise ModelError(f"{what} cannot be used here.")
@@ -146,6 +158,10 @@ class Scope:
             raise ModelError("`time` cannot be used here.")
         near = names.hint(name) or suggestion(name, [*names.known(), *self.spec.parameters, *["time"] * timed])
         raise ModelError(f"Unknown name {name!r}.{near}")
+
+
+def _is_local(x: Expr) -> bool:
+    return x.op == "spatial" or (x.op == "aggregate" and x.value.where is not None)
 
 
 def _mark_before(x: Expr) -> Expr | None:

@@ -8,15 +8,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sbmlabm import spec
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import (
     ONE,
     ZERO,
     Expr,
-    Rewriter,
-    apply,
-    fold,
     num,
     replace_parts,
     substitute,
@@ -25,40 +21,17 @@ from sbmlabm.expressions.tree import (
     walk,
 )
 from sbmlabm.plan.courses import HANDED, Courses, names_of
-from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.fields import Media
 from sbmlabm.plan.geography import Geography, Total, is_total, moving_names
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.local_channels import can_bound_by_site
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.pools import Pools
-from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.symbols import AROUND, NOW, SITE, is_parameter, member_and_variable, of_member
+from sbmlabm.plan.symbols import AROUND, NOW, SITE, member_and_variable, of_member
 from sbmlabm.plan.tissue import Tissue, moving_input
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
-
-
-class _Upkeep(Interaction):
-    """A hidden rule that gives hidden variables of one agent their values, as formulas in its bare variables."""
-
-    recorded, implied = False, True
-
-    def __init__(self, index: int, agent_type: AgentType, values: Mapping[str, Expr], when_changed: bool) -> None:
-        self._type, name = agent_type, agent_type.name
-        trigger: dict[str, Any] = {"when": "1"} if when_changed else {"at": []}
-        written = spec.Interaction(rule=f"{name} -> {name}", **trigger)
-        label = "what it adds to local aggregates" if when_changed else "its surroundings"
-        super().__init__(index, f"{name}: {label}", {name: agent_type}, agent_type.scope, written)
-        own = Rewriter(
-            lambda x: of_member(0, x.value) if x.op == "sym" and not (x.value == NOW or is_parameter(x.value)) else None
-        )
-        self.values, self.members[0].fate = [{name: own(x) for name, x in values.items()}], Fate.WRITTEN
-        changed = fold("or", [apply("ne", x, of_member(0, variable)) for variable, x in self.values[0].items()], 0)
-        self.owner, self.when = (0, changed) if when_changed else (None, None)
-
-    def path(self, *path: str | int) -> tuple[Any, ...]:
-        return "agents", self._type.name
+from sbmlabm.plan.upkeep import Upkeep
 
 
 @dataclass
@@ -105,12 +78,12 @@ class Surroundings:
                 self._keep(total)
         for name, own in self.residents.items():
             if own.memories:
-                rules.append(_Upkeep(len(rules), types[name], own.memories, when_changed=True))
+                rules.append(Upkeep(len(rules), types[name], own.memories, when_changed=True))
             if own.stored:
-                own.refresh = _Upkeep(len(rules), types[name], own.stored, when_changed=False)
+                own.refresh = Upkeep(len(rules), types[name], own.stored, when_changed=False)
                 rules.append(own.refresh)
             if own.courses:
-                own.following = _Upkeep(len(rules), types[name], self._handed(name), when_changed=False)
+                own.following = Upkeep(len(rules), types[name], self._handed(name), when_changed=False)
                 rules.append(own.following)
 
     def _handed(self, name: str) -> dict[str, Expr]:
@@ -120,11 +93,8 @@ class Surroundings:
 
     def term_of(self, total: Total) -> Expr:
         """In the bare variables of its type."""
-        agent_type = self._types[total.type or ""]
-        term = agent_type.scope.resolve(total.term, agent_type.scope.each_agent[agent_type.name], ("time",))
-        if any(map(is_signal, term.symbols)):
-            raise ModelError("A local aggregate cannot read what a medium or another type gives. Take that outside it.")
-        return term
+        name = total.type or ""
+        return self._types[name].scope.local_term(name, total.term)
 
     def _follow(self, x: Expr, blame: Callable[[], Any]) -> None:
         if is_total(x) and self.geography.total_in(x).term is not ONE:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sbmlabm.expressions.tree import TIME, Expr, Rewriter, sym
+from sbmlabm.expressions.tree import TIME, Expr, Rewriter, substitute, sym
 
 PARAMETER, COUNT, FIRINGS, COLUMN = "@p:", "@count:", "@firings:", "@column:"
 AGGREGATE = "@aggregate:"
@@ -14,6 +14,8 @@ NEXT_ID = "@next_id"
 NOTE = "@note:"  # before a value that one generated function leaves for the next
 SITE, FOCUS = "@site", "@focus"  # indexes: of an agent's site, and of the one that the scheduler is dealing with
 STORED, AROUND = "@local:", "@around:"  # a local aggregate that an agent stores, and one at a rule's first input
+RANGE = "@range:"  # a local aggregate in continuous space, of which a rate's bound knows only a range
+DISTANCE, DISTANCE_NOTE = f"{AROUND}distance", f"{NOTE}distance"  # between a rule's two inputs: in bounds, and now
 NOW: str = TIME.value
 AGE = TIME - sym(BORN)
 
@@ -72,9 +74,15 @@ def reads_around(x: Expr) -> bool:
 
 
 def is_local_count(name: str) -> bool:
-    return name.startswith((f"{STORED}count:", f"{AROUND}count:"))
+    return name.startswith((f"{STORED}count:", f"{AROUND}count:", f"{RANGE}count:"))
 
 
 def as_own(x: Expr) -> Expr:
     """A formula that reads one member of a rule, in that agent's bare variables."""
     return Rewriter(lambda y: sym(member_and_variable(y.value)[1]) if y.op == "sym" else None)(x)
+
+
+def as_member(index: int, x: Expr) -> Expr:
+    """The reverse, for a formula that reads only that agent, the time and parameters."""
+    own = [name for name in x.symbols if name != NOW and not is_parameter(name)]
+    return substitute(x, {name: of_member(index, name) for name in own})

@@ -7,7 +7,7 @@ from sbmlabm.expressions.tree import ONE, Expr, fold, product, substitute, sym, 
 from sbmlabm.plan.channels import Channel, declared_channel, enclosed_channels, refuse_moving_rate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.inversion import invert
-from sbmlabm.plan.local_channels import local_channels
+from sbmlabm.plan.local_channels import local_channels, pair_channels
 from sbmlabm.plan.processes import firing_count
 from sbmlabm.plan.symbols import (
     NOW,
@@ -105,9 +105,9 @@ def place_trigger(
     if rule.spec.sampler.method == "gillespie":
         refuse_moving_rate(rule, rate, inputs)
     if rule.is_local:
-        return local_channels(rule, rate, inputs, signs)
+        return (pair_channels if rule.scope.continuum else local_channels)(rule, rate, inputs, signs)
     read = members_in(rate)
-    is_private = (len(read) == 1 or apart) and not rule.spec.where
+    is_private = (len(read) == 1 or apart) and not (rule.spec.where or rule.ranged)
     if is_private and _make_private(rule, rate, inputs[min(read, default=0)], changing_counts):
         return []
     return enclosed_channels(rule, rate, inputs, signs)

@@ -26,10 +26,12 @@ from sbmlabm.expressions.tree import (
     where,
 )
 from sbmlabm.plan.constants import BY_KERNEL, FROM_START, constants_among, derived_constants, own_flag
+from sbmlabm.plan.continuum import Use, Whereabouts
 from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.histories import Histories, written_anew
 from sbmlabm.plan.inputs import inputs_of
 from sbmlabm.plan.pools import Pools
+from sbmlabm.plan.positions import Position
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, STORED, Check, parameter
@@ -75,8 +77,12 @@ class AgentType:
         self.modes = self._reaction_modes()
         self.noisy = self._noisy_variables()
         self.discrete = self._discrete_species()
-        counted = self.discrete if self.size is not ONE else ()
-        self.in_counts = self._rewriter({name: sym(name) / self.size for name in counted})
+        self.position = self._position()
+        self.has_crossings = False  # the instants are sought at which its agents come within reach of others
+        counted = {name: sym(name) / self.size for name in (self.discrete if self.size is not ONE else ())}
+        self.in_counts = unfolding = self._rewriter(counted)
+        if self.position and (folded := self.position.folded_variables()):
+            self.in_counts = self._rewriter(counted | {name: unfolding(x) for name, x in folded.items()})
         self.signals = {s: self.in_counts(pools.formula(s)) for s in pools.signals if s.source == name}
         self.readings = {name: self.in_counts(value) for name, value in equations.readings.items()}
         for name, pool in self.shared.items():  # the other of the two would be taken in the wrong volume
@@ -87,6 +93,8 @@ class AgentType:
             | self.readings
             | {t: sym(t) for t in self.traits}
         )
+        self.unfolded = self.position.unfolded(self.readings, unfolding) if self.position else []
+        self.readings |= self.position.folded_rules(self.readings) if self.position else {}
         self.changing = self._changing_variables()
         self.constants = {name: own_flag(name) for name in (*constants_among(self.own, self.changing), *self.traits)}
         self.variables = [*self.own, *self.traits, *map(trigger_memory, equations.events), BORN, GENERATION]
@@ -122,6 +130,38 @@ class AgentType:
                 raise ModelError("In a space, `site` is where an agent is. Give the id or trait of that name another.")
         self.readings |= readings
         self.variables.append(SITE)
+
+    def _position(self) -> Position | None:
+        continuum, reactions = self.scope.continuum, self.equations.reactions
+        if continuum is None or self.name in continuum.outside:
+            return None
+        rough = self.noisy.union(*(reactions[name].changes for name in reactions if self.modes[name] == "langevin"))
+        flowing = [name for name in reactions if self.modes[name] not in JUMP_MODES]
+        return Position(continuum, self.equations, self.spec.traits, self.own, rough, flowing)
+
+    @property
+    def coordinates(self) -> list[Expr]:
+        """Where it is in continuous space. `unfolded` is the same before the walls have acted."""
+        return [self.readings[axis.name] for axis in (self.position.axes if self.position else ())]
+
+    def whereabouts(self) -> Whereabouts:
+        assert self.scope.continuum
+        self.scope.continuum.require_position(self.name)
+        self.mentioned |= {ID, *symbols_of(self.coordinates)}
+        return Whereabouts(sym(ID), self.coordinates)
+
+    def as_it_is(self, x: Expr) -> Expr:
+        """With the present values of the local aggregates that it stores."""
+        if (continuum := self.scope.continuum) is None:
+            return substitute(x, self.scope.geography.stored) if self.scope.geography else x
+        totals = {name: continuum.stored[name] for name in sorted(x.symbols & continuum.stored.keys())}
+        now = {name: continuum.total(y._replace(use=Use.PRESENT), self.whereabouts()) for name, y in totals.items()}
+        return substitute(x, now)
+
+    def position_of(self, other: "AgentType", state: State) -> dict[str, Expr]:
+        """The values that put one of its agents where this other one is."""
+        axes = self.position.of_variable.values() if self.position and other.position else ()
+        return {axis.name: other.read(state, axis.name) for axis in axes}
 
     def _rewriter(self, stored: dict[str, Expr]) -> Rewriter:
         """Puts in these stored values, the medium's level for each shared species, and the inputs."""
@@ -210,7 +250,8 @@ class AgentType:
     def _changing_variables(self) -> frozenset[str]:
         by_events = {name for event in self.equations.events.values() for name in event.updates}
         by_reactions = self._changed_by(jumps=True) | self._changed_by(jumps=False)
-        return frozenset({*by_reactions, *by_events, *self._ruled(), *self.spec.diffusion})
+        turned = self.position.turned if self.position else []
+        return frozenset({*by_reactions, *by_events, *self._ruled(), *self.spec.diffusion, *turned})
 
     def _traits(self) -> dict[str, Expr]:
         traits = {}
@@ -219,7 +260,7 @@ class AgentType:
                 if name in self.equations.readings:
                     raise ModelError(f"The model already has {name!r}. To change its value, use `set`.")
                 traits[name] = self.scope.resolve_start(text, allow={"draw", "time", "site"})
-        return traits
+        return traits | dict.fromkeys(self.position.directions if self.position else (), ONE)
 
     def _given_values(self, varied: Collection[str]) -> dict[str, Expr]:
         given = self.resolve_set(self.spec.set, "agents", self.name, "set")
@@ -329,6 +370,9 @@ class AgentType:
         for name, value in merged.items():
             if name not in self.equations.readings:
                 self.assign(state, name, value)
+        for axis in self.position.walled if self.position else ():
+            if axis.variable in self.own:  # assigning is what puts it in the box
+                self.assign(state, axis.name, substitute(self.unfolded[axis.number], state))
         own = {self.variable(name): (flags or {}).get(name, FROM_START) for name in given}
         own |= {
             name: FROM_START
@@ -380,6 +424,8 @@ class AgentType:
         variable = self.variable(name)
         if variable == SITE and self.scope.geography:
             value = self.scope.geography.index(value)
+        if self.position and variable == name in self.position.of_variable:
+            value = self.position.continuum.inside(self.position.of_variable[name].number, value)
         if variable not in self.equations.variables:
             state[variable] = TIME - value if variable == BORN else value
             return
@@ -456,6 +502,11 @@ class BareNames:
     def read(self, name: str) -> Expr | None:
         name = name.removeprefix("self.") if name.startswith("self.site") else name
         return self.type.mention(name) if name in self.type.readings else None
+
+    def whereabouts(self, agent: str) -> Whereabouts:
+        if agent != "self":
+            raise ModelError(f"Here the agent is called `self`, and there is no {agent!r}.")
+        return self.type.whereabouts()
 
     def known(self) -> Iterable[str]:
         return self.type.readings

@@ -38,10 +38,15 @@ class ResultTables:
         """The number of agents of each type, and the recorded totals, at each recording time."""
         return self.tables["counts"]
 
+    @property
+    def position(self) -> list[str]:
+        """The names of the coordinates, if the space is continuous."""
+        return list(self.manifest.model.get("space", {}).get("position", ()))
+
     @cached_property
     def space(self) -> "Sites | None":
-        """The model's space, if it has one."""
-        if "space" not in self.manifest.model:
+        """The model's sites, if it has any."""
+        if "space" not in self.manifest.model or self.position:
             return None
         from sbmlabm.spec.sites import Sites
         from sbmlabm.spec.space import Space
@@ -53,7 +58,7 @@ class ResultTables:
     def sites(self) -> pd.DataFrame:
         """A row per site: its number, and its coordinates, label and values where it has them."""
         if self.space is None:
-            raise NotRecordedError("The model has no `space`, so it has no sites.")
+            raise NotRecordedError("The model has no `space`, or a continuous one, so it has no sites.")
         return self.space.table()
 
     @cached_property

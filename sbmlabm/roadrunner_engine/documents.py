@@ -11,7 +11,8 @@ from libsbml import ASTNode
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.roots import is_root, radicands
-from sbmlabm.expressions.tree import TIME, Expr, sym
+from sbmlabm.expressions.tree import TIME, Expr, substitute, sym
+from sbmlabm.plan.rebounds import redirected
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.roadrunner_engine.conventions import Conventions
@@ -57,6 +58,7 @@ class Document:
         laws = [self._math.propensity(jump) for jump in motion.jumps]
         supplies = dict(self._math.supplies())
         self._guard_roots()
+        self._heed_walls()
         timers = {name: self._math.timer(name) for name in motion.flows}
         self._declare_variables(timers)
         self.jump_ids = self._take_jumps(laws)
@@ -124,6 +126,17 @@ class Document:
                 ASTNode.replaceChild(node, place, applied(guard, children(node)[place], is_negative), True)
             if tests:
                 element.setMath(math)
+
+    def _heed_walls(self) -> None:
+        """The walls of continuous space may reverse or stop a coordinate's equation."""
+        for name in (name for name in redirected(self.type) if name in self.motion.solved):
+            if name not in self.equations.rate_rules or self.type.own[name].kind != "parameter":
+                raise ModelError(
+                    f"roadrunner cannot keep {name!r} within the walls. Make it a parameter with a rate rule, "
+                    "or use the engine `compiled`."
+                )
+            rate = substitute(self.motion.drift[name], self.motion.switches)
+            self.model.getRateRuleByVariable(self.ids[name]).setMath(self._math.written(rate))
 
     def _add_supplies(self, rates: dict[str, Node]) -> None:
         editor = self.editor

@@ -17,6 +17,7 @@ def _exports() -> list[Any]:
     from sbmlabm.native import bridge, columns, curves, elementary, gamma, history, random, truncated, variates
     from sbmlabm.scheduler import families, teams
     from sbmlabm.scheduler.batches import run_batch
+    from sbmlabm.scheduler.continuum.neighbours import site_near
     from sbmlabm.scheduler.space import calls, rooms
     from sbmlabm.scheduler.tissue.agents import site_amount
     from sbmlabm.scheduler.tissue.courses import site_course
@@ -24,6 +25,7 @@ def _exports() -> list[Any]:
     return [
         run_batch,
         leap_value,
+        site_near,
         *families.EXPORTS,
         columns.gather_columns,
         teams.work_in_team,

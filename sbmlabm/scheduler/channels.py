@@ -6,7 +6,7 @@ from sbmlabm.native.program import Channel, Sampler
 from sbmlabm.native.random import exponential, uniform
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.firing import fire
-from sbmlabm.scheduler.samplers import bonds, listing, local, product
+from sbmlabm.scheduler.samplers import bonds, listing, local, pairs, product
 from sbmlabm.scheduler.samplers import uniform as uniform_sampler
 
 _TIGHTENINGS = 8
@@ -27,6 +27,8 @@ def start_channels(run: Run) -> None:
             local.start(run, channel)
         elif channel.sampler == Sampler.BONDS.value:
             bonds.start(run, channel)
+        elif channel.sampler == Sampler.PAIRS.value:
+            pairs.start(run, channel)
         else:
             listing.start(run, channel)
 
@@ -84,6 +86,8 @@ def _finite_bound(run: Run) -> float:
         elif tightenings < _TIGHTENINGS:
             tightenings += 1
             product.tighten_all(run, channel)
+        elif channel.sampler == Sampler.PAIRS.value:  # it is listed already
+            fail(run, Fault.UNBOUNDED_CHANNEL.value, INF, channel.rule.index)
         else:
             listing.start(run, channel)
         total = _total_bound(run)
@@ -133,6 +137,8 @@ def try_candidate(run: Run) -> None:
         accepted = local.propose(run, channel)
     elif sampler == Sampler.BONDS.value:
         accepted = bonds.propose(run, channel)
+    elif sampler == Sampler.PAIRS.value:
+        accepted = pairs.propose(run, channel)
     else:
         accepted = listing.propose(run, channel)
     if accepted:

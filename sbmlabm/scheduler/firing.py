@@ -9,6 +9,7 @@ from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Ending
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, is_traced, seek, trace_change, trail_of
+from sbmlabm.scheduler.continuum.newborns import count_neighbours, pin_members
 from sbmlabm.scheduler.coupling import after_changing_population, after_writing_sources, before_writing_sources
 from sbmlabm.scheduler.exchange import count_in, count_out
 from sbmlabm.scheduler.journal import enter_firing
@@ -111,6 +112,8 @@ def _start_outputs(run: Run, rule: Rule) -> None:
         if index >= rule.inputs:
             if rule.moves:
                 look_around(run, member.type, agent)
+            if run.program.continuum.has_stored:
+                count_neighbours(run, member.type, agent)
             start_life(run, member.type, agent)
         elif run.effects[index].written:
             apply_write(run, member.type, agent, run.effects[index])
@@ -166,6 +169,8 @@ def _fire(run: Run, rule: Rule) -> None:
     _admit_newborns(run, rule)
     if rule.recorded:
         _record_firing(run, rule)
+    if run.program.continuum.has_stored:
+        pin_members(run, rule)
     _start_outputs(run, rule)
     run.in_firing = 0
     state = run.state

@@ -12,6 +12,8 @@ from sbmlabm.native.state import Agent, Ending
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, count_of, trail_of
 from sbmlabm.scheduler.channels import start_channels
+from sbmlabm.scheduler.continuum.emptying import empty_continuum
+from sbmlabm.scheduler.continuum.newborns import pin_founders
 from sbmlabm.scheduler.coupling import find_first_supply, reset_coupling, show_first_values
 from sbmlabm.scheduler.feedback import show_first_feedback
 from sbmlabm.scheduler.firing import check_ending
@@ -65,6 +67,8 @@ def empty_state(run: Run, number: int, start: float, run_seed: int, parameters: 
     reset_totals(run)
     if program.space.graph.count:
         empty_space(run)
+    if program.continuum.grid_count:
+        empty_continuum(run)
 
 
 @native
@@ -141,6 +145,8 @@ def add_founders(run: Run) -> None:
     if run.program.space.graph.count and not run.fault:
         require_media(run)
         show_surroundings(run)
+    if run.program.continuum.has_stored and not run.fault:
+        pin_founders(run)
 
 
 @native

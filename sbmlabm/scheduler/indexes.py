@@ -1,6 +1,7 @@
 """The one place where the indexes over a population learn that an agent was born, written to or removed.
 
-They are the queue, the trees of bounds and of totals, the listings and the tissue. Each knows an agent by its handle.
+They are the queue, the trees of bounds and of totals, the listings, the tissue and the grids. Each knows an agent by
+its handle.
 """
 
 from sbmlabm.native.agent_types import AgentType
@@ -8,6 +9,8 @@ from sbmlabm.native.basics import INF
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.continuum.enclosures import drop_enclosures, update_enclosures
+from sbmlabm.scheduler.continuum.spots import is_placed
 from sbmlabm.scheduler.lookahead import look_ahead
 from sbmlabm.scheduler.publishing import publish, withdraw
 from sbmlabm.scheduler.queues import requeue
@@ -21,7 +24,7 @@ def is_indexed(run: Run, agent_type: AgentType) -> bool:
     population = run[agent_type.population]
     return (
         population.queued | population.tracked | population.listed | population.is_summed | population.in_tissue
-    ) != 0
+    ) != 0 or is_placed(run, agent_type)
 
 
 @native
@@ -30,6 +33,8 @@ def update_indexes(run: Run, agent_type: AgentType, agent: Agent) -> None:
     population = run[agent_type.population]
     if agent_type.watched:
         look_ahead(run, agent_type, agent)
+    if is_placed(run, agent_type) and not run.fault:
+        update_enclosures(run, agent_type, agent)
     if population.tracked:
         renew(run, agent_type, agent, population.window, doubts=0)
     if population.queued:
@@ -50,5 +55,7 @@ def drop_from_indexes(run: Run, agent_type: AgentType, handle: int) -> None:
         set_bounds(run, agent_type, handle, empty_node(population.bounds))
     if population.queued:
         set_due(run, population.queue, handle, INF)
+    if is_placed(run, agent_type):
+        drop_enclosures(run, agent_type, handle)
     if population.is_summed:
         withdraw(run, agent_type, handle)

@@ -22,6 +22,8 @@ from sbmlabm.scheduler.agents import (
     trail_of,
 )
 from sbmlabm.scheduler.continuing import choose_waiting
+from sbmlabm.scheduler.continuum.neighbours import find_near_partners
+from sbmlabm.scheduler.continuum.settling import settle_continuum
 from sbmlabm.scheduler.coupling import attend_coupling, next_step
 from sbmlabm.scheduler.ends import record_waiting
 from sbmlabm.scheduler.firing import fire
@@ -107,7 +109,9 @@ def attend(run: Run, agent_type: AgentType) -> None:
 
 @inlined
 def _has_partners(run: Run, rule: Rule) -> bool:
-    return find_local_partners(run, rule) if rule.where else find_partners(run, rule)
+    if not rule.where:
+        return find_partners(run, rule)
+    return find_near_partners(run, rule) if run.program.continuum.grid_count else find_local_partners(run, rule)
 
 
 @native
@@ -138,7 +142,10 @@ def _slot_of_due(run: Run, agent_type: AgentType, index: int) -> int:
 @native
 def _show_changes(run: Run) -> None:
     """Has agents see what the firings at this instant have done to their surroundings."""
-    refresh_agents(run)
+    if run.program.space.graph.count:
+        refresh_agents(run)
+    if run.program.continuum.has_stored:
+        settle_continuum(run)
     if run.program.tissue.is_used:
         attend_tissue(run)
 
@@ -154,7 +161,7 @@ def _run_when(run: Run, rule: Rule) -> None:
     if rule.shuffled:
         shuffle_due(run)
     for turn in range(run.due.count):
-        if (rule.shuffled and run.program.space.graph.count) or _reads_tissue(run, rule):
+        if rule.shuffled or _reads_tissue(run, rule):
             _show_changes(run)
         if not _goes_on(run):
             return
@@ -302,7 +309,7 @@ def run_instant(run: Run) -> None:
         if run.program.tissue.is_used and _goes_on(run):
             _show_changes(run)
         if rule.timing == Timing.WHEN.value:
-            if rule.shuffled and run.program.space.graph.count:
+            if rule.shuffled:
                 _show_changes(run)
             _attend_all_due(run)
             _run_when(run, rule)

@@ -6,6 +6,7 @@ from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.aggregates import attend_aggregates
 from sbmlabm.scheduler.apart import attend_apart, first_credit
 from sbmlabm.scheduler.channels import expire_channels, refresh_candidate, try_candidate
+from sbmlabm.scheduler.continuum.settling import next_renewal, renew_enclosures, settle_continuum
 from sbmlabm.scheduler.coupling import attend_coupling
 from sbmlabm.scheduler.instants import MOST_AT_ONE_INSTANT, attend, find_next_at, run_instant
 from sbmlabm.scheduler.journal import count_round
@@ -60,6 +61,8 @@ def advance(run: Run) -> None:
     while not (run.fault | state.ending | run.paused):
         if program.space.graph.count:
             settle_space(run)
+        if program.continuum.live_count:
+            settle_continuum(run)
         if aggregation.due > state.now:  # or else the bounds on aggregates are still to be renewed
             refresh_candidate(run)
         verify(run)
@@ -70,6 +73,8 @@ def advance(run: Run) -> None:
                 if population.queued and first_due(population.queue) < due:
                     first_type, due = index, first_due(population.queue)
         fixed = smaller(smaller(smaller(run.next_at, state.next_expiry), smaller(coupling.due, aggregation.due)), due)
+        if program.continuum.live_count:
+            fixed = smaller(fixed, next_renewal(run))
         t = smaller(state.candidate, fixed)
         if program.sample.size and t > state.now and needs_resampling(run):
             resample(run)
@@ -89,6 +94,8 @@ def advance(run: Run) -> None:
             try_candidate(run)
         elif t == coupling.due:
             attend_coupling(run)
+        elif program.continuum.live_count and t == next_renewal(run):
+            renew_enclosures(run)
         elif t == aggregation.due:
             if attend_aggregates(run):
                 run_instant(run)

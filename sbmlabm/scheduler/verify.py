@@ -8,6 +8,7 @@ from sbmlabm.native.primitives import only_in_python
 from sbmlabm.native.state import Population
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, slot_of, trail_of
+from sbmlabm.scheduler.continuum.verify import verify_continuum
 from sbmlabm.scheduler.queues import due_time
 from sbmlabm.scheduler.samplers import listing
 from sbmlabm.scheduler.space.verify import verify_space
@@ -60,6 +61,7 @@ def verify(run: Run) -> None:
     assert run.state.candidate >= run.state.now and not run.due.count, "something is overdue"
     if run.program.space.graph.count:
         verify_space(run)
+    verify_continuum(run)
     for agent_type in types:
         population = run[agent_type.population]
         _verify_rows(run, agent_type, population)

@@ -8,6 +8,8 @@ from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, note_of, require_handles, seek, trail_of
+from sbmlabm.scheduler.continuum.ranges import narrow_ranges, show_ranges
+from sbmlabm.scheduler.continuum.spots import is_placed, note_features
 from sbmlabm.scheduler.queues import has_windows, requeue
 from sbmlabm.scheduler.space.occupants import update_columns
 from sbmlabm.scheduler.trees import empty_node, leaf, make_leaf, node, propagate
@@ -54,6 +56,8 @@ def survey(run: Run, agent_type: AgentType, agent: Agent, ranges: Floats, end: f
     features, t, amiss = agent_type.features, run.state.now, 0.0
     for i in range(features.count):
         ranges[2 * i], ranges[2 * i + 1] = INF, -INF
+    if is_placed(run, agent_type):
+        show_ranges(run, agent_type, agent)
     if not features.follows:
         return end, features.enclose(run, trail_of(agent_type, agent), t, before(end), ranges)
     cursor = seek(run, agent_type, agent)
@@ -120,17 +124,22 @@ def renew(run: Run, agent_type: AgentType, agent: Agent, window: float, doubts: 
     _set_ranges(run, agent_type, agent.handle, ranges)
     if run.program.space.has_columns:
         update_columns(run, agent_type, agent, ranges)
+    if is_placed(run, agent_type):
+        note_features(run, agent_type, agent, ranges)
     if features.each_segment or (population.listed and amiss):  # a listing tries the rate wherever it is in doubt
         outdate_tuples(run, agent_type, agent)
 
 
 @native
 def tighten(run: Run, agent_type: AgentType, agent: Agent) -> None:
-    """Halves the agent's window."""
+    """Halves the agent's window, and narrows the ranges of the local aggregates that it reads."""
+    is_narrowed = is_placed(run, agent_type) and narrow_ranges(run, agent_type, agent)
     if has_windows(run, agent_type):
         note = note_of(run, agent_type, agent.handle)
         renew(run, agent_type, agent, smaller(note.window, 2 * (note.window_end - run.state.now)) / 2, note.doubts)
         requeue(run, agent_type, agent)
+    elif is_narrowed:
+        renew(run, agent_type, agent, INF, doubts=0)
 
 
 @native

@@ -3,7 +3,7 @@
 import ctypes
 import importlib
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,11 +19,12 @@ def is_plain_python() -> bool:
     return bool(os.environ.get("SBMLABM_PLAIN_PYTHON"))
 
 
-def check_bounds_of(memories: Iterable[RunMemory]) -> None:
+def check_bounds_of(memories: Sequence[RunMemory]) -> None:
     """Tells plain Python which memory the next calls may use."""
     if is_plain_python():
         spans = {span for memory in memories for span in memory.spans()}
-        pointers.know_only(pointers.Block(start, start + size) for start, size in spans if size)
+        growing = [memory.buffer_spans for memory in memories if memory.grows_in_formulas]
+        pointers.know_only((pointers.Block(start, start + size) for start, size in spans if size), growing)
 
 
 def call(name: str, *arguments: Run | int) -> int:

@@ -14,6 +14,8 @@ def _of_path(fault: Fault, type_plan: TypePlan, value: float, index: int) -> str
             f"The solver cannot go on with {name}: {motion.solved[index]!r} is {value:.6g}, "
             "and blows up or has a derivative that is not a number."
         )
+    if fault is Fault.NOT_PLACED:
+        return f"The position of a {name}, or what it adds to a local aggregate, is infinite or not a number."
     if fault is Fault.NO_BALANCE:
         group = motion.balances[index]
         if group.balances[0].is_reaction:

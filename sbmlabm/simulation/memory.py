@@ -58,6 +58,11 @@ class RunMemory:
         word, double = exported("numpy_word"), exported("numpy_double")
         put(self.run.generator, next_uint64=word, next_uint32=word, next_double=double)
 
+    @property
+    def grows_in_formulas(self) -> bool:
+        """A local aggregate in continuous space searches a grid, and may build it."""
+        return self._model.module.program.continuum.grid_count > 0
+
     def set_timetables(self, timetables: Mapping[Place, np.ndarray]) -> None:
         self._times = [np.append(times, np.inf) for times in timetables.values()]
         for place, times in zip(timetables, self._times, strict=True):
@@ -125,5 +130,8 @@ class RunMemory:
         spans = [(part.ctypes.data, part.nbytes) for part in parts]
         for block in (module.state, module.workspace):
             spans += [(place.address_in(self.run), WORD * words) for place, words in block.regions]
+        return spans + self.buffer_spans()
+
+    def buffer_spans(self) -> list[tuple[int, int]]:
         buffers = self._state_buffers + self._workspace_buffers
-        return spans + [(x.rows, WORD * max(x.capacity * x.width, 1)) for x in buffers if x.rows]  # type: ignore[misc]
+        return [(x.rows, WORD * max(x.capacity * x.width, 1)) for x in buffers if x.rows]  # type: ignore[misc]

@@ -84,12 +84,22 @@ def _check_space(spec: Sections) -> None:
         return
     if spec.sample:
         raise Fault("A `sample` cannot go with a `space`, in which every agent matters to its neighbours.", "sample")
+    if spec.space.position:
+        _refuse_sites(spec)
+        return
     for name in spec.space.exclusive:
         require(name, spec.agents, "type", "space", "exclusive")
     if "site" in spec.parameters:
         raise Fault("In a space, `site` is where an agent is. Give the parameter another name.", "parameters", "site")
     for name in (name for name, agent in spec.agents.items() if "site" in agent.set):
         raise Fault("A type has no site. Place its agents in `initial` and in kernels.", "agents", name, "set", "site")
+
+
+def _refuse_sites(spec: Sections) -> None:
+    for name in (name for name, interaction in spec.interactions.items() if interaction.where == "here"):
+        raise Fault("`here` is about sites, and this space is continuous. Use `near`.", "interactions", name, "where")
+    for i in (i for i, entry in enumerate(spec.initial) if entry.sites is not None):
+        raise Fault("This space is continuous, so it has no `sites`. Give positions with `set`.", "initial", i, "sites")
 
 
 def _check_rule(rule: Rule, spec: Sections) -> None:

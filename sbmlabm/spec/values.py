@@ -59,6 +59,12 @@ def _positive(value: Any) -> float:
     return number(value)
 
 
+def _extent(value: Any) -> float:
+    """A whole one stays whole, since it may be a number of sites."""
+    length = _positive(value)
+    return int(length) if length.is_integer() and length < 2**53 else length
+
+
 def whole(least: int, value: Any) -> int:
     value, approximate = _plain(value), _quantity(value)
     result = int(value) if isinstance(value, Integral) or str(value).isdecimal() else int(approximate)
@@ -168,6 +174,7 @@ _NUMBERS = {"type": ["array", "number"], "items": {"type": "number"}}
 Number = Annotated[float, *_kind(number, type=["number", "boolean"])]
 Time = Annotated[float, *_kind(_quantity, type="number")]
 Positive = Annotated[float, *_kind(_positive, type="number", exclusiveMinimum=0)]
+Extent = Annotated[Any, *_kind(_extent, type="number", exclusiveMinimum=0)]
 Count = Annotated[int, *_kind(partial(whole, 1), type="integer", minimum=1)]
 Seed = Annotated[int, *_kind(partial(whole, 0), type="integer", minimum=0)]
 Text = Annotated[str, *_kind(_text, type="string")]

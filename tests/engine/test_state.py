@@ -27,8 +27,17 @@ LARGER = {
     "a colony": 8,
     "a hub": 9,
     "bonds": 1,
+    "walkers": 300,
+    "swimmers": 8,
 }
-LONGER = {"a field": 3, "a colony": 200, "a hub": 300, "bonds": 300}  # where there is little room
+LONGER = {
+    "a field": 3,
+    "a colony": 200,
+    "a hub": 300,
+    "bonds": 300,
+    "walkers": 20,
+    "swimmers": 2,
+}  # where there is little room
 
 
 class Pausing:

@@ -388,3 +388,45 @@ MODELS |= {
         rtol=1e-4,
     ),
 }
+SCATTERED = {"x": "uniform(0, 4)", "y": "uniform(0, 4)"}
+WALKER = {"antimony": "x' = 0; y' = 0; x = 0; y = 0", "noise": {"x": 1, "y": 1}, "set": SCATTERED, "traits": {"n": 0}}
+SWIMMER = {"antimony": "x' = v; y' = 1; x = 0; y = 0; v = 3", "set": SCATTERED}
+NEAR = {"rule": "A(a) + B(b) -> a + b", "where": "near"}
+MODELS |= {
+    "walkers": placed(
+        {"position": ["x", "y"], "reach": 1, "size": [4, 4], "periodic": True},
+        {"A": WALKER, "B": {"traits": SCATTERED}},
+        {
+            "touch": {**NEAR, "rate": "9 * exp(-9 * distance(a, b)) * (1 + a.n)^0.1", "do": "a.n += 1"},
+            "meal": {"rule": "A(a) + A(b) -> a", "where": "near", "rate": "1 + cos(9 * time)"},
+            "birth": {"rule": "B(b) -> b + A", "rate": "9 / (1 + sum(A.n + A.age, near=b) + count(A, near=b))"},
+            "look": {**NEAR, "at": [0.2, 0.3], "probability": "b.x / 4", "do": "a.n = sum(A.n, near=b)"},
+        },
+        [{"type": "A", "count": 5}, {"type": "B", "count": 2}],
+        until=0.5,
+    ),
+    "swimmers": placed(
+        {"position": ["x", "y"], "reach": 1, "size": [4, 4]},
+        {
+            "A": SWIMMER,
+            "B": jumping("=> P; 9 * seen; P = 0; seen = 0", inputs={"seen": "count(A, near=self)"}, traits=SCATTERED),
+        },
+        {
+            "division": {"rule": "B(b) -> B(c) + B(d)", "when": "b.P > 1", "do": "c = new(); d = new(x=b.x + 1)"},
+            "turn": {**NEAR, "when": "sum(B.P > 0, near=a) > 0", "do": "a.v = -a.v"},
+            "crowd": {"rule": "B(b) + A(a) + A(c) -> b + c", "where": "near", "rate": "distance(b, a)"},
+        },
+        [{"type": "A", "count": 4}, {"type": "B", "count": 3}],
+        until=0.6,
+    ),
+    "a crowd": placed(
+        {"position": "x", "reach": 1},
+        {"A": {"traits": {"x": "uniform(0, 1) if uniform(0, 1) < 0.7 else uniform(0, 900)"}}},
+        {
+            "meal": {"rule": "A(a) + A(b) -> a", "where": "near", "rate": "0.1 * (distance(a, b) < 0.5)"},
+            "hop": {"rule": "A -> A", "rate": 0.3, "do": "A.x += count(A, near=A) / 30"},
+        },
+        [{"type": "A", "count": 20}],
+        until=0.6,
+    ),
+}

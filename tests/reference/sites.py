@@ -153,11 +153,14 @@ class PlacedPopulation(Population):
     def keys(self, variant):
         keys = super().keys(variant)
         keys["initial"][:0] = [{"type": name, "sites": sites} for name, sites in self.starts.items()]
+        return self.with_sensing(keys, variant) | {"space": self.space.with_tables()}
+
+    def with_sensing(self, keys, variant):
         if self.sensing:
             cell = keys["agents"]["B"]
             cell["antimony"] += f"; seen = 0; => G; 2 * (1 - G) * seen / {variant.time}"
             cell["inputs"] = {"seen": self.sensing}
-        return keys | {"space": self.space.with_tables()}
+        return keys
 
     def _rule(self, name, interaction, world, new):
         names, inputs, trigger = world.names(), interaction.inputs, interaction.trigger
@@ -185,6 +188,14 @@ class PlacedPopulation(Population):
             rule.when, rule.shuffled = formula(trigger["when"], owner), "(" in trigger["when"]
         return rule
 
+    def all_rules(self, world, new):
+        rules = [rule for name, type_ in self.types.items() for rule in type_.rules(name, "")]
+        rules += [self._rule(name, interaction, world, new) for name, interaction in self.interactions.items()]
+        if self.sensing:
+            seen = eval(f"lambda self: 2 * (1 - self.G) * ({as_python(self.sensing)})", world.names())
+            rules.append(Rule("sense", ("B",), _turn_on, lambda agents, *_: seen(*agents), 2))
+        return rules
+
     def reference_runs(self, replicates, random):
         medium, world = Agent("M"), World(self.space, random)
         medium.site = None
@@ -194,11 +205,7 @@ class PlacedPopulation(Population):
             cell.site = world.site_with_room(name) if site is None else Site(site)
             return cell
 
-        rules = [rule for name, type_ in self.types.items() for rule in type_.rules(name, "")]
-        rules += [self._rule(name, interaction, world, new) for name, interaction in self.interactions.items()]
-        if self.sensing:
-            seen = eval(f"lambda self: 2 * (1 - self.G) * ({as_python(self.sensing)})", world.names())
-            rules.append(Rule("sense", ("B",), _turn_on, lambda agents, *_: seen(*agents), 2))
+        rules = self.all_rules(world, new)
         placed = [(name, site) for name, sites in self.starts.items() for site in sites]
         for _ in range(replicates):
             world.population = [medium]

@@ -194,3 +194,35 @@ def test_anndata_has_spatial_coordinates(sheet):
     cells, table = sheet.to_anndata("Cell"), sheet.final["Cell"].merge(sheet.sites)
     assert list(cells.obs["site"]) == list(table["site"]) and "site" not in cells.var_names
     assert cells.obsm["spatial"] == pytest.approx(table[["x", "y"]].to_numpy())
+
+
+def scattered(axes, **space):
+    places = pd.DataFrame({"x": [1, 8], "y": [2, 5], "z": [1, 9]})[[*axes]].assign(w=[0, 1])
+    return sbmlabm.Model(
+        space={"position": [*axes], "reach": 1, **space},
+        agents={"Cell": {"traits": dict.fromkeys([*axes, "w"], 0)}},
+        interactions={"step": {"rule": "Cell -> Cell", "at": [0.7], "do": "Cell.x += 1"}},
+        initial=[{"type": "Cell", "table": places}],
+        record={"every": 0.5, "lineage": True, "states": {"Cell": ["w"]}},
+    ).simulate(until=1)
+
+
+def test_agents_in_continuous_space_are_dots_at_their_positions(tmp_path):
+    def dots(result, *arguments, **options):
+        return result.plot.space(*arguments, **options).collections[0].get_offsets().tolist()
+
+    plane, cube = scattered("xy", size=[10, 6]), scattered("xyz")
+    assert dots(plane, "w", 0.5) == [[1, 2], [8, 5]] and plane.plot.space().get_ylim() == (0, 6)
+    assert [x for x, _ in dots(scattered("x"), "founder")] == [2, 9]
+    assert dots(cube, "x") == [[2, 2], [9, 5]] and dots(cube, slice={"y": 4.5}) == [[9, 9]]
+    assert Image.open(plane.plot.animate().save(tmp_path / "film.gif")).n_frames == 3
+    with pytest.raises(sbmlabm.Error, match="three dimensions"):
+        plane.plot.space(slice={"x": 1})
+
+
+def test_exports_have_the_positions(tmp_path):
+    result = scattered("xy")
+    result.to_graphml(tmp_path / "run.graphml")
+    assert {9} <= {x for _, x in nx.read_graphml(tmp_path / "run.graphml").nodes(data="x")}
+    pytest.importorskip("anndata")
+    assert result.to_anndata("Cell").obsm["spatial"].tolist() == [[2, 2], [9, 5]]

@@ -12,6 +12,7 @@ from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import walk
 from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.native.continuing import COLUMNS_AT
+from sbmlabm.plan.positions import direction_of
 from sbmlabm.plan.survivors import Summary
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.tables import agent_keys, columns_by_id
@@ -93,13 +94,17 @@ class Ends:
         offsets = np.append(np.searchsorted(table["run"], self._runs["run"]), len(table))
         return Rows(np.column_stack(list(columns)).astype(float, copy=False), offsets)
 
+    def _kept_by_space(self) -> list[str]:
+        space = self._spec.space
+        return [] if space is None else list(map(direction_of, space.position)) if space.position else ["site"]
+
     def _read_type(self, name: str) -> None:
         final, equations = self._table(f"final/{name}"), self._equations[name]
         keys = agent_keys(final)
         if (np.diff(keys) <= 0).any():
             raise Error(f"The source's `final` table of {name} is not in order of run and agent, as it was recorded.")
         stored = {*equations.variables, *self._spec.agents[name].traits}
-        stored |= {"age", "generation", *["site"] * bool(self._spec.space)} - equations.readings.keys()
+        stored |= {"age", "generation", *self._kept_by_space()} - equations.readings.keys()
         inputs = [*self._spec.agents[name].inputs, *self._source.manifest.model["agents"][name].get("inputs", ())]
         stored -= {equations.aliases.get(key, key) for key in inputs}
         labels = ["run", "agent", *[WEIGHT] * bool(self._source.manifest.sampled)]

@@ -1,5 +1,6 @@
 """A plan in words: the text of `sbmlabm check`."""
 
+from sbmlabm.plan.explain.continuum import describe_continuum
 from sbmlabm.plan.explain.curves import describe_curve
 from sbmlabm.plan.explain.divisions import division_notes
 from sbmlabm.plan.explain.effort import Effort, effort_notes, effort_of
@@ -30,6 +31,8 @@ def explain(plan: Plan, variables: bool = False) -> str:
         parts.append(section("Sample", describe_sample(plan, plan.sample)))
     if plan.surroundings:
         parts.insert(0, section("Space", describe_space(plan.surroundings)))
+    if plan.contacts:
+        parts.insert(0, section("Space", describe_continuum(plan.contacts, plan.types)))
     for rule in (rule for rule in plan.rules if not rule.implied):
         title = "Interaction" if rule.recorded else "Exchange"
         parts.append(section(f"{title} {rule.name}: {rule.spec.rule.strip()}", describe_interaction(plan, rule)))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from sbmlabm.native.program import Sampler
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.explain.aggregates import describe_population_condition, following
+from sbmlabm.plan.explain.continuum import pair_sampler, positions_in, within_reach_of
 from sbmlabm.plan.explain.space import local_sampler, placing_of, where_of
 from sbmlabm.plan.explain.wording import Lines, grouped, listed
 from sbmlabm.plan.fates import Fate
@@ -114,7 +115,7 @@ def _listed(channel: Channel) -> Lines:
 def _sampler(plan: Plan, rule: Interaction) -> Lines:
     channels = [channel for channel in plan.channels if channel.rule is rule]
     if rule.is_local:
-        yield from local_sampler(channels)
+        yield from pair_sampler() if plan.contacts else local_sampler(channels)
     elif channels:
         yield from _listed(channels[0]) if channels[0].always_listed else _shared(channels)
     elif rule.is_population_condition:
@@ -155,11 +156,12 @@ def describe_interaction(plan: Plan, rule: Interaction) -> Lines:
         _trigger(rule),
         ("probability", "" if rule.spec.probability == "1" else _text(rule.spec.probability)),
         ("pick", "" if rule.pick is None else f"{_text(rule.spec.pick)}, drawn uniformly without replacement"),
-        ("where", where_of(rule)),
+        ("where", within_reach_of(rule) if plan.contacts and rule.spec.where else where_of(rule)),
         *_sampler(plan, rule),
         ("order", _ordering(rule)),
         ("offspring", grouped(([name], f"{_text(size)} newborns") for name, size in rule.spec.offspring.items())),
         ("kernel", _text(rule.function) if rule.function else ""),
         ("effect", grouped((names, fate) for fate, names in fates.items())),
         ("sites", placing_of(rule)),
+        ("position", positions_in(rule)),
     ]

@@ -33,6 +33,8 @@ def to_anndata(result: ResultTables, agent_type: str, selection: Selection, time
     if "label" in places.columns:
         obs["site_label"] = pd.Categorical(places["label"])
     spatial = places.filter(["x", "y", "z"]).to_numpy(float)
+    if result.position and {*result.position} <= {*cells.columns}:
+        spatial = cells[result.position].to_numpy(float)
     names = obs["run"].astype(str) + "-" + obs["agent"].astype(str)
     obs.index = pd.Index(names + "@" + obs["time"].astype(str) if len(times) > 1 else names, dtype=object)
     origin = {"type": agent_type, "seed": result.manifest.seed, "model": json.dumps(result.manifest.model)}

@@ -59,17 +59,18 @@ def _trajectory(
     return paths.table.iloc[start[0] : stop[0]].reset_index(drop=True)
 
 
-def _last_sites(genealogy: Genealogy) -> dict[int, dict[str, int]]:
+def _last_places(genealogy: Genealogy) -> dict[int, dict[str, float]]:
     result = genealogy.result
-    tables = [genealogy.selection.rows(table) for table in result.final.values()] if result.space is not None else []
-    return {agent: {"site": site} for table in tables for agent, site in table[["agent", "site"]].to_numpy().tolist()}
+    place = result.position or ["site"] * (result.space is not None)
+    tables = [genealogy.selection.rows(table) for table in result.final.values() if place and place[0] in table]
+    return {agent: own for table in tables for agent, own in table.set_index("agent")[place].to_dict("index").items()}
 
 
 def interaction_graph(genealogy: Genealogy, skip: Names) -> networkx.MultiDiGraph:
     graph = require("networkx").MultiDiGraph(run=genealogy.selection.number)
     edges = stretches(genealogy, skip)
     graph.add_nodes_from(_firings(genealogy, np.union1d(edges["source"], edges["target"])))
-    last_sites = _last_sites(genealogy)
+    last_sites = _last_places(genealogy)
     paths_of = cache(partial(recorded_paths, genealogy.result, selection=genealogy.selection))
     edges = edges.assign(
         key=genealogy.keys[genealogy.rows(edges)],

@@ -217,7 +217,8 @@ class Plotter:
             color: `"type"` (the default), `"founder"`, or a recorded value, such as `"P"` or `"Cell.P"`.
             field: A value to draw beneath the agents, as `"Medium.A"`. By default the first recorded field, if any.
             exclude: Types to leave out.
-            slice: The layer of a cube, as `{"x": 0}`. By default the middle one along z.
+            slice: The layer of a cube, as `{"x": 0}`. By default the middle one along z. In continuous space
+                it is a coordinate, and the agents within reach of that plane are drawn. By default all are.
             positions: An x and a y for each label of a network's sites, as a layout of networkx gives them.
             cmap, norm: matplotlib's, for a value's colours.
         """

@@ -12,6 +12,7 @@ from sbmlabm.native.program import Bound, Channel, Sampler
 from sbmlabm.native.random import uniform
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of, note_of, require_handles, slot_of
+from sbmlabm.scheduler.continuum.neighbours import are_near, charge_inputs, list_near_tuples, take_near_tuple
 from sbmlabm.scheduler.samplers.tuple_bounds import horizon_of, survey_agent, survey_all, tuple_bound
 from sbmlabm.scheduler.space.occupants import site_of_slot
 from sbmlabm.scheduler.space.partners import list_local_tuples, take_local_tuple
@@ -98,11 +99,17 @@ def _list_participants(run: Run, channel: Channel, fixed: int) -> bool:
 @native
 def _list_local_tuples(run: Run, channel: Channel, fixed: int, slot: int) -> bool:
     """As `_list_tuples`, for a rule with `where`. With `fixed`, it surveys the few agents that it meets."""
-    rule = channel.rule
+    rule, is_continuous = channel.rule, run.program.continuum.grid_count != 0
     for anchor in range(count_of(run, rule.members[0].type) if fixed == NONE else 1):
-        first, end = list_local_tuples(run, rule, max(fixed, 0), anchor if fixed == NONE else slot)
+        known, own = max(fixed, 0), anchor if fixed == NONE else slot
+        first, end = (
+            list_near_tuples(run, rule, known, own) if is_continuous else list_local_tuples(run, rule, known, own)
+        )
         for number in range(first, end):
-            take_local_tuple(run, rule, number)
+            if is_continuous:
+                take_near_tuple(run, rule, number)
+            else:
+                take_local_tuple(run, rule, number)
             for index in range(0 if fixed == NONE else rule.inputs):
                 survey_agent(run, channel, index, run.participants[index].slot)
             if run.fault:
@@ -209,6 +216,9 @@ def propose(run: Run, channel: Channel) -> bool:
         low, high = (middle + 1, high) if row_at(own.tuples, middle)[SUM] < position else (low, middle)
     entry = row_at(own.tuples, low)
     current = _take(run, channel, entry)
+    if current and channel.rule.where and run.program.continuum.grid_count and not are_near(run, channel.rule):
+        charge_inputs(run, channel.rule)
+        return False
     if current and uniform(stream) * entry[BOUND] < rate_now(run, channel, entry[BOUND]):
         return not run.fault
     own.misses += int(not current or not _is_declared(channel))

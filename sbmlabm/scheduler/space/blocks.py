@@ -3,6 +3,7 @@
 from sbmlabm.native.basics import as_ints, reserve
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import bits, from_bits, inlined, native
+from sbmlabm.native.space import BLOCK_SIZES
 from sbmlabm.native.workspace import Run
 
 _ROUNDED_BITS = (1 << 46) - 1  # of a float
@@ -18,6 +19,13 @@ def rounded_length(count: int) -> float:
 def words_of(run: Run, block: int) -> Floats:
     """They move whenever a block is taken."""
     return run[run.program.space.state].blocks.rows + block
+
+
+@native
+def empty_blocks(run: Run) -> None:
+    run[run.program.space.state].blocks.count = 0
+    for size in range(BLOCK_SIZES):
+        run[run.program.space.free_blocks][size] = NONE
 
 
 @native

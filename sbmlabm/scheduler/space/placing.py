@@ -4,9 +4,9 @@ from sbmlabm.native.basics import INF, copy, fill, reserve, row_at
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Rule
-from sbmlabm.native.space import BLOCK_SIZES
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of
+from sbmlabm.scheduler.space.blocks import empty_blocks
 from sbmlabm.scheduler.space.occupants import enter, finish_leaving, look_around, residents_of, site_of, start_leaving
 from sbmlabm.scheduler.space.quantities import note_site
 from sbmlabm.scheduler.space.rooms import empty_rooms
@@ -18,7 +18,7 @@ from sbmlabm.scheduler.tissue.tiles import reset_tissue
 def empty_space(run: Run) -> None:
     """Makes every site empty. The populations are empty already."""
     space, state = run.program.space, run[run.program.space.state]
-    state.blocks.count = state.unweighed.count = state.outdated.count = state.weighed = state.is_read = 0
+    state.unweighed.count = state.outdated.count = state.weighed = state.is_read = 0
     run[space.drawn].count = state.has_costly_bonds = 0
     state.offered_at = NONE
     for index in range(space.bonds_count):
@@ -26,8 +26,7 @@ def empty_space(run: Run) -> None:
     empty_rooms(run)
     if run.program.tissue.is_used:
         reset_tissue(run)
-    for size in range(BLOCK_SIZES):
-        run[space.free_blocks][size] = NONE
+    empty_blocks(run)
     for index in range(run.program.type_count):
         run[run.program.types[index].population].has_handles |= space.types[index].is_indexed
         run[space.types[index].places].count = 0

@@ -15,6 +15,8 @@ from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import NotRecordedError, check_name, how_to_record
 
 TYPE, FOUNDER = "type", "founder"
+AXES = ("first", "second", "third")  # the columns for a position, whatever the model calls them
+GOLDEN_RATIO = (5**0.5 - 1) / 2  # its multiples spread ids evenly
 
 
 def fields_of(result: ResultTables) -> list[str]:
@@ -47,34 +49,36 @@ def field_values(result: ResultTables, field: str, moments: Iterable[Selection],
 def agents_in(
     result: ResultTables, types: list[str], color: str, moments: list[Selection]
 ) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each `frame` and agent, with its `type`, its `value` and its `site`. Also the unrecorded types."""
+    """A row for each `frame` and agent, with its `type`, its `value` and its place. Also the unrecorded types."""
     owner, entry = type_and_entry(result, color)
+    place = dict(zip(result.position, AXES, strict=False)) or {"site": "site"}
     found, unrecorded, valued = [], [], color in (TYPE, FOUNDER)
     for name in types:
-        tables = _tables(result, name, entry, moments)
+        tables = _tables(result, name, [*place], entry, moments)
         if tables is None:
             unrecorded += [name] * bool(moments[0].rows(result.counts)[name].any())
             continue
         has_value = owner in (None, name) and all(entry in table.columns for table in tables)
         valued |= has_value
         for frame, table in enumerate(tables):
-            found.append(
-                table[["agent", "site"]].assign(frame=frame, type=name, value=table[entry] if has_value else np.nan)
-            )
+            placed = table[["agent", *place]].rename(columns=place)
+            found.append(placed.assign(frame=frame, type=name, value=table[entry] if has_value else np.nan))
     if unrecorded and not found:
         advice = how_to_record("states", unrecorded[0], "...")
         raise NotRecordedError(f"Where the agents were at this time was not recorded. {advice}")
     if not valued and found:
         agents_at(result, owner or found[0]["type"].get(0, types[0]), moments[0], [entry])  # says what to record
-    empty = pd.DataFrame({name: np.zeros(0, int) for name in ("agent", "site", "frame", "type", "value")})
+    empty = pd.DataFrame({name: np.zeros(0, int) for name in ("agent", *place.values(), "frame", "type", "value")})
     agents = pd.concat([table for table in found if len(table)] or [empty], ignore_index=True)
     return agents.assign(value=_founders(result, moments[0], agents)) if color == FOUNDER else agents, unrecorded
 
 
-def _tables(result: ResultTables, name: str, entry: str, moments: list[Selection]) -> list[pd.DataFrame] | None:
+def _tables(
+    result: ResultTables, name: str, place: list[str], entry: str, moments: list[Selection]
+) -> list[pd.DataFrame] | None:
     with suppress(NotRecordedError):
-        tables = [snapshots.snapshot(result, name, moment, only=["site", entry]) for moment in moments]
-        if all("site" in table.columns for table in tables):
+        tables = [snapshots.snapshot(result, name, moment, only=list({*place, entry})) for moment in moments]
+        if all({*place} <= {*table.columns} for table in tables):
             return tables
     return None
 

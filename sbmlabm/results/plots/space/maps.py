@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from sbmlabm.errors import Error
 from sbmlabm.results.extras import require
 from sbmlabm.results.lineage import snapshots
 from sbmlabm.results.lineage.genealogy import Names, checked_names
 from sbmlabm.results.plots.axes import GREY, color_bar, distinct_colors, key_line, label, legend, run_note
+from sbmlabm.results.plots.space.boxes import Box
 from sbmlabm.results.plots.space.frames import (
     FOUNDER,
+    GOLDEN_RATIO,
     TYPE,
     agents_in,
     field_values,
@@ -23,7 +26,7 @@ from sbmlabm.results.plots.space.frames import (
     media_of,
     type_and_entry,
 )
-from sbmlabm.results.plots.space.layouts import discs, layout_of
+from sbmlabm.results.plots.space.layouts import Layout, discs, layout_of
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
 from sbmlabm.results.tables import NotRecordedError
@@ -33,7 +36,6 @@ if TYPE_CHECKING:
 
 DOTS_SHOWN = 100_000
 _EMPTY = (0.95, 0.95, 0.95, 1.0)
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -55,16 +57,25 @@ def _scale(values: np.ndarray, cmap: Any, norm: Any = None) -> Any:
     return scale
 
 
+def _layout(result: ResultTables, look: Look) -> Layout:
+    if not result.position:
+        return layout_of(result, look.slice, look.positions)
+    if look.field or look.positions is not None:
+        raise Error(f"`{'field' if look.field else 'positions'}` is about sites, and this space is continuous.")
+    return Box(result.manifest.model["space"], look.slice)
+
+
 class Map:
     def __init__(self, result: ResultTables, selection: Selection, times: list[float | None], look: Look) -> None:
         self._result, self._selection, self._look = result, selection, look
-        self._layout = layout_of(result, look.slice, look.positions)
+        self._layout = _layout(result, look)
         moments = [snapshots.reaching(result, selection, time) for time in times]
         self.times = [moment.runs["time"].iloc[0] for moment in moments]
         self._color, self._field_name = look.color, ""
         self._grey: list[str] = []  # the types that have no such value
         self._field: np.ndarray | None = None
-        self._read_field(moments)
+        if not result.position:
+            self._read_field(moments)
         media = {*media_of(result), self._field_name.partition(".")[0]}
         hidden = {*media, *checked_names(look.exclude, result.types, "agent type")}
         self._types = [name for name in result.types if name not in media]
@@ -93,7 +104,7 @@ class Map:
         self._fills = self._filling()
         dots = agents[~self._fills]
         self._share = min(1, DOTS_SHOWN / np.bincount(dots["frame"]).max(initial=1))
-        dots = dots[dots["agent"] * _GOLDEN_RATIO % 1 < self._share]  # the same agents in each frame
+        dots = dots[dots["agent"] * GOLDEN_RATIO % 1 < self._share]  # the same agents in each frame
         self._dots, (self._centres, self._radius) = dots, self._layout.dots(dots)
 
     def _paint(self) -> np.ndarray:
@@ -101,7 +112,7 @@ class Map:
         colors, agents = require("matplotlib.colors"), self._agents
         present = [name for name in self._types if (agents["type"] == name).any()]
         if self._color == FOUNDER:
-            turns = agents["value"].to_numpy(float)[:, None] * [_GOLDEN_RATIO, 2**0.5, 3**0.5] % 1
+            turns = agents["value"].to_numpy(float)[:, None] * [GOLDEN_RATIO, 2**0.5, 3**0.5] % 1
             return np.insert(colors.hsv_to_rgb(turns * [1, 0.45, 0.35] + [0, 0.45, 0.62]), 3, 1, axis=1)
         if self._color == TYPE:
             palette = dict(zip(self._types, distinct_colors(len(self._types)), strict=True))
@@ -125,7 +136,7 @@ class Map:
     def _filling(self) -> np.ndarray:
         """Whether each agent colours its whole site. It must have that to itself, and no field to hide."""
         agents = self._agents
-        if self._field is not None:
+        if self._field is not None or self._result.position:
             return np.zeros(len(agents), bool)
         alone = not agents.duplicated(["frame", "site"]).any()
         return agents["type"].isin(self._result.manifest.model["space"].get("exclusive") or ()).to_numpy() | alone
@@ -137,8 +148,8 @@ class Map:
         tiles = np.tile(_EMPTY, (len(layout.sites), 1))
         if self._field is not None and (known := np.isfinite(self._field[frame])).any():
             tiles[known] = self._field_scale.to_rgba(self._field[frame][known])
-        filling = self._fills & (agents["frame"] == frame).to_numpy()
-        tiles[layout.sites.get_indexer(agents["site"][filling])] = self._colors[filling]
+        if (filling := self._fills & (agents["frame"] == frame).to_numpy()).any():
+            tiles[layout.sites.get_indexer(agents["site"][filling])] = self._colors[filling]
         self._artists.append(layout.tiles(ax, tiles))
         if (now := (self._dots["frame"] == frame).to_numpy()).any():
             rim = {"edgecolors": "white", "linewidths": 0.3 * (now.sum() < 2000), "zorder": 3}
