@@ -74,7 +74,8 @@ def time_scale(
     for rule in rules:
         inputs = {of_member(m.index, x).value: value for m in rule.inputs for x, value in states[m.type.name].items()}
         lower, sizes = lowering(inputs | counts), sorted(counts[COUNT + m.type.name].value for m in rule.inputs)
+        partners = [] if rule.spec.where else sizes[:-1]  # few are near
         if rule.rate is not None:  # as an agent of the most numerous input meets it
-            times.append(_time_to_gather(lower(rule.rate) * product([ONE, *sizes[:-1]])))
+            times.append(_time_to_gather(lower(rule.rate) * product([ONE, *partners])))
         times += _times_of_turns(rule.trigger_formulas(), lower)
     return min((t for t in times if 0 < t < math.inf), default=1.0)
