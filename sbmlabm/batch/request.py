@@ -11,6 +11,7 @@ from sbmlabm.batch.digests import digest
 from sbmlabm.batch.job import Job
 from sbmlabm.batch.loaded import LoadedModel
 from sbmlabm.batch.provenance import as_json, versions
+from sbmlabm.batch.schedules import check_schedules
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage.columns import column_type
@@ -49,7 +50,10 @@ def make_job(
         functions=functions,
         tables={},
     )
-    return Job(spec, loaded.equations, design, _plan_key(loaded, model), bool(functions)), manifest
+    job = Job(spec, loaded.equations, design, _plan_key(loaded, model), bool(functions))
+    if spec.run.continue_from is None:  # or else its values are not all known yet
+        check_schedules(job)
+    return job, manifest
 
 
 def with_tables(manifest: Manifest, columns: Mapping[str, Mapping[str, Any]]) -> Manifest:

@@ -77,11 +77,12 @@ class Batch:
         saved: BinaryIO | None,
         starts: Starts | None,
     ) -> None:
+        """The runs have to agree in the parameters that the times of `at` read."""
         self._numbers, self._seeds = np.ascontiguousarray(runs, INT), np.ascontiguousarray(seeds, np.uint64)
         self._kept.append(np.ascontiguousarray(parameters, FLOAT))
         put(self._run.batch, count=len(runs), numbers=self._numbers, seeds=self._seeds, parameters=self._kept[-1])
         try:
-            self._configure(spec)
+            self._configure(spec, dict(zip(self._model.plan.parameters, parameters[0].tolist(), strict=True)))
             if len(runs) > LANES and self._model.plan.may_go_abreast:
                 self._abreast = Members(self._model, self._memory, self._tables, self._timetables, self._poll)
             if starts is not None:
@@ -136,7 +137,7 @@ class Batch:
             self._checkpoint_due = False
             self._checkpoints.keep(int(self._numbers[self._run.batch.finished]), self._memory.save)
 
-    def _configure(self, spec: ModelSpec) -> None:
+    def _configure(self, spec: ModelSpec, parameters: dict[str, float]) -> None:
         run, until = self._run, spec.run.until or 0.0
         # A limit of the user's own is taken at its word, and the two are equal only for the default.
         limit = (
@@ -147,7 +148,8 @@ class Batch:
         self._timetables = {self._model.module.workspace.head.part("recordings"): np.array(spec.recording_times())}
         for rule, place in zip(self._model.plan.rules, self._model.timetables, strict=True):
             if rule.spec.at is not None:
-                self._timetables[place] = np.array(rule.spec.at_times(spec.run.start, until, spec.origin))
+                times = rule.spec.scheduled(parameters).at_times(spec.run.start, until, spec.origin)
+                self._timetables[place] = np.array(times)
         self._memory.set_timetables(self._timetables)
         for name, function in (("poll", self._poll), ("report_fault", self._report_fault)):
             self._kept.append(callback(Run.layout[name], function))

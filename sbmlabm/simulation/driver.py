@@ -1,6 +1,8 @@
 """Plans and compiles a model once, and runs it as often as asked."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -57,5 +59,15 @@ class Simulation:
         """
         fixed = [spec.parameters[name] for name in self.plan.parameters[values.shape[1] :]]
         parameters = np.hstack([values, np.broadcast_to(np.array(fixed, float), (len(runs), len(fixed)))])
-        batch = Batch(self.model, self._outlets, sink, progress, checkpoints, threads)
-        batch.make(spec, runs, seeds, parameters, saved, starts)
+        timing = {name for rule in spec.interactions.values() for name in rule.parameters_in_times}
+        changes = np.diff(parameters[:, [name in timing for name in self.plan.parameters]], axis=0).any(axis=1)
+        for first, stop in pairwise([0, *(np.flatnonzero(changes) + 1).tolist(), len(runs)]):
+            own, told = slice(first, stop), partial(_progress_after, progress, first)
+            if first:
+                told(0, spec.run.start, 0)
+            batch = Batch(self.model, self._outlets, sink, told, checkpoints, threads)
+            batch.make(spec, runs[own], seeds[own], parameters[own], None if first else saved, starts)
+
+
+def _progress_after(progress: Progress, earlier: int, finished: int, time: float, agents: int) -> None:
+    progress(earlier + finished, time, agents)

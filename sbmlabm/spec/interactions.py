@@ -10,11 +10,14 @@ from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator
 from sbmlabm import limits
 from sbmlabm.errors import suggestion
 from sbmlabm.expressions.parse import parse
+from sbmlabm.expressions.tree import num, substitute, symbols_of
 from sbmlabm.spec import times
 from sbmlabm.spec.faults import Fault
 from sbmlabm.spec.rules import parse_rule
 from sbmlabm.spec.section import Section, keywords, require
 from sbmlabm.spec.values import (
+    AtInterval,
+    AtTime,
     AtTimes,
     Expression,
     Formula,
@@ -24,8 +27,7 @@ from sbmlabm.spec.values import (
     Name,
     Positive,
     RuleText,
-    Time,
-    numbers,
+    at_times,
 )
 
 TRIGGERS = ("rate", "when", "event", "at")
@@ -63,42 +65,48 @@ class Repeat(Section):
 
     model_config = ConfigDict(title="an `at`")
 
-    every: Positive = Field(description="The interval.")
-    start: Time | None = Field(default=None, description="The first time. Default: one interval after the run starts.")
-    end: Time | None = Field(default=None, description="No time is later than this. Default: the end of the run.")
+    every: AtInterval = Field(description="The interval.")
+    start: AtTime | None = Field(
+        default=None, description="The first time. Default: one interval after the run starts."
+    )
+    end: AtTime | None = Field(default=None, description="No time is later than this. Default: the end of the run.")
 
     def _check(self) -> None:
-        if self.start is not None and self.end is not None and self.end < self.start:
+        if isinstance(self.start, float) and isinstance(self.end, float) and self.end < self.start:
             raise Fault(f"`end` ({self.end:g}) is before `start` ({self.start:g}).", "end")
 
     def within(
         self, start: float, until: float, origin: float | None = None
     ) -> tuple[Fraction, Fraction, float, float]:
-        """The arguments of `times.grid` for a run, if they are within the limit."""
-        step = times.decimal(self.every)
+        """The arguments of `times.grid` for a run, if they are within the limit. Its times have to be numbers."""
+        step = times.decimal(float(self.every))
         begun = times.decimal(start if origin is None else origin)
         span = (
-            begun + step if self.start is None else times.decimal(self.start),
+            begun + step if self.start is None else times.decimal(float(self.start)),
             step,
             start,
-            until if self.end is None else min(until, self.end),
+            until if self.end is None else min(until, float(self.end)),
         )
         steps = times.steps(*span)
         limits.AT_TIMES.check(steps.stop - steps.start)
         return span
 
 
-def _schedule(value: Any) -> list[float] | Repeat:
+def time_text(time: float | str) -> str:
+    return time if isinstance(time, str) else f"{time:g}"
+
+
+def _schedule(value: Any) -> list[float | str] | Repeat:
     if isinstance(value, Mapping | Repeat):
         return value if isinstance(value, Repeat) else Repeat(**keywords(value))
-    listed = numbers(limits.AT_TIMES, value)
+    listed = at_times(value)
     if repeated := [time for time, count in Counter(listed).items() if count > 1]:
-        raise Fault(f"The time {repeated[0]:g} is listed twice.")
+        raise Fault(f"The time {time_text(repeated[0])} is listed twice.")
     return listed
 
 
 _Schedule = Annotated[
-    list[float] | Repeat,
+    list[float | str] | Repeat,
     PlainValidator(_schedule, json_schema_input_type=AtTimes | Repeat),
     PlainSerializer(lambda at: at, return_type=Any),
 ]
@@ -120,7 +128,8 @@ class Interaction(Section):
         default=None, description="`name.event_id`: fires with that SBML event, in place of its assignments."
     )
     at: _Schedule | None = Field(
-        default=None, description="Fires at these times, for every agent of the first input's type."
+        default=None,
+        description="Fires at these times, which may read parameters, for every agent of the first input's type.",
     )
     where: Literal["here", "near"] | None = Field(
         default=None, description="Takes only inputs at the first input's site, or only at its neighbouring sites."
@@ -140,11 +149,34 @@ class Interaction(Section):
     )
     sampler: Sampler = Field(default_factory=Sampler, description="How the firings of a `rate` are found.")
 
+    @property
+    def parameters_in_times(self) -> frozenset[str]:
+        written = self.at.given().values() if isinstance(self.at, Repeat) else self.at or ()
+        return frozenset(symbols_of(parse(time) for time in written if isinstance(time, str)))
+
+    def scheduled(self, parameters: Mapping[str, float]) -> "Interaction":
+        """With numbers for the times of `at`."""
+
+        def value(time: Any) -> Any:
+            if not isinstance(time, str):
+                return time
+            found = substitute(parse(time), {name: num(x) for name, x in parameters.items()})
+            if found.op != "num":
+                raise Fault(f"A time can read only top-level parameters, and {time!r} reads more.")
+            return found.value
+
+        if self.at is None:
+            return self
+        at = (
+            {x: value(y) for x, y in self.at.given().items()} if isinstance(self.at, Repeat) else [*map(value, self.at)]
+        )
+        return self.model_copy(update={"at": _schedule(at)})
+
     def at_times(self, start: float, until: float, origin: float | None = None) -> list[float]:
-        """The times of `at` in a run, in order. `origin` is the start of its first part, if it is continued."""
+        """Those in a run, once they are `scheduled`. `origin` is the start of its first part, if it is continued."""
         if isinstance(self.at, Repeat):
             return times.grid(*self.at.within(start, until, origin))
-        return sorted(time for time in self.at or () if start <= time <= until)
+        return sorted(time for time in map(float, self.at or ()) if start <= time <= until)
 
     def _check(self) -> None:
         self._check_trigger()

@@ -166,6 +166,6 @@ class ModelSpec(Section):
             with at_path("record", "every"):  # the time at the start is not held against the limit
                 limits.RECORDING_TIMES.check((until - start) / self.record.every)
         for name, interaction in self.interactions.items():
-            if isinstance(interaction.at, Repeat):
+            if isinstance(interaction.at, Repeat) and not interaction.parameters_in_times:
                 with at_path("interactions", name, "at"):
                     interaction.at.within(start, until)

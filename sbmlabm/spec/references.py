@@ -48,6 +48,8 @@ def check_references(spec: Sections) -> None:
     for name, rule in rules.items():
         with at_path("interactions", name, "rule"):
             _check_rule(rule, spec)
+        for parameter in sorted(spec.interactions[name].parameters_in_times):
+            require(parameter, spec.parameters, "top-level parameter", "interactions", name, "at")
     for i, initial in enumerate(spec.initial):
         require(initial.type, spec.agents, "type", "initial", i, "type")
     _check_space(spec)

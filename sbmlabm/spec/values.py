@@ -151,17 +151,29 @@ def as_list(value: Any) -> Any:
     return list(value) if isinstance(value, Collection) and not isinstance(value, str | Mapping) else [value]
 
 
-def numbers(limit: limits.Limit, value: Any) -> list[float]:
+def numbers(limit: limits.Limit, value: Any, check: Callable[[Any], Any] = number) -> list[Any]:
     value = _plain(value)
     with at_path():
         limit.check(len(value) if isinstance(value, Sized) else 0)
     result = []
     for item in as_list(value):
         try:
-            result.append(number(item))
+            result.append(check(item))
         except ModelError as error:
             raise Fault(str(error), len(result)) from None
     return result
+
+
+def _or_formula(check: Callable[[Any], float], value: Any) -> float | str:
+    """A number, or an expression in names."""
+    if not isinstance(value, str) or re.fullmatch(r"[-+]?[0-9.,]+", value):
+        return check(value)
+    formula = parse(_formula(value))
+    return check(formula.value) if formula.op == "num" else value.strip()
+
+
+def at_times(value: Any) -> list[float | str]:
+    return numbers(limits.AT_TIMES, value, partial(_or_formula, number))
 
 
 def _kind(check: Callable[[Any], Any], **schema: Any) -> tuple[Any, ...]:
@@ -169,6 +181,7 @@ def _kind(check: Callable[[Any], Any], **schema: Any) -> tuple[Any, ...]:
 
 
 _EXPRESSION = ["string", "number", "boolean"]
+_TIME = ["number", "string"]
 _NUMBERS = {"type": ["array", "number"], "items": {"type": "number"}}
 
 Number = Annotated[float, *_kind(number, type=["number", "boolean"])]
@@ -188,7 +201,9 @@ RuleText = Annotated[str, *_kind(_rule, type="string", pattern="->")]
 Kernel = Annotated[str | Callable[..., Any], *_kind(_kernel, type=["string", "array"], items={"type": "string"})]
 FileOrObject = Annotated[Any, *_kind(file_or_object, type="string")]
 RecordingTimes = Annotated[list[float], *_kind(partial(numbers, limits.RECORDING_TIMES), **_NUMBERS)]
-AtTimes = Annotated[list[float], *_kind(partial(numbers, limits.AT_TIMES), **_NUMBERS)]
+AtTime = Annotated[float | str, *_kind(partial(_or_formula, _quantity), type=_TIME)]
+AtInterval = Annotated[float | str, *_kind(partial(_or_formula, _positive), type=_TIME, exclusiveMinimum=0)]
+AtTimes = Annotated[list[float | str], *_kind(at_times, type=["array", *_TIME], items={"type": _TIME})]
 SweptValues = Annotated[list[float], *_kind(partial(numbers, limits.SWEEP_POINTS), **_NUMBERS)]
 
 

@@ -287,3 +287,40 @@ def test_a_trigger_at_time_zero_is_met_exactly(engine, start, relation, fired):
     text = f"y = 0; at time {relation} 0: y = 7; x' = -x^2 / 1e6; x = 1"
     result = engine.run({"Cell": text}, start=start, record={"times": [0, 1], "states": {"Cell": ["y"]}})
     assert result.states["Cell"]["y"].tolist() == [fired, 7]
+
+
+DOSING = {"rule": "A -> A", "do": "A.doses += 1"}
+
+
+def test_a_sweep_moves_the_times_of_at(engine):
+    rules = {"daily": DOSING | {"at": {"every": "gap", "start": "onset", "end": "onset + 1"}}}
+    rules["once"] = DOSING | {"at": [0, "2 * onset"]}
+    parameters, record = {"gap": 0, "onset": 0}, {"events": {"daily": [], "once": []}}
+    sweep = {"onset": [0.5, 1.5], "gap": [0.4, 1]}
+    model = sbmlabm.Model(
+        agents={"A": traits(doses=0)}, interactions=rules, initial={"type": "A"}, parameters=parameters, record=record
+    )
+    assert "every gap from onset" in model.check(parameters={"gap": 1, "onset": 1})
+    first = engine.simulate(model, until=1.5, sweep=sweep, replicates=2)
+    later = engine.simulate(model, until=3, continue_from=first)
+    for run in first.runs.itertuples():
+        daily, once = (pd.concat([first.events[x], later.events[x]]).query(f"run == {run.run}")["time"] for x in rules)
+        assert daily.tolist() == pytest.approx(np.arange(run.onset, run.onset + 1.01, run.gap).tolist())
+        assert once.tolist() == [0, 2 * run.onset]
+
+
+@pytest.mark.parametrize(
+    ("at", "words"),
+    [
+        ({"every": "p"}, "at, every.*above 0"),
+        ({"every": "p + 1e-30"}, "limit"),
+        ({"every": 1, "start": 0.5, "end": "p"}, "before `start`"),
+        ([0, "p"], "listed twice"),
+        ("1 / p", "finite"),
+        ("q", "no top-level parameter 'q'"),
+        ("p * count(A)", "only top-level parameters"),
+    ],
+)
+def test_a_swept_time_that_is_unfit_is_refused_before_any_run(compiled, at, words):
+    with pytest.raises(sbmlabm.ModelError, match=words):
+        compiled.run({"A": traits(doses=0)}, {"it": DOSING | {"at": at}}, parameters={"p": 1}, sweep={"p": [1, 0]})

@@ -49,7 +49,7 @@ def test_functions_and_objects_are_kept():
         (lambda: Agent(traits={"x": float("nan")}), "traits, x: Expected a finite"),
         (lambda: Interaction(rate=1), "The key 'rule' is missing"),
         (lambda: Interaction(rule="A ->", at=1, do="x = 1\ny ="), "do, line 2: Cannot read"),
-        (lambda: Interaction(rule="A ->", at=[1, "x"]), "at, entry 2: Expected a number"),
+        (lambda: Interaction(rule="A ->", at=[1, None]), "at, entry 2: Expected a number"),
         (lambda: model(agents={"A": {1: 2}}), "type 'A', 1: There is no key"),
         (lambda: model(agents={}), "agents: A model needs"),
         (lambda: model(run=5), "run: Expected keys"),

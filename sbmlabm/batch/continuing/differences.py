@@ -12,7 +12,6 @@ from sbmlabm.plan.inputs import constants_made_from
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.sbml import Equations
 from sbmlabm.spec import ModelSpec
-from sbmlabm.spec.interactions import Repeat
 
 _CELL_MODEL = ("model", "antimony", "extend", "remove")
 _FREE = ("engine", "inputs")
@@ -136,14 +135,3 @@ def has_same_trigger(spec: ModelSpec, name: str, source: Manifest) -> bool:
 
     new = trigger(as_json(spec.interactions[name], {}))
     return any(new[:2]) and new == trigger(source.model["interactions"].get(name, {}))
-
-
-def refuse_past_schedules(spec: ModelSpec, source: Manifest) -> None:
-    for name, rule in spec.interactions.items():
-        last = rule.at.end if isinstance(rule.at, Repeat) else max(rule.at or (), default=None)
-        if name not in source.model["interactions"] and last is not None and last < spec.run.start:
-            with spec.blame("interactions", name, "at"):
-                raise ModelError(
-                    f"The source ended at time {spec.run.start:g}, after all these times, so {name} would never fire. "
-                    "The clock goes on, and does not start again."
-                )

@@ -18,6 +18,7 @@ from sbmlabm.batch.job import Job
 from sbmlabm.batch.loaded import LoadedModel
 from sbmlabm.batch.provenance import STORED
 from sbmlabm.batch.request import make_job
+from sbmlabm.batch.schedules import check_schedules
 from sbmlabm.errors import Error, ModelError
 from sbmlabm.plan.survivors import Handover
 from sbmlabm.results import continued
@@ -47,7 +48,6 @@ def make_continuation(
     _check_times(spec, runs, options, loaded.spec)
     run = spec.run.model_copy(update={"continue_from": STORED})
     spec = spec.model_copy(update={"run": run}).continuing(float(runs["end_time"].min()), origin)
-    differences.refuse_past_schedules(spec, before)
 
     job, manifest = make_job(loaded, spec, parameters, spare_seed)
     differences.refuse_other_curves(spec, manifest, before)
@@ -63,6 +63,7 @@ def make_continuation(
     own["fixed"] = values.fixed | own["fixed"]
     branches = Branches(**own, inherited=values.by_run, columns=columns, changed=values.changed)
     limits.RUNS.check(branches.size)
+    check_schedules(replace(job, design=branches), spec.interactions.keys() - before.model["interactions"].keys())
 
     ends = Ends(source, runs, spec, loaded.equations)
     handover = Handover(

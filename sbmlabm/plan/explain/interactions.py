@@ -14,6 +14,7 @@ from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Member
 from sbmlabm.plan.model import Plan
+from sbmlabm.spec.interactions import time_text
 
 
 def _text(formula: object) -> str:
@@ -25,10 +26,12 @@ def _text(formula: object) -> str:
 def _trigger(rule: Interaction) -> tuple[str, str]:
     spec = rule.spec
     if isinstance(spec.at, list):
-        return "at", listed(f"{time:g}" for time in spec.at)
+        return "at", listed(map(time_text, spec.at))
     if spec.at is not None:
-        ends = [f" {word} {end:g}" for word, end in (("from", spec.at.start), ("to", spec.at.end)) if end is not None]
-        return "at", f"every {spec.at.every:g}{''.join(ends)}"
+        ends = [
+            f" {word} {time_text(x)}" for word, x in (("from", spec.at.start), ("to", spec.at.end)) if x is not None
+        ]
+        return "at", f"every {time_text(spec.at.every)}{''.join(ends)}"
     key = next(key for key in ("rate", "when", "event") if getattr(spec, key) is not None)
     return key, _text(getattr(spec, key))
 

@@ -36,7 +36,8 @@ def _misses(plan: Plan, rule: Interaction, member: Member, event: Event) -> bool
         return True
     if not event.initial_value:  # it fires at birth
         return False
-    last_birth = max(rule.spec.at, default=None) if isinstance(rule.spec.at, list) else plan.spec.run.until
+    at = None if rule.spec.parameters_in_times else rule.spec.at
+    last_birth = max(map(float, at), default=None) if isinstance(at, list) else plan.spec.run.until
     return last_birth is None or at_start(plan, substitute(trigger, {NOW: num(last_birth)}), {}) != 0
 
 
