@@ -7,6 +7,7 @@ import argparse
 import math
 from collections.abc import Callable
 from functools import partial
+from time import perf_counter
 from typing import NamedTuple
 
 from measure import (
@@ -16,10 +17,13 @@ from measure import (
     MODELS,
     Findings,
     Options,
+    at_least,
     at_most,
     main,
+    once,
     output_of,
     run_command,
+    simulate,
     timed,
     timed_run,
 )
@@ -58,7 +62,7 @@ class Study(NamedTuple):
 
 
 def beside_c(
-    study: Study, seconds: float, ours: Outcome, options: Options, limit: float = 5, label: str = ""
+    study: Study, seconds: float, ours: Outcome, options: Options, limit: float = 2, label: str = ""
 ) -> Findings:
     program = options.scratch / study.name
     output_of("cc", "-O2", "-o", program, HERE / "c" / f"{study.name}.c", "-lm")
@@ -102,6 +106,21 @@ def sir(options: Options) -> Findings:
     yield from compare(Study("sir", 1, 100, options.scaled(1_000_000)), epidemic, options)
 
 
+def threads(options: Options) -> Findings:
+    """One large colony on two cores, in wall time."""
+    model, until = sbmlabm.load(MODELS / "gene_expression.yaml"), 15 + math.log(options.scale)
+    model.check()
+    tries = [
+        once(lambda n=n: simulate(model, until=until, workers=n).final["Cell"], perf_counter)  # type: ignore[misc]
+        for n in (1, 2, 1, 2)
+    ]
+    one, two = (min(seconds for seconds, _ in tries[first::2]) for first in (0, 1))
+    assert tries[0][1].equals(tries[1][1]), "the table depends on the number of workers"
+    yield at_least(
+        1.6, one / two, f"{len(tries[0][1]):,} cells: {one:.2f} s, on two cores {two:.2f} s, {one / two:.2f}x"
+    )
+
+
 def command(options: Options) -> Findings:
     """`sbmlabm run` with its files written, less the time of a run in which nothing happens."""
     study, out = grown("gene_expression", options), options.scratch / "result"
@@ -112,4 +131,5 @@ def command(options: Options) -> Findings:
 
 
 if __name__ == "__main__":
-    main(argparse.ArgumentParser(description=__doc__), gene_expression, multistage, quorum, phage, sir, command)
+    parts = gene_expression, multistage, quorum, phage, sir, threads, command
+    main(argparse.ArgumentParser(description=__doc__), *parts)

@@ -1,7 +1,8 @@
 """Joins the parts of a leg, to the same agents and tables as if they had all been in one queue."""
 
 import ctypes
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,11 @@ from sbmlabm.simulation.memory import RunMemory, free_buffers, rows_of
 from sbmlabm.simulation.rows import gather, order_of, sort_by, starts_of, take
 from sbmlabm.simulation.tables import FLOAT, Columns, Outlet
 from sbmlabm.simulation.threads import Threads
+
+
+class _Order(NamedTuple):
+    rows: np.ndarray
+    ranks: np.ndarray | None = None  # of their firings among all, if there is a lineage: the journal then has every one
 
 
 class Merger:
@@ -60,14 +66,28 @@ class Merger:
         call("families.renumber", part, self._whole.run, rows.ctypes.data + WORD * column, len(rows), rows.shape[1])
 
     def tables(self, outlets: Sequence[Outlet]) -> Iterator[tuple[str, Columns]]:
-        """All but the counts. They have to be taken before `settle`."""
-        for outlet in outlets:
-            buffers = [outlet.place.struct_in(part.run) for part in self._parts]
-            if outlet.name != "counts" and any(buffer.count for buffer in buffers):
-                yield outlet.name, self._table(outlet, list(map(rows_of, buffers)))
-                self._threads.each(free_buffers, [[buffer] for buffer in buffers])
+        """All but the counts. They have to be taken before `settle`.
 
-    def _table(self, outlet: Outlet, pieces: list[np.ndarray]) -> Columns:
+        Memory is given back as soon as it can be, since the system is slow to supply any that is new to it.
+        """
+        buffers = {x.name: [x.place.struct_in(part.run) for part in self._parts] for x in outlets if x.name != "counts"}
+        filled = [x for x in outlets if any(buffer.count for buffer in buffers.get(x.name, ()))]
+        orders = {x.name: self._order_of_table(x, list(map(rows_of, buffers[x.name]))) for x in filled}
+        self._journals.clear()
+        self._free([part.run.leg.journal for part in self._parts])
+        for outlet in filled:
+            order, ranks = orders.pop(outlet.name)
+            columns = outlet.columns_of(list(map(rows_of, buffers[outlet.name])), order, self._threads)
+            self._free(buffers[outlet.name])
+            if ranks is not None:
+                columns["firing"] = self._whole.state.firings + ranks
+            yield outlet.name, columns
+
+    def _free(self, buffers: list[Buffer]) -> None:
+        self._threads.each(free_buffers, [[buffer] for buffer in buffers])
+
+    def _order_of_table(self, outlet: Outlet, pieces: list[np.ndarray]) -> _Order:
+        """It also gives the rows their true ids."""
         names, (kind, _, name) = list(outlet.types), outlet.name.partition("/")
         rules = [rule for rule in self._model.plan.rules if rule.name == name and kind == "events"]
         ids = [member.name for rule in rules for member in rule.members] or ["agent", *["parent"] * (kind == "agents")]
@@ -78,11 +98,7 @@ class Merger:
 
         self._threads.each(renumber, range(len(pieces)))
         if kind == "events":
-            order, ranks = self._firings_of([rules[0].index], sum(map(len, pieces)))
-            columns = outlet.columns_of(pieces, order, self._threads)
-            if self._model.plan.spec.record.lineage:  # so the journal has every firing
-                columns["firing"] = self._whole.state.firings + ranks()
-            return columns
+            return self._firings_of([rules[0].index], sum(map(len, pieces)))
         agent, id_count = names.index("agent"), self._whole.state.next_id + sum(map(len, self._ids))
         if kind == "states":
             times = self._column(pieces, names.index("time"))
@@ -95,21 +111,22 @@ class Merger:
             )
         else:
             order = sort_by([piece[:, agent] for piece in pieces], 0, id_count, self._threads).order
-        return outlet.columns_of(pieces, order, self._threads)
+        return _Order(order)
 
     def _order_of_lives(self, agents: np.ndarray, is_living: np.ndarray) -> np.ndarray:
         ended, living = np.flatnonzero(~is_living), np.flatnonzero(is_living)
         removals = [rule.index for rule in self._model.plan.rules if rule.inputs[0].fate is Fate.REMOVED]
-        by_end, _ = self._firings_of(removals, len(ended))
+        by_end = self._firings_of(removals, len(ended)).rows
         return np.concatenate([ended[by_end], living[order_of(agents[living], self._threads)]])
 
-    def _firings_of(self, rules: list[int], count: int) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
-        """The order of a table that has a row for each firing of these rules, and their places among all."""
+    def _firings_of(self, rules: list[int], count: int) -> _Order:
+        """Of a table that has a row for each firing of these rules."""
+        has_lineage = self._model.plan.spec.record.lineage
         if count == len(self.order):
-            return self.order, lambda: np.arange(count)
+            return _Order(self.order, np.arange(count) if has_lineage else None)
         wanted = np.isin(self._column(self._journals, RULE), rules)
         ranks = np.flatnonzero(wanted[self.order])
-        return (np.cumsum(wanted) - 1)[self.order[ranks]], lambda: ranks
+        return _Order((np.cumsum(wanted) - 1)[self.order[ranks]], ranks if has_lineage else None)
 
     def settle(self) -> bool:
         """Makes the whole what it is at the leg's end. Says whether there was memory."""
