@@ -35,6 +35,7 @@ Message = Callable[[float, float], str]  # of a value and a detail
 _DEEPEST_BRANCH = 100  # each takes frames of Python's stack; below it, both arms of a choice are worked out
 _LONGEST_BLOCK = 250  # lines. In a draft, LLVM's time grows as the square of a block's; otherwise it joins them again
 _LINES_WITH_BRANCHES = 1000  # after so many, branches that only save a little waiting are not worth compiling
+_TAKING_RUN = (*CALLS, "gamma_hazard_bound")
 _TYPES = {float: "double", int: "i64", bool: "i64", None: "void"}
 _FAULT = [Place(RUN, 0, Run).field(name) for name in ("fault", "fault_value", "fault_detail")]
 
@@ -279,7 +280,7 @@ class Function:
         return name if boolean else instruction(self._emit, "ne", [name, self.types.literal(0)], self.types)
 
     def _is_costly(self, x: Expr) -> bool:
-        return is_costly(x) or x.op in SEARCHES or x.op in (*CALLS, "leap_value", "site")
+        return is_costly(x) or x.op in SEARCHES or x.op in (*_TAKING_RUN, "leap_value", "site")
 
     def _is_held(self, x: Expr) -> bool:
         return self._context.constant(x) is not None
@@ -374,7 +375,7 @@ class Function:
         if op in LOOKUPS:
             self._evaluate([formula := written_out(x)])
             return self._values[formula]
-        if op in CALLS:
+        if op in _TAKING_RUN:
             arguments = [f"ptr {self._pointer(RUN)}", *(f"double {self._number(arg)}" for arg in args)]
             return Value(self._emit(call_address(exported(op), arguments)))
         if op == "leap_value":

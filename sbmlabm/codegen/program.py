@@ -13,6 +13,7 @@ from sbmlabm.codegen.rules import define_founders, define_rule
 from sbmlabm.codegen.sampling import define_sample
 from sbmlabm.codegen.space import SpaceCode
 from sbmlabm.codegen.tissue import define_tissue
+from sbmlabm.native.gamma import HAZARD_WORDS
 from sbmlabm.native.lean import is_lean
 from sbmlabm.native.memory import NEVER
 from sbmlabm.native.program import Founders
@@ -95,4 +96,5 @@ class CompiledModel(ModelCode):
             "tallies": workspace.floats(2 * counts_width),
             "spare": workspace.floats(3 + members + max(workspace.widths.values())),
             "binomial_cache": workspace.floats(_BINOMIAL_CACHE_WORDS),
+            "hazards": workspace.floats(HAZARD_WORDS),
         }

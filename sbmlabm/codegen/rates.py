@@ -11,7 +11,7 @@ from sbmlabm.codegen.words import END, Pointer, T
 from sbmlabm.dynamics.thinning import FEW_CANDIDATES
 from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import lift_gates
-from sbmlabm.expressions.hazards import write_out_for_bounds
+from sbmlabm.expressions.hazards import coarsely_bounded, write_out_for_bounds
 from sbmlabm.expressions.intervals import Range, Signs, greatest, least
 from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, fold, sym, symbols_of, total, truth, walk, where
 from sbmlabm.native.agent_types import Intensity
@@ -100,7 +100,7 @@ def define_bound(code: TypeCode, struct: Intensity, rates: Sequence[tuple[Expr, 
     if steady:
         return
     with module.define(struct, "bound") as f:
-        ranges = enclosed(code, formulas)
+        ranges = enclosed(code, [coarsely_bounded(x, signs) for x in formulas])
         doubts = [x.doubt | (ZERO if signs(rate) else x.lo < 0) for rate, x in zip(formulas, ranges, strict=True)]
         lowest, most, doubt = total(x.lo for x in ranges), total(x.hi for x in ranges), fold("or", doubts, 0)
         f.compute(most, doubt)

@@ -75,4 +75,5 @@ OPERATORS: dict[str, Callable[..., float]] = {
     **{name: _ieee(getattr(math, name), getattr(np, name)) for name in C_LIBRARY},
     **{name: _special(name) for name in SCIPY_SPECIAL},
     **{name: _native(name) for name in RUNTIME},
+    "gamma_hazard_bound": lambda shape, x, side: OPERATORS["gamma_hazard"](shape, x),
 }

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from sbmlabm.expressions.tree import INF, NAN, ONE, Expr, Rewriter, apply, draw, num, where
+from sbmlabm.expressions.tree import INF, NAN, ONE, Expr, Rewriter, apply, draw, num, walk, where
 
 _POLE = num(1e-9)
 
@@ -75,6 +75,21 @@ def _tamed(x: Expr) -> Expr | None:
 
 def write_out_for_bounds(root: Expr) -> Expr:
     return Rewriter(_tamed)(root)
+
+
+def coarsely_bounded(rate: Expr, nonnegative: Callable[[Expr], bool]) -> Expr:
+    """The same, but with gamma hazards whose bounds cost little, and stay a few percent loose on the shortest stretch.
+
+    That is harmless only if they are factors or terms of the rate, and no sign or condition hangs on them.
+    """
+    holders: set[Expr] = set()
+    for x in walk(rate):
+        if x.op == "gamma_hazard" or not holders.isdisjoint(x.args):
+            is_plain_sum = x.op == "add" and all(map(nonnegative, x.args))
+            if not (is_plain_sum or x.op in ("gamma_hazard", "mul", "gated", "div", "if")):
+                return rate
+            holders.add(x)
+    return Rewriter(lambda x: apply("gamma_hazard_bound", *x.args, 0) if x.op == "gamma_hazard" else None)(rate)
 
 
 def _written_out(x: Expr) -> Expr | None:

@@ -164,6 +164,15 @@ def _power(base: Range, exponent: Range, base_up: bool) -> Range:
     return _unless((n < 0) & (base.lo < 0) & (base.hi >= 0), whole)
 
 
+def _gamma_hazard(op: str, shape: Range, x: Range) -> Range:
+    """It falls with the shape, and rises with x if the shape is above 1."""
+    below, above = ((-1,), (1,)) if op == "gamma_hazard_bound" else ((), ())
+    return Range(
+        apply(op, shape.hi, where(shape.hi >= 1, x.lo, x.hi), *below),
+        apply(op, shape.lo, where(shape.lo >= 1, x.hi, x.lo), *above),
+    )
+
+
 def _looked_up(x: Expr, args: list[Range]) -> Range:
     table, (lo, hi, _) = x.value, args[0]
     if x.op == "piece":
@@ -275,11 +284,8 @@ class Encloser:
             case "tgamma":
                 trough = least(greatest(a.lo, num(_GAMMA_TROUGH)), a.hi)
                 return _unless(a.lo <= 0, Range(apply(op, trough), greatest(apply(op, a.lo), apply(op, a.hi))))
-            case "gamma_hazard":  # it falls with the shape, and rises with x if the shape is above 1
-                y = args[1]
-                return Range(
-                    apply(op, a.hi, where(a.hi >= 1, y.lo, y.hi)), apply(op, a.lo, where(a.lo >= 1, y.hi, y.lo))
-                )
+            case "gamma_hazard" | "gamma_hazard_bound":
+                return _gamma_hazard(op, *args[:2])
         return ANYTHING
 
     def _saturating(self, numerator: Expr, denominator: Expr) -> Range | None:

@@ -4,11 +4,17 @@ import math
 
 import numpy as np
 
-from sbmlabm.native.primitives import external, inlined, native
+from sbmlabm.native.primitives import bits, external, from_bits, inlined, native
+from sbmlabm.native.workspace import Run
 
 _log_gamma = external("lgamma", float, float)
 _LARGEST_ERLANG, _FURTHEST_ERLANG = 64, 1e4  # so that no term overflows
 _RECIPROCALS = 1 / np.arange(1, _LARGEST_ERLANG)
+# The grid has 64 points from x to 2 x. Up to this shape, they are within half a standard deviation of each other.
+_BITS_OFF_GRID, _LARGEST_ON_GRID = 46, 1024
+_POINTS, _ENTRY = 2048, 3  # that are remembered, each as a shape, x and the hazard
+_SCATTER = 36_353  # gives the points of each shape other places
+HAZARD_WORDS = _POINTS * _ENTRY
 
 
 @native
@@ -64,6 +70,22 @@ def gamma_hazard(shape: float, x: float) -> float:
         term *= x * _RECIPROCALS[i]
         total += term
     return term / total
+
+
+@native
+def gamma_hazard_bound(run: Run, shape: float, x: float, side: float) -> float:
+    """The hazard at the nearest point of a grid where it is greater, if `side` is positive, or less, if negative.
+
+    Those values are remembered, so a bound costs a look-up for any shape.
+    """
+    if not (0 < shape <= _LARGEST_ON_GRID and 0 < x < 1e300 and side):
+        return gamma_hazard(shape, x)
+    point = (bits(x) >> _BITS_OFF_GRID) + int((side > 0) == (shape >= 1))
+    x = from_bits(point << _BITS_OFF_GRID)
+    known = run.hazards + _ENTRY * ((point + int(_SCATTER * shape)) % _POINTS)
+    if known[0] != shape or known[1] != x:
+        known[0], known[1], known[2] = shape, x, gamma_hazard(shape, x)
+    return known[2]
 
 
 @native

@@ -177,6 +177,7 @@ class Run(Struct):
     had_chance: int  # that round could have fired for someone
     generator: BitGenerator
     binomial_cache: Floats
+    hazards: Floats  # that `gamma_hazard_bound` remembers
 
     counts: Buffer
     lineage: Buffer

@@ -119,6 +119,23 @@ def test_hazard_in_a_sum(compiled, name):
     check_deaths(compiled, f"0.2 + hazard({name}, A.age)", lambda t: 0.2 * t + exposure(t), size=5_000)
 
 
+def test_thinned_hazards_of_many_shapes(compiled):
+    """Their remembered bounds take each other's places."""
+    shapes, kind = 0.5 + 0.75 * np.arange(40), {"traits": {"shape": "0.5 + 0.75 * floor(uniform(0, 40))"}}
+
+    def exposure(t):
+        return 0.2 * t - np.log(np.mean([stats.gamma(x, scale=1 / x).sf(t) for x in shapes], axis=0))
+
+    check_deaths(compiled, "0.2 + hazard(gamma(A.shape, 1 / A.shape), A.age)", exposure, kind)
+
+
+def test_a_condition_on_a_hazard_is_found_at_once(compiled):
+    law = LAWS["gamma(3, 0.4)"]
+    death = {"rule": "A ->", "rate": f"1e30 * (hazard(gamma(3, 0.4), A.age) > {law.pdf(1.01) / law.sf(1.01)})"}
+    result = compiled.run({"A": {}}, {"death": death}, {"A": 3}, record={"events": {"death": []}}, until=2)
+    assert list(result.events["death"]["time"]) == pytest.approx([1.01] * 3, abs=1e-9)
+
+
 @pytest.mark.parametrize("name", ["gamma(3, 0.4)", "lognormal(0, 0.7)", "uniform(0.5, 2.5)", "beta(2, 3)", *SINGULAR])
 def test_hazard_in_a_shared_rate(compiled, name):
     check_deaths(compiled, f"hazard({name}, A.age)", exposure_of(LAWS[name]), shared=True, size=2_000)
@@ -226,3 +243,10 @@ def test_competing_triggers_share_the_firings(engine):
     result = engine.run({"A": FLOWING}, interactions, {"A": size}, record=record, until=4)
     for name, share in zip(rates, (0.25, 0.5, 0.25), strict=True):
         assert_mean(np.arange(size) < per_run(result, result.events[name]).item(), share)
+
+
+def test_each_agent_of_a_large_population_is_picked_as_often(compiled):
+    """There, a place is drawn from a length that is rounded up."""
+    count = {"count": {"rule": "A(a) -> a", "rate": 1, "do": "a.n += 1"}}
+    picks = compiled.run({"A": {"traits": {"n": 0}}}, count, {"A": 2049}, until=1000).final["A"]["n"]
+    assert stats.chisquare(picks).pvalue > 1e-4 and abs(picks - 1000).max() < 6 * 1000**0.5
