@@ -6,7 +6,7 @@ from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Int
 from sbmlabm.native.state import Cursor, Tree
 
 # A node of a tree of totals: these words, the rest of the plain sums, and then the polynomials in `t - ORIGIN`.
-EXPIRY, ORIGIN, WINDOW, MEMBERS = range(4)
+EXPIRY, EXPIRING, ORIGIN, WINDOW, MEMBERS = range(5)  # `EXPIRING` is the handle whose terms expire first
 # A term that moves has two plain sums: its size, and 0 if it is nowhere negative or else minus infinity.
 SIZE, LEAST = range(2)
 COEFFICIENTS = 7

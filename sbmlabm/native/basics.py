@@ -3,12 +3,22 @@
 from typing import Any
 
 from sbmlabm.native.memory import WORD, Floats, Ints
-from sbmlabm.native.primitives import bits, from_bits, inlined, native, prefer_huge_pages, reallocate, reinterpreter
+from sbmlabm.native.primitives import (
+    bits,
+    from_bits,
+    inlined,
+    native,
+    prefer_huge_pages,
+    prefetch,
+    reallocate,
+    reinterpreter,
+)
 from sbmlabm.native.state import Agent, Buffer, Cursor
 from sbmlabm.native.workspace import Fault, Run
 
 INF, NAN = float("inf"), float("nan")
 _WORK_BETWEEN_POLLS = 20_000
+_WORDS_PER_LINE = 8
 _HUGE_PAGE = 2**21  # bytes
 _MAPPED, _HEADER = 2**25, 64  # glibc maps a block this large by itself, with less than this before it
 _EARLIEST = 1e-12  # of the model's time scale
@@ -67,6 +77,16 @@ def copy(target: Floats, source: Floats, words: int) -> None:
 def fill(target: Floats, value: float, words: int) -> None:
     for i in range(words):
         target[i] = value
+
+
+@inlined
+def fetch_words(first: Floats, words: int) -> None:
+    """Starts fetching them, or the first few lines and the last if they are many."""
+    prefetch(first)
+    prefetch(first + (words - 1))
+    if words > _WORDS_PER_LINE + 1:
+        prefetch(first + _WORDS_PER_LINE)
+        prefetch(first + min(2 * _WORDS_PER_LINE, words - 1))
 
 
 @inlined

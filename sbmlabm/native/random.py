@@ -13,6 +13,8 @@ from sbmlabm.native.memory import LANES, Array, Floats, Ints
 from sbmlabm.native.primitives import (
     as_float,
     at_most,
+    bits,
+    from_bits,
     inlined,
     load_words,
     log,
@@ -28,6 +30,7 @@ from sbmlabm.native.state import Stream
 _GOLDEN_GAMMA, _FIRST_MULTIPLIER, _SECOND_MULTIPLIER = (
     word - 2**64 for word in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
+_ROUNDED_BITS = (1 << 46) - 1  # of a float
 
 
 def _ziggurat() -> np.ndarray:
@@ -78,6 +81,12 @@ def uniform(stream: Stream) -> float:
 @inlined
 def below(stream: Stream, count: int) -> int:
     return int(uniform(stream) * count)
+
+
+@inlined
+def rounded_length(count: int) -> float:
+    """Up by at most 2%, so that a place that is drawn ahead of time seldom changes with the count."""
+    return from_bits((bits(float(count)) + _ROUNDED_BITS) & ~_ROUNDED_BITS)
 
 
 @native

@@ -121,7 +121,8 @@ class Population(Struct):
     notes: Buffer  # by handle
     pending: Buffer  # lists of delayed events
     horizon: float  # no path goes further, since the signals that it reads end there
-    pick: float  # the uniform variate that will pick the next agent
+    picks: Stream  # of the variates that pick its agents uniformly
+    pick: float  # the next of those
     reach: int  # what newborns start with
     queued: int  # it has private triggers, or windows that expire
     queue: Tree

@@ -13,21 +13,22 @@ from sbmlabm.native.basics import (
     as_ints,
     defer_fault,
     exists,
+    fetch_words,
     next_row,
     reserve,
     row_at,
     smaller,
 )
 from sbmlabm.native.memory import NONE, Array
-from sbmlabm.native.primitives import inlined, native, prefetch, reinterpreter
-from sbmlabm.native.random import uniform
+from sbmlabm.native.primitives import inlined, native, reinterpreter
+from sbmlabm.native.random import below, rounded_length, uniform, unit, word_at
 from sbmlabm.native.state import Agent, Cursor, Note
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.tissue.courses import fetch_piece
 from sbmlabm.scheduler.tissue.tiles import may_wait
 
 FITS_IN_CACHE = 2048  # agents
-_WORDS_PER_LINE = 8
+_PICKS_AHEAD = 4
 _as_notes = reinterpreter(Array[Note])  # type: ignore[type-abstract]
 
 
@@ -81,22 +82,19 @@ def note_of(run: Run, agent_type: AgentType, handle: int) -> Note:
 
 @inlined
 def fetch_row(run: Run, agent_type: AgentType, slot: int) -> None:
-    row = as_floats(agent_at(run, agent_type, slot))
-    prefetch(row)
-    prefetch(row + (agent_type.width - 1))
-    if agent_type.width > 2 * _WORDS_PER_LINE:
-        prefetch(row + _WORDS_PER_LINE)
-        prefetch(row + 2 * _WORDS_PER_LINE)
+    fetch_words(as_floats(agent_at(run, agent_type, slot)), agent_type.width)
 
 
 @inlined
 def pick_slot(run: Run, agent_type: AgentType) -> int:
-    """Uniformly. The variate is drawn one pick ahead, so that a row near the one it picks can be fetched meanwhile."""
+    """Uniformly. In a large population, the row that a later pick will give is fetched meanwhile."""
     population = run[agent_type.population]
-    slot, population.pick = int(population.pick * population.count), uniform(run.state.stream)
-    if population.count > FITS_IN_CACHE:
-        fetch_row(run, agent_type, int(population.pick * population.count))
-    return slot
+    pick, population.pick, count = population.pick, uniform(population.picks), population.count
+    if count <= FITS_IN_CACHE:
+        return int(pick * count)
+    length, later = rounded_length(count), unit(word_at(population.picks.counter, _PICKS_AHEAD - 1))
+    fetch_row(run, agent_type, int(later * length))
+    return int(pick * length) if pick * length < count else below(run.state.stream, count)
 
 
 @inlined

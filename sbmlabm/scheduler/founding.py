@@ -35,7 +35,8 @@ def empty_population(run: Run, agent_type: AgentType) -> None:
     population.count = population.rows.count = population.slots.count = population.notes.count = 0
     population.in_tissue = 0
     population.queued, population.tracked, population.listed = agent_type.watched, 0, 0
-    population.horizon, population.reach, population.pick = INF, FIRST_REACH, uniform(run.state.stream)
+    spawn(population.picks, run.state.stream)
+    population.horizon, population.reach, population.pick = INF, FIRST_REACH, uniform(population.picks)
     population.has_handles, population.pending.count = agent_type.watched | agent_type.events.delayed, 0
     open_list(run, agent_type, COMMON_LIST)
     if agent_type.stepper >= Stepper.ROADRUNNER.value:

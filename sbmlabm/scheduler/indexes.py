@@ -12,11 +12,11 @@ from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.continuum.enclosures import drop_enclosures, update_enclosures
 from sbmlabm.scheduler.continuum.spots import is_placed
 from sbmlabm.scheduler.lookahead import look_ahead
-from sbmlabm.scheduler.publishing import publish, withdraw
+from sbmlabm.scheduler.publishing import fetch_terms, publish, withdraw
 from sbmlabm.scheduler.queues import requeue
 from sbmlabm.scheduler.tissue.agents import tell_tissue
 from sbmlabm.scheduler.trees import empty_node, set_due
-from sbmlabm.scheduler.windows import outdate_tuples, renew, set_bounds
+from sbmlabm.scheduler.windows import fetch_window, outdate_tuples, renew, set_bounds
 
 
 @inlined
@@ -31,6 +31,8 @@ def is_indexed(run: Run, agent_type: AgentType) -> bool:
 def update_indexes(run: Run, agent_type: AgentType, agent: Agent) -> None:
     """The agent is new, or has been written to."""
     population = run[agent_type.population]
+    if population.is_summed:
+        fetch_terms(run, agent_type, agent.handle)
     if agent_type.watched:
         look_ahead(run, agent_type, agent)
     if is_placed(run, agent_type) and not run.fault:
@@ -51,7 +53,10 @@ def update_indexes(run: Run, agent_type: AgentType, agent: Agent) -> None:
 def drop_from_indexes(run: Run, agent_type: AgentType, handle: int) -> None:
     """The agent is gone. A listing keeps its tuples, and rejects them when it draws one."""
     population = run[agent_type.population]
+    if population.is_summed:
+        fetch_terms(run, agent_type, handle)
     if population.tracked:
+        fetch_window(run, agent_type, handle)
         set_bounds(run, agent_type, handle, empty_node(population.bounds))
     if population.queued:
         set_due(run, population.queue, handle, INF)

@@ -10,6 +10,7 @@ from sbmlabm.dynamics.steppers import dispatch
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.aggregates import (
     COEFFICIENTS,
+    EXPIRING,
     EXPIRY,
     FACTS,
     GROSS,
@@ -26,12 +27,12 @@ from sbmlabm.native.aggregates import (
 )
 from sbmlabm.native.basics import INF, after, before, copy, defer_fault, exists, fill, larger, reserve, smaller, span
 from sbmlabm.native.memory import NONE, Floats
-from sbmlabm.native.primitives import inlined, native, prefetch, sqrt
-from sbmlabm.native.state import Agent, Cursor, Tree
+from sbmlabm.native.primitives import inlined, native, sqrt
+from sbmlabm.native.state import Agent, Cursor
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, blame, seek, slot_of, trail_of
 from sbmlabm.scheduler.polynomials import NODES, interpolate, shift, stretch
-from sbmlabm.scheduler.trees import empty_node, leaf, make_empty, make_leaf, node
+from sbmlabm.scheduler.trees import empty_node, fetch_way, leaf, make_empty, make_leaf, node
 from sbmlabm.scheduler.windows import shortest_window, within_reason
 
 _MOST_SEGMENTS = 64
@@ -81,15 +82,14 @@ def _set_leaf(run: Run, totals: Totals, handle: int, words: Floats) -> None:
     if not make_leaf(run, tree, handle):
         return
     index, width = tree.leaves + handle, tree.nodes.width
-    for level in range(tree.depth - 8):
-        prefetch(node(tree, (index >> level) ^ 1))
     copy(node(tree, index), words, width)
-    node(tree, index)[ORIGIN] = now
+    node(tree, index)[ORIGIN], node(tree, index)[EXPIRING] = now, handle
     while index > 1:
         own, other, parent = node(tree, index), node(tree, index ^ 1), node(tree, index >> 1)
         copy(parent, other, width)
         _move_origin(totals, parent, now)
         parent[EXPIRY] = smaller(own[EXPIRY], other[EXPIRY])
+        parent[EXPIRING] = own[EXPIRING] if own[EXPIRY] < other[EXPIRY] else other[EXPIRING]
         for i in range(MEMBERS, width):
             parent[i] += own[i]
         index >>= 1
@@ -169,6 +169,11 @@ def _fit_window(run: Run, totals: Totals, cursor: Cursor, words: Floats, limit: 
 
 
 @inlined
+def fetch_terms(run: Run, agent_type: AgentType, handle: int) -> None:
+    fetch_way(run[totals_of(run, agent_type).state].tree, handle)
+
+
+@inlined
 def _empty_words(run: Run, totals: Totals) -> Floats:
     tree, words = run[totals.state].tree, run[totals.work]
     copy(words, empty_node(tree), tree.nodes.width)
@@ -226,14 +231,6 @@ def withdraw(run: Run, agent_type: AgentType, handle: int) -> None:
     _set_leaf(run, totals, handle, words)
 
 
-@inlined
-def _first_to_expire(tree: Tree) -> int:
-    index = 1
-    while index < tree.leaves:
-        index = 2 * index + int(node(tree, 2 * index + 1)[EXPIRY] < node(tree, 2 * index)[EXPIRY])
-    return index - tree.leaves
-
-
 @native
 def renew_totals(run: Run) -> float:
     """Has each agent whose terms have expired publish them anew. Gives the time at which the next do."""
@@ -242,8 +239,9 @@ def renew_totals(run: Run) -> float:
         agent_type, totals = run.program.types[index], run.program.aggregation.totals[index]
         if exists(totals.terms):
             while run[totals.root][EXPIRY] <= run.state.now and not run.fault:
-                slot = slot_of(run, agent_type, _first_to_expire(run[totals.state].tree))
-                publish(run, agent_type, agent_at(run, agent_type, slot))
+                handle = int(run[totals.root][EXPIRING])
+                fetch_terms(run, agent_type, handle)
+                publish(run, agent_type, agent_at(run, agent_type, slot_of(run, agent_type, handle)))
             first = smaller(first, run[totals.root][EXPIRY])
     return first
 

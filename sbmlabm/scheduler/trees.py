@@ -5,14 +5,14 @@ Nodes are always recomputed from their children, so rounding errors never build 
 """
 
 from sbmlabm.native.agent_types import Column, Combine
-from sbmlabm.native.basics import INF, as_ints, copy, larger, reserve, row_at, smaller
+from sbmlabm.native.basics import INF, as_ints, copy, fetch_words, larger, reserve, row_at, smaller
 from sbmlabm.native.memory import Array, Floats
 from sbmlabm.native.primitives import bits, choose, from_bits, inlined, native, prefetch
 from sbmlabm.native.random import uniform
 from sbmlabm.native.state import Stream, Tree
 from sbmlabm.native.workspace import Run
 
-_RUNNER_UP_LEVELS, _CACHED_NODES = 10, 2048
+_RUNNER_UP_LEVELS, _CACHED_NODES, _CACHED_WORDS = 10, 2048, 8192
 
 
 @inlined
@@ -29,6 +29,15 @@ def leaf(tree: Tree, handle: int) -> Floats:
 def empty_node(tree: Tree) -> Floats:
     """Node 0 is not part of the tree, and holds what an unused one does."""
     return tree.nodes.rows
+
+
+@inlined
+def fetch_way(tree: Tree, handle: int) -> None:
+    """From a leaf up to where the nodes stay in the cache, each with its sibling."""
+    index, words = (tree.leaves + handle) >> 1, 2 * tree.nodes.width
+    while index * words > _CACHED_WORDS:
+        fetch_words(node(tree, 2 * index), words)
+        index >>= 1
 
 
 @inlined
@@ -145,8 +154,7 @@ def fetch_runner_up(queue: Tree) -> int:
     for level in range(1, _RUNNER_UP_LEVELS):
         rival = 2 * ((index >> (queue.depth - level)) ^ 1)
         key, handle = min(nodes[rival], key), choose(nodes[rival] < key, nodes[rival + 1], handle)
-    for level in range(queue.depth - _RUNNER_UP_LEVELS):
-        prefetch(queue.nodes.rows + 2 * ((queue.leaves + handle) >> level))
+    fetch_way(queue, handle)
     return handle
 
 

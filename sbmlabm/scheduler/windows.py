@@ -2,17 +2,29 @@
 
 from sbmlabm.dynamics.path import copy_cursor, cross
 from sbmlabm.native.agent_types import UNBOUNDED, AgentType, Combine
-from sbmlabm.native.basics import INF, after, before, copy, defer_fault, elapsed, larger, next_row, smaller, span
+from sbmlabm.native.basics import (
+    INF,
+    after,
+    as_floats,
+    before,
+    copy,
+    defer_fault,
+    elapsed,
+    larger,
+    next_row,
+    smaller,
+    span,
+)
 from sbmlabm.native.memory import Floats
-from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.primitives import inlined, native, prefetch
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import agent_at, note_of, require_handles, seek, trail_of
+from sbmlabm.scheduler.agents import FITS_IN_CACHE, agent_at, note_of, require_handles, seek, trail_of
 from sbmlabm.scheduler.continuum.ranges import narrow_ranges, show_ranges
 from sbmlabm.scheduler.continuum.spots import is_placed, note_features
 from sbmlabm.scheduler.queues import has_windows, requeue
 from sbmlabm.scheduler.space.occupants import update_columns
-from sbmlabm.scheduler.trees import empty_node, leaf, make_leaf, node, propagate
+from sbmlabm.scheduler.trees import empty_node, fetch_way, leaf, make_leaf, node, propagate
 
 # Shares of the time so far: the shortest windows that are tried for a finite bound, for a sign, and for a sign that
 # has long been in doubt.
@@ -102,10 +114,21 @@ def _set_ranges(run: Run, agent_type: AgentType, handle: int, ranges: Floats) ->
     set_bounds(run, agent_type, handle, values)
 
 
+@inlined
+def fetch_window(run: Run, agent_type: AgentType, handle: int) -> None:
+    """Starts fetching all that a new window changes, so that the waits for memory overlap."""
+    population = run[agent_type.population]
+    if population.count > FITS_IN_CACHE:
+        prefetch(as_floats(note_of(run, agent_type, handle)))
+        fetch_way(population.bounds, handle)
+        fetch_way(population.queue, handle)
+
+
 @native
 def renew(run: Run, agent_type: AgentType, agent: Agent, window: float, doubts: int) -> None:
     """Gives the agent a new window, of about this length. Its path stays as it is."""
     features, population, expires = agent_type.features, run[agent_type.population], has_windows(run, agent_type)
+    fetch_window(run, agent_type, agent.handle)
     ranges, window = run[features.work], within_reason(run, window)
     shortest_for_sign = SHORTEST_FOR_SIGN if doubts < _MOST_DOUBTS else COARSEST_FOR_SIGN
     while True:

@@ -6,10 +6,10 @@ Bounds are rounded up to 1 or 1.5 times a power of two, and the sites with one v
 from sbmlabm.native.basics import as_floats, as_ints, copy, fill, next_row, reserve, row_at
 from sbmlabm.native.memory import NONE, Ints
 from sbmlabm.native.primitives import bits, from_bits, inlined, native, prefetch, reinterpreter
-from sbmlabm.native.random import below, next_word, spawn, unit, word_at
+from sbmlabm.native.random import below, next_word, rounded_length, spawn, unit, word_at
 from sbmlabm.native.space import Bin, Local
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.space.blocks import release_block, rounded_length, take_block, words_of
+from sbmlabm.scheduler.space.blocks import release_block, take_block, words_of
 
 _DROPPED_BITS, _RANK_BITS = 51, 12  # of a float. A site's word is its place in its bin, and then the bin's rank.
 _FIRST_SIZE = 3

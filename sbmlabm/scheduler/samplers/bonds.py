@@ -10,12 +10,11 @@ from sbmlabm.native.basics import as_floats, exists, spend
 from sbmlabm.native.memory import NONE, Ints
 from sbmlabm.native.primitives import choose, inlined, native, prefetch
 from sbmlabm.native.program import Channel, Sampler
-from sbmlabm.native.random import spawn, uniform
+from sbmlabm.native.random import rounded_length, spawn, uniform
 from sbmlabm.native.space import FORESEEN, MARKS, VACANT, Bonds
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import FITS_IN_CACHE, count_of, fetch_row, pick_slot, slot_of
 from sbmlabm.scheduler.samplers import local, product
-from sbmlabm.scheduler.space.blocks import rounded_length
 from sbmlabm.scheduler.space.bonds import SITES, ends_of, fetch_sites, is_intact, list_bonds, note_if_costly
 from sbmlabm.scheduler.space.graph import edges_of
 from sbmlabm.scheduler.space.occupants import handle_in, site_of_slot

@@ -2,17 +2,9 @@
 
 from sbmlabm.native.basics import as_ints, reserve
 from sbmlabm.native.memory import NONE, Floats
-from sbmlabm.native.primitives import bits, from_bits, inlined, native
+from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.space import BLOCK_SIZES
 from sbmlabm.native.workspace import Run
-
-_ROUNDED_BITS = (1 << 46) - 1  # of a float
-
-
-@inlined
-def rounded_length(count: int) -> float:
-    """Up by at most 2%, so that a place that is drawn ahead of time seldom changes with the count."""
-    return from_bits((bits(float(count)) + _ROUNDED_BITS) & ~_ROUNDED_BITS)
 
 
 @inlined

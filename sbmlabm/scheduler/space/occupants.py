@@ -4,12 +4,11 @@ from sbmlabm.native.agent_types import AgentType, Combine
 from sbmlabm.native.basics import as_floats, as_ints, exists, fail, larger, smaller
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
-from sbmlabm.native.random import below, uniform
+from sbmlabm.native.random import below, rounded_length, uniform
 from sbmlabm.native.space import HANDLE_SHIFT, IN_ROOMS, LEAVING, MARKS, VACANT, VERSION_SHIFT, VERSIONS, Residents
 from sbmlabm.native.state import Agent, Stream
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, seek, slot_of, trail_of
-from sbmlabm.scheduler.space.blocks import rounded_length
 from sbmlabm.scheduler.space.bonds import follow_change
 from sbmlabm.scheduler.space.crowds import crowd_handles, crowd_tree, join_crowd, leave_crowd, set_crowd_columns
 from sbmlabm.scheduler.space.quantities import announce, holder_of, neutral, set_value, site_row, value_at
