@@ -197,6 +197,7 @@ class Layer(Constant):
 class TissueState(Struct):
     tiles: Buffer
     blocks: Buffer
+    sorted_words: int  # of the blocks, when they were last put in the order of their tiles
     patches: Buffer
     queue: Tree  # of the patches
     step: int

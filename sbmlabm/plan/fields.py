@@ -25,6 +25,8 @@ def hop_rate(medium: AgentType, species: str) -> Expr:
     sites = medium.scope.geography.sites
     with medium.blame("diffusion", species):
         medium.scope.geography.require_neighbours("`diffusion`")
+        if sites.periodic and (2 in sites.shape or (sites.kind == "hexagonal" and sites.shape[0] == 1)):
+            raise ModelError("This periodic lattice is so narrow that two of a site's neighbours are one. Widen it.")
         rate = medium.scope.resolve(medium.spec.diffusion[species])
         if rate.op == "num" and not rate.value >= 0:
             raise ModelError(f"It is {rate.value:g}, and cannot be negative.")

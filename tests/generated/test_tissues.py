@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from generated.spaces import random_space
-from generated.tissues import Tissue, random_tissue, sheet
+from generated.tissues import Tissue, is_narrow, random_tissue, sheet
 from generated.variants import EARLY_END, Variant, random_variant
 from scipy import linalg, stats
 
@@ -36,7 +36,7 @@ def test_the_error_follows_rtol(tissue):
 @pytest.mark.models(3)
 def test_hops(seed):
     stream = random.Random(seed)
-    while not (space := random_space(stream)).weights:
+    while not (space := random_space(stream)).weights or is_narrow(space):
         pass
     rate, molecules, generator = stream.uniform(0.3, 2), 20_000, np.zeros((space.count, space.count))
     generator[tuple(np.transpose(list(space.weights)))] = list(space.weights.values())

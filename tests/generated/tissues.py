@@ -37,6 +37,12 @@ def sheet(nx, ny):
     return Space({"lattice": "square", "size": [nx, ny]}, nx * ny, weights, ())
 
 
+def is_narrow(space):
+    """Whether two of a site's neighbours are one, so that diffusion is refused."""
+    size, is_hexagonal = space.keys.get("size", ()), space.keys.get("lattice") == "hexagonal"
+    return space.keys.get("periodic") and (2 in size or (is_hexagonal and size[0] == 1))
+
+
 @dataclass(frozen=True)
 class Tissue:
     space: Space
@@ -131,7 +137,7 @@ class Tissue:
         """By time, the amounts at the sites and the cells' values."""
         cells = cells[cells["time"] == 0].set_index("agent")[["site", "X", "Y"]].astype(float)
         amounts, now, found = media[media["time"] == 0].sort_values("site")["A"].to_numpy(), 0.0, {}
-        method = "LSODA" if self.space.count < 200 else "DOP853"
+        method = "BDF" if self.diffusion > 1e5 else "LSODA" if self.space.count < 200 else "DOP853"
         stops = [*((time, None) for time in TIMES), *((row.time, row) for row in firings.itertuples())]
         for time, firing in sorted(stops, key=lambda stop: stop[0]):
             state = np.concatenate([amounts, cells["X"], cells["Y"]])
@@ -170,7 +176,7 @@ def random_tissue(stream):
         rates = {"diffusion": stream.choice([0, magnitude(-1, 1)]), "start": stream.choice([0, 1])}
         return Tissue(sheet(45, 31), 400, stream.choice(INPUTS), stream.choice(EXTRAS), firings=40, **rates)
     space = random_space(stream)
-    diffuses = space.weights and not space.keys.get("directed") and stream.random() < 0.8
+    diffuses = space.weights and not (space.keys.get("directed") or is_narrow(space)) and stream.random() < 0.8
     return Tissue(
         Space(space.keys, space.count, space.weights, ()),
         stream.randint(2, 12),

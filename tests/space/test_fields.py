@@ -205,6 +205,7 @@ def test_a_python_kernel_and_a_rate_read_the_medium_where_the_cell_is():
         ({"antimony": "species A = 1; r := rateOf(A)"}, {}, "rateOf of 'A'"),
         ({"noise": {"A": 1}}, {}, "cannot while `noise`"),
         ({}, {"space": None, "initial": [{"type": "Medium"}]}, "every site of a `space`"),
+        ({}, {"space": line(2, periodic=True)}, "so narrow"),
         ({}, {"space": {"sites": 3}}, "needs neighbours"),
         ({}, {"initial": [{"type": "Medium", "sites": [0, 1]}]}, "gives one site 0"),
         ({}, {"space": {"network": pd.DataFrame({"a": [0], "b": [1]}), "directed": True}}, "directed"),

@@ -4,13 +4,13 @@ from sbmlabm.dynamics.path import cross, step_limit
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, as_floats, as_ints, smaller, spend
 from sbmlabm.native.lanes import larger
-from sbmlabm.native.memory import LANES, NONE
+from sbmlabm.native.memory import LANES, NONE, Floats
 from sbmlabm.native.primitives import absolute, at_most, inlined, load, native, prefetch, select, spread, store
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Agent
 from sbmlabm.native.tissue import HANDLES, INVERSES, POWERS, STARTS, Block, Part
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import FITS_IN_CACHE, agent_at, blame, is_traced, slot_of, trail_of
+from sbmlabm.scheduler.agents import blame, is_traced, slot_of, trail_of
 from sbmlabm.scheduler.firing import fire_unseen
 from sbmlabm.scheduler.population import go_on
 from sbmlabm.scheduler.tissue.agents import agent_in, look_for_stray, matters
@@ -38,10 +38,11 @@ from sbmlabm.scheduler.tissue.tiles import (
     store_in,
     tile_at,
     tissue_state,
+    words_of,
 )
 from sbmlabm.scheduler.trees import leaf, set_due
 
-_AHEAD = 4  # parts
+_AHEAD, _FEWEST_FETCHED = 4, 500  # parts
 
 
 @native
@@ -136,20 +137,24 @@ def _can_wait(run: Run, part: Part) -> bool:
     return layer.is_plain != 0 and not (is_followed or is_traced(agent_type) or group_of(run).is_patch)
 
 
+@inlined
+def _fetch(words: Floats, count: int) -> None:
+    for word in range(0, count + LANES - 1, LANES):
+        prefetch(words + min(word, count - 1))
+
+
 @native
-def _fetch_agents(run: Run, part: Part, are_slots_fetched: bool) -> None:
-    """Rows are in no order of sites, so they are asked for some time before they are needed."""
-    agent_type, handles = run.program.types[part.type], as_ints(block_at(run, part.block)) + HANDLES
-    population = run[agent_type.population]
-    for lane in range(LANES if population.count > FITS_IN_CACHE and not _can_wait(run, part) else 0):
-        if part.mask >> lane & 1 and are_slots_fetched:
-            row = as_floats(agent_at(run, agent_type, slot_of(run, agent_type, handles[lane])))
-            for word in range(0, agent_type.width + LANES - 1, LANES):
-                prefetch(row + min(word, agent_type.width - 1))
-        elif part.mask >> lane & 1:
-            prefetch(population.slots.rows + handles[lane])
-            if handles[lane] < population.queue.leaves:
-                prefetch(leaf(population.queue, handles[lane]))
+def _fetch_ahead(run: Run, far: Part, near: Part) -> None:
+    """Rows are in no order of sites, so what leads to them is asked for first, and some time later they are."""
+    _fetch(as_floats(block_at(run, far.block)), words_of(layer_of(run, far.type)))
+    block, agent_type = block_at(run, near.block), run.program.types[near.type]
+    if not _can_wait(run, near):
+        _fetch(as_floats(tile_at(run, block.tile)), tissue_state(run).tiles.width)
+        for lane in range(LANES):
+            if near.mask >> lane & 1:
+                _fetch(as_floats(agent_in(run, block, lane)), agent_type.width)
+                queue, handle = run[agent_type.population].queue, as_ints(block)[HANDLES + lane]
+                prefetch(leaf(queue, min(handle, queue.leaves - 1)))
 
 
 @native
@@ -157,9 +162,8 @@ def hand_out(run: Run, end: float) -> None:
     group = group_of(run)
     set_horizons(run, end)
     for place in range(group.parts.count):
-        if place + 2 * _AHEAD < group.parts.count:
-            _fetch_agents(run, part_at(group, place + 2 * _AHEAD), False)
-            _fetch_agents(run, part_at(group, place + _AHEAD), True)
+        if group.handing and _FEWEST_FETCHED < place + 2 * _AHEAD < group.parts.count:
+            _fetch_ahead(run, part_at(group, place + 2 * _AHEAD), part_at(group, place + _AHEAD))
         part = part_at(group, place)
         block, layer = block_at(run, part.block), layer_of(run, part.type)
         waiting = part.mask & ~part.doubts if _can_wait(run, part) else 0

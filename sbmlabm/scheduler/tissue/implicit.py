@@ -16,7 +16,7 @@ from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.tissue.groups import STAGES, START, TRIAL, greatest_of, group_of, part_at, vector
 from sbmlabm.scheduler.tissue.linear import factorise, solve
 from sbmlabm.scheduler.tissue.rates import HOPELESS, find_rates, measure, weigh
-from sbmlabm.scheduler.tissue.tiles import TINY, clear_lanes, layer_of
+from sbmlabm.scheduler.tissue.tiles import TINY, block_at, clear_lanes, layer_of, piece_of, tissue_state, value_of
 
 _POINTS = np.array([0.08858795951270394, 0.4094668644407347, 0.787659461760847, 1.0])
 _POWERS = np.arange(1, 5)
@@ -28,6 +28,7 @@ _P1, _P2, _P3, _P4 = (tuple(row.tolist()) for row in _TO_POWERS)
 _TEST = 0.25  # the share of the step at which the polynomial is tested
 _AT_TEST, _SLOPE_AT_TEST = tuple((_TEST**_POWERS).tolist()), tuple((_POWERS * _TEST ** (_POWERS - 1)).tolist())
 _CHANGES, _SLOPES, _PROBE, _CARRIED = STAGES, STAGES + 4, STAGES + 6, STAGES + 8
+_FURTHEST = 4.0  # lengths of a piece, from its start
 _NUDGE, _MOST_LEFT = 1e-8, 0.5  # the second is after two solves
 _MOST_SWEEPS, _STRICTNESS = 12, 4.0  # the last correction counts as so many times the error
 
@@ -102,6 +103,24 @@ def _is_too_tight(run: Run, h: float) -> bool:
 
 
 @native
+def _predict(run: Run, h: float) -> None:
+    """Starts the sweeps from the last step's pieces, if those are of all sites and do not have to go too far."""
+    group, own = group_of(run), tissue_state(run)
+    first, length = (run.state.now - own.start) * own.inverse, h * own.inverse
+    if group.is_patch or own.patches.count or not 0 < first + length < _FURTHEST:
+        return
+    for place in range(group.parts.count):
+        part = part_at(group, place)
+        layer, block = layer_of(run, part.type), block_at(run, part.block)
+        for i in range(layer.size):
+            piece, stride = piece_of(layer, block, i), layer.size * LANES
+            start = value_of(piece, stride, spread(first))
+            for point in range(4):
+                change = value_of(piece, stride, spread(first + _POINTS[point] * length)) - start
+                store(vector(group, _CHANGES + point) + (part.at + i * LANES), select(part.mask, change, 0.0))
+
+
+@native
 def attempt_implicit(run: Run, h: float) -> float:
     """Gives the worst error. If that is infinite, the sites have none of their own."""
     group, last, worst = group_of(run), HOPELESS, HOPELESS
@@ -114,6 +133,7 @@ def attempt_implicit(run: Run, h: float) -> float:
         weigh(run, pieces, h)
         if _is_too_tight(run, _GAMMA * h):
             return INF
+    _predict(run, h)
     for sweep in range(_MOST_SWEEPS):
         weigh(run, vector(group, _CHANGES + 3), h)
         worst = _sweep(run, h, sweep == 0)

@@ -37,6 +37,7 @@ from sbmlabm.scheduler.tissue.tiles import (
     patch_at,
     place_of,
     site_of_agent,
+    sort_blocks,
     tile_at,
     tissue_state,
     tolerance,
@@ -75,7 +76,8 @@ def _step_all(run: Run) -> None:
     own, group, now = tissue_state(run), group_of(run), run.state.now
     review(run, own.pace)
     own.window, group.spent = smaller(own.pace.size, own.pace.most), 0.0
-    if not gather_all(run):
+    sort_blocks(run, group.vectors)
+    if run.fault or not gather_all(run):
         return
     end, is_stiff = take_step(run, own.pace, INF, now > own.start, INF)
     if run.fault:

@@ -3,11 +3,12 @@
 from typing import Any
 
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, after, as_floats, as_ints, fill, reserve, row_at, smaller
+from sbmlabm.native.basics import INF, after, as_floats, as_ints, copy, fill, reserve, row_at, smaller
+from sbmlabm.native.lanes import copy_many
 from sbmlabm.native.memory import LANES, NONE, Floats, Lanes
 from sbmlabm.native.primitives import inlined, less, load, native, reinterpreter, select, spread, store
-from sbmlabm.native.state import Agent
-from sbmlabm.native.tissue import CONSTANTS, OWED, POWERS, SUMS, Block, Layer, Patch, Tile, TissueState
+from sbmlabm.native.state import Agent, Buffer
+from sbmlabm.native.tissue import CONSTANTS, HANDLES, OWED, POWERS, SUMS, Block, Layer, Patch, Tile, TissueState
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.trees import clear_queue
 
@@ -146,11 +147,16 @@ def shifted(c0: float, c1: float, c2: float, c3: float, c4: float, s: float) -> 
     )
 
 
+@inlined
+def words_of(layer: Layer) -> int:
+    return CONSTANTS + (layer.constant_count + POWERS * layer.size) * LANES
+
+
 @native
 def add_block(run: Run, index: int, tile: int) -> int:
     """Gives its place, or NONE if memory has run out."""
     blocks, layer, last = tissue_state(run).blocks, layer_of(run, index), tile_at(run, tile).first
-    place, words = blocks.count, CONSTANTS + (layer.constant_count + POWERS * layer.size) * LANES
+    place, words = blocks.count, words_of(layer)
     if not reserve(run, blocks, place + words):
         return NONE
     blocks.count += words
@@ -167,6 +173,33 @@ def add_block(run: Run, index: int, tile: int) -> int:
 
 
 @native
+def sort_blocks(run: Run, scratch: Buffer) -> None:
+    """Once enough are new, puts them in the order in which each step goes through them, and drops the empty ones."""
+    own, end = tissue_state(run), 0
+    if 8 * (own.blocks.count - own.sorted_words) <= own.blocks.count or not reserve(run, scratch, own.blocks.count):
+        return
+    for index in range(run.program.tissue.tile_count):
+        tile, last = tile_at(run, index), NONE
+        place, tile.first = tile.first, NONE
+        while place != NONE:
+            block = block_at(run, place)
+            layer, place = layer_of(run, block.type), block.next
+            if not block.taken:
+                continue
+            copy_many(scratch.rows + end, as_floats(block), words_of(layer))
+            for lane in range(LANES):
+                if block.taken >> lane & 1:
+                    as_ints(run[layer.state].places.rows)[as_ints(block)[HANDLES + lane]] = end
+            if last == NONE:
+                tile.first = end
+            else:
+                _as_block(scratch.rows + last).next = end
+            _as_block(scratch.rows + end).next, last, end = NONE, end, end + words_of(layer)
+    copy(own.blocks.rows, scratch.rows, end)
+    own.blocks.count = own.sorted_words = end
+
+
+@native
 def set_horizons(run: Run, end: float) -> None:
     """Courses hold no longer. A type that takes part in exchange steps has the horizon of those."""
     for index in range(run.program.type_count):
@@ -180,7 +213,7 @@ def reset_tissue(run: Run) -> None:
     tissue, own, now = run.program.tissue, tissue_state(run), run.state.now
     if not reserve(run, own.tiles, tissue.tile_count):
         return
-    own.tiles.count, own.blocks.count, own.patches.count = tissue.tile_count, 0, 0
+    own.tiles.count, own.blocks.count, own.patches.count, own.sorted_words = tissue.tile_count, 0, 0, 0
     own.step, own.start, own.end, own.inverse, own.stalls, own.is_handing = 0, now, now, 0.0, 0, 0
     own.window, own.fired_at, pace = _FIRST_STEP * run.program.time_scale, -INF, own.pace
     pace.start, pace.length, pace.size, pace.most = now, 0.0, own.window, INF
