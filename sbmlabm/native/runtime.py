@@ -85,7 +85,8 @@ def object_code() -> bytes:
 
 
 def address_of(function: Any) -> int:
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+    """`ctypes.cast` would make the function refer to itself, and so keep a callback's whole job from being freed."""
+    return ctypes.c_void_p.from_buffer(function).value or 0
 
 
 @cache

@@ -1,5 +1,6 @@
 """Whether a run fits in memory depends on the machine alone."""
 
+import gc
 import itertools
 
 import pytest
@@ -7,6 +8,7 @@ from batch.jobs import assert_same
 
 import sbmlabm
 from sbmlabm.batch import cores, dispatch, records, task
+from sbmlabm.simulation.batches import Batch
 
 GROWTH = {
     "agents": {"Cell": {}},
@@ -68,3 +70,17 @@ def test_trajectories_stream_between_few_recording_times(cells, interactions, tm
     monkeypatch.setattr(records.Records, "add", lambda *given: sizes.append(len(given[2]["run"])) or add(*given))
     model.simulate(until=1, seed=1, out=tmp_path, workers=1)
     assert max(sizes) < sum(sizes) / 8
+
+
+def test_a_finished_job_is_freed_without_a_search_for_cycles():
+    def batches():
+        return sum(type(x) is Batch for x in gc.get_objects())
+
+    model = sbmlabm.Model(agents={"A": {"antimony": "x = 1; x' = -x^2"}}, initial=[{"type": "A"}])
+    gc.disable()
+    try:
+        before = batches()
+        model.simulate(until=1, workers=1, progress=False)
+        assert batches() == before
+    finally:
+        gc.enable()
