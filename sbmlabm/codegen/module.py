@@ -27,6 +27,7 @@ S = TypeVar("S", bound=Struct)
 # Then the cases of a switch do not count: what LLVM is slow on is a long stretch.
 _LONG_FOR_COLD, _LONG_FOR_HOT = 500, 60_000
 _DRAFTED_FROM = 1500  # lines, which take 0.03 s to compile with register allocation, and a quarter of that without
+_ALONE_FROM = 20_000  # lines. LLVM holds about a kilobyte for each that it compiles together
 _PATIENCE_PER_LINE = 6e-6  # seconds of one job's running, a third of the time that the line then takes to compile
 _EARLIER_JOBS = 0.125  # how much their time counts: many brief jobs do not promise a long one
 _WEIGHTS = '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}'
@@ -134,9 +135,12 @@ class NativeModule:
         setattr(struct, field, address_of(self._code[-1]))
 
     def compile(self) -> None:
-        pending, self._pending = self._pending, []
-        for level in {function.optimisation for function in pending}:
-            functions = [function for function in pending if function.optimisation == level]
+        groups: dict[tuple[int, str], list[_Written]] = {}
+        for function in self._pending:
+            alone = function.name if function.lines >= _ALONE_FROM else ""
+            groups.setdefault((function.optimisation, alone), []).append(function)
+        self._pending = []
+        for (level, _), functions in groups.items():
             assembly = Assembly("\n".join([DECLARATIONS, *(function.text for function in functions), _WEIGHTS]))
             lines = sum(function.lines for function in functions)
             is_draft = level and self._drafting and lines >= _DRAFTED_FROM and not assembly.is_kept(level)

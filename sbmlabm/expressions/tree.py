@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from operator import is_
 from typing import Any
-from weakref import ref
+from weakref import WeakValueDictionary, ref
 
 from sbmlabm.expressions.functions import COMPARISONS, LOGIC, LOOKUPS, OPERATORS
 
@@ -108,12 +108,23 @@ _LEAST_SWEPT = _sweep_at = 50_000
 _interning = threading.Lock()
 _serials = itertools.count()
 _NO_SYMBOLS: frozenset[str] = frozenset()
+_large_sets, _SHARED_FROM = WeakValueDictionary[int, frozenset[str]](), 128
 
 
 def _sweep() -> None:
     global _nodes, _sweep_at
     _nodes = {key: entry for key, entry in _nodes.items() if entry() is not None}
     _sweep_at = max(3 * len(_nodes), _LEAST_SWEPT)
+
+
+def _union(a: frozenset[str], b: frozenset[str]) -> frozenset[str]:
+    """Large sets that are equal are shared, since all that reads a network's hub reads most of the network."""
+    both = a | b
+    if len(both) < _SHARED_FROM:
+        return both
+    with _interning:
+        known = _large_sets.setdefault(hash(both), both)
+    return known if known == both else both
 
 
 def node(op: str, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
@@ -131,7 +142,7 @@ def node(op: str, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
     for arg in args:
         random, more = random or arg.random, arg.symbols
         if not more <= symbols:
-            symbols = more if symbols <= more else symbols | more
+            symbols = more if symbols <= more else _union(symbols, more)
     new.symbols, new.random = symbols, random
     with _interning:
         if (entry := _nodes.get(key)) and (found := entry()) is not None:
