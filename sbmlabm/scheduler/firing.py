@@ -151,8 +151,8 @@ def check_ending(run: Run) -> None:
         run.pause_wanted = 1
 
 
-@native
-def _fire(run: Run, rule: Rule) -> None:
+@inlined
+def _fire_any_shape(run: Run, rule: Rule) -> None:
     if rule.writes_source:
         before_writing_sources(run, rule)
     if not _assign_rows(run, rule):
@@ -184,6 +184,25 @@ def _fire(run: Run, rule: Rule) -> None:
     if rule.writes_source and not run.fault:
         after_writing_sources(run, rule)
     check_ending(run)
+
+
+@native
+def _fire(run: Run, rule: Rule) -> None:
+    """Each common shape of rule gets a copy of the same code, in which LLVM unrolls the loops over members."""
+    if rule.inputs == 1 and rule.size == 1:  # noqa: SIM114
+        _fire_any_shape(run, rule)
+    elif rule.inputs == 1 and rule.size == 2:  # noqa: SIM114
+        _fire_any_shape(run, rule)
+    elif rule.inputs == 1 and rule.size == 3:  # noqa: SIM114
+        _fire_any_shape(run, rule)
+    elif rule.inputs == 2 and rule.size == 2:  # noqa: SIM114
+        _fire_any_shape(run, rule)
+    elif rule.inputs == 2 and rule.size == 3:  # noqa: SIM114
+        _fire_any_shape(run, rule)
+    elif rule.inputs == 0 and rule.size == 1:
+        _fire_any_shape(run, rule)
+    else:
+        _fire_any_shape(run, rule)
 
 
 @native
