@@ -20,6 +20,7 @@ _MOST_MOLECULES = 9e15
 _NEGLIGIBLE = 1e-10  # of a continuous variable's typical size
 _FORCING_CHANGE, _FORCED_FIRINGS, _FORCED_DRIFT = 0.05, 0.02, 1e-4  # of a formula; and what is negligible in a step
 _LOOSEST_BOUND, _FEW_CANDIDATES = 30, 4  # on an interaction's rate, over its value; and in a leap
+_IN_LANES = 0.6  # of the cost of a plain jump: between one agent's and that of many at once
 _STEPS_BEFORE_SPRINT = 16
 _STIFF_STEP = 30  # times of fastest relaxation, from which a diffusion leaps
 
@@ -88,7 +89,7 @@ class _Builder:
         columns = len(self.motion.jumps) + len(self.motion.noise)
         stage = 60 + 12 * (struct.flows + struct.processes) + struct.terms.count + 3 * struct.lu.entries + formulas
         leap = 200 + 3 * stage + columns * (struct.lu.entries + 2 * struct.size) / 2
-        own = (7 + min(formulas, 400) / 8) * (1 if self.motion.stepper is Stepper.JUMPS else 8)
+        own = (7 + min(formulas, 400) / 8) * (_IN_LANES if self.motion.stepper is Stepper.JUMPS else 8)
         put(struct, cost=leap / own, stage_cost=stage / own, patience=int(leap / own) + 1)
         if self.motion.stepper is Stepper.DIFFUSION:
             put(struct, relaxation_cost=(leap + 4 * stage) / own / _STIFF_STEP, patience=256)

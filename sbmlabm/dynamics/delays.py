@@ -7,7 +7,7 @@ from sbmlabm.dynamics.forgetting import forget_if_crowded
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, after, as_floats, elapsed, fail, fill, larger, smaller
 from sbmlabm.native.delays import FOR_EVER, Lag
-from sbmlabm.native.history import add_entry, entry_at, number_at_depth, number_at_time, value_at
+from sbmlabm.native.history import add_entry, entry_at, number_after, number_at_time, number_near, value_at
 from sbmlabm.native.memory import NONE, Array, Floats
 from sbmlabm.native.primitives import inlined, native, reinterpreter
 from sbmlabm.native.state import Cursor, Quartic
@@ -105,7 +105,7 @@ def note_pieces(run: Run, agent_type: AgentType, cursor: Cursor, in_leap: bool) 
 def _reach(run: Run, newest: float, number: float) -> tuple[float, float]:
     """The newest entry that a step from this one may read, and when that ends. It stops before any break."""
     depth = entry_at(run, number).depth
-    reach, end = number_at_depth(run, newest, depth + _ENTRIES_PER_STEP), INF
+    reach, end = number_after(run, newest, number, _ENTRIES_PER_STEP), INF
     entry = entry_at(run, reach)
     while entry.depth > depth:
         if entry.sharpness or entry.depth == depth + _ENTRIES_PER_STEP:
@@ -126,7 +126,7 @@ def _arrival(past: float, lag: float) -> float:
 @native
 def _follow_still_lag(run: Run, agent_type: AgentType, cursor: Cursor, t: float, lag: Lag, length: float) -> float:
     words, echo = as_floats(cursor), run[agent_type.delays.echo]
-    number = number_at_time(run, words[lag.newest_at], t - length)
+    number = number_near(run, words[lag.newest_at], t - length, words[lag.reach_at])
     if t - length - entry_at(run, number).start <= 1e-14 * (abs(t) + length):
         echo[0] = larger(entry_at(run, number).sharpness - 1, echo[0])
     reach, end = _reach(run, words[lag.newest_at], number)
@@ -152,11 +152,11 @@ def _hold_entry(run: Run, agent_type: AgentType, cursor: Cursor, t: float, lag: 
     """For a moving lag on a variable that only jumps. Gives the entry's end."""
     words = as_floats(cursor)
     newest = words[lag.newest_at]
-    number = number_at_time(run, newest, t - length)
+    number = number_near(run, newest, t - length, words[lag.reach_at])
     entry = entry_at(run, number)
     if entry.start > t - length:
         fail(run, Fault.PAST_NOT_KEPT.value, t - length, 0.0)
-    end = FOR_EVER if number == newest else entry_at(run, number_at_depth(run, newest, entry.depth + 1)).start
+    end = FOR_EVER if number == newest else entry_at(run, number_after(run, newest, number, 1)).start
     if number != words[lag.reach_at]:
         agent_type.delays.settle(run, cursor, t)
     words[lag.reach_at] = number

@@ -100,6 +100,9 @@ class HistoryEntry(Struct):
     course: Quartic
     skip: float
     depth: float  # how many come before it
+    next: float  # the first entry that was added after it, if any
+    line: float  # the earliest entry that leads to it by `next`
+    found: float  # by the last search from it or from the one before: only a guess for the next
 
 
 class Note(Struct):
