@@ -21,7 +21,7 @@ from sbmlabm.dynamics.steppers.jumps import (
 )
 from sbmlabm.native.agent_types import AgentType, Stepper
 from sbmlabm.native.basics import as_floats, as_ints, exists, spend
-from sbmlabm.native.constants import give_lane_constants, show_constants
+from sbmlabm.native.constants import adopt_parameters, give_lane_constants, show_constants
 from sbmlabm.native.lanes import aligned
 from sbmlabm.native.memory import LANES, NEVER, NONE, Array, Floats
 from sbmlabm.native.primitives import inlined, native, reinterpreter
@@ -45,6 +45,8 @@ def _has_jumps_to_make(run: Run, agent_type: AgentType, slot: int) -> bool:
     """Whether the agent is behind, after any leaps that it has to take alone."""
     agent = agent_at(run, agent_type, slot)
     trail = trail_of(agent_type, agent)
+    if exists(agent_type.leaps):
+        adopt_parameters(run, slot)
     while exists(agent_type.leaps) and trail.end <= run.state.now and leap_of(agent_type, trail).countdown <= 0:
         if run.fault | run.paused:
             return False
@@ -175,9 +177,9 @@ def _jump_in_turns(run: Run, agent_type: AgentType) -> None:
 @inlined
 def gains_from_lanes(agent_type: AgentType) -> bool:
     """Whether its agents can be stepped beside those of other runs."""
-    if not agent_type.is_self_contained or exists(agent_type.leaps):
-        return False
     is_jumping = agent_type.stepper == Stepper.JUMPS.value
+    if not agent_type.is_self_contained or (exists(agent_type.leaps) and not is_jumping):
+        return False
     return exists(as_jumps(agent_type.stepper_struct).react_in_lanes) if is_jumping else may_use_lanes(agent_type)
 
 

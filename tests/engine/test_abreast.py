@@ -15,11 +15,13 @@ VARIED = {"set": {"k": "K^1.3", "s": "uniform(1, 1.5)"}}
 GROWING = {"antimony": "x' = 900 * (k * s^2 - x); s' = x / (1 + x); x = 0; s = 1; k = 1"} | VARIED
 PULSED = "x' = k * (time % 0.7 < k / 4) - x^2 * s; at x > 0.4 * k: x = k / 9; x = 0; s = 1; k = 1"
 GENE = jumping("=> P; 90 * k; P => ; s * P; P = 0; s = 1; k = 1") | VARIED
+LEAPING = jumping("=> P; 2e3 * k^3; P => ; 9 * s * P; P = 0; s = 1; k = 1", mode="adaptive") | VARIED
 EVERYTHING = {"lineage": True, "states": {"Cell": ["s"]}, "totals": {"Cell": ["s"]}}
 DEATH = {"rule": "Cell ->", "rate": 0.3}
 MODELS = {
     "one cell's jumps": keys({"Cell": GENE}, count=1),
     "recorded jumps": keys({"Cell": GENE}, {"death": DEATH}, record={"states": {"Cell": ["P"]}}),
+    "leaps": keys({"Cell": LEAPING}, {"death": DEATH}, count=1, record={"states": {"Cell": ["P"]}}),
     "jumps with a trigger": keys({"Cell": GENE}, {"end": {"rule": "Cell ->", "when": "Cell.P > 90 * K"}}),
     "one cell's equations": keys({"Cell": GROWING}, count=1),
     "switches and events": keys({"Cell": {"antimony": PULSED} | VARIED}, count=1, record={"states": {"Cell": ["x"]}}),
