@@ -137,6 +137,16 @@ def test_format_2_opens_and_goes_on():
         assert cells[name].tolist() == pytest.approx([value] * 4)
 
 
+def test_format_2_with_a_space_and_a_past_opens_and_goes_on():
+    folder = FORMAT_2.with_name("result-2-space")
+    stored = sbmlabm.open(folder)
+    assert stored.sites[["label", "supply"]].to_numpy().tolist() == [["left", 1], ["middle", 2], ["right", 3]]
+    assert stored.final["Medium"]["A"].sum() == pytest.approx(6 * 1.5)
+    later = sbmlabm.load(folder).simulate(continue_from=folder, until=3)
+    assert later.final["Cell"]["y"].tolist() == pytest.approx([2**3 / 6] * 3, rel=1e-4)
+    assert later.final["Medium"]["A"].sum() == pytest.approx(6 * 3)
+
+
 def test_a_key_that_only_the_source_has_is_a_change():
     cell = {"antimony": "=> X; 1; X = 1", "mode": "gillespie"}
     first = sbmlabm.Model(agents={"Cell": cell | {"system_size": 10}}, initial={"type": "Cell"}).simulate(until=0)
