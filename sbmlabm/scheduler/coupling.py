@@ -45,6 +45,7 @@ from sbmlabm.scheduler.supply import pool_state, reset_pool
 from sbmlabm.scheduler.teams import catch_up_agents
 
 _FIRST_STEP = 0.01  # of the model's time scale
+_CLEAR_OF_ROUNDING = 1e-7  # of the clock; among steps of a few floats, rounding looks like error and keeps them short
 _MOST_GROWTH, _MOST_SHRINKING = 3.0, 4.0
 
 
@@ -238,7 +239,8 @@ def reset_coupling(run: Run) -> None:
     coupling, program, now = coupling_state(run), run.program, run.state.now
     coupling.due = coupling.horizon = INF
     coupling.step_start = coupling.step_end = coupling.caught_up = coupling.inspected_until = now
-    coupling.step_length, coupling.tolerance = _FIRST_STEP * program.time_scale, TOLERANCE_IN_RTOL * program.rtol
+    coupling.step_length = larger(_FIRST_STEP * program.time_scale, _CLEAR_OF_ROUNDING * abs(now))
+    coupling.tolerance = TOLERANCE_IN_RTOL * program.rtol
     coupling.steps, coupling.shaken, coupling.disturbed, coupling.foreseen_error = 0, 0, 0, 0.0
     reset_feedback(run)
     for index in range(program.rule_count):

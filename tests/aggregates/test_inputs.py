@@ -182,3 +182,11 @@ def test_an_input_that_no_rate_reads(engine):
     )
     cells = model.simulate(until=2, engine=engine).final["Cell"]
     assert np.allclose(cells[["x", "u", "seen"]], [0.5, 4, 6], rtol=1e-5)
+
+
+@both_engines
+def test_a_sum_that_rises_from_next_to_nothing_at_a_late_start(engine):
+    cell = {"antimony": "x' = 1e-6 * (1 + x^2); x = 1e-22; u = 0; y' = 1e-6 * u; y = 0", "inputs": {"u": "sum(Cell.x)"}}
+    model = sbmlabm.Model(agents={"Cell": cell}, initial=[{"type": "Cell", "count": 2}])
+    cells = model.simulate(start=5e5, until=1e6, engine=engine).final["Cell"]
+    assert np.allclose(cells["y"], -2 * np.log(np.cos(0.5)), rtol=1e-4)
