@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from sbmlabm.codegen.context import ModelCode, TypeCode
+from sbmlabm.codegen.diffusions.equations import Equations
+from sbmlabm.codegen.diffusions.step_sizes import StepSizes
 from sbmlabm.codegen.lanes import LanesFunction
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.ode_formulas import with_own_functions
@@ -162,6 +164,9 @@ def _define_equations(code: TypeCode, layer: Layer, equations: _Equations, struc
     with module.define(struct, "derivatives", writer=LanesFunction) as f:
         f.write(_OUT, 0, [where(_IS_LIVE, x, 0) for x in equations.lowered(list(equations.rates.values()))])
         f.store(_adding(list(equations.sent), equations.lowered(list(equations.sent.values()))))
+    if layer.sampled:
+        with module.define(struct, "relaxation_time") as f:
+            f.finish(StepSizes(Equations(code)).relaxation_time())
     module.callback(struct, "linearise", once(lambda: equations.linearise(bool(struct.is_medium))))
 
 
@@ -235,6 +240,7 @@ def _define_stores(model: ModelCode, surroundings: Surroundings, struct: structs
     for place, term in enumerate(terms):
         field = [i for i, store in enumerate(tissue.amounts) if store in fields and tissue.amounts[store] == place]
         put(term, is_read_near=(place, True) in tissue.sums.values(), field=field[0] if field else NONE)
+        put(term, is_sampled=place in tissue.sampled)
     for (place, is_near), total in zip(tissue.sums.values(), sums, strict=True):
         put(total, term=place, is_near=is_near)
     put(struct, stores=stores, store_count=len(stores), terms=terms, term_count=len(terms), has_fields=bool(fields))

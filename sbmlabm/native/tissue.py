@@ -91,6 +91,7 @@ class Term(Constant):
     """What the agents of one type at a site add up to."""
 
     is_read_near: int
+    is_sampled: int  # noise moves it, so readers learn of it at each step, and see its drift in between
     field: int  # the store that it is the amount of, if that diffuses; else NONE
 
 
@@ -177,6 +178,10 @@ class Layer(Constant):
         """The same for a newborn whose path has not started."""
 
     @generated
+    def relaxation_time(self, run: Address, cursor: Cursor, t: float, guess: float) -> float:
+        """Of a diffusion. It is missing unless the type has a sampled term."""
+
+    @generated
     def add_terms(self, run: Address, constants: Floats, times: Floats, y: Floats, around: Floats) -> None: ...
 
     @generated
@@ -205,6 +210,7 @@ class TissueState(Struct):
     end: float
     inverse: float  # of the step's length
     window: float  # how long the next step may be
+    between_samples: float  # the longest that sampled terms allow
     pace: Pace
     budget: float  # the work that patches may still do, before a new step for all is cheaper
     stalls: int  # steps in a row that could not be taken

@@ -203,6 +203,9 @@ class Surroundings:
         )
         for rule in self._rules:
             self._offer_to_functions(rule)
+            if rule.when is not None:
+                with rule.blame("when"):
+                    self.tissue.refuse_sampled([member_and_variable(name)[1] for name in rule.when.symbols])
         for total in self.geography.totals:
             if total.term is not ONE and not self.is_gathered(total):
                 self._keep(total)

@@ -1,6 +1,6 @@
 """What is solved for all sites at once: the terms that sites add up, and each type's equations for them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.calculus import gradients, is_differentiable
@@ -12,6 +12,7 @@ from sbmlabm.plan.courses import SINCE, Courses, Store, coefficients_of
 from sbmlabm.plan.fields import Media
 from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.geography import Total
+from sbmlabm.plan.leaps import may_leap
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.symbols import NOW
 
@@ -34,7 +35,9 @@ class Layer:
     def __init__(self, motion: Motion, terms: Mapping[int, Expr], courses: Sequence[int], media: Media) -> None:
         self.motion, self.terms, self.courses = motion, terms, courses
         self.tallies = {name: store for name, store in media.tallies[motion.type.name].items() if name in motion.drift}
-        self._refuse_unfit_terms()
+        rough = {*motion.diffusing, *motion.leaping}
+        self.sampled = [place for place, term in terms.items() if not rough.isdisjoint(term.symbols)]
+        self._refuse_unfit_terms(rough, media)
         is_simple = not (motion.delays.pasts or motion.balances or motion.leaping or motion.signals)
         is_read = bool(terms or self.tallies)
         self.adopts = is_read and bool(courses) and motion.stepper is Stepper.ODE and is_simple
@@ -52,13 +55,18 @@ class Layer:
         if self.is_plain:  # its courses come with its piece
             motion.bound_to_path |= {SINCE}
 
-    def _refuse_unfit_terms(self) -> None:
-        motion, read = self.motion, symbols_of(self.terms.values())
+    def _refuse_unfit_terms(self, rough: set[str], media: Media) -> None:
+        motion, read, name = self.motion, symbols_of(self.terms.values()), self.motion.type.name
         with motion.type.blame():
-            if rough := sorted(read.intersection([*motion.diffusing, *motion.leaping])):
+            if noisy := sorted(rough.intersection(store.species for store in media.stores_of(name).values())):
                 raise ModelError(
-                    f"Other agents follow {motion.type.name}.{rough[0]} at their sites, and cannot while "
-                    "`noise`, `langevin` or `adaptive` moves it."
+                    f"Cells or diffusion move {name}.{noisy[0]} continuously, and cannot while "
+                    "`noise`, `langevin` or `adaptive` moves its type."
+                )
+            if self.sampled and (not motion.noise or any(may_leap(jump, motion.type) for jump in motion.jumps)):
+                raise ModelError(
+                    f"Other agents follow {name}.{min(read & rough)} at their sites, and cannot while its type "
+                    "leaps over jumps. Use `gillespie` or `langevin` in place of `adaptive`."
                 )
             if SINCE in read:
                 raise moving_input(motion.type.name)
@@ -95,6 +103,19 @@ class Tissue:
             terms = {place: term for place, (owner, term) in enumerate(self.terms) if owner == name}
             if terms or stored[name]:
                 self.layers[name] = Layer(motion, terms, stored[name], media)
+        self.sampled = {place for layer in self.layers.values() for place in layer.sampled}
+        for layer in self.layers.values():
+            with layer.motion.type.blame():
+                self.refuse_sampled(symbols_of(event.trigger for event in layer.motion.events.values()))
+
+    def refuse_sampled(self, read: Collection[str]) -> None:
+        """For what a condition reads. It would miss the crossings between two samples, and so come late."""
+        for course, (place, _) in self.sums.items():
+            if place in self.sampled and coefficients_of(course)[0] in read:
+                raise ModelError(
+                    f"A condition cannot follow what noise moves in other agents, here in {self.terms[place][0]}. "
+                    "Use a `rate`, or set the condition on a variable that follows the input."
+                )
 
     def _place(self, agent_type: str, term: Expr) -> int:
         self.terms += [(agent_type, term)] * ((agent_type, term) not in self.terms)

@@ -373,6 +373,13 @@ MODELS |= {
         until=0.02,
         rtol=1e-4,
     ),
+    "noisy neighbours": placed(
+        {"lattice": "line", "size": [2]},
+        {"A": {"antimony": "x' = u - x; x = 1; u = 0", "inputs": {"u": "sum(A.x, near=self)"}, "noise": {"x": 1}}},
+        {"kick": {"rule": "A -> A", "at": [2e-4], "do": "A.x = 3"}},
+        [{"type": "A", "sites": "all"}],
+        until=4e-4,
+    ),
     "patches": placed(
         {"lattice": "line", "size": [200]},
         {

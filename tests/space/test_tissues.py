@@ -1,6 +1,7 @@
 """A tissue beside the other features: conditions, pulses, noise, a medium for all, listings and faults."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from engine.checks import assert_first_firings, assert_mean
 from scipy import integrate, linalg
@@ -158,6 +159,59 @@ def test_a_noisy_cell_secretes():
     result = run(0.5, space={"sites": 100}, agents=agents, initial=[EVERYWHERE, *CELLS], run={"rtol": 1e-5})
     assert_mean(result.final["Cell"]["n"], 0.5 + 0.25 / 8)
     np.testing.assert_allclose(by_site(result, "Medium", "A"), 1 + by_site(result, "Cell", "n"), rtol=1e-9)
+
+
+def pairs(count):
+    return {"network": pd.DataFrame({"a": range(0, 2 * count, 2), "b": range(1, 2 * count, 2)})}
+
+
+def test_noisy_neighbours_have_their_covariance(scale):
+    unit = 1e-6
+    cell = {"antimony": f"x' = (0.8 * u - x) / {unit}; x = 0; u = 0", "inputs": NEAR, "noise": {"x": unit**-0.5}}
+    result = run(unit, space=pairs(round(600 * scale)), agents={"Cell": cell}, initial=CELLS)
+    first, second = by_site(result, "Cell", "x").reshape(-1, 2).T
+    for mode, rate in ((first + second, 0.2), (first - second, 1.8)):
+        assert_mean(mode**2, (1 - np.exp(-2 * rate)) / rate)
+
+
+def test_a_reader_gathers_a_brownian_neighbour_and_a_write_to_it(scale):
+    reader = {"antimony": "y' = u; y = 0; u = 0", "inputs": {"u": "sum(Source.x, here=self)"}}
+    result = run(
+        1,
+        space={"sites": round(700 * scale)},
+        agents={"Source": {"antimony": "x' = 0; x = 0", "noise": {"x": 1}}, "Cell": reader},
+        interactions={"kick": {"rule": "Source -> Source", "at": [0.5], "do": "Source.x += 1000"}},
+        initial=[{"type": "Source", "sites": "all"}, *CELLS],
+    )
+    gathered = by_site(result, "Cell", "y") - 500
+    assert_mean(gathered**2, 1 / 3)
+    assert_mean(gathered * (by_site(result, "Source", "x") - 1000), 1 / 2)
+
+
+def test_a_langevin_neighbour_sets_a_rate(scale):
+    count, cell = round(1200 * scale), {"antimony": "=> x; 100; x => ; x; x = 0", "mode": "langevin"}
+    result = run(
+        1,
+        space={"sites": count},
+        agents={"Cell": cell, "Probe": {}},
+        interactions={"loss": {"rule": "Probe ->", "rate": "sum(Cell.x, here=Probe) / 100"}},
+        initial=[*CELLS, {"type": "Probe", "sites": "all"}],
+        record={"events": {"loss": []}},
+    )
+    assert_first_firings(result.events["loss"]["time"], count, lambda t: t - 1 + np.exp(-t), 1)
+
+
+@pytest.mark.parametrize(
+    ("antimony", "cell", "interactions", "message"),
+    [
+        ("x' = -x; n = 0; at u > 1: n = 1", {"noise": {"x": 1}}, {}, "A condition cannot follow"),
+        ("x' = -x", {"noise": {"x": 1}}, {"x": {"rule": "Cell ->", "when": "Cell.u > 1"}}, "A condition cannot follow"),
+        ("=> x; 9 + u", {"mode": "adaptive"}, {}, "in place of `adaptive`"),
+    ],
+)
+def test_what_samples_would_get_wrong_is_refused(antimony, cell, interactions, message):
+    with pytest.raises(sbmlabm.Error, match=message):
+        pair(1, f"{antimony}; x = 0", cell, interactions=interactions)
 
 
 def test_a_cell_shares_with_a_field_and_with_a_medium_for_all():

@@ -110,9 +110,15 @@ class StepSizes:
                 if passed is not ZERO:
                     yield where(passed <= 0, INF, _RELATIVE_VARIANCE_PER_STEP * own**2 / passed), _RAMP_FOR_NOISE
 
+    def _own_limits(self) -> list[Expr]:
+        return [_RELAXATION_PER_STEP / self._fastest_relaxation(), *self._limits_of_noise()]
+
+    def relaxation_time(self) -> Expr:
+        """In which the drift or the noise changes much. It is infinite for Brownian motion."""
+        return least(*self._own_limits()) / _RELAXATION_PER_STEP
+
     def proposal(self) -> Expr:
-        limits = [_RELAXATION_PER_STEP / self._fastest_relaxation(), *self._limits_of_noise()]
-        return least(*limits, *(greatest(limit, self._ramp) for limit, _ in self._coupling))
+        return least(*self._own_limits(), *(greatest(limit, self._ramp) for limit, _ in self._coupling))
 
     def _errors(self, h: Expr) -> Iterator[Expr]:
         """From how much the drift and the noise change along the step that the drift alone would take."""

@@ -41,6 +41,11 @@ def _tissue(surroundings: Surroundings) -> Lines:
         yield "tissue", f"what {listed(layers)} read of each other is solved for all sites at once, {tolerance}"
     if own := [name for name, layer in layers.items() if layer.rates and not layer.adopts]:
         yield "forecast", f"each {listed(own)} keeps its own solver, and its sites are solved again when it strays"
+    if noisy := [name for name, layer in layers.items() if layer.sampled]:
+        yield (
+            "sampled",
+            f"others learn what noise does to each {listed(noisy)} 200 times in its relaxation time",
+        )
     if fields := [f"{medium}.{species}" for medium, species in surroundings.media.fields]:
         yield "diffusion", f"{listed(fields)}, as part of that, by implicit steps where those are faster"
 

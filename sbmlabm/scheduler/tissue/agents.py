@@ -1,7 +1,7 @@
 """Agents coming to the tissue and leaving it, and those on their own steppers straying from their forecasts."""
 
 from sbmlabm.native.agent_types import AgentType
-from sbmlabm.native.basics import INF, after, as_floats, as_ints, before, fail, larger, reserve, smaller
+from sbmlabm.native.basics import INF, after, as_floats, as_ints, before, exists, fail, larger, reserve, smaller
 from sbmlabm.native.memory import LANES, NONE
 from sbmlabm.native.primitives import inlined, lane, native, spread
 from sbmlabm.native.state import Agent, Cursor
@@ -35,6 +35,7 @@ from sbmlabm.scheduler.trees import set_due
 
 STRAYING = 3.0  # tolerances of a term
 _LATEST = 1.5  # times that, at which a stray is acted on
+_SAMPLED_SHARE, _EARLIEST, _EARLIEST_BROWNIAN = 1 / 200, 1e-2, 1e-7
 _CHECKS = 3  # in a step
 UNDERSHOOT = 10.0  # absolute tolerances by which a value may be below zero by error
 
@@ -83,13 +84,26 @@ def _unforeseen(run: Run, layer: Layer, block: Block, index: int, tally: int, t:
     return own.sign * (forecast - run[layer.work][own.variable])
 
 
+@inlined
+def _between_samples(run: Run, layer: Layer, cursor: Cursor) -> float:
+    """Short beside the time in which the agent relaxes, and beside that in which its noise has built up so far."""
+    now, guess = run.state.now, run.program.time_scale
+    relaxation = layer.relaxation_time(run, cursor, now, guess)
+    earliest = _EARLIEST * smaller(relaxation, guess) if relaxation < INF else _EARLIEST_BROWNIAN * guess
+    length = _SAMPLED_SHARE * smaller(relaxation, larger(now - run.state.start, earliest))
+    return smaller(length, run.program.sde_step) if run.program.sde_step else length
+
+
 @native
 def reload(run: Run, block: Block, index: int) -> None:
     """Takes the true values of an agent that is on its own. Its site then has to be solved anew."""
     agent_type, layer, now = run.program.types[block.type], layer_of(run, block.type), run.state.now
     if layer.tally_count:
         shown_tile(run, block.tile)
-    layer.values(run, seek(run, agent_type, agent_in(run, block, index)), now, run[layer.work])
+    own, cursor = tissue_state(run), seek(run, agent_type, agent_in(run, block, index))
+    if exists(layer.relaxation_time):
+        own.between_samples = smaller(_between_samples(run, layer, cursor), own.between_samples)
+    layer.values(run, cursor, now, run[layer.work])
     for tally in range(layer.tally_count):
         owed = owed_to(tile_at(run, block.tile), layer.tallies[tally].store)
         owed[index] += _unforeseen(run, layer, block, index, tally, now)
@@ -165,7 +179,8 @@ def _miss(run: Run, block: Block, site: int, cursor: Cursor, t: float) -> float:
         term, value = layer.terms[i], run[layer.work][layer.size + layer.constant_count + i]
         forecast = term_around(run, term)[index]
         miss = abs(value - forecast) / (STRAYING * (abs(forecast) + FLOOR * scales[term]) + TINY)
-        worst = larger(worst, miss) if miss < INF else INF
+        if not tissue.terms[term].is_sampled:
+            worst = larger(worst, miss) if miss < INF else INF
     for i in range(layer.tally_count):
         term = tissue.stores[layer.tallies[i].store].term
         amount = abs(lane(value_of(fresh_of(run, tile, term), LANES, share), index)) + FLOOR * scales[term]
@@ -226,8 +241,13 @@ def tell_tissue(run: Run, agent_type: AgentType, agent: Agent) -> None:
         join_tissue(run, agent_type, agent, False)
         queue_agent(run, layer, agent.handle, run.state.now)
     elif matters(layer):
-        block_at(run, place_of(run, layer, agent.handle)).own |= bit_of(site_of_agent(run, agent_type, agent))
-        look_for_stray(run, agent_type, agent, False)
+        block, site = block_at(run, place_of(run, layer, agent.handle)), site_of_agent(run, agent_type, agent)
+        block.own |= bit_of(site)
+        if exists(layer.relaxation_time):  # no check could tell the write from noise
+            disturb(run, site)
+            reload(run, block, site % LANES)
+        else:
+            look_for_stray(run, agent_type, agent, False)
 
 
 @native

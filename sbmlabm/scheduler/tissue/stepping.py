@@ -1,5 +1,6 @@
 """Takes the tissue's steps, and those of its patches, as they come due."""
 
+from sbmlabm.dynamics.pieces import shortest_step
 from sbmlabm.dynamics.runge_kutta.stages import mix
 from sbmlabm.native.basics import INF, larger, smaller
 from sbmlabm.native.memory import LANES, NONE
@@ -75,11 +76,12 @@ def _finish(run: Run, pace: Pace, end: float, is_stiff: bool) -> None:
 def _step_all(run: Run) -> None:
     own, group, now = tissue_state(run), group_of(run), run.state.now
     review(run, own.pace)
-    own.window, group.spent = smaller(own.pace.size, own.pace.most), 0.0
+    own.window, own.between_samples, group.spent = smaller(own.pace.size, own.pace.most), INF, 0.0
     sort_blocks(run, group.vectors)
     if run.fault or not gather_all(run):
         return
-    end, is_stiff = take_step(run, own.pace, INF, now > own.start, INF)
+    limit = now + larger(own.between_samples, shortest_step(run, now))
+    end, is_stiff = take_step(run, own.pace, limit, now > own.start, INF)
     if run.fault:
         return
     _finish(run, own.pace, end, is_stiff)
@@ -107,7 +109,8 @@ def _open_strays(run: Run, s: float, h: float) -> None:
         allowed, field = STRAYING * tolerance(run), tissue.terms[term].field
         if field != NONE:  # the difference leaks out all the while
             allowed /= larger(h * run[tissue.hop_rates][field] * group.degree / 2, 1.0)
-        for index in range(group.entries.count if field != NONE or tissue.terms[term].is_read_near else 0):
+        is_passed_on = field != NONE or (tissue.terms[term].is_read_near != 0 and not tissue.terms[term].is_sampled)
+        for index in range(group.entries.count if is_passed_on else 0):
             entry = entry_at(group, index)
             tile, value = tile_at(run, entry.tile), load(of_term(run, term) + entry.tile * LANES)
             miss = absolute(value - value_of(shown_of(run, tile, term), LANES, share))

@@ -216,6 +216,7 @@ def reset_tissue(run: Run) -> None:
     own.tiles.count, own.blocks.count, own.patches.count, own.sorted_words = tissue.tile_count, 0, 0, 0
     own.step, own.start, own.end, own.inverse, own.stalls, own.is_handing = 0, now, now, 0.0, 0, 0
     own.window, own.fired_at, pace = _FIRST_STEP * run.program.time_scale, -INF, own.pace
+    own.between_samples = INF
     pace.start, pace.length, pace.size, pace.most = now, 0.0, own.window, INF
     pace.is_stiff, pace.credit, pace.patience = 0, 0.0, _FIRST_PATIENCE
     clear_queue(run, own.queue)
