@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from engine.checks import assert_law, assert_mean, assert_moments, master_equation
-from scipy import linalg, stats
+from scipy import linalg, special, stats
 
 import sbmlabm
 
@@ -137,6 +137,16 @@ def test_records_within_a_leap_lie_on_one_path(compiled, kind):
     for column in x.T:
         assert_moments(column, 0, 1, VARIANCE)
     assert np.corrcoef(x.T)[0, 1:] == pytest.approx([0.99, 1 / math.e, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("centre", [0, 100])
+def test_noise_in_a_row_of_wells_crosses_them_at_its_own_pace(compiled, centre):
+    """Within a well the law is von Mises. Over many wells, diffusion is slowed by the square of a Bessel function."""
+    kind = {"antimony": f"x' = -3 * sin(2 * pi * x); x = {centre}", "noise": {"x": 1}}
+    x = paths(compiled, kind, 6000, [0.5, 3], "x")
+    depth = 3 / math.pi
+    assert_mean(np.cos(2 * math.pi * x[:, 1]), special.i1(depth) / special.i0(depth), MEAN)
+    assert_mean((x[:, 1] - x[:, 0]) ** 2, 2.5 / special.i0(depth) ** 2, VARIANCE)
 
 
 def test_fast_binding_conserves_molecules(compiled):

@@ -15,6 +15,7 @@ _OF_NOISE, _OF_SIZE = 0.04, 2e-5
 _LEFT_BY_STAGES = 0.012  # of the bend: about what the stages fail to damp of a fast mode
 _CURVATURE, _SHIFT = 0.008, 0.003  # what linearising may miss, as shares of a rate and of a steady level
 _NOISE_BY_NOISE, _NOISE_BY_STEP = 0.08, 0.3  # how much a noise may change
+_FAR, _SKEW, _ANHARMONIC = 4.0, 2.0, 0.4  # in spreads: how far noise reaches, and what linearising may miss there
 _MILD = 0.3  # step size times the fastest relaxation
 
 
@@ -45,20 +46,62 @@ def _noise_change(run: Run, leaps: Leaps, cursor: Cursor, middle: float, allowed
     return worst
 
 
-@inlined
-def _curvature(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, signs: int) -> float:
-    """Leaves in `others` the firings that linearising misses, over the step's change and a typical noise."""
-    work, worst = leaps.work, 0.0
+@native
+def _find_missed(
+    run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, signs: int, changes: float, spreads: float
+) -> None:
+    """Leaves in `others` the firings that linearising misses at a `trial` state, so many changes and spreads away."""
+    work = leaps.work
     trial, shift, missed, rates = run[work.trial], run[work.kick], run[work.others], run[work.rates]
     for i in range(leaps.size):
-        shift[i] = run[work.change][i] + run[work.spread][i] * (2 * ((signs >> (i & 63)) & 1) - 1)
+        shift[i] = changes * run[work.change][i] + spreads * run[work.spread][i] * (2 * ((signs >> (i & 63)) & 1) - 1)
         trial[i] = run[work.start][i] + shift[i]
     leaps.rates(run, cursor, middle, trial, missed)
     add_response(run, leaps, missed, shift, -1.0)
     for flow in range(leaps.flows):
         missed[flow] = h * (missed[flow] - rates[flow]) if run[work.is_leapt][flow] else 0.0
-        if flow < leaps.jumps:
-            worst = _worse(worst, missed[flow], _CURVATURE * h * rates[flow])
+
+
+@inlined
+def _find_effect(run: Run, leaps: Leaps, effect: Floats) -> None:
+    """Of the missed firings on each variable, by the step's end."""
+    fill(effect, 0.0, leaps.size)
+    add_changes(leaps, effect, run[leaps.work.others])
+    solve(run, leaps, effect)
+
+
+@inlined
+def _tolerance(run: Run, leaps: Leaps, i: int, spreads: float) -> float:
+    work, variable = leaps.work, leaps.variables[i]
+    size = 0.0 if variable.is_count else larger(abs(run[work.start][i]), abs(run[work.change][i]))
+    return spreads * run[work.spread][i] + variable.floor + _OF_SIZE * size
+
+
+@native
+def _well_error(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, signs: int) -> float:
+    """A stiff leap takes a fast variable's well for a parabola, though its noise visits all of it meanwhile.
+
+    So the walls are tried on both sides. What they miss alike shifts the mean, and what differs changes the variance.
+    A pass to another well shows in either.
+    """
+    one, other, worst = run[leaps.work.bend], run[leaps.work.error], 0.0
+    _find_missed(run, leaps, cursor, middle, h, signs, 0.0, _FAR)
+    _find_effect(run, leaps, one)
+    _find_missed(run, leaps, cursor, middle, h, signs, 0.0, -_FAR)
+    _find_effect(run, leaps, other)
+    for i in range(leaps.size):
+        worst = _worse(worst, (one[i] + other[i]) / 2, _tolerance(run, leaps, i, _SKEW))
+        worst = _worse(worst, (one[i] - other[i]) / 2, _tolerance(run, leaps, i, _ANHARMONIC))
+    return worst
+
+
+@inlined
+def _curvature(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, signs: int) -> float:
+    """Over the step's change and a typical noise. It leaves the missed firings in `others`."""
+    work, trial, worst = leaps.work, run[leaps.work.trial], 0.0
+    _find_missed(run, leaps, cursor, middle, h, signs, 1.0, 1.0)
+    for flow in range(leaps.jumps):
+        worst = _worse(worst, run[work.others][flow], _CURVATURE * h * run[work.rates][flow])
     if leaps.processes:
         worst = _noise_change(run, leaps, cursor, middle, _NOISE_BY_STEP, worst)
         for i in range(leaps.size):
@@ -72,7 +115,8 @@ def step_error(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, 
     """Also works out `bend`: in slow modes h^3 / 4 of the third derivative, and in fast ones how far they relax."""
     work = leaps.work
     bend, error, curved, change = run[work.bend], run[work.error], run[work.trial], run[work.change]
-    worst = _curvature(run, leaps, cursor, middle, h, signs)
+    worst = _well_error(run, leaps, cursor, middle, h, signs) if leaps.processes and h * fastest > _MILD else 0.0
+    worst = larger(worst, _curvature(run, leaps, cursor, middle, h, signs))
     copy(bend, change, leaps.size)
     _filter(run, leaps, bend, 1.0, -1.0)
     _filter(run, leaps, bend, 1.0, -1.0)
@@ -81,13 +125,9 @@ def step_error(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, 
         solve(run, leaps, error)
         solve(run, leaps, error)
         _filter(run, leaps, error, 2.0, -1.0)
-    fill(curved, 0.0, leaps.size)
-    add_changes(leaps, curved, run[work.others])
-    solve(run, leaps, curved)
+    _find_effect(run, leaps, curved)
     for i in range(leaps.size):
-        tolerance = _OF_NOISE * run[work.spread][i] + leaps.variables[i].floor
-        if not leaps.variables[i].is_count:
-            tolerance += _OF_SIZE * larger(abs(run[work.start][i]), abs(change[i]))
+        tolerance = _tolerance(run, leaps, i, _OF_NOISE)
         worst = _worse(worst, (2 * abs(error[i]) + abs(curved[i])) / 3 + _LEFT_BY_STAGES * abs(bend[i]), tolerance)
         # What is missed has one sign, so it adds up over a time of relaxation.
         relaxation = abs(h * run[work.jacobian][leaps.lu.diagonal[i]])
