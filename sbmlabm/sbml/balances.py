@@ -7,10 +7,12 @@ along that direction is what keeps the residual from changing as all else moves,
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 
 from sbmlabm import limits
+from sbmlabm.errors import ModelError
 from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.linear import solve
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitution, sym, symbols_of, total, walk, where
@@ -90,6 +92,19 @@ class Group:
         """Whether the outcome may depend on the way there, as that of `A => B` beside `A => C` does."""
         return sum(map(self._is_one_way, self.balances)) > 1
 
+    def _refuse_uneven_contest(self, velocities: Mapping[str, Expr]) -> None:
+        """What is left of a reactant, times the change in its partner, would decide who gets a steady supply."""
+        if all(velocities.get(name, ZERO) is ZERO for name in self.used_up):
+            return
+        for one, other in permutations(filter(self._is_one_way, self.balances), 2):
+            read = one.residual.symbols.intersection(self.moved)
+            for name in sorted(read & other.residual.symbols if len(read) > 1 else ()):
+                if all(any(map(_subtracts, walk(x.changes.get(name, ZERO)))) for x in (one, other)):
+                    raise ModelError(
+                        f"Cannot share {name!r} between {one.label} and {other.label}, which both use it up while "
+                        "other reactions go on. Make them ordinary reactions with large rate constants."
+                    )
+
     def _disturbance(self, law: Expr, slope: Derivative) -> Expr:
         """Leaves out the change of a factor such as an enzyme. It multiplies 0, and would magnify the error in that."""
         if law.op in ("mul", "div") and law.args[1].symbols.isdisjoint(self.moved):
@@ -103,6 +118,7 @@ class Group:
 
     def fluxes(self, velocities: Mapping[str, Expr]) -> list[Expr]:
         """`velocities` are the derivatives that time and the variables have without the balances."""
+        self._refuse_uneven_contest(velocities)
         slope, matrix, right = Derivative(velocities), [[-x for x in row] for row in self.slopes], []
         reactions = [i for i, balance in enumerate(self.balances) if balance.is_reaction]
         redundant = self.may_cycle or self.competes

@@ -181,3 +181,10 @@ def test_a_kernel_cannot_read_a_rule_that_it_has_unsettled(compiled):
     assert at(compiled, cell, ["seen", "y"], 1, {"write": write}) == approx([1, 2])
     with pytest.raises(sbmlabm.ModelError, match="solved only after the kernel"):
         compiled.run({"Cell": cell}, {"write": write | {"do": "Cell.x = 10; Cell.seen = Cell.y"}})
+
+
+@pytest.mark.parametrize("law", ["A + B => Y; A * B", "A => Y; A * (1 + Y)"])
+def test_an_uneven_contest_for_a_steady_supply_is_refused(compiled, law):
+    cell = with_fast(f"fast1: {law}; fast2: A => Z; A; => A; 1; A = 0; B = 2; Y = 0; Z = 0")
+    with pytest.raises(sbmlabm.ModelError, match="Cannot share 'A' between the fast reaction 'fast1' and"):
+        at(compiled, cell, ["Y"], 1)
