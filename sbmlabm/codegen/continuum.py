@@ -12,7 +12,7 @@ from sbmlabm.expressions.tree import ONE
 from sbmlabm.native import continuum as structs
 from sbmlabm.native.agent_types import Column, Combine
 from sbmlabm.native.bridge import NODE_WORDS
-from sbmlabm.native.continuum import LEVELS, RECOUNT, REFRESH, RELIST, SEARCH, Around, Grid, Pairs, Side
+from sbmlabm.native.continuum import LEVELS, POWERS, RECOUNT, REFRESH, RELIST, SEARCH, Around, Grid, Pairs, Side
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.space import BLOCK_SIZES, SpaceState
 from sbmlabm.native.state import Cursor, Tree
@@ -109,6 +109,10 @@ class ContinuumCode:
             grid.refresh = own.refresh.index
         if watchers:
             self._writers[name].define_pin(grid)
+        if count := len(own.courses):
+            put(grid, course_count=count, samples=module.workspace.floats(2 * POWERS * count))
+            put(grid, courses_at=self._new_words(grid.index, structs.Courses.words() + POWERS * count))
+            self._writers[name].define_courses(grid)
         needed = {REFRESH: own.refresh, RECOUNT: read, SEARCH: grid.crossing_count, RELIST: channels}
         grid.duties = sum(duty for duty, reason in needed.items() if reason)
 
@@ -118,7 +122,10 @@ class ContinuumCode:
         for total, struct in zip(totals, gatherings, strict=True):
             writer, grids = self._writers[total.type], self._quiet if total.use is Use.PRESENT else self._live
             put(struct, grid=grids[total.type], held_at=writer.place_of(total) if total.use is Use.STORED else NONE)
-            if total.term is not ONE and total.use is not Use.STORED:
+            put(struct, course=NONE, power=total.power, is_stored=total.use in (Use.STORED, Use.COURSE))
+            if total.use is Use.COURSE:
+                struct.course = self._contacts.inhabitants[total.type].courses.index(total._replace(power=0))
+            elif total.term is not ONE and total.use is not Use.STORED:
                 writer.define_term(struct, total)
         put(self._struct, gatherings=gatherings)
 
@@ -148,7 +155,8 @@ class ContinuumCode:
             own = state.struct(structs.GridState)
             for buffer, width in ((own.part("spots"), words), (own.part("buckets"), structs.Bucket.words())):
                 state.set_width(buffer, width)
-            state.set_width(own.part("queue").part("nodes"), 2)
+            for queue in ("queue", "courses"):
+                state.set_width(own.part(queue).part("nodes"), 2)
             put(grid, state=own, levels=state.floats(LEVELS * structs.Level.words()))
         own, space = state.struct(structs.ContinuumState), state.struct(SpaceState)
         state.set_width(own.part("unsettled"), 2)

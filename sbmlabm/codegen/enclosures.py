@@ -1,5 +1,6 @@
 """The formulas of a type in continuous space: where an agent is, where it may be, and what it adds to aggregates."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from sbmlabm.codegen.conditions import define_changes
@@ -11,14 +12,17 @@ from sbmlabm.codegen.views import View
 from sbmlabm.codegen.words import END, Place, Pointer, T
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import Range, greatest, least
-from sbmlabm.expressions.tree import INF, ZERO, Expr, apply, fold, substitute, sym, symbols_of, total
-from sbmlabm.native.continuum import Crossing, Gathering, Grid, Placed
+from sbmlabm.expressions.tree import INF, TIME, ZERO, Expr, apply, fold, substitute, sym, symbols_of, total
+from sbmlabm.native.continuum import PACE, POWERS, Crossing, Gathering, Grid, Placed
 from sbmlabm.native.memory import NONE
 from sbmlabm.plan.contacts import Contacts
-from sbmlabm.plan.continuum import NearTotal, Use
+from sbmlabm.plan.continuum import FURTHEST, NearTotal, Use
+from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.symbols import NOW, as_member, is_parameter
 
 _MOST_SEGMENTS = 64
+_NOISE = 1e-10  # of a solved variable's typical size, below which no course follows it
+_ROUNDING = 1e-11
 _RANGES = Pointer("ranges")
 
 
@@ -98,13 +102,37 @@ class EnclosureWriter:
             f.write(_RANGES, 0, [x for x in map(now, formulas) for _ in range(2)])
             f.store({self._code.view.stored(name): now(self._in_rows(x)) for name, x in self._own.memories.items()})
 
+    def define_courses(self, grid: Grid) -> None:
+        code, values = self._code, list[Expr]()
+        for term in self._terms(self._own.courses):
+            noise = {
+                x: _NOISE * code.motion.scales[x].typical for x in sorted(term.symbols & code.motion.scales.keys())
+            }
+            values += [term, total(abs(substitute(term, {x: sym(x) + error}) - term) for x, error in noise.items())]
+        for field, now in (("sample", code.reader.at()), ("first_sample", self._as_stored)):
+            with self._module.define(grid, field) as f:
+                f.write(Pointer("values"), 0, list(map(now, values)))
+
+    def _is_outdated(self, name: str, truth: Expr) -> Expr:
+        wanted = self._own.stored[name]
+        if wanted.use is not Use.COURSE:
+            return apply("ne", sym(name), truth)
+        gone, names = TIME - sym(SINCE), {x: name for name, x in self._own.stored.items()}
+        if wanted.power == PACE:  # it is asked again when the shortest course ends, at the latest
+            return (sym(name) > 0) & (sym(name) * (gone + 1 / truth) > FURTHEST / 2)
+        shown = size = ZERO  # its coefficient about the present
+        for power in reversed(range(wanted.power, POWERS)):
+            coefficient = math.comb(power, wanted.power) * sym(names[wanted._replace(power=power)])
+            shown, size = coefficient + gone * shown, abs(coefficient) + gone * size
+        return abs(shown - truth) > _ROUNDING * size
+
     def _define_stored(self, grid: Grid) -> None:
         code = self._code
         values = {name: self._in_rows(x) for name, x in self._contacts.stored_values(code.name).items()}
         with self._module.define(grid, "look_around") as f:
             f.store({code.view.stored(name): self._as_stored(x) for name, x in values.items()})
         with self._module.define(grid, "is_outdated") as f:
-            f.finish(code.reader.at()(fold("or", [apply("ne", sym(name), x) for name, x in values.items()], 0)))
+            f.finish(code.reader.at()(fold("or", [self._is_outdated(x, values[x]) for x in self._own.stored], 0)))
 
     def define_term(self, struct: Gathering, total: NearTotal) -> None:
         with self._module.define(struct, "term") as f:

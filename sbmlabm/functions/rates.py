@@ -77,7 +77,7 @@ class _Rate(Call):
                 value = self.rule.scope.resolve(written(), InputNames(self.rule.members), ("local",))
             if self._must_hold_still and (contacts := self.model.plan.contacts):
                 for name in contacts.moving_in(self.rule, value):
-                    raise self._needs_bound(f"the position of a {name}")
+                    raise self._needs_bound(f"the position of {name}")
             now = self.model.reader_of(self.rule).at(given=self.shared_values())
             self._formulas[shape] = self.compiled(lambda f: f.finish(now(value)))
         return self._formulas[shape]()

@@ -5,6 +5,8 @@ from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Int
 from sbmlabm.native.state import Buffer, Cursor, Tree
 
 LEVELS = 60  # the tiles of level k are 2^k reaches wide
+POWERS = 4  # of a course
+PACE = POWERS  # in place of a power: the greatest pace of the courses in a sum
 PRECISION = 1e-12  # of a coordinate: how far past the reach a pair is taken to have crossed it
 
 # What is still to be done for an agent before time goes on.
@@ -26,6 +28,16 @@ class Spot(Struct):
     level: int
     duties: int
     stamp: int  # when its pairs were listed
+    grazes: int  # crossings in a row that came before it had moved by more than rounding
+
+
+class Courses(Struct):
+    """Those of one agent. The coefficients of each follow, in the time since `since`."""
+
+    since: float
+    due: float
+    window: float
+    pace: float  # the inverse of the time that they were fitted over; 0 if they hold still
 
 
 class Bucket(Struct):
@@ -61,6 +73,7 @@ class GridState(Struct):
     spots: Buffer  # by handle
     buckets: Buffer
     queue: Tree  # of the ends of enclosures
+    courses: Tree  # of the ends of courses
     count: int
     base: int  # the finest level in use
     levels: int  # a bit for each that has agents
@@ -139,6 +152,9 @@ class Gathering(Constant):
 
     grid: int
     held_at: int  # in an enclosure, if the term is read from there
+    course: int  # NONE unless it is the sum of this one's coefficients of a power
+    power: int
+    is_stored: int  # so it is read where a pair is at the very reach, which no narrower enclosure would decide
 
     @generated
     def term(self, run: Address, cursor: Cursor, t: float) -> float: ...
@@ -186,6 +202,17 @@ class Grid(Constant):
     crossings: Array[Crossing]
     crossing_count: int
     refresh: int  # the rule that brings an agent's stored aggregates up to date; NONE if it has none
+    course_count: int
+    courses_at: int  # in a spot
+    samples: InWorkspace[Floats]  # room for as many as a course has coefficients
+
+    @generated
+    def sample(self, run: Address, cursor: Cursor, t: float, values: Floats) -> None:
+        """Writes the term of each course, and the error that is negligible however small the term is."""
+
+    @generated
+    def first_sample(self, run: Address, cursor: Cursor, t: float, values: Floats) -> None:
+        """The same for a newborn whose path has not started."""
 
     @generated
     def enclose(self, run: Address, cursor: Cursor, t: float, end: float, ranges: Floats) -> None:

@@ -36,6 +36,7 @@ class Fault(IntEnum):
     NO_BALANCE = -31
     SITE_TAKEN = -50
     NOT_PLACED = -51
+    SLIDING = -52
 
 
 class Waiting(IntEnum):

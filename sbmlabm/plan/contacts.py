@@ -2,6 +2,7 @@
 
 A rate reads a local aggregate as it is, and is bounded by a range that the scheduler keeps. A condition, an input or a
 rate with a declared bound reads a variable of its agent, which a hidden rule rewrites whenever the aggregate changes.
+If that changes continuously, the agent stores the coefficients of its course.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -10,13 +11,23 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ONE, Expr, apply, replace_parts, sym, symbols_of, walk
+from sbmlabm.expressions.tree import ONE, TIME, Expr, apply, replace_parts, sym, symbols_of, walk
 from sbmlabm.plan.continuum import Continuum, NearTotal, Use, is_near_total
+from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.geography import moving_names
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import InputNames
 from sbmlabm.plan.local_channels import can_bound_by_site
-from sbmlabm.plan.symbols import DISTANCE, NOW, RANGE, STORED, member_and_variable, members_in, of_member
+from sbmlabm.plan.symbols import (
+    DISTANCE,
+    NOW,
+    RANGE,
+    STORED,
+    as_member,
+    member_and_variable,
+    members_in,
+    of_member,
+)
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
 from sbmlabm.plan.upkeep import Upkeep
@@ -36,6 +47,15 @@ class Inhabitants:
     is_scanned: bool = False  # one by one, and not only by a channel of pairs
     is_listed: bool = False
     refresh: Interaction | None = None
+
+    @property
+    def courses(self) -> list[NearTotal]:
+        """The terms that it shows as such."""
+        return [total for total in self.terms if total.use is Use.COURSE and not total.power]
+
+    @property
+    def follows_courses(self) -> bool:
+        return any(total.use is Use.COURSE for total in self.stored.values())
 
 
 def distances_in(rule: Interaction) -> list[Expr]:
@@ -84,8 +104,9 @@ class Contacts:
                     raise ModelError("The position reads a local aggregate, which depends on it in turn.")
 
     def stored_values(self, name: str) -> dict[str, Expr]:
-        around = self._types[name].whereabouts()
-        return {variable: self.continuum.total(x, around) for variable, x in self.inhabitants[name].stored.items()}
+        own, around = self.inhabitants[name], self._types[name].whereabouts()
+        values = {variable: self.continuum.total(x, around) for variable, x in own.stored.items()}
+        return values | ({SINCE: TIME} if own.follows_courses else {})
 
     def term_of(self, total: NearTotal) -> Expr:
         return self._types[total.type].scope.local_term(total.type, total.term)
@@ -120,8 +141,10 @@ class Contacts:
         reader = rule.inputs[index].type.name
         if use is Use.STORED:
             rule.reads_surroundings = True
-            self._store(reader, variable := self.continuum.store(x), partial(rule.blame, *path))
-            return of_member(index, variable)
+            stored = self.continuum.as_stored(x)
+            for variable in sorted(stored.symbols & self.continuum.stored.keys()):
+                self._store(reader, variable, partial(rule.blame, *path))
+            return as_member(index, stored)
         x = self.continuum.used_as(use, x)
         name, total = self.continuum.name_for(RANGE, x), self.continuum.total_in(x)
         with rule.blame(*path):
@@ -218,7 +241,7 @@ class Contacts:
                     )
         for name, own in self.inhabitants.items():
             type_plan = type_plans[name]
-            type_plan.hidden += [*own.memories, *own.stored]
+            type_plan.hidden += [*own.memories, *own.stored, *[SINCE] * own.follows_courses]
             type_plan.always_tracked |= bool(own.ranges)
             is_asked = name in (*self.live, *self.quiet)
             type_plan.read_ahead |= is_asked and type_plan.motion.follows_path(symbols_of(self.watched(name)))
@@ -248,11 +271,16 @@ class Contacts:
                     f"{name}, since a rough path crosses the reach endlessly often. Read it in a `rate`, which can "
                     "be a high one, or in a kernel."
                 )
-        term = self.inhabitants[total.type].terms.get(total, ONE)
-        if moving := sorted(self._type_plans[total.type].motion.moving.intersection(moving_names(term))):
-            what = "the time or an age" if moving[0] == NOW else f"{total.type}.{moving[0]}"
+        term, motion = self.inhabitants[total.type].terms.get(total, ONE), self._type_plans[total.type].motion
+        if SINCE in term.symbols or (total.use is Use.STORED and not motion.moving.isdisjoint(moving_names(term))):
             raise ModelError(
-                f"In continuous space, a local sum in `when`, in `inputs` or with a declared bound has to change in "
-                f"steps, and this one reads {what}, which changes continuously. Read it in a `rate`, or sum a "
-                "comparison with it."
+                f"A local aggregate reads an input of {total.type} that changes continuously. "
+                "Sum the value that it comes from instead."
+            )
+        if total.use is Use.COURSE and (
+            rough := sorted(term.symbols.intersection([*motion.diffusing, *motion.leaping]))
+        ):
+            raise ModelError(
+                f"A local sum cannot follow {total.type}.{rough[0]} here while `noise`, `langevin` or `adaptive` moves "
+                "it. Read it in a `rate`, or sum a comparison with it."
             )

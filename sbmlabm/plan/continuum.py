@@ -1,7 +1,7 @@
 """What a model's formulas can say of continuous space: distances, and aggregates over the agents within reach."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -10,11 +10,14 @@ from sbmlabm.expressions.aggregates import Aggregate
 from sbmlabm.expressions.intervals import least
 from sbmlabm.expressions.remainders import remainder
 from sbmlabm.expressions.sites import SiteFunction
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, num, sym, total, where
+from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, Rewriter, apply, num, substitute, sym, total, where
+from sbmlabm.native.continuum import PACE, POWERS
+from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.symbols import STORED
 from sbmlabm.spec.space import Space
 
 _COUNTED, _SUMMED = SiteFunction("near", 0, math.inf), SiteFunction("near", -math.inf, math.inf)
+FURTHEST = 16  # times the shortest course in a sum: how far ahead that is followed
 _TOLERANCE = 1e-10  # of the reach, so that agents which are placed just that far apart are near in any units
 
 
@@ -33,6 +36,7 @@ class Use(Enum):
     PRESENT = auto()  # by a kernel or a record
     RATE = auto()
     STORED = auto()
+    COURSE = auto()  # stored as a polynomial in time, since its term changes continuously
 
 
 class NearTotal(NamedTuple):
@@ -41,6 +45,7 @@ class NearTotal(NamedTuple):
     type: str
     term: Expr  # as written; ONE for a count
     use: Use = Use.PRESENT
+    power: int = 0  # of a course's coefficient, or PACE
 
 
 def is_near_total(x: Expr) -> bool:
@@ -56,6 +61,7 @@ class Continuum:
         self.outside: set[str] = set()  # the types that have no position
         self.totals: list[NearTotal] = []  # that formulas read
         self.stored: dict[str, NearTotal] = {}  # by the hidden variables that can hold them
+        self.changes_continuously: Callable[[str, Expr], bool]  # a type's term; the plan gives it
 
     @property
     def limit(self) -> float:
@@ -96,22 +102,36 @@ class Continuum:
     def total_in(self, x: Expr) -> NearTotal:
         return self.totals[int(x.args[0].value)]
 
-    def used_as(self, use: Use, x: Expr) -> Expr:
-        return self.total(self.total_in(x)._replace(use=use), Whereabouts(x.args[1], x.args[2:]))
+    def used_as(self, use: Use, x: Expr, power: int = 0) -> Expr:
+        return self.total(self.total_in(x)._replace(use=use, power=power), Whereabouts(x.args[1], x.args[2:]))
 
     def name_for(self, prefix: str, x: Expr) -> str:
         """Of the total in it, around whichever agent."""
         return f"{prefix}{'count' if x.value is _COUNTED else 'value'}:near{x.args[0].value:.0f}"
 
-    def store(self, x: Expr) -> str:
-        """The hidden variable that is to hold this total."""
-        x = self.used_as(Use.STORED, x)
+    def _store(self, x: Expr) -> Expr:
         self.stored[name := self.name_for(STORED, x)] = self.total_in(x)
-        return name
+        return sym(name)
+
+    def _as_stored(self, x: Expr) -> Expr:
+        if not self.changes_continuously(*self.total_in(x)[:2]):
+            return self._store(self.used_as(Use.STORED, x))
+        # Far beyond its end a cubic is so large that a solver's step to there would be inexact at its start.
+        value, gone, pace = ZERO, TIME - sym(SINCE), self._store(self.used_as(Use.COURSE, x, PACE))
+        gone = where(gone * pace < FURTHEST, gone, FURTHEST / apply("max", pace, 1e-300))
+        for power in reversed(range(POWERS)):
+            value = self._store(self.used_as(Use.COURSE, x, power)) + gone * value
+        return value
 
     def as_stored(self, x: Expr) -> Expr:
-        """A formula about one agent, with a hidden variable for each local aggregate."""
-        return Rewriter(lambda part: sym(self.store(part)) if is_near_total(part) else None)(x)
+        """A formula about one agent, with hidden variables for each local aggregate."""
+        return Rewriter(lambda part: self._as_stored(part) if is_near_total(part) else None)(x)
+
+    def as_it_is(self, x: Expr, around: Whereabouts) -> Expr:
+        """The reverse, for what is read in the present."""
+        totals = {name: self.stored[name] for name in sorted(x.symbols & self.stored.keys())}
+        now = {name: ZERO if y.power else self.total(y._replace(use=Use.PRESENT), around) for name, y in totals.items()}
+        return substitute(x, now | {SINCE: TIME})
 
     def require_reach(self, what: str) -> None:
         if not self.reach:

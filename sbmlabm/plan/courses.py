@@ -33,6 +33,19 @@ def names_of(courses: Iterable[int]) -> list[str]:
     return [SINCE, *(name for course in courses for name in coefficients_of(course))]
 
 
+def changes_continuously(spec: ModelSpec, pools: Pools, agent_type: str, term: Expr) -> bool:
+    """Of a term as it is written."""
+    readings = pools.equations[agent_type].readings
+    continuous = {NOW, *pools.continuous(spec, agent_type)}
+    for name in moving_names(term):
+        inner = name.partition(".")[2]
+        if inner in readings and not continuous.isdisjoint(moving_names(readings[inner])):
+            return True
+        if inner not in readings and (name == "time" or inner == "age"):
+            return True
+    return False
+
+
 class Courses:
     def __init__(self, spec: ModelSpec, pools: Pools, geography: Geography) -> None:
         self._spec, self._pools, self._geography = spec, pools, geography
@@ -63,12 +76,4 @@ class Courses:
         """Whether it is a local sum whose term changes continuously. That is needed before the types are known."""
         if not is_total(x) or (total := self._geography.total_in(x)).type is None:
             return False
-        readings = self._pools.equations[total.type].readings
-        continuous = {NOW, *self._pools.continuous(self._spec, total.type)}
-        for name in moving_names(total.term):
-            inner = name.partition(".")[2]
-            if inner in readings and not continuous.isdisjoint(moving_names(readings[inner])):
-                return True
-            if inner not in readings and (name == "time" or inner == "age"):
-                return True
-        return False
+        return changes_continuously(self._spec, self._pools, total.type, total.term)

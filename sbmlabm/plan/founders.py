@@ -75,6 +75,8 @@ class Founders:
             if heading not in ("run", "agent") and not derived:
                 self.type.variable(name)
                 columns[name] = values
+        if self.type.position:
+            self.type.position.refuse_outside(columns)
         rows = len(next(iter(table.values()), ()))
         self.count, self.data = num(rows), np.array([*columns.values()], float).reshape(len(columns), rows).T.copy()
         return {name: sym(f"{COLUMN}{i}") for i, name in enumerate(columns)}

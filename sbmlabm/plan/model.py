@@ -1,13 +1,14 @@
 """The plan of a whole model, in the order in which its decisions depend on each other."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from sbmlabm.expressions.tree import NAN, Expr, Rewriter, substitute, substitution, sym, symbols_of
 from sbmlabm.plan.aggregates import Aggregates, resolve_terms, terms_over
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.contacts import Contacts
 from sbmlabm.plan.coupling import Coupling
-from sbmlabm.plan.courses import Courses
+from sbmlabm.plan.courses import Courses, changes_continuously
 from sbmlabm.plan.delays import set_longest_lags
 from sbmlabm.plan.exchanges import exchanges, refuse_changing_single_agents
 from sbmlabm.plan.families import can_be_gathered, can_be_moved, legs_from, never_meet
@@ -55,6 +56,7 @@ class Plan:
         geography, continuum = self.scope.geography, self.scope.continuum
         if continuum:
             find_outsiders(continuum, spec, equations)
+            continuum.changes_continuously = partial(changes_continuously, spec, self.pools)
         courses = Courses(spec, self.pools, geography) if geography else None
         self.types = {name: AgentType(name, self.pools, self.scope, varied, courses) for name in spec.agents}
         resolve_terms(self.scope, self.types)

@@ -94,8 +94,6 @@ class Split:
         )
         if both := sorted(set(self.divide) & set(self.keep)):
             raise ModelError(f"{both[0]!r} is in both `divide` and `keep`.")
-        axes = agent_type.position.of_variable if agent_type.position else {}
-        self.keep += [name for name in axes if agent_type.is_species(name) and name not in self.divide]
         if SITE in self.divide:
             raise ModelError("A site cannot be divided. To place a newborn, assign its `site`.")
         if BORN in self.divide or GENERATION in self.divide:
@@ -149,7 +147,7 @@ class Split:
             return shared
         if name in self.keep:
             return "copied as an amount"
-        if species.is_level:
+        if species.is_level or (agent_type.position and name in agent_type.position.of_variable):
             return "copied as the model reads it"
         if _is_fixed(agent_type, name):
             grows = species.stores_concentration or (agent_type.spec.growth and name in agent_type.changing)

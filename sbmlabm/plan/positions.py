@@ -5,12 +5,16 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.factors import factors
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, replace_parts, sym, symbols_of, total
 from sbmlabm.plan.continuum import Continuum
 from sbmlabm.sbml import Equations, stored_value
 from sbmlabm.spec import ModelSpec
+
+_ROUNDING = 1e-9  # of the box's length
 
 
 class Rebound(Enum):
@@ -127,6 +131,13 @@ class Position:
     @property
     def walled(self) -> list[Axis]:
         return [axis for axis in self.axes if axis.rebound is not Rebound.NONE]
+
+    def refuse_outside(self, table: Mapping[str, np.ndarray]) -> None:
+        """Measured positions in another unit would otherwise be folded into the box."""
+        for axis in (axis for axis in self.walled if axis.name in table):
+            values, length = table[axis.name], self.continuum.lengths[axis.number]
+            for value in values[(values < -_ROUNDING * length) | (values > (1 + _ROUNDING) * length)][:1]:
+                raise ModelError(f"The table has {axis.name} = {value:g}, outside the box from 0 to {length:g}.")
 
     def unfolded(self, readings: Mapping[str, Expr], unfolding: Callable[[Expr], Expr]) -> list[Expr]:
         """The coordinates as they would be without walls. `unfolding` reads the equations so."""

@@ -9,6 +9,7 @@ from sbmlabm.plan.types import AgentType
 from sbmlabm.sbml.equations import Event
 
 _AT_WALL = 1e-9  # of the box's length
+_UNDERFLOW = 1e-200  # likewise: a coordinate that is less far below 0 cannot be wrapped
 
 
 class _Wall:
@@ -45,7 +46,9 @@ class _Wall:
         updates = {self.variable: self.share(state[self.variable])}
         if axis.turned:
             updates[axis.turned] = where(self._points_out(velocity), axis.turn, sym(axis.turned))
-        is_outside = (self.x < 0) | (self.x >= self.length if self.continuum.periodic else self.x > self.length)
+        is_outside = (self.x < 0) | (self.x > self.length)
+        if self.continuum.periodic:
+            is_outside = (self.x < -_UNDERFLOW * self.length) | (self.x >= self.length)
         self.processes.events[f"@wall:{axis.name}"] = Event(
             truth(is_outside), False, False, False, None, None, (), updates
         )

@@ -26,7 +26,7 @@ from sbmlabm.expressions.tree import (
     where,
 )
 from sbmlabm.plan.constants import BY_KERNEL, FROM_START, constants_among, derived_constants, own_flag
-from sbmlabm.plan.continuum import Use, Whereabouts
+from sbmlabm.plan.continuum import Whereabouts
 from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.histories import Histories, written_anew
 from sbmlabm.plan.inputs import inputs_of
@@ -135,6 +135,9 @@ class AgentType:
         continuum, reactions = self.scope.continuum, self.equations.reactions
         if continuum is None or self.name in continuum.outside:
             return None
+        for name in filter(self.is_species, continuum.axes if self.spec.growth else ()):
+            with self.blame("growth"):
+                raise ModelError(f"Growth would dilute the position, since {name!r} is a species. Make it a parameter.")
         rough = self.noisy.union(*(reactions[name].changes for name in reactions if self.modes[name] == "langevin"))
         flowing = [name for name in reactions if self.modes[name] not in JUMP_MODES]
         return Position(continuum, self.equations, self.spec.traits, self.own, rough, flowing)
@@ -154,9 +157,7 @@ class AgentType:
         """With the present values of the local aggregates that it stores."""
         if (continuum := self.scope.continuum) is None:
             return substitute(x, self.scope.geography.stored) if self.scope.geography else x
-        totals = {name: continuum.stored[name] for name in sorted(x.symbols & continuum.stored.keys())}
-        now = {name: continuum.total(y._replace(use=Use.PRESENT), self.whereabouts()) for name, y in totals.items()}
-        return substitute(x, now)
+        return x if x.symbols.isdisjoint(continuum.stored) else continuum.as_it_is(x, self.whereabouts())
 
     def position_of(self, other: "AgentType", state: State) -> dict[str, Expr]:
         """The values that put one of its agents where this other one is."""

@@ -15,7 +15,12 @@ def _of_path(fault: Fault, type_plan: TypePlan, value: float, index: int) -> str
             "and blows up or has a derivative that is not a number."
         )
     if fault is Fault.NOT_PLACED:
-        return f"The position of a {name}, or what it adds to a local aggregate, is infinite or not a number."
+        return f"In {name}, the position or a term of a local aggregate is infinite or not a number."
+    if fault is Fault.SLIDING:
+        return (
+            f"An agent of {name} goes back and forth at the edge of another's reach, since each crossing turns it "
+            "round. Let the local aggregate change a velocity gradually, or turn it with a `rate`."
+        )
     if fault is Fault.NO_BALANCE:
         group = motion.balances[index]
         if group.balances[0].is_reaction:

@@ -29,6 +29,7 @@ LARGER = {
     "bonds": 1,
     "walkers": 300,
     "swimmers": 8,
+    "courses in a line": 15,
 }
 LONGER = {
     "a field": 3,

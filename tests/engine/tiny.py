@@ -426,6 +426,19 @@ MODELS |= {
         [{"type": "A", "count": 4}, {"type": "B", "count": 3}],
         until=0.6,
     ),
+    "courses in a line": placed(
+        {"position": "x", "reach": 1},
+        {
+            "A": {
+                "antimony": "u' = 3 * seen - u^2; u = 1; seen = 0; at u > 1.2: u = 0.5",
+                "inputs": {"seen": "mean(A.u, near=self)"},
+                "traits": {"x": "uniform(0, 1)"},
+            }
+        },
+        {"death": {"rule": "A ->", "at": [0.3], "pick": 1}},
+        [{"type": "A", "count": 3}],
+        until=0.5,
+    ),
     "a crowd": placed(
         {"position": "x", "reach": 1},
         {"A": {"traits": {"x": "uniform(0, 1) if uniform(0, 1) < 0.7 else uniform(0, 900)"}}},

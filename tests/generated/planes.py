@@ -14,7 +14,14 @@ LOCAL = (
 )
 CONDITIONS_NEAR = ("count(A, near={0}) >= 2", "sum(A.G, near={0}) == 1", "{0}.age > 0.7 and count(B, near={0}) == 0")
 LOCAL_WRITES = ("{0}.w = mean(A.s, near={0})", "{0}.u = exp(-distance({0}, {1}))", "{0}.w = count(B, near={1}) / 5")
-SENSED = ("count(A, near=self) / 5", "mean(A.G, near=self)", "sum(B.G, near=self) / 5", "mean(A.s > 0.4, near=self)")
+SENSED = (
+    "count(A, near=self) / 5",
+    "mean(A.G, near=self)",
+    "sum(B.G, near=self) / 5",
+    "mean(A.s > 0.4, near=self)",
+    "mean(A.s, near=self)",
+    "sum(A.v * A.s, near=self) / 5",
+)
 
 
 def random_roaming_population(stream):

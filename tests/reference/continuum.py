@@ -79,6 +79,14 @@ class BoxSimulation(SiteSimulation):
             return super().choices(rule)
         return super().choices(Rule(rule.name, rule.inputs, rule.fire))
 
+    def holds_at(self, rule, agent, time):
+        """The agent itself goes ahead, since it would count a copy among its neighbours."""
+        present = dict(vars(agent))
+        agent.flow(time - self.time)
+        holds = rule.when([agent], time, self.population)
+        vars(agent).update(present)
+        return holds
+
     def fire(self, rule, inputs):
         if not (rule.rate and getattr(rule, "where", None)) or self.world.together(rule.where, inputs):
             super().fire(rule, inputs)

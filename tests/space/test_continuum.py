@@ -6,6 +6,7 @@ import pytest
 from engine.checks import assert_mean, assert_moments
 from engine.running import count_at, per_run
 from pytest import approx
+from scipy.integrate import solve_ivp
 from scipy.spatial import KDTree
 from space.placing import model, run
 
@@ -100,6 +101,7 @@ def test_conditions_and_inputs_change_at_the_instant_of_contact(engine):
     ("text", "periodic", "wanted"),
     [
         ("x' = v; v = 7", True, {"x": 2, "v": 7}),
+        ("x' = v; v = -5; at time > 0.5: x = 0", True, {"x": 0.5}),
         ("x' = v; v = 7", False, {"x": 2, "v": 7}),
         ("x' = v; v = 4", False, {"x": 1, "v": -4}),
         ("x' = 8 * time", False, {"x": 1, "x.direction": -1}),
@@ -169,7 +171,7 @@ def test_python_functions_measure_and_count(compiled):
     rules = {"touch": {**TOUCH, "rate": rate, "do": kernel}}
     result = run(LINE, {"A": at(0, n=0), "B": at(0)}, rules, initial, replicates=compiled.size(500))
     assert_mean(result.final["A"]["n"], 3 * 0.75)
-    with pytest.raises(sbmlabm.Error, match="position of a B"):
+    with pytest.raises(sbmlabm.Error, match="position of B"):
         run(LINE, {"A": at(0, n=0), "B": {"antimony": "x' = 1; x = 0"}}, rules, initial)
 
 
@@ -204,6 +206,8 @@ def test_check_explains_it():
 
 
 WALKER = {"antimony": "x' = 0; x = 0", "noise": {"x": 1}}
+NOISY = {"antimony": "u' = 0; u = 0", "noise": {"u": 1}} | at(0)
+GROWING = {"antimony": "=> x; 1; x = 1", "growth": {"rate": 1, "dilution": "added"}}
 
 
 @pytest.mark.parametrize(
@@ -224,7 +228,8 @@ WALKER = {"antimony": "x' = 0; x = 0", "noise": {"x": 1}}
         (LINE, {}, {"where": "here"}, "`here` is about sites"),
         (LINE, {}, {"rate": "vacancies(A)"}, "`vacancies` is about sites"),
         (LINE, {"B": WALKER}, {"rate": None, "when": "count(B, near=A) > 0"}, "rough path"),
-        (LINE, {}, {"rate": None, "when": "sum(B.age, near=A) > 1"}, "has to change in steps"),
+        (LINE, {"B": NOISY}, {"rate": None, "when": "sum(B.u, near=A) > 1"}, "cannot follow B.u"),
+        (LINE, {"B": GROWING}, {}, "dilute the position"),
         (LINE, {"B": WALKER}, {"sampler": {"method": "gillespie"}}, "constant between jumps"),
     ],
 )
@@ -244,3 +249,80 @@ def test_what_cannot_be_simulated_is_refused(space, agents, rule, message):
 def test_a_rate_or_a_position_that_is_none_is_an_error(other, rate, message):
     with pytest.raises(sbmlabm.SimulationError, match=message):
         run(LINE, {"A": at(0), "B": other}, {"touch": {**TOUCH, "rate": rate}}, ONE_EACH)
+
+
+def test_an_agent_that_turns_back_at_each_crossing_is_an_error():
+    repelled = {"antimony": "x' = 1 - 2 * seen; x = -3; seen = 0", "inputs": {"seen": "count(B, near=self)"}}
+    with pytest.raises(sbmlabm.SimulationError, match="back and forth at the edge"):
+        run(LINE, {"A": repelled, "B": at(0)}, {}, ONE_EACH, 5)
+
+
+@pytest.mark.parametrize(("unit", "pace"), [(1, 1), (1e-12, 1e6)])
+def test_cells_follow_the_equations_of_their_neighbours(engine, unit, pace):
+    places = np.random.default_rng(1).uniform(0, [4, 4, 1], (4 if engine.name == "roadrunner" else 30, 3))
+    places[:, :2] *= (len(places) / 30) ** 0.5
+    near = KDTree(places[:, :2]).sparse_distance_matrix(KDTree(places[:, :2]), 1).toarray() > 0
+
+    def rates(_, state):
+        notch, delta = state.reshape(2, -1)
+        seen = near @ delta / np.maximum(near.sum(1), 1)
+        return np.append(seen**2 / (0.01 + seen**2) - notch, 1 / (1 + 100 * notch**2) - delta)
+
+    wanted = solve_ivp(rates, (0, 4), np.append(places[:, 2], 0 * places[:, 2]), rtol=1e-10, atol=1e-12).y[:, -1]
+    text = f"N' = {pace} * (Dn^2 / ({0.01 * unit**2} + Dn^2) - N); D' = {pace} * ({unit} / (1 + 100 * N^2) - D)"
+    cell = {"antimony": f"{text}; N = 0; D = 0; Dn = 0", "inputs": {"Dn": "mean(A.D, near=self)"}} | at(0, y=0)
+    initial = [{"type": "A", "table": pd.DataFrame(places, columns=[*"xyN"])}]
+    cells = run(PLANE, {"A": cell}, {}, initial, 4 / pace, engine=engine.name).final["A"]
+    assert np.append(cells["N"], cells["D"] / unit) == approx(wanted, rel=1e-4)
+
+
+def test_a_moving_sum_heeds_crossings_events_writes_and_removals(engine):
+    reader = {"antimony": "dose' = seen; dose = 0; seen = 0", "inputs": {"seen": "sum(B.u, near=self)"}} | at(0)
+    source = {"antimony": "x' = 1; x = -2; u' = u; u = 1; at time > 1.5: u = 1"}
+    rules = {
+        "double": {"rule": "B -> B", "at": [2], "do": "B.u *= 2"},
+        "notice": {"rule": "A -> A", "when": "sum(B.u, near=A) > 5"},
+        "leave": {"rule": "B ->", "at": [2.5]},
+    }
+    result = run(LINE, {"A": reader, "B": source}, rules, ONE_EACH, 4, engine=engine.name, record=events("notice"))
+    dose = np.exp(1.5) - np.e + np.expm1(0.5) + 2 * (np.e - np.exp(0.5))
+    assert result.final["A"]["dose"].item() == approx(dose, rel=1e-5)
+    assert result.events["notice"]["time"].tolist() == approx([1.5 + np.log(2.5)], rel=1e-5)
+
+
+def test_cells_that_pass_each_other_exchange_while_they_touch(engine):
+    cell = {"antimony": "x' = v; u' = seen - n * u; x = 0; v = 0; u = 0; seen = 0; n = 0"}
+    cell["inputs"] = {"seen": "sum(A.u, near=self)", "n": "count(A, near=self)"}
+    initial = [{"type": "A", "table": pd.DataFrame({"x": [0, 3], "v": [1, -1], "u": [1, 0]})}]
+    cells = run(LINE, {"A": cell}, {}, initial, 3, engine=engine.name).final["A"]
+    assert cells["u"].tolist() == approx([(1 + np.exp(-2)) / 2, (1 - np.exp(-2)) / 2], rel=2e-5)
+
+
+def test_a_moving_sum_heeds_jumps(compiled):
+    reader = {"antimony": "dose' = seen; dose = 0; seen = 0", "inputs": {"seen": "sum(B.P * B.age, near=self)"}} | at(0)
+    source = {"antimony": "=> P; 9; P = 0; own' = P * time; own = 0", "mode": "gillespie"} | at(0)
+    final = run(LINE, {"A": reader, "B": source}, {}, ONE_EACH, 2, replicates=20).final
+    assert final["A"]["dose"].to_numpy() == approx(final["B"]["own"].to_numpy(), rel=1e-5)
+
+
+@pytest.mark.parametrize("term", ["B.u", "B.age * (B.age > 1)"])
+def test_a_moving_sum_heeds_a_swift_change(compiled, term):
+    reader = {"antimony": "dose' = seen^2; dose = 0; seen = 0", "inputs": {"seen": f"sum({term}, near=self)"}} | at(0)
+    source = {"antimony": "u' = 1e7 * (time * (time > 1) - u); u = 0"} | at(0)
+    assert run(LINE, {"A": reader, "B": source}, {}, ONE_EACH, 2).final["A"]["dose"].item() == approx(7 / 3, rel=2e-5)
+
+
+def test_split_copies_a_position_that_is_a_species():
+    cell = {"antimony": "compartment c = 1; c' = c; species x in c = 2"}
+    rules = {"division": {"rule": "A(m) -> A(a) + A(b)", "at": [0], "do": "a, b = split(m, 0.25)"}}
+    assert run(LINE, {"A": cell}, rules, [{"type": "A"}], 1e-9).final["A"]["x"].tolist() == approx([2, 2])
+
+
+def test_a_table_outside_the_box_is_refused():
+    with pytest.raises(sbmlabm.ModelError, match="x = 250, outside the box"):
+        run(LINE | {"size": 1}, {"A": at(0)}, {}, [{"type": "A", "table": pd.DataFrame({"x": [1, 250]})}])
+
+
+def test_a_first_window_below_the_spacing_of_times_grows():
+    agents, times = {"A": {"antimony": "x' = 1e-10; x = 6.8e-21"}, "B": at(0)}, {"start": 5e5, "until": 1e6}
+    assert len(run(LINE, agents, {"touch": {**TOUCH, "rate": 1e-5}}, ONE_EACH, 1e6, run=times).final["A"]) == 1

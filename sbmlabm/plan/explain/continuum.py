@@ -40,6 +40,9 @@ def describe_continuum(contacts: Contacts, types: dict[str, AgentType]) -> Lines
     if readers := [name for name, own in inhabitants.items() if own.stored]:
         how = "and is written to when one changes, as at the instant at which another crosses the reach (exact)"
         yield "told", f"each {listed(readers)} stores its local aggregates, {how}"
+    if readers := [name for name, own in inhabitants.items() if own.follows_courses]:
+        how = "as cubics in time, which are renewed where they stray by 100 times `rtol`"
+        yield "courses", f"each {listed(readers)} sees what changes continuously around it {how}"
 
 
 def within_reach_of(rule: Interaction) -> str:

@@ -6,16 +6,18 @@ memory. A pair crosses when it is a little past the reach, or rounding errors co
 
 from sbmlabm.dynamics.path import copy_cursor, cross
 from sbmlabm.dynamics.search import first_change
-from sbmlabm.native.basics import INF, after, as_cursor, as_floats, before, defer_fault, larger, smaller
-from sbmlabm.native.continuum import PRECISION, Crossing, Grid
-from sbmlabm.native.memory import NEVER
+from sbmlabm.native.basics import INF, after, as_cursor, as_floats, before, defer_fault, fail, larger, smaller
+from sbmlabm.native.continuum import PRECISION, Crossing, Grid, Spot
+from sbmlabm.native.memory import NEVER, Floats
 from sbmlabm.native.primitives import inlined, native, sqrt
 from sbmlabm.native.state import Agent, Cursor
-from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.agents import trail_of
+from sbmlabm.native.workspace import Fault, Run
+from sbmlabm.scheduler.agents import blame, trail_of
 from sbmlabm.scheduler.continuum.grids import found_of, search
-from sbmlabm.scheduler.continuum.spots import agent_of, box_of, distances, grid_at, locate, placed, spot_of
+from sbmlabm.scheduler.continuum.spots import agent_of, box_of, distances, grid_at, half_width, locate, placed, spot_of
 from sbmlabm.scheduler.trees import set_due
+
+_MOST_GRAZES, _GRAZE = 10_000, 100 * PRECISION
 
 
 @inlined
@@ -33,13 +35,20 @@ def _segment_at(run: Run, grid: Grid, cursor: Cursor, scout: Cursor, t: float) -
 
 
 @inlined
+def _size(run: Run, box: Floats) -> float:
+    """That rounding errors in a distance from here are a share of."""
+    continuum, size = run.program.continuum, run.program.continuum.reach
+    for axis in range(continuum.dimensions):
+        size += abs(box[2 * axis]) + continuum.lengths[axis]
+    return size
+
+
+@inlined
 def _aim(run: Run, grid: Grid, agent: Agent, partners: Grid, partner: Agent) -> None:
     """Says which way the pair would cross, and where."""
     continuum, point = run.program.continuum, locate(run, grid.type, agent, 0)
     is_within = distances(run, point, locate(run, partners.type, partner, 1))[0] <= continuum.limit
-    way, size, threshold = 1.0 if is_within else -1.0, continuum.reach, run[continuum.threshold]
-    for axis in range(continuum.dimensions):
-        size += abs(point[2 * axis]) + continuum.lengths[axis]
+    way, size, threshold = 1.0 if is_within else -1.0, _size(run, point), run[continuum.threshold]
     distance = larger(sqrt(continuum.limit) + way * PRECISION * size, continuum.reach / 2)
     threshold[0], threshold[1] = distance * distance, way
 
@@ -65,10 +74,15 @@ def _first_crossing(run: Run, grid: Grid, agent: Agent, crossing: Crossing, part
     return INF
 
 
+@inlined
+def _speed(run: Run, spot: Spot) -> float:
+    return half_width(run, box_of(spot)) / spot.window
+
+
 @native
 def end_at_crossing(run: Run, grid: Grid, handle: int) -> None:
     """Shortens the agent's window to its first crossing with any partner, for as long as both enclosures hold."""
-    spot, agent = spot_of(run, grid, handle), agent_of(run, grid, handle)
+    spot, agent, travel = spot_of(run, grid, handle), agent_of(run, grid, handle), INF
     for index in range(grid.crossing_count):
         crossing, partners = grid.crossings[index], grid_at(run, grid.crossings[index].partners)
         for i in range(search(run, partners, box_of(spot), NEVER)):
@@ -80,3 +94,9 @@ def end_at_crossing(run: Run, grid: Grid, handle: int) -> None:
                 if change < spot.end:
                     spot.end = change
                     set_due(run, run[grid.state].queue, handle, change)
+                    travel = (_speed(run, spot) + _speed(run, spot_of(run, partners, other))) * (change - run.state.now)
+    if travel < INF:
+        spot.grazes = spot.grazes + 1 if travel < _GRAZE * _size(run, box_of(spot)) else 0
+    if spot.grazes > _MOST_GRAZES:
+        fail(run, Fault.SLIDING.value, 0.0, 0.0)
+        blame(run, grid.type, agent, run.state.now)

@@ -26,4 +26,5 @@ def empty_continuum(run: Run) -> None:
         if grid.is_live:
             population.is_placed = population.has_handles = 1
         clear_queue(run, state.queue)
+        clear_queue(run, state.courses)
         lay_out(run, grid)

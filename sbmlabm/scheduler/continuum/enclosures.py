@@ -2,13 +2,14 @@
 
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, after, copy, fail, larger, smaller
-from sbmlabm.native.continuum import REFRESH, RELIST, Grid, Spot
-from sbmlabm.native.memory import NEVER, NONE, Floats
+from sbmlabm.native.continuum import RELIST, Grid, Spot
+from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native, sqrt
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import blame, count_of, trail_of
-from sbmlabm.scheduler.continuum.grids import FEW, finest_level, found_of, put_in, search, take_out, tile_width
+from sbmlabm.scheduler.continuum.courses import check_courses, pin_courses
+from sbmlabm.scheduler.continuum.grids import FEW, finest_level, put_in, take_out, tell_watchers, tile_width
 from sbmlabm.scheduler.continuum.ranges import tell_audience
 from sbmlabm.scheduler.continuum.spots import (
     PATIENCE,
@@ -28,20 +29,12 @@ from sbmlabm.scheduler.windows import end_of_window, outdate_tuples, shortest_wi
 DEEPEST_CUT = 1 / 8  # of a window, at one time
 
 
-@native
-def _tell_watchers(run: Run, grid: Grid, handle: int) -> None:
-    for index in range(grid.watcher_count):
-        watchers = grid_at(run, grid.watchers[index])
-        for i in range(search(run, watchers, box_of(spot_of(run, grid, handle)), NEVER)):
-            unsettle(run, watchers, found_of(run)[i].handle, REFRESH)
-
-
 @inlined
 def _tell_others(run: Run, grid: Grid, handle: int, sign: float) -> None:
     if grid.audience_count:
         tell_audience(run, grid, handle, sign)
     if grid.watcher_count:
-        _tell_watchers(run, grid, handle)
+        tell_watchers(run, grid, handle)
 
 
 @native
@@ -117,7 +110,7 @@ def _next_window(run: Run, grid: Grid, spot: Spot) -> float:
         if lasted == 0 and not grid.is_live:
             return 0.0
         return smaller(larger(sqrt(window * lasted), DEEPEST_CUT * window), 0.7 * window)
-    if lasted < 0.99 * spot.window:  # something else has ended it
+    if run.state.now < spot.since + 0.99 * spot.window:  # something else has ended it
         return spot.window
     growth = 2.0 if spot.waste < 1 else 1.2 if spot.waste < 2 else 1.0
     return lasted * smaller(growth, larger(0.8 * _widest(run, grid) / half_width(run, box_of(spot)), 1.0))
@@ -176,6 +169,8 @@ def update_enclosures(run: Run, agent_type: AgentType, agent: Agent) -> None:
         window = run[grid.state].window if spot.bucket == NONE else spot.window
         is_cut_short = spot.bucket != NONE and 0 < 4 * (now - spot.since) < window
         relocate(run, grid, agent, window / 2 if is_cut_short else window)
+    if grid.course_count and not run.fault:
+        check_courses(run, grid, agent)
 
 
 @native
@@ -185,6 +180,8 @@ def _drop(run: Run, index: int, handle: int) -> None:
         _leave(run, grid, handle)
         unsettle(run, grid, handle, grid.duties & RELIST)
         set_due(run, run[grid.state].queue, handle, INF)
+        if grid.course_count:
+            set_due(run, run[grid.state].courses, handle, INF)
 
 
 @inlined
@@ -201,3 +198,5 @@ def pin(run: Run, grid: Grid, agent: Agent) -> None:
         grid.pin(run, trail_of(grid.type, agent), run.state.now, ranges)
         spot_of(run, grid, agent.handle).window = run[grid.state].window
         _move(run, grid, agent, as_enclosure(run, grid, ranges, True), run.state.now)
+        if grid.course_count:
+            pin_courses(run, grid, agent)

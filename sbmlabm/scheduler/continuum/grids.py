@@ -5,12 +5,12 @@ wide. The finest level in use follows from what the searches meet, so that a til
 """
 
 from sbmlabm.native.basics import as_floats, as_ints, copy, fill, larger, reserve, row_at, smaller
-from sbmlabm.native.continuum import LEVELS, Bucket, Found, Grid, Tiling
-from sbmlabm.native.memory import NONE, Array, Floats
+from sbmlabm.native.continuum import LEVELS, REFRESH, Bucket, Found, Grid, Tiling
+from sbmlabm.native.memory import NEVER, NONE, Array, Floats
 from sbmlabm.native.primitives import inlined, native, prefetch, reinterpreter, wrapping_product, wrapping_sum
 from sbmlabm.native.random import word_at
 from sbmlabm.native.workspace import Run
-from sbmlabm.scheduler.continuum.spots import box_of, distances, half_width, spot_of
+from sbmlabm.scheduler.continuum.spots import box_of, distances, grid_at, half_width, spot_of, unsettle
 from sbmlabm.scheduler.space.blocks import release_block, take_block, words_of
 
 FEW = 16  # agents, which share one bucket
@@ -273,3 +273,12 @@ def search(run: Run, grid: Grid, box: Floats, crowd: int) -> int:
             count += int(nearest <= continuum.limit)
     run.work -= 1 + entries // 16
     return count
+
+
+@native
+def tell_watchers(run: Run, grid: Grid, handle: int) -> None:
+    """Has those around the agent look again that store an aggregate of its type."""
+    for index in range(grid.watcher_count):
+        watchers = grid_at(run, grid.watchers[index])
+        for i in range(search(run, watchers, box_of(spot_of(run, grid, handle)), NEVER)):
+            unsettle(run, watchers, found_of(run)[i].handle, REFRESH)

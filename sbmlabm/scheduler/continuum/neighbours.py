@@ -3,14 +3,15 @@
 No answer depends on the order in which a grid finds agents, since that depends on what else it has been asked.
 """
 
-from sbmlabm.native.basics import INF, NAN, as_ints, copy, exists, fill, reserve, row_at
-from sbmlabm.native.continuum import Grid
+from sbmlabm.native.basics import INF, NAN, as_ints, copy, exists, fill, larger, reserve, row_at
+from sbmlabm.native.continuum import PACE, Grid
 from sbmlabm.native.memory import NEVER, NONE, Floats, Ints
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Rule
 from sbmlabm.native.random import next_word, word_at
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of, require_handles, seek, slot_of
+from sbmlabm.scheduler.continuum.courses import coefficient
 from sbmlabm.scheduler.continuum.enclosures import renew_enclosure
 from sbmlabm.scheduler.continuum.grids import found_of, review, search
 from sbmlabm.scheduler.continuum.spots import (
@@ -51,8 +52,8 @@ def _catch_up(run: Run, grid: Grid) -> None:
 
 
 @native
-def _find_near(run: Run, grid: Grid, point: Floats) -> int:
-    """As `search`, but finds just those that are within reach."""
+def _find_near(run: Run, grid: Grid, point: Floats, waste: float) -> int:
+    """As `search`, but finds just those that are within reach. Each that has to be located is charged the waste."""
     if not grid.is_live:
         _catch_up(run, grid)
     limit, count = run.program.continuum.limit, 0
@@ -60,7 +61,8 @@ def _find_near(run: Run, grid: Grid, point: Floats) -> int:
         handle, is_near = found_of(run)[i].handle, found_of(run)[i].farthest <= limit
         if not is_near and not run.fault:
             is_near = distances(run, point, locate(run, grid.type, agent_of(run, grid, handle), _LOCATED))[0] <= limit
-            charge(run, grid, handle, _COST_OF_LOCATING)
+            if waste:
+                charge(run, grid, handle, waste)
         found_of(run)[count].handle = handle
         count += int(is_near)
     return count
@@ -76,14 +78,19 @@ def site_near(run: Run, index: float, own_id: float, x: float, y: float, z: floa
     point[0], point[2], point[4] = x, y, z
     grid, total, lost = grid_at(run, gathering.grid), 0.0, 0.0
     recording, run.recording = run.recording, 1  # a kernel may have begun a row
-    for i in range(_find_near(run, grid, point)):
+    for i in range(_find_near(run, grid, point, 0.0 if gathering.is_stored else _COST_OF_LOCATING)):
         agent, term = agent_of(run, grid, found_of(run)[i].handle), 1.0
         if agent.id == own_id or run.fault:
             continue
         if gathering.held_at != NONE:
             term = box_of(spot_of(run, grid, agent.handle))[gathering.held_at]
+        elif gathering.course != NONE:
+            term = coefficient(run, grid, agent.handle, gathering.course, gathering.power)
         elif exists(gathering.term):
             term = gathering.term(run, seek(run, grid.type, agent), run.state.now)
+        if gathering.power == PACE:
+            total = larger(total, term)
+            continue
         rounded = total + term
         lost += (total - (rounded - (rounded - total))) + (term - (rounded - total))  # Knuth's two-sum
         total = rounded
@@ -120,7 +127,8 @@ def _extend(run: Run, rule: Rule, partial: int, index: int, known: int, lot: int
         box = box_of(spot_of(run, grid_at(run, placed(run, centre).live), agent.handle))
         count = search(run, grid_at(run, placed(run, agent_type).live), box, NEVER)
     else:
-        count = _find_near(run, grid_at(run, placed(run, agent_type).quiet), locate(run, centre, agent, _ASKED))
+        point = locate(run, centre, agent, _ASKED)
+        count = _find_near(run, grid_at(run, placed(run, agent_type).quiet), point, _COST_OF_LOCATING)
     for i in range(count if reserve(run, tuples, tuples.count + count) else 0):
         slot, is_free = slot_of(run, agent_type, found_of(run)[i].handle), True
         for other in range(rule.inputs):

@@ -1,4 +1,4 @@
-"""Renews the enclosures that have ended, and sees to the duties that changes have left, before time goes on."""
+"""Renews what has expired, and sees to the duties that changes have left, before time goes on."""
 
 from sbmlabm.native.basics import INF, as_ints, fail, row_at, smaller, spend
 from sbmlabm.native.continuum import CHECK, IN_HAND, RECOUNT, REFRESH, RELIST, SEARCH, Grid
@@ -6,6 +6,7 @@ from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of, seek, slot_of
+from sbmlabm.scheduler.continuum.courses import renew_courses
 from sbmlabm.scheduler.continuum.crossings import end_at_crossing
 from sbmlabm.scheduler.continuum.enclosures import renew_enclosure
 from sbmlabm.scheduler.continuum.grids import review
@@ -24,17 +25,22 @@ _MOST_WRITES, _MOST_WRITES_PER_AGENT = 1_000_000, 100
 def next_renewal(run: Run) -> float:
     due = INF
     for index in range(run.program.continuum.live_count):
-        due = smaller(due, first_due(run[grid_at(run, index).state].queue))
+        state = run[grid_at(run, index).state]
+        due = smaller(due, smaller(first_due(state.queue), first_due(state.courses)))
     return due
 
 
 @native
 def renew_enclosures(run: Run) -> None:
     for index in range(run.program.continuum.live_count):
-        queue = run[grid_at(run, index).state].queue
+        grid = grid_at(run, index)
+        queue, courses = run[grid.state].queue, run[grid.state].courses
         while first_due(queue) <= run.state.now and not run.fault:
-            renew_enclosure(run, grid_at(run, index), first_handle(queue))
+            renew_enclosure(run, grid, first_handle(queue))
             spend(run, 4)
+        while first_due(courses) <= run.state.now and not run.fault:
+            renew_courses(run, grid, agent_of(run, grid, first_handle(courses)))
+            spend(run, 16)
 
 
 @inlined
