@@ -88,7 +88,7 @@ class _Builder:
         struct, formulas = self.struct, sum(1 for _ in walk(*(flow.rate for flow in self.flows)))
         columns = len(self.motion.jumps) + len(self.motion.noise)
         stage = 60 + 12 * (struct.flows + struct.processes) + struct.terms.count + 3 * struct.lu.entries + formulas
-        leap = 200 + 3 * stage + columns * (struct.lu.entries + 2 * struct.size) / 2
+        leap = 200 + 4 * stage + columns * (struct.lu.entries + 2 * struct.size) / 2
         own = (7 + min(formulas, 400) / 8) * (_IN_LANES if self.motion.stepper is Stepper.JUMPS else 8)
         put(struct, cost=leap / own, stage_cost=stage / own, patience=int(leap / own) + 1)
         if self.motion.stepper is Stepper.DIFFUSION:

@@ -149,6 +149,16 @@ def test_noise_in_a_row_of_wells_crosses_them_at_its_own_pace(compiled, centre):
     assert_mean((x[:, 1] - x[:, 0]) ** 2, 2.5 / special.i0(depth) ** 2, VARIANCE)
 
 
+def test_a_steep_switch_far_out_in_the_noise_is_still_crossed(compiled):
+    """The cells that are left above it, by the slowest decay of the master equation."""
+    made = "5000 + 5000 / (1 + (9600 / x)^400)"
+    cells = final(compiled, adaptive(f"=> x; {made}; x => ; x; x = 1e4"), 400, until=200)
+    x = np.arange(9200, 10_700.0)
+    births = 5000 + 5000 / (1 + (9600 / x) ** 400)
+    (rate,) = linalg.eigvalsh_tridiagonal(births + x, np.sqrt(births[:-1] * x[1:]), select="i", select_range=(0, 0))
+    assert_mean(cells["x"] > 9200, math.exp(-rate * 200), MEAN)
+
+
 def test_fast_binding_conserves_molecules(compiled):
     cells = final(
         compiled, adaptive("A + B -> AB; 1e3 * A * B - 2e6 * AB; A = 3000; B = 5000; AB = 0"), 2000, until=0.1

@@ -15,7 +15,8 @@ _OF_NOISE, _OF_SIZE = 0.04, 2e-5
 _LEFT_BY_STAGES = 0.012  # of the bend: about what the stages fail to damp of a fast mode
 _CURVATURE, _SHIFT = 0.008, 0.003  # what linearising may miss, as shares of a rate and of a steady level
 _NOISE_BY_NOISE, _NOISE_BY_STEP = 0.08, 0.3  # how much a noise may change
-_FAR, _SKEW, _ANHARMONIC = 4.0, 2.0, 0.4  # in spreads: how far noise reaches, and what linearising may miss there
+# In spreads: how far noise often and ever reaches, and what linearising may miss there, alike on both sides and not.
+_WALLS, _PASSES = (4.0, 1.0, 0.2), (7.0, 6.0, 3.5)
 _MILD = 0.3  # step size times the fastest relaxation
 
 
@@ -55,6 +56,8 @@ def _find_missed(
     trial, shift, missed, rates = run[work.trial], run[work.kick], run[work.others], run[work.rates]
     for i in range(leaps.size):
         shift[i] = changes * run[work.change][i] + spreads * run[work.spread][i] * (2 * ((signs >> (i & 63)) & 1) - 1)
+        if leaps.variables[i].is_count:
+            shift[i] = larger(shift[i], -run[work.start][i])
         trial[i] = run[work.start][i] + shift[i]
     leaps.rates(run, cursor, middle, trial, missed)
     add_response(run, leaps, missed, shift, -1.0)
@@ -82,16 +85,17 @@ def _well_error(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float,
     """A stiff leap takes a fast variable's well for a parabola, though its noise visits all of it meanwhile.
 
     So the walls are tried on both sides. What they miss alike shifts the mean, and what differs changes the variance.
-    A pass to another well shows in either.
+    Further out, either shows a pass to another well, which a long leap would give no chance of crossing.
     """
     one, other, worst = run[leaps.work.bend], run[leaps.work.error], 0.0
-    _find_missed(run, leaps, cursor, middle, h, signs, 0.0, _FAR)
-    _find_effect(run, leaps, one)
-    _find_missed(run, leaps, cursor, middle, h, signs, 0.0, -_FAR)
-    _find_effect(run, leaps, other)
-    for i in range(leaps.size):
-        worst = _worse(worst, (one[i] + other[i]) / 2, _tolerance(run, leaps, i, _SKEW))
-        worst = _worse(worst, (one[i] - other[i]) / 2, _tolerance(run, leaps, i, _ANHARMONIC))
+    for reach, alike, unlike in (_WALLS, _PASSES):
+        _find_missed(run, leaps, cursor, middle, h, signs, 0.0, reach)
+        _find_effect(run, leaps, one)
+        _find_missed(run, leaps, cursor, middle, h, signs, 0.0, -reach)
+        _find_effect(run, leaps, other)
+        for i in range(leaps.size):
+            worst = _worse(worst, (one[i] + other[i]) / 2, _tolerance(run, leaps, i, alike))
+            worst = _worse(worst, (one[i] - other[i]) / 2, _tolerance(run, leaps, i, unlike))
     return worst
 
 
@@ -115,7 +119,7 @@ def step_error(run: Run, leaps: Leaps, cursor: Cursor, middle: float, h: float, 
     """Also works out `bend`: in slow modes h^3 / 4 of the third derivative, and in fast ones how far they relax."""
     work = leaps.work
     bend, error, curved, change = run[work.bend], run[work.error], run[work.trial], run[work.change]
-    worst = _well_error(run, leaps, cursor, middle, h, signs) if leaps.processes and h * fastest > _MILD else 0.0
+    worst = _well_error(run, leaps, cursor, middle, h, signs)
     worst = larger(worst, _curvature(run, leaps, cursor, middle, h, signs))
     copy(bend, change, leaps.size)
     _filter(run, leaps, bend, 1.0, -1.0)
