@@ -1,10 +1,12 @@
 """Work that each agent of a type does by itself, shared among threads where there is enough of it.
 
 A thread of the team has a workspace of its own, and a copy of the state's head in which the population is only its
-slice of the rows. Each path is what it would be alone, so the threads leave no trace.
+slice of the rows, with a list of its own for the events of an instant. Each path is what it would be alone, so the
+threads leave no trace.
 """
 
 from sbmlabm.dynamics.ode_lanes import may_use_lanes
+from sbmlabm.dynamics.pending import COMMON_LIST, open_list
 from sbmlabm.dynamics.runge_kutta.memo import borrow_memo, forget_steps, return_memo, set_memo_aside
 from sbmlabm.dynamics.steppers.ode import stepper_of
 from sbmlabm.native.agent_types import AgentType
@@ -42,6 +44,8 @@ def work_in_team(run: Run, whole: Run, type_index: int, task: int, first: int, e
     """For a thread of the team. Says whether it has got through these slots."""
     agent_type = run.program.types[type_index]
     run.fault_type, run.pausable = NONE, whole.pausable
+    if not open_list(run, agent_type, COMMON_LIST):
+        return 0
     if may_use_lanes(agent_type):
         borrow_memo(run, whole, stepper_of(agent_type), first, end)
     _work_on_slice(run, agent_type, task, first, end)

@@ -11,7 +11,7 @@ from sbmlabm.native.memory import LANES
 from sbmlabm.native.runtime import address_of
 from sbmlabm.native.workspace import Fault, Run, Teamwork
 from sbmlabm.simulation.engine import call
-from sbmlabm.simulation.memory import RunMemory
+from sbmlabm.simulation.memory import RunMemory, free_buffers
 from sbmlabm.simulation.threads import Threads
 
 WORTHWHILE = 20_000  # in the units of `spend`: about five times what it costs to wake a thread
@@ -60,8 +60,11 @@ class Team:
     def _work(self, type_index: int, task: int, first: int, work: int) -> None:
         self._ready_members()
         self._outcomes.clear()
-        population = list(self._model.types.values())[type_index].population.struct_in(self._whole.run)
-        slices = self._slices(first, population.count, work)
+        population = list(self._model.types.values())[type_index].population
+        slices = self._slices(first, population.struct_in(self._whole.run).count, work)
+        event_lists = [population.struct_in(member.run).pending for member in self._members]
+        for lists in event_lists:
+            put(lists, rows=None, count=0, capacity=0)
 
         def take_slices(member: RunMemory) -> None:
             with stopping_on_errors(lambda error: self._stop(member.run, error)):
@@ -78,6 +81,7 @@ class Team:
         except BaseException as error:
             self._raised.append(error)
             self._threads.shutdown()  # they work on memory that is about to be freed
+        free_buffers(event_lists)
         if self._raised:
             raise self._raised[0]
         if self._outcomes:  # the first agent's fault counts, as it does without threads

@@ -2,11 +2,13 @@
 
 import pandas as pd
 import pytest
+from engine import tiny
 from engine.tiny import SPLIT, jumping, keys
 
 import sbmlabm
 from sbmlabm.codegen import odes
 from sbmlabm.simulation import team
+from sbmlabm.simulation.memory import rows_of
 
 MEETING = {"swap": {"rule": "Cell(a) + Cell(b) -> a + b", "rate": 1e-4, "do": "a.s = b.s"}}
 FAINT = {"fight": {"rule": "Cell(a) + Cell(b) -> a", "rate": 1e-12}}
@@ -15,13 +17,15 @@ OWN = {"set": {"s": "uniform(1, 2)"}}
 RING = "; ".join(f"X{i} => X{(i + 1) % 70}; s * X{i}; X{i} = 2" for i in range(70))
 STATES = {"states": {"Cell": ["s"]}}
 FED = "species Se = 0; Se => x; s * Se / (9 + Se); x => ; 400 * x; s' = 200 * x; x = 0; s = 1"
+RESET = "=> P; 300 * s; at P > 2: P = 0, s = s + 0.01; at P > 2: n = n + s; P = 0; s = 1; n = 0"
 MODELS = {
     "jumps": keys({"Cell": jumping("=> P; 30 * s; P => ; P; P = 0; s = 1") | OWN}, MEETING, 300, record=STATES),
     "many reactions": keys({"Cell": jumping(f"{RING}; s = 1") | OWN}, MEETING, 150, record=STATES),
     "leaps": keys({"Cell": jumping("=> P; 1e5 * s; P => ; P; P = 0; s = 1", mode="adaptive") | OWN}, MEETING, 150),
     "stiff": keys({"Cell": {"antimony": "x' = 1e5 * (s^2 - x); s' = 1 / (1 + x); x = 0; s = 1"} | OWN}, MEETING, 999),
     "noise": keys({"Cell": {"antimony": "s' = -s^3; s = 1", "noise": {"s": 0.3}}}, MEETING, 200, record=STATES),
-    "failing": keys({"Cell": {"antimony": "x' = x^2 * (s - 1.5) * 9; x = 1; s = 1"} | OWN}, MEETING, 900),
+    "events": keys({"Cell": jumping(RESET) | OWN}, MEETING, 2000, record=STATES),
+    "failing": keys({"Cell": {"antimony": "x' = x^2 * (s - 1.5) * 9; x = 1; s = 1"}}, FAINT),
     "medium": keys(
         {"Cell": {"antimony": FED, "shares": {"Se": "Medium.S"}} | OWN, "Medium": "=> S; 300; S => ; S; S = 9"},
         {"division": {**SPLIT, "when": "m.s >= 2", "do": HALVE}, "death": {"rule": "Cell ->", "rate": 0.3}},
@@ -29,7 +33,13 @@ MODELS = {
     )
     | {"initial": [{"type": "Cell", "count": 600}, {"type": "Medium"}]},
 }
-MODELS["failing"]["agents"]["Cell"]["set"] = {"s": "1 + (uniform(0, 1) < 0.01) * uniform(0.8, 2)"}
+# Those that fail are in slices that are shared out, not among the first few, which one thread tries alone.
+MODELS["failing"]["initial"] = [
+    {"type": "Cell", "count": count, "set": {"s": s}} for count, s in [(300, 1), (2, "uniform(1.8, 3)")] * 3
+]
+CROWDS = {name: x for name, x in tiny.MODELS.items() if "position" in x.get("space", ["position"])} | {
+    "events": MODELS["events"]
+}
 
 
 @pytest.fixture
@@ -61,6 +71,27 @@ def test_the_tables_do_not_depend_on_the_threads(shared, name):
         for table, rows in alone.items():
             pd.testing.assert_frame_equal(together[table], rows, check_exact=True, obj=table)
     assert shared
+
+
+@pytest.mark.parametrize("name", CROWDS)
+def test_threads_write_to_nothing_in_the_state_but_their_rows(monkeypatch, shared, name):
+    """So there can be no race, whether or not this run would have met one."""
+
+    def others(self):
+        rows = {code.population.part("rows").offset for code in self._model.types.values()}
+        buffers = [x.struct_in(self._whole.run) for x in self._model.module.state.buffers() if x.offset not in rows]
+        return [rows_of(buffer).tobytes() for buffer in buffers]
+
+    def checked(self, *task):
+        before = others(self)
+        work(self, *task)
+        assert others(self) == before
+
+    work = team.Team._work
+    monkeypatch.setattr(team.Team, "_work", checked)
+    first, *rest = CROWDS[name]["initial"]
+    model = CROWDS[name] | {"initial": [first | {"count": 100}, *rest]}
+    assert tables(sbmlabm.Model(**model), 2)["runs"]["error"].isna().all()
 
 
 def test_an_interrupt_stops_every_thread(shared, monkeypatch):
