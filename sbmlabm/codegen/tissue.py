@@ -34,7 +34,7 @@ from sbmlabm.expressions.tree import (
 from sbmlabm.native import tissue as structs
 from sbmlabm.native.callbacks import once
 from sbmlabm.native.memory import LANES, NONE
-from sbmlabm.native.tissue import ERROR_BINS, LIVE, OWED, POWERS, SUMS
+from sbmlabm.native.tissue import BAND, ERROR_BINS, LIVE, OWED, POWERS, SUMS
 from sbmlabm.plan.courses import SINCE, Store
 from sbmlabm.plan.surroundings import Surroundings
 from sbmlabm.plan.symbols import is_local_count
@@ -262,7 +262,7 @@ def _lay_out(model: ModelCode, struct: structs.Tissue, state: Place) -> None:
         module.workspace.set_width(group.part(name), width)
     floats, courses = module.workspace.floats, struct.sum_count + struct.store_count
     put(struct, state=state, group=group, scales=module.state.floats(struct.term_count), bins=floats(ERROR_BINS))
-    put(struct, around=floats((SUMS + courses + struct.term_count) * LANES), times=floats(2 * LANES))
+    put(struct, around=floats((BAND * (SUMS + courses + struct.term_count) + 1) * LANES), times=floats(2 * LANES))
     put(struct, hop_rates=floats(struct.store_count), handed=floats(1 + POWERS * courses + struct.store_count))
 
 

@@ -10,9 +10,14 @@ as_lanes = reinterpreter(Array[Lanes])  # type: ignore[type-abstract]
 
 
 @inlined
+def words_to_line(words: Floats) -> int:
+    return (-bits(words) & (LANES * WORD - 1)) // WORD
+
+
+@inlined
 def aligned(words: Floats) -> Floats:
     """The first of them that starts a cache line. It is among the first LANES."""
-    return words + (-bits(words) & (LANES * WORD - 1)) // WORD
+    return words + words_to_line(words)
 
 
 @inlined

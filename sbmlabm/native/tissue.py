@@ -15,7 +15,8 @@ from sbmlabm.native.memory import (
 from sbmlabm.native.state import Buffer, Cursor, Tree
 
 POWERS = 5  # of a piece or a course
-# The lanes of `Tissue.around`: 1 where there is an agent; then the sums, the inflows of the stores, and the terms.
+BAND = 32  # tiles that are worked on together
+# Each has lanes in `Tissue.around`: 1 where there is an agent, the sums, the inflows of the stores, the terms.
 LIVE, SUMS = 0, 1
 # Words of a tile, each the first of its lanes: a site's patch, the next site of that, its step, and what it is owed.
 PATCHES, NEXT_SITES, STARTS, INVERSES, OWED = 8, 16, 24, 32, 40
@@ -206,6 +207,8 @@ class TissueState(Struct):
     patches: Buffer
     queue: Tree  # of the patches
     step: int
+    shown: int  # the last step that any tile is of
+    is_rearranged: int  # agents have come, gone or gone on their own since all the parts were listed
     start: float
     end: float
     inverse: float  # of the step's length
@@ -231,6 +234,7 @@ class Part(Struct):
     """A block in that group."""
 
     block: int
+    entry: int
     type: int
     mask: int
     at: int  # in the group's vectors
@@ -247,8 +251,10 @@ class Group(Struct):
     stencil: Buffer  # see `scheduler.tissue.stencil`
     stencil_ends: Buffer
     degree: float  # the most that the weights of a site's edges add up to
+    reach: int  # the most by which the numbers of two neighbours differ
     width: int  # of a vector
     is_patch: int
+    has_all: int  # its entries and parts are those that were last listed for the whole tissue
     is_rising: int  # a variable has just left zero in the first of its agents
     cost: float  # of its derivatives
     handing: float

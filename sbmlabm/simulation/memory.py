@@ -41,8 +41,9 @@ def rows_of(buffer: Buffer) -> np.ndarray:
 
 def free_buffers(buffers: list[Buffer]) -> None:
     for buffer in buffers:
-        release(buffer.rows)
-        put(buffer, rows=None, count=0, capacity=0)
+        if buffer.rows:
+            release(buffer.rows)
+            put(buffer, rows=None, count=0, capacity=0)
 
 
 class RunMemory:

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from engine.checks import assert_first_firings, assert_mean
-from scipy import integrate, linalg
+from scipy import integrate, linalg, sparse
 from space.test_fields import EVERYWHERE, SECRETING, both_engines, by_site, laplacian, line, run
 
 import sbmlabm
+from sbmlabm.scheduler.tissue import tsitouras
 
 CELLS = [{"type": "Cell", "sites": "all"}]
 NEAR = {"u": "mean(Cell.x, near=self)"}
@@ -290,3 +291,32 @@ def test_a_blow_up_is_named():
 def test_a_sum_of_what_reads_a_moving_input_is_refused():
     with pytest.raises(sbmlabm.Error, match="Sum the value that it comes from"):
         pair(1, "x' = -u; x = 1; v = 0; y' = v; y = 0", {"inputs": NEAR | {"v": "sum(Cell.x * Cell.u, near=self)"}})
+
+
+def test_the_explicit_pair_has_its_orders():
+    a = np.array([np.pad(row, (0, 7 - len(row))) for row in [(), *(getattr(tsitouras, f"A{i}") for i in range(2, 8))]])
+    c = a.sum(1)
+    np.testing.assert_allclose(c, tsitouras.NODES, atol=1e-13)
+    low = np.array([c**0, 2 * c, 3 * c**2, 6 * a @ c, 4 * c**3, 8 * c * (a @ c), 12 * a @ c**2, 24 * a @ a @ c])
+    fifth = np.array([5 * c**4, 20 * (a @ c) ** 2, *(5 / 4 * c * low[5:]), *(5 * low[4:] @ a.T)])
+    np.testing.assert_allclose(np.vstack([low, fifth]) @ a[6], 1, atol=1e-12)
+    np.testing.assert_allclose(low @ tsitouras.ERROR, 0, atol=1e-12)
+    np.testing.assert_allclose(low @ tsitouras.DENSE, [0, 0, 0, 0, 1, 1, 1, 1], atol=1e-11)
+
+
+@pytest.mark.parametrize(("size", "periodic"), [([300, 9], False), ([7, 400], False), ([60, 40], True)])
+def test_a_sheet_of_many_bands_is_one_system(size, periodic):
+    cell = {"antimony": "x' = u - x; x = 0; u = 0", "inputs": NEAR, "set": {"x": "2 + sin(site^2)"}}
+    result = run(
+        2, space={"lattice": "square", "size": size, "periodic": periodic}, agents={"Cell": cell}, initial=CELLS
+    )
+    columns, rows = (
+        sparse.diags_array([1.0] * 4, offsets=[-1, 1, n - 1, 1 - n], shape=(n, n))
+        if periodic
+        else sparse.diags_array([1.0] * 2, offsets=[-1, 1], shape=(n, n))
+        for n in size
+    )
+    near = sparse.kronsum(columns, rows)
+    rates = sparse.diags_array(1 / near.sum(1)) @ near - sparse.eye_array(near.shape[0])
+    wanted = sparse.linalg.expm_multiply(2 * rates, 2 + np.sin(np.arange(near.shape[0]) ** 2.0))
+    np.testing.assert_allclose(by_site(result, "Cell", "x"), wanted, rtol=2e-5)

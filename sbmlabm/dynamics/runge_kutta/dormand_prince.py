@@ -11,12 +11,12 @@ from sbmlabm.dynamics.runge_kutta.stages import (
     find_derivatives,
     mix,
     norm,
-    set_piece,
+    set_dense_output,
     set_weights,
     vector,
 )
 from sbmlabm.dynamics.runge_kutta.structs import Ode, OdeCursor
-from sbmlabm.native.memory import LANES, Floats, Lanes
+from sbmlabm.native.memory import LANES, Lanes
 from sbmlabm.native.primitives import inlined, load, native, store
 from sbmlabm.native.workspace import Run
 
@@ -41,13 +41,6 @@ def _stage(run: Run, ode: Ode, cursor: OdeCursor, t: Lanes, h: Lanes, row: tuple
     find_derivatives(run, ode, cursor, t, trial, stages + len(row) * stride)
 
 
-@inlined
-def set_dense_output(piece: Floats, stages: Floats, stride: int, h: Lanes, change: Lanes) -> None:
-    """The piece may take the place of the stages."""
-    first, bulge = h * load(stages) - change, h * mix(stages, stride, _DENSE)
-    set_piece(piece, stride, change, first, change - h * load(stages + 6 * stride) - first + bulge, 0.0 - bulge)
-
-
 @native
 def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: Lanes, h: Lanes, rtol: Lanes) -> tuple[Lanes, Lanes]:
     """Leaves the step's polynomial in the vectors. Gives its error, and h times the fastest rate of relaxation."""
@@ -67,6 +60,6 @@ def attempt(run: Run, ode: Ode, cursor: OdeCursor, t: Lanes, h: Lanes, rtol: Lan
     for i in range(0, stride, LANES):
         store(spare + i, load(spare + i) - load(trial + i))
         store(slope_gap + i, load(stages + (6 * stride + i)) - load(stages + (5 * stride + i)))
-        set_dense_output(piece + i, stages + i, stride, h, h * mix(stages + i, stride, A7))
+        set_dense_output(piece + i, stages + i, stride, h, h * mix(stages + i, stride, A7), _DENSE)
         store(error + i, h * mix(stages + i, stride, ERROR))
     return norm(run, ode, error), h * norm(run, ode, slope_gap) / norm(run, ode, spare)

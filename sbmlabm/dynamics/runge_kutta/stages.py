@@ -92,6 +92,15 @@ def set_piece(piece: Floats, stride: int, change: Lanes, q0: Lanes, q1: Lanes, q
     store(piece + 3 * stride, 0.0 - q2)
 
 
+@inlined
+def set_dense_output(
+    piece: Floats, stages: Floats, stride: int, h: Lanes, change: Lanes, fourth: tuple[float, ...]
+) -> None:
+    """Of a pair whose seventh stage is at its end, by the weights of the `fourth` power. It may replace the stages."""
+    first, bulge = h * load(stages) - change, h * mix(stages, stride, fourth)
+    set_piece(piece, stride, change, first, change - h * load(stages + 6 * stride) - first + bulge, 0.0 - bulge)
+
+
 @native
 def find_residual(run: Run, ode: Ode, cursor: OdeCursor, t: Lanes, h: Lanes, s: float) -> None:
     """Puts in SPARE by how much the derivatives exceed the piece's slopes, at the share s of the step."""

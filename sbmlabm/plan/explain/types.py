@@ -34,7 +34,7 @@ def _solver(plan: Plan, type_plan: TypePlan) -> str:
     solver = _SOLVERS[motion.stepper] if motion.solved else "closed form, so no solver is needed"
     layer = plan.surroundings.tissue.layers.get(type_plan.name) if plan.surroundings else None
     if layer and layer.adopts:
-        solver = "that of the tissue: explicit Dormand-Prince, or Radau IIA where it is stiff"
+        solver = "that of the tissue: explicit Tsitouras 5(4), or Radau IIA where it is stiff"
     parts = [solver] if motion.drift else []
     if motion.replays_jumps:
         parts.append("roadrunner's Gillespie method")

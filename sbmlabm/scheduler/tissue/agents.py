@@ -138,7 +138,7 @@ def join_tissue(run: Run, agent_type: AgentType, agent: Agent, is_newborn: bool)
     places.count, as_ints(places.rows)[agent.handle] = max(places.count, agent.handle + 1), place
     block = block_at(run, place)
     block.taken, block.own, block.current = block.taken | bit, block.own | bit, block.current | bit
-    as_ints(block)[HANDLES + site % LANES] = agent.handle
+    as_ints(block)[HANDLES + site % LANES], tissue_state(run).is_rearranged = agent.handle, 1
     if is_newborn:
         layer.first_values(run, trail_of(agent_type, agent), run.state.now, run[layer.work])
     else:
@@ -151,7 +151,7 @@ def leave_tissue(run: Run, agent_type: AgentType, site: int, handle: int) -> Non
     layer = layer_of(run, agent_type.index)
     if matters(layer):
         disturb(run, site)
-    tissue_state(run).fired_at = run.state.now
+    tissue_state(run).fired_at, tissue_state(run).is_rearranged = run.state.now, 1
     block_at(run, place_of(run, layer, handle)).taken &= ~bit_of(site)
     as_ints(run[layer.state].places.rows)[handle] = NONE
     set_due(run, run[layer.state].queue, handle, INF)
@@ -236,7 +236,7 @@ def tell_tissue(run: Run, agent_type: AgentType, agent: Agent) -> None:
     own, layer = tissue_state(run), layer_of(run, agent_type.index)
     if own.is_handing:
         return
-    own.fired_at = run.state.now
+    own.fired_at, own.is_rearranged = run.state.now, 1
     if place_of(run, layer, agent.handle) == NONE:
         join_tissue(run, agent_type, agent, False)
         queue_agent(run, layer, agent.handle, run.state.now)

@@ -104,6 +104,7 @@ def fit(run: Run, tile: Tile, mask: int) -> None:
 def _show(run: Run, tile: Tile) -> None:
     tissue, own, place = run.program.tissue, tissue_state(run), tile.first
     tile.step, tile.patched, tile.opened, tile.changed, tile.unfitted = own.step, 0, 0, 0, 0
+    own.shown = own.step
     store(as_floats(tile) + STARTS, spread(own.start))
     store(as_floats(tile) + INVERSES, spread(own.inverse))
     fit(run, tile, ALL)
@@ -137,7 +138,7 @@ def patch_of(run: Run, site: int) -> int:
     return as_ints(tile)[PATCHES + site % LANES] if is_patched else NONE
 
 
-@native
+@inlined
 def _add_course(run: Run, term: int, site: int, patch: int, origin: float, is_late: bool, out: Floats) -> None:
     """As a reader in this patch sees it. One that `is_late` sees it as it was when the step began."""
     own, tile, lane = tissue_state(run), shown_tile(run, site // LANES), site % LANES

@@ -1,6 +1,6 @@
 """The group of sites that is being solved: all of them, or a patch. Its vectors have each of its blocks in turn."""
 
-from sbmlabm.native.basics import as_ints, exists, fill, larger, next_row, reserve, row_at
+from sbmlabm.native.basics import as_floats, as_ints, exists, fill, larger, next_row, reserve
 from sbmlabm.native.lanes import ALL, aligned
 from sbmlabm.native.lanes import larger as larger_lanes
 from sbmlabm.native.memory import LANES, NONE, Floats, Lanes
@@ -27,10 +27,11 @@ from sbmlabm.scheduler.tissue.tiles import (
 
 # The vectors. An attempt leaves the powers of its pieces in the first four stages.
 START, TRIAL, WEIGHTS, STAGES, VECTORS = 0, 1, 2, 3, 15
-# The arrays by site. Each store's follow, then each term's values, and then the two ends of each sum.
+# The arrays by site. Each store's follow, then two copies of each term's values, and then the two ends of each sum.
 _ENTRIES, ERRORS, RESIDUAL, DIRECTION, IMAGE, DIAGONAL, SCALING, _STORES = range(8)
 CREDIT, WEIGHT, UNFED, FIRST_INFLOW, GAIN, UPTAKE, CHANGE, _OF_A_STORE = range(8)
 _COST_OF_A_TILE = 8.0
+_ENTRY_WORDS, _PART_WORDS = TileEntry.words(), Part.words()
 _as_entry, _as_part = reinterpreter(TileEntry), reinterpreter(Part)
 
 
@@ -41,12 +42,23 @@ def group_of(run: Run) -> Group:
 
 @inlined
 def entry_at(group: Group, index: int) -> TileEntry:
-    return _as_entry(row_at(group.entries, index))
+    return _as_entry(group.entries.rows + index * _ENTRY_WORDS)
+
+
+@inlined
+def entry_after(entry: TileEntry, count: int) -> TileEntry:
+    return _as_entry(as_floats(entry) + count * _ENTRY_WORDS)
 
 
 @inlined
 def part_at(group: Group, index: int) -> Part:
-    return _as_part(row_at(group.parts, index))
+    return _as_part(group.parts.rows + index * _PART_WORDS)
+
+
+@inlined
+def words_before(group: Group, place: int) -> int:
+    """In a vector, before this part, which may be one past the last."""
+    return part_at(group, place).at if place < group.parts.count else group.width
 
 
 @inlined
@@ -72,7 +84,7 @@ def of_term(run: Run, index: int) -> Floats:
 
 @inlined
 def of_sum(run: Run, index: int, end: int) -> Floats:
-    return of_term(run, run.program.tissue.term_count + 2 * index + end)
+    return of_term(run, 2 * run.program.tissue.term_count + 2 * index + end)
 
 
 @inlined
@@ -84,10 +96,10 @@ def greatest_of(values: Lanes) -> float:
 
 
 @native
-def _empty(run: Run, is_patch: bool) -> bool:
+def _prepare(run: Run, is_patch: bool) -> bool:
     tissue, group = run.program.tissue, group_of(run)
-    arrays = _STORES + tissue.store_count * _OF_A_STORE + tissue.term_count + 2 * tissue.sum_count
-    group.entries.count, group.is_patch = 0, int(is_patch)
+    arrays = _STORES + tissue.store_count * _OF_A_STORE + 2 * (tissue.term_count + tissue.sum_count)
+    group.is_patch = int(is_patch)
     if tissue.has_edges and not group.stencil_ends.count:
         make_stencil(run, group)
     for index in range(tissue.store_count):
@@ -120,9 +132,9 @@ def _list_parts(run: Run) -> bool:
             layer, mask = layer_of(run, block.type), block.taken & entry.mask
             if mask:
                 part = _as_part(next_row(run, group.parts))
-                part.block, part.type, part.mask, part.at, part.doubts = place, block.type, mask, group.width, 0
+                part.block, part.type, part.mask, part.at = place, block.type, mask, group.width
                 group.parts.count, group.width = group.parts.count + 1, group.width + layer.size * LANES
-                group.cost += layer.cost
+                part.entry, group.cost = index, group.cost + layer.cost
             if mask & block.own or layer.handing:
                 for site in range(LANES):
                     group.handing += layer.handing * (mask >> site & 1)
@@ -154,18 +166,21 @@ def _load_starts(run: Run) -> None:
     for index in range(run.program.type_count):
         if layer_of(run, index).is_used:
             fill(run[layer_of(run, index).work], 0.0, layer_of(run, index).size * LANES)
+    starts, common = vector(group, START), spread((now - own.start) * own.inverse)
     for index in range(group.entries.count):
         entry = entry_at(group, index)
         tile = tile_at(run, entry.tile)
-        share = shares_of(tile, now) if tile.step == own.step else spread((now - own.start) * own.inverse)
+        share = shares_of(tile, now) if own.shown == own.step and tile.step == own.step else common
         for place in range(entry.first, entry.end):
             part = part_at(group, place)
-            layer, block, y = layer_of(run, part.type), block_at(run, part.block), vector(group, START) + part.at
+            layer, block, y = layer_of(run, part.type), block_at(run, part.block), starts + part.at
+            part.doubts = 0
             for i in range(layer.size):
                 value = value_of(piece_of(layer, block, i), layer.size * LANES, share)
                 value, peak = select(part.mask, layer.variables[i].kept * value, 0.0), run[layer.work] + i * LANES
                 store(y + i * LANES, value)
-                store(peak, larger_lanes(absolute(value), load(peak)))
+                if less(load(peak), absolute(value)):  # seldom, and a store would hold up the next load
+                    store(peak, larger_lanes(absolute(value), load(peak)))
             if layer.is_medium:
                 _load_credits(run, part, entry.tile)
     for index in range(run.program.type_count):
@@ -177,19 +192,29 @@ def _load_starts(run: Run) -> None:
 
 
 @native
-def gather_all(run: Run) -> bool:
-    """Says whether there was no fault."""
+def _list_all(run: Run) -> None:
     tissue, group = run.program.tissue, group_of(run)
-    if not _empty(run, False):
-        return False
+    group.entries.count = 0
     for tile in range(tissue.tile_count):
         if tile_at(run, tile).first == NONE:
-            for term in range(tissue.term_count):
+            for term in range(2 * tissue.term_count):
                 store(of_term(run, term) + tile * LANES, spread(0.0))
         else:
             entry = entry_at(group, group.entries.count)
             entry.tile, entry.mask, group.entries.count = tile, ALL, group.entries.count + 1
-    if _list_parts(run):
+    _list_parts(run)
+
+
+@native
+def gather_all(run: Run) -> bool:
+    """Says whether there was no fault."""
+    group, own = group_of(run), tissue_state(run)
+    if not _prepare(run, False):
+        return False
+    if own.is_rearranged or not group.has_all:
+        own.is_rearranged, group.has_all = 0, 1
+        _list_all(run)
+    if not run.fault:
         _load_starts(run)
     return not run.fault
 
@@ -197,8 +222,9 @@ def gather_all(run: Run) -> bool:
 @native
 def gather_patch(run: Run, index: int) -> bool:
     graph, site = run.program.space.graph, patch_at(run, index).first
-    if not _empty(run, True):
+    if not _prepare(run, True):
         return False
+    group_of(run).entries.count, group_of(run).has_all = 0, 0
     while site != NONE:
         _entry_for(run, site // LANES).mask |= bit_of(site)
         if run.program.tissue.has_edges:

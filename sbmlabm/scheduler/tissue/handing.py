@@ -49,32 +49,34 @@ _AHEAD, _FEWEST_FETCHED = 4, 500  # parts
 def keep_pieces(run: Run, end: float) -> None:
     tissue, group, now = run.program.tissue, group_of(run), run.state.now
     starts, stages, stride = vector(group, START), vector(group, STAGES), group.width + LANES
+    errors = by_site(run, ERRORS)
     for term in range(tissue.term_count):
-        peak = spread(run[tissue.scales][term])
+        peak, values = spread(run[tissue.scales][term]), of_term(run, term)
         for index in range(group.entries.count):
             at = entry_at(group, index).tile * LANES
-            is_sound = entry_at(group, index).mask & at_most(load(by_site(run, ERRORS) + at), 1.0)
-            peak = larger(select(is_sound, absolute(load(of_term(run, term) + at)), 0.0), peak)
+            is_sound = entry_at(group, index).mask & at_most(load(errors + at), 1.0)
+            peak = larger(select(is_sound, absolute(load(values + at)), 0.0), peak)
         run[tissue.scales][term] = greatest_of(peak)
-    for index in range(group.entries.count):
+    is_patch = group.is_patch
+    for place in range(group.parts.count):
+        part = part_at(group, place)
+        layer, first, mask = layer_of(run, part.type), part.at, part.mask
+        piece, words = piece_of(layer, block_at(run, part.block), 0), layer.size * LANES
+        for i in range(0, words, LANES):
+            for power in range(POWERS):
+                value = load((stages + (power - 1) * stride if power else starts) + (first + i))
+                if is_patch:
+                    value = select(mask, value, load(piece + (power * words + i)))
+                store(piece + (power * words + i), value)
+    for index in range(group.entries.count if is_patch or tissue.store_count else 0):
         entry = entry_at(group, index)
         tile = tile_at(run, entry.tile)
-        for place in range(entry.first, entry.end):
-            part = part_at(group, place)
-            layer = layer_of(run, part.type)
-            piece, words = piece_of(layer, block_at(run, part.block), 0), layer.size * LANES
-            for i in range(0, words, LANES):
-                for power in range(POWERS):
-                    value = load((stages + (power - 1) * stride if power else starts) + (part.at + i))
-                    if group.is_patch:
-                        value = select(part.mask, value, load(piece + (power * words + i)))
-                    store(piece + (power * words + i), value)
         for which in range(tissue.store_count if entry.mask else 0):
             store(
                 owed_to(tile, which),
                 load(owed_to(tile, which)) - load(of_store(run, which, CREDIT) + entry.tile * LANES),
             )
-        if group.is_patch and entry.mask:
+        if is_patch and entry.mask:
             store_in(entry.mask, as_floats(tile) + STARTS, spread(now))
             store_in(entry.mask, as_floats(tile) + INVERSES, spread(1 / (end - now)))
             tile.changed &= ~entry.mask
@@ -120,7 +122,7 @@ def hand_over(run: Run, block: Block, lane: int, end: float, is_doubted: bool) -
         fire_unseen(run, run.program.rules[layer.rule])
     own.is_handing = 0
     if matters(layer) and (is_doubted or not layer.is_plain) and not run.fault:
-        block.own |= 1 << lane
+        block.own, own.is_rearranged = block.own | 1 << lane, 1
         look_for_stray(run, agent_type, agent, True)
     elif was_own:
         block.own &= ~(1 << lane)

@@ -7,7 +7,7 @@ from sbmlabm.native.lanes import larger as larger_lanes
 from sbmlabm.native.lanes import smaller as smaller_lanes
 from sbmlabm.native.memory import LANES, NONE, Floats
 from sbmlabm.native.primitives import absolute, at_most, inlined, less, load, native, select, spread, store
-from sbmlabm.native.tissue import LIVE, SUMS, Layer, Part, TileEntry
+from sbmlabm.native.tissue import BAND, LIVE, SUMS, Layer, Part, TileEntry
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.tissue.courses import shown_of
 from sbmlabm.scheduler.tissue.groups import (
@@ -16,6 +16,7 @@ from sbmlabm.scheduler.tissue.groups import (
     WEIGHT,
     WEIGHTS,
     by_site,
+    entry_after,
     entry_at,
     greatest_of,
     group_of,
@@ -48,75 +49,121 @@ _LAG = 1e-9  # of the model's time scale: how late a variable may leave zero, or
 
 
 @inlined
+def _choose_in(run: Run, part: Part, lanes: Floats) -> Floats:
+    store(lanes + LIVE * LANES, select(part.mask, spread(1.0), 0.0))
+    return constants_of(block_at(run, part.block))
+
+
+@inlined
 def choose_lanes(run: Run, part: Part) -> Floats:
     """Has generated code work on the part's agents, and gives their constants."""
-    store(around(run, LIVE), select(part.mask, spread(1.0), 0.0))
-    return constants_of(block_at(run, part.block))
+    return _choose_in(run, part, around(run, 0))
+
+
+@inlined
+def _words_around(run: Run) -> int:
+    """Of each tile in a band."""
+    tissue = run.program.tissue
+    return (SUMS + tissue.sum_count + tissue.store_count + tissue.term_count) * LANES
+
+
+@native
+def find_band_terms(run: Run, t: float, y: Floats, first: int, count: int, copy: int) -> None:
+    """Gives the sites of these entries their terms, in one of the two copies. Those outside a patch have courses."""
+    tissue, group, own, times = run.program.tissue, group_of(run), tissue_state(run), set_times(run, spread(t))
+    band, lanes, words = entry_at(group, first), around(run, 0), _words_around(run)
+    for term in range(tissue.term_count):
+        totals = term_around(run, term)
+        for index in range(count):
+            store(totals + index * words, spread(0.0))
+    for place in range(band.first, entry_after(band, count - 1).end):
+        part = part_at(group, place)
+        layer, near = layer_of(run, part.type), lanes + (part.entry - first) * words
+        if layer.term_count:
+            layer.add_terms(run, _choose_in(run, part, near), times, y + part.at, near)
+    share = spread((t - own.start) * own.inverse)
+    for term in range(tissue.term_count):
+        totals, values = term_around(run, term), of_term(run, copy * tissue.term_count + term)
+        for index in range(count):
+            entry, value = entry_after(band, index), load(totals + index * words)
+            if entry.mask != ALL:
+                value = select(entry.mask, value, value_of(shown_of(run, tile_at(run, entry.tile), term), LANES, share))
+            store(values + entry.tile * LANES, value)
 
 
 @native
 def find_terms(run: Run, t: float, y: Floats) -> None:
-    """Gives each site its terms. Those outside a patch have their courses."""
-    tissue, group, own, times = run.program.tissue, group_of(run), tissue_state(run), set_times(run, spread(t))
-    share, terms = spread((t - own.start) * own.inverse), term_around(run, 0)
-    for term in range(tissue.term_count):
-        store(terms + term * LANES, spread(0.0))
-    for index in range(group.entries.count):
-        entry = entry_at(group, index)
-        for place in range(entry.first, entry.end):
-            part = part_at(group, place)
-            layer = layer_of(run, part.type)
-            if layer.term_count:
-                layer.add_terms(run, choose_lanes(run, part), times, y + part.at, around(run, 0))
-        for term in range(tissue.term_count):
-            value = load(terms + term * LANES)
-            if entry.mask != ALL:
-                value = select(entry.mask, value, value_of(shown_of(run, tile_at(run, entry.tile), term), LANES, share))
-            store(of_term(run, term) + entry.tile * LANES, value)
-            store(terms + term * LANES, spread(0.0))
+    count = group_of(run).entries.count
+    for first in range(0, count, BAND):
+        find_band_terms(run, t, y, first, min(BAND, count - first), 0)
+
+
+@inlined
+def _surround_band(run: Run, band: TileEntry, count: int, copy: int) -> None:
+    tissue, group, words = run.program.tissue, group_of(run), _words_around(run)
+    for which in range(tissue.sum_count):
+        values, sums = of_term(run, copy * tissue.term_count + tissue.sums[which].term), around(run, SUMS + which)
+        for index in range(count):
+            entry = entry_after(band, index)
+            if entry.first < entry.end:
+                tile = entry.tile
+                total = near_sum(group, values, tile) if tissue.sums[which].is_near else load(values + tile * LANES)
+                store(sums + index * words, total)
+    for which in range(tissue.store_count):
+        values, inflows = of_term(run, copy * tissue.term_count + tissue.stores[which].term), inflow_around(run, which)
+        rate, is_field = run[tissue.hop_rates][which], exists(tissue.stores[which].hop_rate)
+        for index in range(count):
+            entry, inflow = entry_after(band, index), spread(0.0)
+            if is_field and entry.first < entry.end:
+                inflow = rate * diffusion(group, values, entry.tile)
+            store(inflows + index * words, inflow)
 
 
 @inlined
 def surround(run: Run, entry: TileEntry) -> None:
     """Puts a tile's sums `around`, and what diffuses into it."""
-    tissue, group, tile = run.program.tissue, group_of(run), entry.tile
-    for index in range(tissue.sum_count):
-        values = of_term(run, tissue.sums[index].term)
-        total = near_sum(group, values, tile) if tissue.sums[index].is_near else load(values + tile * LANES)
-        store(around(run, SUMS + index), total)
-    for index in range(tissue.store_count):
-        inflow = spread(0.0)
-        if exists(tissue.stores[index].hop_rate):
-            inflow = run[tissue.hop_rates][index] * diffusion(group, of_term(run, tissue.stores[index].term), tile)
-        store(inflow_around(run, index), inflow)
+    _surround_band(run, entry, 1, 0)
 
 
 @native
-def _widen_ranges(run: Run, tile: int, is_first: bool) -> None:
-    for index in range(run.program.tissue.sum_count):
-        low, high = of_sum(run, index, 0) + tile * LANES, of_sum(run, index, 1) + tile * LANES
-        total = load(around(run, SUMS + index))
-        store(low, total if is_first else smaller_lanes(total, load(low)))
-        store(high, total if is_first else larger_lanes(total, load(high)))
+def _widen_ranges(run: Run, band: TileEntry, count: int, is_first: bool) -> None:
+    for which in range(run.program.tissue.sum_count):
+        lows, highs, sums = of_sum(run, which, 0), of_sum(run, which, 1), around(run, SUMS + which)
+        for index in range(count):
+            at, total = entry_after(band, index).tile * LANES, load(sums + index * _words_around(run))
+            store(lows + at, total if is_first else smaller_lanes(total, load(lows + at)))
+            store(highs + at, total if is_first else larger_lanes(total, load(highs + at)))
+
+
+@native
+def find_band_rates(run: Run, t: float, y: Floats, slopes: Floats, first: int, count: int, copy: int) -> None:
+    """All the sums come first, so that the processor can overlap the divisions of several tiles."""
+    group, times, lanes, words = group_of(run), set_times(run, spread(t)), around(run, 0), _words_around(run)
+    band = entry_at(group, first)
+    _surround_band(run, band, count, copy)
+    if run.program.tissue.has_roughness:
+        _widen_ranges(run, band, count, t == run.state.now)
+    for place in range(band.first, entry_after(band, count - 1).end):
+        part = part_at(group, place)
+        layer, near = layer_of(run, part.type), lanes + (part.entry - first) * words
+        if layer.size:
+            layer.derivatives(run, _choose_in(run, part, near), times, y + part.at, near, slopes + part.at)
+
+
+@inlined
+def count_rates(run: Run, times: int) -> None:
+    group = group_of(run)
+    group.spent += times * group.cost
+    spend(run, times * (1 + group.parts.count // 4))
 
 
 @native
 def find_rates(run: Run, t: float, y: Floats, slopes: Floats) -> None:
-    group, times = group_of(run), run[run.program.tissue.times]
+    count = group_of(run).entries.count
     find_terms(run, t, y)
-    for index in range(group.entries.count):
-        entry = entry_at(group, index)
-        if entry.first < entry.end:
-            surround(run, entry)
-            if run.program.tissue.has_roughness:
-                _widen_ranges(run, entry.tile, t == run.state.now)
-        for place in range(entry.first, entry.end):
-            part = part_at(group, place)
-            layer = layer_of(run, part.type)
-            if layer.size:
-                layer.derivatives(run, choose_lanes(run, part), times, y + part.at, around(run, 0), slopes + part.at)
-    group.spent += group.cost
-    spend(run, 1 + group.parts.count // 4)
+    for first in range(0, count, BAND):
+        find_band_rates(run, t, y, slopes, first, min(BAND, count - first), 0)
+    count_rates(run, 1)
 
 
 @inlined

@@ -28,7 +28,7 @@ def _add_edges(run: Run, group: Group, site: int, own: int) -> None:
             as_ints(row_at(rows, row))[_STEP], as_ints(row_at(rows, row))[_MASK] = step, 0
             row_at(rows, row)[_WEIGHT] = weight
         as_ints(row_at(rows, row))[_MASK] |= 1 << site % LANES
-        row, degree = row + 1, degree + weight
+        row, degree, group.reach = row + 1, degree + weight, max(group.reach, abs(step))
     group.degree = larger(group.degree, degree)
 
 
@@ -56,8 +56,9 @@ def make_stencil(run: Run, group: Group) -> None:
 def near_sum(group: Group, values: Floats, tile: int) -> Lanes:
     """`values` are by site."""
     ends, rows, total = as_ints(group.stencil_ends.rows), as_ints(group.stencil.rows), spread(0.0)
-    for row in range(ends[2 * tile], ends[2 * tile + 1], WIDTH):
-        total = select(rows[row + _MASK], total + load(values + (tile * LANES + rows[row + _STEP])), total)
+    row, end, own = ends[2 * tile], ends[2 * tile + 1], values + tile * LANES
+    while row < end:  # a range would first divide by its step
+        total, row = select(rows[row + _MASK], total + load(own + rows[row + _STEP]), total), row + WIDTH
     return total
 
 

@@ -52,10 +52,10 @@ _COST_OF_A_PATCH, _COST_OF_A_SITE = 1000.0, 100.0  # beside its steps
 @native
 def _leave_to_patches(run: Run) -> None:
     """The sites whose errors are too large."""
-    group = group_of(run)
+    group, errors = group_of(run), by_site(run, ERRORS)
     for index in range(group.entries.count):
         entry = entry_at(group, index)
-        failed = entry.mask & ~at_most(load(by_site(run, ERRORS) + entry.tile * LANES), 1.0)
+        failed = entry.mask & ~at_most(load(errors + entry.tile * LANES), 1.0)
         for lane in range(LANES if failed else 0):
             if failed >> lane & 1:
                 disturb(run, entry.tile * LANES + lane)

@@ -4,7 +4,7 @@ from typing import Any
 
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, after, as_floats, as_ints, copy, fill, reserve, row_at, smaller
-from sbmlabm.native.lanes import copy_many
+from sbmlabm.native.lanes import aligned, copy_many, words_to_line
 from sbmlabm.native.memory import LANES, NONE, Floats, Lanes
 from sbmlabm.native.primitives import inlined, less, load, native, reinterpreter, select, spread, store
 from sbmlabm.native.state import Agent, Buffer
@@ -97,7 +97,7 @@ def owed_to(tile: Tile, index: int) -> Floats:
 
 @inlined
 def around(run: Run, index: int) -> Floats:
-    return run[run.program.tissue.around] + index * LANES
+    return aligned(run[run.program.tissue.around]) + index * LANES
 
 
 @inlined
@@ -175,9 +175,13 @@ def add_block(run: Run, index: int, tile: int) -> int:
 @native
 def sort_blocks(run: Run, scratch: Buffer) -> None:
     """Once enough are new, puts them in the order in which each step goes through them, and drops the empty ones."""
-    own, end = tissue_state(run), 0
-    if 8 * (own.blocks.count - own.sorted_words) <= own.blocks.count or not reserve(run, scratch, own.blocks.count):
+    own, words = tissue_state(run), tissue_state(run).blocks.count
+    if 8 * (words - own.sorted_words) <= words:
         return
+    if not (reserve(run, scratch, words + LANES) and reserve(run, own.blocks, words + LANES)):
+        return
+    first = end = words_to_line(own.blocks.rows)
+    clear_lanes(scratch.rows, 1)
     for index in range(run.program.tissue.tile_count):
         tile, last = tile_at(run, index), NONE
         place, tile.first = tile.first, NONE
@@ -195,8 +199,10 @@ def sort_blocks(run: Run, scratch: Buffer) -> None:
             else:
                 _as_block(scratch.rows + last).next = end
             _as_block(scratch.rows + end).next, last, end = NONE, end, end + words_of(layer)
-    copy(own.blocks.rows, scratch.rows, end)
-    own.blocks.count = own.sorted_words = end
+    own.blocks.count = own.sorted_words = end - first + LANES  # what comes next must not depend on an address
+    fill(scratch.rows + end, 0.0, LANES - first)
+    copy(own.blocks.rows, scratch.rows, own.blocks.count)
+    own.is_rearranged = 1
 
 
 @native
@@ -216,7 +222,7 @@ def reset_tissue(run: Run) -> None:
     own.tiles.count, own.blocks.count, own.patches.count, own.sorted_words = tissue.tile_count, 0, 0, 0
     own.step, own.start, own.end, own.inverse, own.stalls, own.is_handing = 0, now, now, 0.0, 0, 0
     own.window, own.fired_at, pace = _FIRST_STEP * run.program.time_scale, -INF, own.pace
-    own.between_samples = INF
+    own.between_samples, own.shown, own.is_rearranged = INF, NONE, 1
     pace.start, pace.length, pace.size, pace.most = now, 0.0, own.window, INF
     pace.is_stiff, pace.credit, pace.patience = 0, 0.0, _FIRST_PATIENCE
     clear_queue(run, own.queue)
