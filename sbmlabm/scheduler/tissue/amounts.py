@@ -12,6 +12,7 @@ from sbmlabm.native.primitives import absolute, at_most, inlined, less, load, na
 from sbmlabm.native.tissue import Part
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.tissue.agents import UNDERSHOOT
+from sbmlabm.scheduler.tissue.conjugate import total_of
 from sbmlabm.scheduler.tissue.courses import balance_of
 from sbmlabm.scheduler.tissue.groups import (
     STAGES,
@@ -25,7 +26,6 @@ from sbmlabm.scheduler.tissue.groups import (
     part_at,
     vector,
 )
-from sbmlabm.scheduler.tissue.linear import total_of
 from sbmlabm.scheduler.tissue.tiles import (
     FLOOR,
     block_at,

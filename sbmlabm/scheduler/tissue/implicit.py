@@ -121,19 +121,38 @@ def _predict(run: Run, h: float) -> None:
 
 
 @native
-def attempt_implicit(run: Run, h: float) -> float:
-    """Gives the worst error. If that is infinite, the sites have none of their own."""
+def _shorten(run: Run, share: float) -> None:
+    """Starts the sweeps from the first part of the pieces of a failed attempt."""
+    pieces, stride = vector(group_of(run), _CHANGES), group_of(run).width + LANES
+    for i in range(0, group_of(run).width, LANES):
+        c = pieces + i
+        c1, c2, c3, c4 = load(c), load(c + stride), load(c + 2 * stride), load(c + 3 * stride)
+        for point in range(4):
+            s = share * _POINTS[point]
+            store(c + point * stride, s * (c1 + s * (c2 + s * (c3 + s * c4))))
+
+
+@native
+def attempt_implicit(run: Run, h: float, missed: float) -> float:
+    """Gives the worst error. If that is infinite, the sites have none of their own.
+
+    `missed` is the length of the attempt just before, if that came close; else 0.
+    """
     group, last, worst = group_of(run), HOPELESS, HOPELESS
     trial, pieces, stride = vector(group, TRIAL), vector(group, _CHANGES), group.width + LANES
     if not factorise(run, _GAMMA * h):
         return INF
     find_rates(run, run.state.now, vector(group, START), vector(group, _SLOPES))
-    clear_lanes(pieces, 4 * stride // LANES)
     if run.program.tissue.reads_neighbours:
-        weigh(run, pieces, h)
+        clear_lanes(trial, group.width // LANES)
+        weigh(run, trial, h)
         if _is_too_tight(run, _GAMMA * h):
             return INF
-    _predict(run, h)
+    if missed:
+        _shorten(run, h / missed)
+    else:
+        clear_lanes(pieces, 4 * stride // LANES)
+        _predict(run, h)
     for sweep in range(_MOST_SWEEPS):
         weigh(run, vector(group, _CHANGES + 3), h)
         worst = _sweep(run, h, sweep == 0)

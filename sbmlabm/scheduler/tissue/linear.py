@@ -6,20 +6,19 @@ found by conjugate gradients. The agents are then solved for last, so what a cel
 
 from sbmlabm.dynamics.runge_kutta import sparse
 from sbmlabm.dynamics.runge_kutta.structs import SparseLU
-from sbmlabm.native.basics import exists, larger, reserve, spend
+from sbmlabm.native.basics import exists, reserve
 from sbmlabm.native.lanes import aligned, as_lanes
 from sbmlabm.native.lanes import larger as larger_lanes
-from sbmlabm.native.memory import LANES, Floats, Lanes
-from sbmlabm.native.primitives import absolute, inlined, lane, less, load, native, reinterpreter, select, spread, store
+from sbmlabm.native.memory import LANES, Floats
+from sbmlabm.native.primitives import inlined, less, load, native, reinterpreter, select, spread, store
 from sbmlabm.native.tissue import SUMS, Layer, Linear, TileEntry
 from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.tissue.conjugate import diffuse, forget_solutions, words_of_solutions
 from sbmlabm.scheduler.tissue.groups import (
     CHANGE,
     DIAGONAL,
-    DIRECTION,
     FIRST_INFLOW,
     GAIN,
-    IMAGE,
     RESIDUAL,
     SCALING,
     START,
@@ -29,32 +28,20 @@ from sbmlabm.scheduler.tissue.groups import (
     WEIGHT,
     by_site,
     entry_at,
-    greatest_of,
     group_of,
     of_store,
     part_at,
     vector,
 )
 from sbmlabm.scheduler.tissue.rates import choose_lanes, find_terms, surround
-from sbmlabm.scheduler.tissue.stencil import degrees, diffusion
 from sbmlabm.scheduler.tissue.tiles import around, clear_lanes, inflow_around, layer_of, term_around
 
-_REDUCTION, _NEGLIGIBLE = 0.1, 0.01  # the error that a solve leaves: of its result, and of the tolerance
-_COST_OF_AN_ITERATION = 10.0  # for a tile
 _as_linear, _as_lu = reinterpreter(Linear), reinterpreter(SparseLU)
 
 
 @inlined
 def _linear_of(run: Run, layer: Layer) -> Linear:
     return run[layer.linearised].linear
-
-
-@inlined
-def total_of(values: Lanes) -> float:
-    total = 0.0
-    for index in range(LANES):
-        total += lane(values, index)
-    return total
 
 
 @inlined
@@ -120,7 +107,8 @@ def _probe(run: Run, entry: TileEntry, h: float) -> None:
 @native
 def factorise(run: Run, h: float) -> bool:
     """With the Jacobian at the step's start. Says whether that succeeded."""
-    group, y, times, words = group_of(run), vector(group_of(run), START), run[run.program.tissue.times], 0
+    group, y, times = group_of(run), vector(group_of(run), START), run[run.program.tissue.times]
+    words = words_of_solutions(run)
     for place in range(group.parts.count):
         part = part_at(group, place)
         layer, part.matrix_at = layer_of(run, part.type), words
@@ -131,6 +119,7 @@ def factorise(run: Run, h: float) -> bool:
         words += _as_lu(_linear_of(run, layer).lu).entries * LANES if layer.size else 0
     if not reserve(run, group.matrices, words + LANES):
         return False
+    forget_solutions(run)
     find_terms(run, run.state.now, y)
     store(times + LANES, spread(h))
     clear_lanes(vector(group, TRIAL), group.width // LANES)
@@ -151,46 +140,6 @@ def factorise(run: Run, h: float) -> bool:
         _probe(run, entry, h)
     group.spent += 4 * group.cost
     return True
-
-
-@native
-def _diffuse(run: Run, index: int) -> None:
-    """Solves (diagonal - L) change = residual. No site's error exceeds the greatest residual over its diagonal."""
-    group, rate, x = group_of(run), run[run.program.tissue.hop_rates][index], of_store(run, index, CHANGE)
-    r, p, image, weights = by_site(run, RESIDUAL), by_site(run, DIRECTION), by_site(run, IMAGE), by_site(run, SCALING)
-    diagonal, inverse, products = by_site(run, DIAGONAL), of_store(run, index, UNFED), spread(0.0)
-    for place in range(group.entries.count):
-        tile, at = entry_at(group, place).tile, entry_at(group, place).tile * LANES
-        store(inverse + at, 1.0 / (load(diagonal + at) + rate * degrees(group, tile)))
-        store(p + at, load(r + at) * load(inverse + at))
-        store(x + at, spread(0.0))
-        products = products + load(r + at) * load(p + at)
-    product, iterations = total_of(products), 0
-    while product > 0 and iterations < 100 + 20 * LANES * group.entries.count and not run.fault:
-        products, iterations = spread(0.0), iterations + 1
-        for place in range(group.entries.count):
-            entry = entry_at(group, place)
-            at = entry.tile * LANES
-            value = select(entry.mask, load(diagonal + at) * load(p + at) - rate * diffusion(group, p, entry.tile), 0.0)
-            store(image + at, value)
-            products = products + value * load(p + at)
-        step, products, worst, size = product / total_of(products), spread(0.0), spread(0.0), spread(0.0)
-        for place in range(group.entries.count):
-            at = entry_at(group, place).tile * LANES
-            change, left = load(x + at) + step * load(p + at), load(r + at) - step * load(image + at)
-            store(x + at, change)
-            store(r + at, left)
-            products = products + left * left * load(inverse + at)
-            worst = larger_lanes(absolute(left) * load(weights + at), worst)
-            size = larger_lanes(absolute(change) * load(diagonal + at) * load(weights + at), size)
-        spend(run, 1 + group.entries.count // 8)
-        if not greatest_of(worst) > larger(_REDUCTION * greatest_of(size), _NEGLIGIBLE):
-            break
-        growth, product = total_of(products) / product, total_of(products)
-        for place in range(group.entries.count):
-            at = entry_at(group, place).tile * LANES
-            store(p + at, load(r + at) * load(inverse + at) + growth * load(p + at))
-    group.spent += _COST_OF_AN_ITERATION * iterations * group.entries.count
 
 
 @native
@@ -215,7 +164,7 @@ def _find_inflows(run: Run, index: int) -> None:
             store(by_site(run, DIAGONAL) + at, diagonal)
             store(by_site(run, SCALING) + at, weight / diagonal)
     if is_field:
-        _diffuse(run, index)
+        diffuse(run, index)
     for place in range(group.entries.count):
         at = entry_at(group, place).tile * LANES
         store(inflows + at, load(inflows + at) + load(changes + at) / load(gains + at))

@@ -32,6 +32,7 @@ _SURE = 3.0  # what a step counts as that diffusion is known to have kept short
 _MOST_CREDIT = 20.0  # implicit steps
 _COST_OF_A_PATCH, _COST_IN_WELLS = 25.0, 4.0  # in steps of one tile
 _WORST_IN_A_FIELD = 1e4  # an error beyond this would spoil the balance of its patch
+_CLOSE = 1e3  # an attempt with a smaller error is a good start for the next
 _FINEST_BIN = -16
 _MOST_STALLS = 50
 
@@ -114,7 +115,7 @@ def _stall(run: Run) -> None:
 
 
 @native
-def _attempt(run: Run, pace: Pace, h: float) -> tuple[float, bool]:
+def _attempt(run: Run, pace: Pace, h: float, missed: float) -> tuple[float, bool]:
     """Gives the worst error, and whether the other method is worth trying next."""
     group, ratio = group_of(run), _implicit_ratio(run)
     if not pace.is_stiff:
@@ -126,7 +127,7 @@ def _attempt(run: Run, pace: Pace, h: float) -> tuple[float, bool]:
             pace.credit -= ratio / 2
             return worst, is_bound or stiffness(run) > _STIFF_ABOVE
         return worst, False
-    spent, worst = group.spent, attempt_implicit(run, h)
+    spent, worst = group.spent, attempt_implicit(run, h, missed)
     if pace.credit > _MOST_CREDIT * ratio:
         pace.credit, pace.patience = _MOST_CREDIT * ratio, 0.25
     pace.credit -= (group.spent - spent + group.handing) / explicit_cost(run)
@@ -147,14 +148,15 @@ def _change_method(run: Run, pace: Pace, h: float) -> None:
 def take_step(run: Run, pace: Pace, limit: float, may_refine: bool, budget: float) -> tuple[float, bool]:
     """Gives its end, or the present if that would take more work than the budget. Says whether it was implicit."""
     tissue, group, now = run.program.tissue, group_of(run), run.state.now
-    shortest, growth = shortest_step(run, now), _MOST_GROWTH
+    shortest, growth, missed = shortest_step(run, now), _MOST_GROWTH, 0.0
     while not run.fault and group.spent + explicit_cost(run) * (_implicit_ratio(run) if pace.is_stiff else 1) <= budget:
         is_stiff = pace.is_stiff != 0
         size = smaller(smaller(pace.size, pace.most), span(run, now) if is_stiff else _longest_stable(run))
         size = larger(smaller(size, span(run, now)), shortest)
         end = limit if now + 1.05 * size >= limit else now + size
         h = end - now
-        worst, changes = _attempt(run, pace, h)
+        worst, changes = _attempt(run, pace, h, missed)
+        missed = h if is_stiff and worst < _CLOSE else 0.0
         factor, stands = _factor(worst), worst <= 1
         if may_refine and not group.is_rising and worst <= (_WORST_IN_A_FIELD if tissue.has_fields else HOPELESS):
             factor, stands = _cheapest_growth(run, worst)
