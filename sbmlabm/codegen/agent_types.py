@@ -72,6 +72,9 @@ def _define_private_triggers(code: TypeCode) -> None:
     _define_clock(code)
     define_intensity(code, code.struct.thinned, [(rate, rate_of(rule)) for rule, rate in plan.thinned])
     define_watches(code)
+    if (dormancy := plan.dormancy) is not ZERO:
+        with code.module.define(code.struct, "is_dormant") as f:
+            f.finish(code.reader.at()(dormancy))
 
 
 def _define_record(model: ModelCode, code: TypeCode, table: str, keys: int, entries: Collection[Expr]) -> None:

@@ -56,6 +56,17 @@ def terms(root: Expr, opens: Callable[[Expr], bool], most: int) -> list[Expr]:
     return done
 
 
+def tested_for_zero(test: Expr) -> str | None:
+    """The symbol, if the test gives one answer for all its values from 1 on."""
+    if test.op == "not":
+        return tested_for_zero(test.args[0])
+    if test.op not in ("lt", "le", "eq", "ne") or {x.op for x in test.args} != {"sym", "num"}:
+        return None
+    symbol, limit = test.args if test.args[0].op == "sym" else test.args[::-1]
+    excludes_one = test.op == ("lt" if symbol is test.args[0] else "le")
+    return symbol.value if limit.value < 1 or (limit.value == 1 and excludes_one) else None
+
+
 def _lift_gate(x: Expr) -> Expr | None:
     if x.op in ("mul", "div"):
         for i in range(2 if x.op == "mul" else 1):

@@ -48,7 +48,7 @@ C_LIBRARY = (
     *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
 )
 SCIPY_SPECIAL = ("erfcx", "log_ndtr", "ndtri_exp", "betainc", "betaln")
-RUNTIME = ("gamma_hazard", "gamma_outlive", "gamma_within", "count_within", "brownian_bridge")
+RUNTIME = ("gamma_hazard", "gamma_within", "count_within", "brownian_bridge")
 
 OPERATORS: dict[str, Callable[..., float]] = {
     "add": operator.add,

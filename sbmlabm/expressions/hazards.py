@@ -112,10 +112,7 @@ def _normal_beyond(z: Expr, weight: Expr) -> Expr:
 
 
 def _gamma_beyond(x: Expr, weight: Expr, shape: Expr, scale: Expr) -> Expr:
-    # A plain draw that lands beyond x has the right law, and is far cheaper than inversion.
-    start, plain = _above_zero(x) / scale, draw("gamma", shape)
-    inverted = apply("gamma_outlive", shape, start, draw("exponential") / weight)
-    return scale * where((abs(weight - 1) < 1e-14) & (plain > start), plain, inverted)
+    return scale * draw("gamma_beyond", shape, _above_zero(x) / scale, weight)
 
 
 def _uniform_beyond(x: Expr, weight: Expr, low: Expr, high: Expr) -> Expr:

@@ -169,7 +169,7 @@ TIME = sym("@time")
 
 def draw(primitive: str, *parameters: Operand) -> Expr:
     """A new variate: `uniform`, `normal` and `exponential` (standard, no parameters), `gamma` (shape), `beta` (a, b),
-    `binomial` (n, p) or `poisson` (mean). It is NaN if a parameter is out of range."""
+    `binomial` (n, p) or `poisson` (mean). It is NaN if a parameter is out of range. Clocks also use `gamma_beyond`."""
     return node("draw", tuple(map(num, parameters)), (primitive, next(_serials)))
 
 

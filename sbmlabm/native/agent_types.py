@@ -216,6 +216,10 @@ class AgentType(Constant):
         """Draws the agent's first inverted trigger after t."""
 
     @generated
+    def is_dormant(self, run: Address, cursor: Cursor, t: float) -> bool:
+        """Whether there is nothing to search its path for until it is written to."""
+
+    @generated
     def tally(self, run: Address, cursor: Cursor, t: float, terms: Floats) -> None:
         """Writes what the agent adds to the totals."""
 

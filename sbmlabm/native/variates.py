@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from sbmlabm.native.basics import NAN, smaller
+from sbmlabm.native.gamma import gamma_outlive
 from sbmlabm.native.memory import Floats
 from sbmlabm.native.primitives import count_ones, external, inlined, native
 from sbmlabm.native.random import exponential, next_word, uniform, unit
@@ -16,6 +17,7 @@ from sbmlabm.native.workspace import BitGenerator, Run
 
 _LARGEST_COUNT = 9e15
 _MOST_TOSSED = 512  # trials, beyond which NumPy's rejection method is faster
+_MOST_PLAIN_TRIES = 6  # at a gamma variate beyond some start
 
 _numpy_gamma = external("random_standard_gamma", float, BitGenerator, float)
 _numpy_beta = external("random_beta", float, BitGenerator, float, float)
@@ -126,6 +128,33 @@ def draw_gamma(run: Run, stream: Stream, shape: float) -> float:
     if not 0 < shape < math.inf:
         return NAN
     return _gamma(stream, shape) if shape >= 1 else _numpy_gamma(_generator(run, stream), shape)
+
+
+@inlined
+def _gamma_tail(stream: Stream, shape: float, start: float) -> float:
+    """For a start past a shape of 1 or more, by rejection from the best exponential (Dagpunar 1978)."""
+    excess = start - shape
+    spread = 2 * start / (excess + math.sqrt(excess * excess + 4 * start))
+    while True:
+        wait = spread * exponential(stream)
+        y = (wait - spread) / (start + spread)  # from where the two densities touch
+        if not exponential(stream) < (shape - 1) * (y - math.log1p(y)):
+            return start + wait
+
+
+@native
+def draw_gamma_beyond(run: Run, stream: Stream, shape: float, start: float, weight: float) -> float:
+    """Where `weight` times the hazard, accumulated from `start` on, first strikes. Inversion is the dearest way."""
+    if not (weight > 0 and 0 < shape < math.inf):
+        return math.inf
+    if abs(weight - 1) < 1e-14 and start < math.inf:
+        if start > shape >= 1:
+            return _gamma_tail(stream, shape, start)
+        for _ in range(_MOST_PLAIN_TRIES):
+            plain = draw_gamma(run, stream, shape)
+            if plain > start:
+                return plain
+    return gamma_outlive(shape, start, exponential(stream) / weight)
 
 
 @native

@@ -45,8 +45,9 @@ def can_be_moved(rules: Sequence[Interaction], type_plans: Collection[TypePlan])
 def can_be_gathered(type_plans: Collection[TypePlan]) -> bool:
     """Whether some agents gain from lanes, and all can run ahead among those of other runs, whose counts differ."""
     searched = [x for plan in type_plans for x in (*(r for _, r in plan.thinned), *(w.value for w in plan.watches))]
-    steppers = {plan.motion.stepper for plan in type_plans if plan.is_self_contained}
-    return bool(steppers & {Stepper.ODE, Stepper.JUMPS}) and not any(map(reads_population, searched))
+    motions = [plan.motion for plan in type_plans if plan.is_self_contained]
+    gain = any(x.stepper is Stepper.ODE or (x.stepper is Stepper.JUMPS and not x.bound_flows) for x in motions)
+    return gain and not any(map(reads_population, searched))
 
 
 def legs_from(type_plans: Collection[TypePlan]) -> int:

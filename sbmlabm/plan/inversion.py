@@ -6,7 +6,7 @@ from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import Factor, factors, multiply
 from sbmlabm.expressions.hazards import BEYOND, proper
 from sbmlabm.expressions.intervals import Signs
-from sbmlabm.expressions.tree import INF, NAN, ONE, TIME, ZERO, Expr, apply, draw, total, where
+from sbmlabm.expressions.tree import INF, NAN, ONE, TIME, ZERO, Expr, apply, draw, symbols_of, total, where
 from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
 
@@ -58,7 +58,8 @@ def _time_to_gain(amount: Expr, speed: Expr, exponent: Expr) -> Expr:
 
 def invert(rate: Expr, gate: Expr, motion: Motion, signs: Signs) -> Inversion | None:
     """The rate applies while `gate` holds, which is fixed."""
-    if motion.follows_path(rate.symbols) or not rate.symbols.isdisjoint(motion.signals):
+    changing = symbols_of(base for base, _ in factors(rate) if not motion.is_lasting(base))
+    if motion.follows_path(changing) or not rate.symbols.isdisjoint(motion.signals):
         return None
     slope = Derivative(motion.velocities)
     parts = _cancelled(factors(rate))

@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.factors import tested_for_zero
 from sbmlabm.expressions.hazards import writing_out
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitute, sym, symbols_of
 from sbmlabm.native.agent_types import Stepper
@@ -21,7 +22,7 @@ from sbmlabm.plan.leaps import (
     refuse_idle_adaptive,
     steps_on,
 )
-from sbmlabm.plan.processes import Processes, assigned_by
+from sbmlabm.plan.processes import Processes, assigned_by, only_multiplies
 from sbmlabm.plan.scales import scales_of
 from sbmlabm.plan.settings import Settings
 from sbmlabm.plan.signals import is_signal
@@ -252,6 +253,17 @@ class Motion:
 
     def follows_path(self, names: Iterable[str]) -> bool:
         return not self.bound_to_path.isdisjoint(names)
+
+    def is_lasting(self, test: Expr) -> bool:
+        """Whether only a write to the agent can change it. That includes `Q > 0`, if jumps only make Q from Q."""
+        if self.is_steady([test]) and not self.follows_path(test.symbols):
+            return True
+        name = tested_for_zero(test)
+        if name is None or name not in self.type.discrete or name in self.moving or self.on_roadrunner:
+            return False
+        if name in self._balanced or any(name in event.updates for event in self.events.values()):
+            return False
+        return all(only_multiplies(jump, name) for jump in self.jumps if name in jump.changes)
 
     def without_undershoot(self, name: str, value: Expr) -> Expr:
         """A solver may take a vanishing variable slightly below zero, which must not make a rate negative."""

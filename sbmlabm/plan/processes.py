@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.delays import pasts_in
+from sbmlabm.expressions.factors import Factor, factors
 from sbmlabm.expressions.orders import as_propensity
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, redraw, substitute, substitution, sym, total, truth
 from sbmlabm.plan.balances import balance_groups, stopping_events, with_fluxes
@@ -52,6 +53,12 @@ class Processes:
         for event in self.events.values():
             yield from (x for x in (event.trigger, event.delay, event.priority, *event.values) if x is not None)
             yield from event.updates.values()
+
+
+def only_multiplies(jump: Jump, name: str) -> bool:
+    """Whether it adds to that count, and cannot happen while there is none."""
+    change = jump.changes[name]
+    return change.op == "num" and change.value > 0 and Factor(sym(name), False) in factors(jump.propensity)
 
 
 def firing_count(event: str) -> str:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from sbmlabm.expressions.factors import factors
 from sbmlabm.expressions.intervals import Signs
-from sbmlabm.expressions.tree import Expr, symbols_of
+from sbmlabm.expressions.tree import ZERO, Expr, fold, symbols_of
 from sbmlabm.native.agent_types import Combine
 from sbmlabm.native.memory import NONE
 from sbmlabm.plan.interactions import Interaction
@@ -82,6 +83,15 @@ class TypePlan:
     def has_lead(self) -> bool:
         searched = [*(rate for _, rate in self.thinned), *(watch.value for watch in self.watches)]
         return self.motion.follows_path(symbols_of(searched))
+
+    @property
+    def dormancy(self) -> Expr:
+        """The condition that each thinned rate is shut off by a gate which only a write can open."""
+        gates = [[base for base, divides in factors(rate) if base.boolean and not divides] for _, rate in self.thinned]
+        lasting = [[gate for gate in own if self.motion.is_lasting(gate)] for own in gates]
+        if self.watches or not (lasting and all(lasting)):
+            return ZERO
+        return ~fold("or", [fold("and", own, 1) for own in lasting], 0)
 
     @property
     def features_follow(self) -> bool:

@@ -34,7 +34,6 @@ def _exports() -> list[Any]:
         curves.curve_least,
         gamma.gamma_hazard,
         gamma.gamma_hazard_bound,
-        gamma.gamma_outlive,
         history.past_value,
         history.past_greatest,
         truncated.gamma_within,

@@ -103,7 +103,9 @@ def look_ahead(run: Run, agent_type: AgentType, agent: Agent) -> None:
     """Finds the agent's next private trigger anew. A clock that is not spent keeps its time."""
     if exists(agent_type.set_clock) and agent.clock_due == SPENT:
         agent_type.set_clock(run, trail_of(agent_type, agent), run.state.now, agent, agent.stream)
-    if is_searched(agent_type):
+    if exists(agent_type.is_dormant) and agent_type.is_dormant(run, trail_of(agent_type, agent), run.state.now):
+        agent.watch_due, agent.watch_rule = INF, NONE
+    elif is_searched(agent_type):
         spawn(agent.watch_stream, agent.stream)
         reach = 1 if runs_ahead_in_lanes(run, agent_type) else agent.reach
         agent.watch_due, agent.watch_rule = _run_ahead(run, agent_type, agent, reach, learning=True)

@@ -60,6 +60,7 @@ class Batch:
         self._memory, self._threads = RunMemory(model), Threads(threads)
         self._tables = [model.module.workspace.head.part("runs"), *dict.fromkeys(x.place for x in outlets)]
         self._run, self._state = self._memory.run, self._memory.state
+        self._buffers = [place.struct_in(self._run) for place in self._tables]
         in_team = threads > 1 and not is_plain_python()
         self._team = Team(model, self._memory, self._threads, self._report_progress) if in_team else None
         self._abreast: Members | None = None
@@ -199,7 +200,7 @@ class Batch:
         self._run.work -= 1000
 
     def _words_waiting(self) -> int:
-        return sum(x.count * x.width for x in (place.struct_in(self._run) for place in self._tables))
+        return sum(x.count * x.width for x in self._buffers)
 
     def _hand_over(self) -> None:
         for outlet in self._outlets:

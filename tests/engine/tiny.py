@@ -38,6 +38,15 @@ MODELS = {
         {"division": {**SPLIT, "rate": "m.s * hazard(gamma(3, 0.3), m.age)"}},
         record={"lineage": True, "trajectories": {"Cell": ["P"]}, "events": {"division": ["m.P"]}},
     ),
+    "gates": keys(
+        {"Cell": jumping("Q + N => 2 Q; Q * N; N => ; N; N = 5; Q = 0")},
+        {
+            "infection": {"rule": "Cell -> Cell", "rate": 4, "do": "Cell.Q += 1"},
+            "death": {"rule": "Cell ->", "rate": "(Cell.Q == 0) * Cell.N * Cell.age"},
+            "lysis": {"rule": "Cell ->", "rate": "(Cell.Q > 0) * hazard(gamma(3, 0.2), Cell.age)"},
+        },
+        count=6,
+    ),
     "aggregates": keys(
         {"Cell": jumping("=> P; 2; P = 0; s' = s; s = 1"), "Probe": {"traits": {"seen": 0}}},
         {
