@@ -27,7 +27,7 @@ from sbmlabm.scheduler.tissue.tiles import TINY, block_at, clear_lanes, layer_of
 
 _AIM, _MOST_GROWTH, _LEAST_SHARE = 0.6, 5.0, 0.1  # the error that a step is sized for, and its limits
 _STABLE, _STIFF_ABOVE = 3.0, 1.5  # a step's length times the fastest rate of relaxation
-_EXPLICIT_COST, _IMPLICIT_COST = 7.0, 150.0  # of a step, in derivatives
+_EXPLICIT_COST, _IMPLICIT_COST = 7.0, 90.0  # of a step, in derivatives
 _SURE = 3.0  # what a step counts as that diffusion is known to have kept short
 _MOST_CREDIT = 20.0  # implicit steps
 _COST_OF_A_PATCH, _COST_IN_WELLS = 25.0, 4.0  # in steps of one tile
