@@ -13,7 +13,7 @@ class Target(Struct):
     is_whole: int
 
 
-class Gathering(Struct):
+class ColumnTask(Struct):
     pieces: Array[Floats]
     starts: Ints  # the number of each one's first row
     piece_count: int
@@ -32,7 +32,7 @@ def piece_of(starts: Ints, piece_count: int, index: int) -> int:
 
 
 @native
-def gather_columns(task: Gathering, first: int, last: int, rows: Array[Floats]) -> int:
+def gather_columns(task: ColumnTask, first: int, last: int, rows: Array[Floats]) -> int:
     """Fills the places from `first` to before `last`. `rows` has room for a block."""
     for start in range(first, last, BLOCK):
         count = min(BLOCK, last - start)

@@ -5,13 +5,12 @@ Those that nearly every division needs are made here, at a third of NumPy's cost
 
 import math
 
-import numpy as np
-
 from sbmlabm.native.basics import NAN, smaller
 from sbmlabm.native.gamma import gamma_outlive
 from sbmlabm.native.memory import Floats
+from sbmlabm.native.normals import normal_of
 from sbmlabm.native.primitives import count_ones, external, inlined, native
-from sbmlabm.native.random import exponential, next_word, uniform, unit
+from sbmlabm.native.random import exponential, next_word, uniform
 from sbmlabm.native.state import Stream
 from sbmlabm.native.workspace import BitGenerator, Run
 
@@ -25,49 +24,15 @@ _numpy_binomial = external("random_binomial", int, BitGenerator, float, int, Flo
 _numpy_poisson = external("random_poisson", int, BitGenerator, float)
 
 
-def _ziggurat() -> np.ndarray:
-    """The right edges of 256 layers of equal area under exp(-x^2 / 2), base first (Marsaglia and Tsang 2000)."""
-    tail = 3.6541528853610088
-    height = math.exp(-(tail**2) / 2)
-    area = tail * height + math.sqrt(math.pi / 2) * math.erfc(tail / math.sqrt(2))
-    edges = [area / height, tail]
-    while len(edges) < 256:
-        height += area / edges[-1]
-        edges.append(math.sqrt(-2 * math.log(height)))
-    return np.array([*edges, 0.0])
-
-
-_EDGES = _ziggurat()
-_HEIGHTS = np.exp(-(_EDGES**2) / 2)
-
-
 @inlined
 def _generator(run: Run, stream: Stream) -> BitGenerator:
     run.generator.state = stream
     return run.generator
 
 
-@native
-def _normal_tail(stream: Stream) -> float:
-    """Beyond the base layer (Marsaglia 1964)."""
-    while True:
-        excess = exponential(stream) / _EDGES[1]
-        if excess * excess < 2 * exponential(stream):
-            return _EDGES[1] + excess
-
-
 @inlined
 def _normal(stream: Stream) -> float:
-    while True:
-        word = next_word(stream)
-        layer = word & 255
-        x = (2 * unit(word) - 1) * _EDGES[layer]
-        if abs(x) < _EDGES[layer + 1]:
-            return x
-        if layer == 0:
-            return math.copysign(_normal_tail(stream), x)
-        if _HEIGHTS[layer] + uniform(stream) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer]) < math.exp(-x * x / 2):
-            return x
+    return normal_of(next_word(stream))
 
 
 @inlined

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sbmlabm.codegen.module import put
-from sbmlabm.native.columns import BLOCK, Gathering, Target, gather_columns
+from sbmlabm.native.columns import BLOCK, ColumnTask, Target, gather_columns
 from sbmlabm.native.memory import signature_of
 from sbmlabm.native.runtime import exported
 from sbmlabm.simulation.threads import LEAST_ROWS, Threads
@@ -28,7 +28,7 @@ def gather(
     """A column of floats or of integers for each of these words of a row."""
     starts, addresses = starts_of(pieces), np.array([piece.ctypes.data for piece in pieces])
     count = int(starts[-1]) if order is None else len(order)
-    columns, targets, task = [np.empty(count, x) for x in types.values()], (Target * len(types))(), Gathering()
+    columns, targets, task = [np.empty(count, x) for x in types.values()], (Target * len(types))(), ColumnTask()
     for target, word, column in zip(targets, types, columns, strict=True):
         put(target, position=word, column=column, is_whole=column.dtype.kind == "i")
     put(task, pieces=addresses, starts=starts, piece_count=len(pieces), width=pieces[0].shape[1], order=order)

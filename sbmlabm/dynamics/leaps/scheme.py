@@ -14,8 +14,9 @@ import math
 from sbmlabm.dynamics.leaps.linear import add_changes, add_response, assemble, predict, solve
 from sbmlabm.dynamics.leaps.structs import Leap, Leaps
 from sbmlabm.native.basics import INF, copy, fill, larger
-from sbmlabm.native.bridge import brownian_bridge, normal_of
+from sbmlabm.native.bridge import brownian_bridge
 from sbmlabm.native.memory import Floats
+from sbmlabm.native.normals import normal_of
 from sbmlabm.native.primitives import bits, exp, inlined, native, sqrt
 from sbmlabm.native.random import word_at
 from sbmlabm.native.state import Cursor
