@@ -13,6 +13,7 @@ from sbmlabm.native import program
 from sbmlabm.native.memory import NONE, Struct
 from sbmlabm.native.program import Timing
 from sbmlabm.native.space import Where
+from sbmlabm.plan.counts import nearest_whole
 from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.effects import Effect, effects_of, reused_rows
 from sbmlabm.plan.fates import Fate
@@ -22,7 +23,6 @@ from sbmlabm.plan.kernels import Member
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.surroundings import Surroundings
 from sbmlabm.plan.symbols import SITE, Check, members_in, of_member
-from sbmlabm.plan.types import nearest_whole
 
 Lower = Callable[[Expr], Expr]
 

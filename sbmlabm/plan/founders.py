@@ -6,10 +6,12 @@ import numpy as np
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, apply, num, substitute, sym
+from sbmlabm.plan.counts import nearest_whole
 from sbmlabm.plan.geography import Geography
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import BORN, COLUMN, FOCUS, SITE, Check
-from sbmlabm.plan.types import AgentType, State, nearest_whole
+from sbmlabm.plan.types import AgentType, State
+from sbmlabm.plan.value_checks import check_values
 from sbmlabm.spec.faults import at_path
 from sbmlabm.spec.tables import read_table
 
@@ -42,7 +44,7 @@ class Founders:
             ]
             age = TIME - self.values[BORN]
             self.checks.append(Check(age >= 0, age, lambda age: f"The age is negative ({age:g})."))
-            self.checks += self.type.checked(self.values, self.values, f"{self.type.name}.", _ADVICE)
+            self.checks += check_values(self.type, self.values, self.values, f"{self.type.name}.", _ADVICE)
             for check in self.checks:
                 if check.holds is ZERO and check.value.op == "num":
                     raise ModelError(check.message(check.value.value))

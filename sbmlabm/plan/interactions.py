@@ -9,12 +9,13 @@ from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, Expr, Rewriter, apply, num, substitute, symbols_of, where
 from sbmlabm.lineage_columns import count_before, was_copied, was_split
 from sbmlabm.plan.constants import own_flag
+from sbmlabm.plan.counts import nearest_whole, rounded_at_random
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.kernels import InputNames, Kernel, WatchedNames, members_of
 from sbmlabm.plan.records import with_weight
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import WEIGHT, Check, count_of, member_and_variable, members_in, of_member, reads_population
-from sbmlabm.plan.types import AgentType, State, nearest_whole, rounded_at_random
+from sbmlabm.plan.types import AgentType, State
 from sbmlabm.spec.interactions import NAMED_BOUNDS
 from sbmlabm.spec.interactions import Interaction as Written
 from sbmlabm.spec.kernels import parse_kernel

@@ -13,6 +13,7 @@ from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
 from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, SITE, STORED, Check, of_member
 from sbmlabm.plan.types import AgentType, State
+from sbmlabm.plan.value_checks import check_values
 from sbmlabm.sbml.balances import balances_of, groups_of
 from sbmlabm.spec.kernels import Assignment, Origin
 from sbmlabm.spec.rules import parse_rule
@@ -341,7 +342,7 @@ class Kernel(InputNames):
         """Completes the outputs. Gives the draws in the order in which they are made, whatever else is asked for."""
         for member in self.members.values():
             state, changes = self.state_of(member), member.changes()
-            self.checks += member.type.checked(state, changes, f"{member.name}.")
+            self.checks += check_values(member.type, state, changes, f"{member.name}.")
             self._computed += changes.values()
             if changes and member.fate is Fate.KEPT:
                 member.fate = Fate.WRITTEN

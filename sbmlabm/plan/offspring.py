@@ -24,6 +24,7 @@ from sbmlabm.expressions.tree import (
 )
 from sbmlabm.lineage_columns import litter_size
 from sbmlabm.plan.continuum import is_near_total
+from sbmlabm.plan.counts import nearest_whole, rounded_at_random
 from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.implied import Implied, side_of
 from sbmlabm.plan.interactions import Interaction
@@ -31,7 +32,7 @@ from sbmlabm.plan.kernels import InputNames, Kernel, Member
 from sbmlabm.plan.origins import Split
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import NEXT_ID, NOTE, NOW, Check, is_parameter, member_and_variable
-from sbmlabm.plan.types import AgentType, State, nearest_whole, rounded_at_random
+from sbmlabm.plan.types import AgentType, State
 from sbmlabm.spec.interactions import Interaction as Written
 from sbmlabm.spec.kernels import Assignment, Origin
 

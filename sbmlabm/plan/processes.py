@@ -10,9 +10,11 @@ from sbmlabm.expressions.factors import Factor, factors
 from sbmlabm.expressions.orders import as_propensity
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, redraw, substitute, substitution, sym, total, truth
 from sbmlabm.plan.balances import balance_groups, stopping_events, with_fluxes
+from sbmlabm.plan.bare_names import BareNames
+from sbmlabm.plan.counts import rounded_at_random
 from sbmlabm.plan.pools import Pool
 from sbmlabm.plan.symbols import PARAMETER
-from sbmlabm.plan.types import AgentType, BareNames, rounded_at_random
+from sbmlabm.plan.types import AgentType
 from sbmlabm.sbml import directions, stored_value
 from sbmlabm.sbml.balances import Group
 from sbmlabm.sbml.equations import Constraint, Event, event_value

@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.lineage_columns import WEIGHT
+from sbmlabm.plan.bare_names import BareNames
 from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import NOW, STORED, aggregates_in
-from sbmlabm.plan.types import AgentType, BareNames
+from sbmlabm.plan.types import AgentType
 
 
 def with_weight(columns: dict[str, Expr], weight: Expr | None) -> dict[str, Expr]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, draw, product, sym, total
+from sbmlabm.plan.counts import nearest_whole
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.implied import Implied
@@ -13,7 +14,7 @@ from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.survivors import Survivors
 from sbmlabm.plan.symbols import FIRINGS, NOTE, WEIGHT, Check, of_member
 from sbmlabm.plan.type_plans import TypePlan
-from sbmlabm.plan.types import AgentType, nearest_whole
+from sbmlabm.plan.types import AgentType
 
 FEWEST_FOUNDERS = 10
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.intervals import Signs
-from sbmlabm.expressions.tree import ZERO, Expr, num, substitution, walk
+from sbmlabm.expressions.tree import ZERO, Expr, walk
 from sbmlabm.plan.regrowth import Feeding, reachable
-from sbmlabm.plan.sizes import Given, Magnitudes, Sizes, is_size, typical_value
+from sbmlabm.plan.sizes import Given, Magnitudes, Sizes, is_size
 from sbmlabm.plan.terms import Terms
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.sbml.equations import Variable
@@ -134,9 +134,3 @@ def scales_of(
     sizes = {name: scales[name]._replace(depth=min(scales[name].depth, depths[name])) for name in solved}
     links = analysis.links(sizes, [name for name, scale in sizes.items() if scale.depth < 1])
     return Scales(sizes, list(dict.fromkeys(links)), analysis.terms.nonnegative)
-
-
-def typical_size(agent_type: AgentType, x: Expr, scales: Mapping[str, Scale]) -> float:
-    values = agent_type.base | {name: num(scale.typical) for name, scale in scales.items()}
-    size = typical_value(agent_type.scope.spec.parameters)(substitution(values)(x)).value
-    return abs(size) if is_size(size) else 0.0

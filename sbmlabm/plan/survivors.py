@@ -8,6 +8,7 @@ import numpy as np
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ZERO, Expr, num, substitute, substitution, sym, symbols_of, truth, where
 from sbmlabm.plan.constants import BY_KERNEL, FROM_START
+from sbmlabm.plan.counts import rounded_at_random
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.origins import sizes_first
@@ -27,7 +28,8 @@ from sbmlabm.plan.symbols import (
 )
 from sbmlabm.plan.triggers import seen_by
 from sbmlabm.plan.type_plans import TypePlan
-from sbmlabm.plan.types import AgentType, State, rounded_at_random, trigger_memory
+from sbmlabm.plan.types import AgentType, State, trigger_memory
+from sbmlabm.plan.value_checks import check_values
 from sbmlabm.plan.varying import trait_value
 from sbmlabm.sbml.initial import USUAL
 
@@ -98,7 +100,7 @@ class Survivors(Founders):
             self.values = self._restored()
             self.values |= {seen_by(rule.name): self._seen(rule) for rule in rules if self._watches(rule)}
             self._apply_changes()
-            self.checks += agent_type.checked(self.values, self.values, f"{agent_type.name}.")
+            self.checks += check_values(agent_type, self.values, self.values, f"{agent_type.name}.")
 
     def _usual(self) -> State:
         """A fresh agent of the source. What its tables do not hold had this value in all agents."""

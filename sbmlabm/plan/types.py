@@ -3,9 +3,8 @@
 Discrete species are stored as molecule counts; all else as the equations store it.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import cached_property
 
 from sbmlabm.errors import ModelError, suggestion
@@ -16,17 +15,16 @@ from sbmlabm.expressions.tree import (
     Expr,
     Rewriter,
     apply,
-    draw,
     num,
     redraw,
     substitute,
     sym,
     symbols_of,
-    truth,
     where,
 )
 from sbmlabm.plan.constants import BY_KERNEL, FROM_START, constants_among, derived_constants, own_flag
 from sbmlabm.plan.continuum import Whereabouts
+from sbmlabm.plan.counts import rounded_at_random
 from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.histories import Histories, written_anew
 from sbmlabm.plan.inputs import inputs_of
@@ -34,7 +32,7 @@ from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.positions import Position
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, STORED, Check, parameter
+from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, STORED, parameter
 from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
 from sbmlabm.sbml.growing import REPLENISHING
@@ -43,18 +41,6 @@ from sbmlabm.sbml.names import value_of
 from sbmlabm.spec.agents import JUMP_MODES
 
 State = dict[str, Expr]
-
-
-def nearest_whole(count: Expr) -> tuple[Expr, Expr]:
-    """The nearest whole number, and whether only rounding errors separate the two."""
-    nearest = apply("floor", count + 0.5)
-    return nearest, abs(count - nearest) <= 1e-9 * (1 + count)
-
-
-def rounded_at_random(count: Expr) -> Expr:
-    """Up or down, so that the mean is kept."""
-    nearest, whole = nearest_whole(count)
-    return where(whole, nearest, apply("floor", count + draw("uniform")))
 
 
 def trigger_memory(event: str) -> str:
@@ -439,81 +425,3 @@ class AgentType:
                 if species.compartment == variable and species.stores_concentration and other in self.changing:
                     state[other] = state[other] * state[variable] / stored
         state[variable] = stored
-
-    def checked(self, state: State, variables: Collection[str], label: str, advice: str = "") -> list[Check]:
-        """Makes sure that these values are possible ones, and takes rounding errors out of counts."""
-        levels = {name: x.highest_level for name, x in self.own.items() if x.highest_level is not None}
-        checks = list(self._volume_checks(state, variables, label))
-        for name in sorted(self.discrete.union(levels).intersection(variables)):
-            count = state[name]
-            nearest, whole = nearest_whole(count)
-            fits = whole & (nearest >= 0)
-            if name in levels:
-                checks.append(
-                    Check(truth(fits & (nearest <= levels[name])), count, _NotALevel(label + name, levels[name]))
-                )
-            else:
-                checks.append(Check(truth(fits), count, _NotACount(label + name, advice)))
-            if name in self.discrete:
-                state[name] = nearest
-        return checks
-
-    def _volume_checks(self, state: State, variables: Collection[str], label: str) -> Iterator[Check]:
-        for name in filter(self.own.__contains__, variables):
-            if self.spec.growth and name == self.spec.growth.name:
-                yield Check(state[name] > 0, state[name], _NotAVolume(label + name))
-            elif self.own[name].kind == "compartment":
-                yield Check(where(state[name] < 0, 0, 1), state[name], _NotAVolume(label + name))
-
-
-@dataclass(frozen=True)
-class _NotAVolume:
-    name: str
-
-    def __call__(self, size: float) -> str:
-        return f"{self.name} would be {size:g}, and a size has to be above 0."
-
-
-@dataclass(frozen=True)
-class _NotALevel:
-    name: str
-    highest: float
-
-    def __call__(self, level: float) -> str:
-        return f"{self.name} would be {level:.12g}, and its logical levels are whole, from 0 to {self.highest:g}."
-
-
-@dataclass(frozen=True)
-class _NotACount:
-    name: str
-    advice: str
-
-    def __call__(self, count: float) -> str:
-        if count < 0:
-            return f"{self.name} would be a negative number of molecules ({count:g})."
-        return f"{self.name} would be {count:.12g} molecules, which is not a whole number.{self.advice}"
-
-
-class BareNames:
-    """A type's own ids."""
-
-    def __init__(self, agent_type: AgentType) -> None:
-        self.type = agent_type
-
-    def read(self, name: str) -> Expr | None:
-        name = name.removeprefix("self.") if name.startswith("self.site") else name
-        return self.type.mention(name) if name in self.type.readings else None
-
-    def whereabouts(self, agent: str) -> Whereabouts:
-        if agent != "self":
-            raise ModelError(f"Here the agent is called `self`, and there is no {agent!r}.")
-        return self.type.whereabouts()
-
-    def known(self) -> Iterable[str]:
-        return self.type.readings
-
-    def hint(self, name: str) -> str:
-        if name.startswith(f"{self.type.name}."):
-            return f" Here ids stand bare, as in {name.partition('.')[2]!r}."
-        titles = self.type.equations.names
-        return suggestion(name, [*self.known(), *self.type.scope.spec.parameters], titles) if titles else ""
