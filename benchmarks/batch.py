@@ -24,7 +24,7 @@ import sbmlabm
 
 
 def workers(options: Options) -> Findings:
-    model, runs = sbmlabm.load(MODELS / "phage.yaml"), options.scaled(20_000)
+    model, runs = sbmlabm.load(MODELS / "phage.yaml"), options.scaled(100_000)
     simulate(model)
 
     def job(count: int) -> float:
