@@ -5,10 +5,12 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
+
+from bs4 import UnicodeDammit
 
 from sbmlabm import limits
 from sbmlabm.errors import ModelError, suggestion
@@ -60,17 +62,9 @@ def open_zip(file: BinaryIO, limit: limits.Limit) -> Iterator[zipfile.ZipFile]:
         raise ModelError(f"The file cannot be unpacked: {error}.") from None
 
 
-def _decoded(content: bytes) -> str:
-    with suppress(UnicodeDecodeError):
-        return content.decode("utf-8-sig")
-    from bs4 import UnicodeDammit  # slow to import
-
-    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
-
-
 def as_text(content: bytes) -> str:
     """In the encoding that a byte order mark names, or else the first of these that fits. Lines end in `\\n`."""
-    text = _decoded(content)
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
     if "\0" in text:
         raise ModelError("This is not text, or it is UTF-16 with no byte order mark. Save it as UTF-8.")
     # Python's csv module writes \r\r\n on Windows, unless it is told not to.
