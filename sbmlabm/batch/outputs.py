@@ -98,7 +98,6 @@ class InMemory(Output):
     def tables(self) -> Mapping[str, pd.DataFrame]:
         types = self.manifest.tables
         chunks = {table: [columns for name, columns in self._chunks if name == table] for table in types}
-
         source_tables = self._source_tables
 
         def make(table: str) -> pd.DataFrame:

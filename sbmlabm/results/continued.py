@@ -9,7 +9,7 @@ from sbmlabm.lineage_columns import HIDDEN
 from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage.columns import LazyTables
 from sbmlabm.results.storage.layout import SOURCE
-from sbmlabm.results.tables import agent_keys
+from sbmlabm.results.tables import agent_keys, ranges
 
 Tables = Mapping[str, pd.DataFrame]
 END_STATE = ("hidden", "pending", "history", "waiting", "counters")  # what continuing needs besides `final`
@@ -81,8 +81,8 @@ class Joined:
         frame, runs = self._source[table], self._own["runs"]
         first, stop = (np.searchsorted(frame["run"], runs["source_run"], side) for side in ("left", "right"))
         lengths = stop - first
-        rows = np.arange(lengths.sum()) + np.repeat(stop - np.cumsum(lengths), lengths)
-        return frame.take(rows).assign(run=np.repeat(runs["run"].to_numpy(), lengths)).reset_index(drop=True)
+        rows = frame.take(ranges(first, lengths))
+        return rows.assign(run=np.repeat(runs["run"].to_numpy(), lengths)).reset_index(drop=True)
 
     def _agents(self) -> pd.DataFrame:
         earlier, own = self._earlier("agents"), self._own["agents"].copy()

@@ -54,6 +54,11 @@ def agent_keys(table: pd.DataFrame, column: str = "agent") -> np.ndarray:
     return (table["run"].to_numpy(np.int64) << _AGENT_BITS) + table[column].to_numpy(np.int64)
 
 
+def ranges(first: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """So many whole numbers from each of `first` on, end to end."""
+    return np.arange(lengths.sum()) + np.repeat(first + lengths - np.cumsum(lengths), lengths)
+
+
 def with_column(table: pd.DataFrame, name: str, values: object) -> pd.DataFrame:
     """Adds a column of ours. A model's id of that name stays, spelt `(name)`."""
     table = table.rename(columns={name: f"({name})"})

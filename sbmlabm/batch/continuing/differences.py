@@ -81,7 +81,6 @@ def refuse_other_inputs(
 
 def refuse_other_curves(spec: ModelSpec, manifest: Manifest, source: Manifest) -> None:
     """A curve may change, unless the living agents have starting values from it."""
-
     for name in source.model["agents"]:
         agent = spec.agents[name]
         for x in walk(*map(parse, [*agent.traits.values(), *agent.set.values(), *agent.vary.values()])):

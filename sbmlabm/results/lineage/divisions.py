@@ -49,7 +49,7 @@ def _declared_outcome(kernel: str, inputs: dict[str, str], events: pd.DataFrame)
 
 
 def _recorded_outcomes(genealogy: Genealogy, interaction: str) -> Iterator[_Outcome]:
-    """A Python kernel cannot be read, and may do something else each time. Release 0.1.0 recorded only parents."""
+    """A Python kernel cannot be read, and may do something else each time. Format 1 has only parents."""
     inputs, outputs = members(genealogy.result, interaction)
     events, newborns = genealogy.events(interaction), [name for name in outputs if name not in inputs]
     done = genealogy.selection.rows(genealogy.result.events.with_hidden(interaction)).fillna(0)

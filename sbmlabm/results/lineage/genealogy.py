@@ -11,7 +11,7 @@ from sbmlabm.lineage_columns import litter_size
 from sbmlabm.results.lineage.forest import Forest
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
-from sbmlabm.results.tables import agent_keys, check_name
+from sbmlabm.results.tables import agent_keys, check_name, ranges
 from sbmlabm.spec.rules import parse_rule
 
 Names = str | Iterable[str]
@@ -36,7 +36,7 @@ def one_row_each(events: pd.DataFrame, name: str) -> pd.DataFrame:
         return events
     sizes = events[litter_size(name)].to_numpy()
     rows = events.take(np.repeat(np.arange(len(events)), sizes))
-    return rows.assign(**{name: rows[name] + np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)})
+    return rows.assign(**{name: ranges(events[name].to_numpy(), sizes)})
 
 
 class Genealogy:

@@ -9,7 +9,7 @@ from sbmlabm.results.lineage.paths import Paths, not_followed, recorded_paths, v
 from sbmlabm.results.lineage.snapshots import as_recorded
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
-from sbmlabm.results.tables import NotRecordedError, entries, with_column
+from sbmlabm.results.tables import NotRecordedError, entries, ranges, with_column
 
 
 def rows_of(table: pd.DataFrame, selection: Selection, agent: int) -> pd.DataFrame:
@@ -57,9 +57,7 @@ def _rows_in_line(genealogy: Genealogy, line: np.ndarray, paths: Paths) -> pd.Da
     buds = line[mothers + 1]
     stop[mothers] = paths.cut(keys[mothers], genealogy.born[buds], genealogy.birth_firing[buds])[0]
     lengths = stop - first
-    places = np.repeat(np.arange(len(line)), lengths)
-    rows = np.arange(len(places)) + (first - np.cumsum(lengths) + lengths)[places]
-    return paths.table.take(rows).set_axis(places)
+    return paths.table.take(ranges(first, lengths)).set_axis(np.repeat(np.arange(len(line)), lengths))
 
 
 def history(genealogy: Genealogy, agent: int, entry: str | None = None) -> pd.DataFrame:

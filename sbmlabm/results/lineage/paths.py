@@ -92,7 +92,7 @@ class Paths:
         return np.append(-1, np.flatnonzero((values[:-1] != values[1:]).any(axis=1)))
 
     def _rows_of_last_change(self, at: np.ndarray, past: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Release 0.1.0 marked no rows. A firing comes after the jump that sets it off."""
+        """Format 1 marks no rows. A firing comes after the jump that sets it off."""
         last = self._changes[np.maximum(np.searchsorted(self._changes, past - 1) - 1, 0)]
         return np.where(last >= at, last, past - 1), past - 1
 

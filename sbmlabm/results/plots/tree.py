@@ -24,7 +24,7 @@ from sbmlabm.results.plots.axes import (
 from sbmlabm.results.plots.lanes import Lanes
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection, counted
-from sbmlabm.results.tables import NotRecordedError
+from sbmlabm.results.tables import NotRecordedError, ranges
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -81,7 +81,7 @@ def _on_grid(ramps: pd.DataFrame, span: tuple[float, float]) -> pd.DataFrame:
 def _as_lines(ax: Axes, ramps: pd.DataFrame, lanes: Lanes, span: tuple[float, float], style: dict[str, Any]) -> Any:
     lengths = (ramps["stop"] - ramps["first"]).to_numpy()
     cells = ramps.take(np.repeat(np.arange(len(ramps)), lengths))
-    column = cells["first"].to_numpy() + np.arange(len(cells)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    column = ranges(ramps["first"].to_numpy(), lengths)
     edges, y = np.linspace(*span, _COLUMNS + 1), lanes.y[cells["row"]]
     segments = np.column_stack([edges[column], y, edges[column + 1], y]).reshape(-1, 2, 2)
     lines = require("matplotlib.collections").LineCollection(
