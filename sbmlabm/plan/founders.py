@@ -12,6 +12,7 @@ from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.symbols import BORN, COLUMN, FOCUS, SITE, Check
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.plan.value_checks import check_values
+from sbmlabm.sbml.assigning import refuse_two_spellings
 from sbmlabm.spec.faults import at_path
 from sbmlabm.spec.tables import read_table
 
@@ -75,8 +76,8 @@ class Founders:
             # A final table also shows what rules determine, and that follows from the rest.
             derived = "agent" in table and name in self.type.readings and not self._is_assignable(name)
             if heading not in ("run", "agent") and not derived:
-                self.type.variable(name)
                 columns[name] = values
+        refuse_two_spellings(columns, self.type.variable)
         if self.type.position:
             self.type.position.refuse_outside(columns)
         rows = len(next(iter(table.values()), ()))

@@ -1,6 +1,7 @@
 """`inputs`: ids of a model that follow an expression."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.aggregates import Aggregate
@@ -9,6 +10,7 @@ from sbmlabm.plan.continuum import Whereabouts
 from sbmlabm.plan.courses import Courses
 from sbmlabm.plan.scopes import Scope
 from sbmlabm.sbml import Equations
+from sbmlabm.sbml.assigning import refuse_two_spellings
 from sbmlabm.sbml.initial import read_later
 from sbmlabm.sbml.unbinding import with_outside_rates
 
@@ -55,7 +57,9 @@ class _SingleAgents:
 def _refuse_unfit(equations: Equations, name: str) -> None:
     if name not in equations.readings:
         raise ModelError(f"The model has no {name!r}.{suggestion(name, equations.variables)}")
-    variable = equations.variables.get(name)
+    variable, species = equations.variables.get(name), name.partition(".")[0]
+    if variable is None and species in equations.variables:
+        raise ModelError(f"An input gives a species in the unit in which the model reads it. Write {species!r}.")
     if variable is None or name in equations.rate_rules or any(name in e.updates for e in equations.events.values()):
         raise ModelError(f"The model itself gives {name!r} its value, so it cannot be an input.")
     if variable.kind not in ("parameter", "species"):
@@ -79,9 +83,11 @@ def constants_made_from(equations: Equations, name: str, given: Collection[str])
 def inputs_of(agent_type: str, equations: Equations, scope: Scope, courses: Courses | None) -> dict[str, Expr]:
     """By variable, what its bare id reads as."""
     agent, inputs = scope.spec.agents[agent_type], {}
+    blame = partial(scope.spec.blame, "agents", agent_type, "inputs")
+    refuse_two_spellings(agent.inputs, lambda name: equations.aliases.get(name, name), blame)
     for written, text in agent.inputs.items():
         name = equations.aliases.get(written, written)
-        with scope.spec.blame("agents", agent_type, "inputs", written):
+        with blame(written):
             if name in agent.shares or name in agent.traits:
                 raise ModelError(f"{name!r} is {'shared' if name in agent.shares else 'a trait'}, so it is no input.")
             _refuse_unfit(equations, name)

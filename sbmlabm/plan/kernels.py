@@ -14,6 +14,7 @@ from sbmlabm.plan.scopes import BEFORE, Scope
 from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, SITE, STORED, Check, of_member
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.plan.value_checks import check_values
+from sbmlabm.sbml.assigning import refuse_two_spellings
 from sbmlabm.sbml.balances import balances_of, groups_of
 from sbmlabm.spec.kernels import Assignment, Origin
 from sbmlabm.spec.rules import parse_rule
@@ -305,6 +306,7 @@ class Kernel(InputNames):
         return False
 
     def _given(self, target: Member, origin: Origin) -> dict[str, Expr]:
+        refuse_two_spellings(origin.values, target.type.variable)
         return {name: self.value(value) for name, value in origin.values.items()}
 
     def splitter(self, source: Member, origin: Origin) -> Split:

@@ -124,7 +124,24 @@ class Split:
                     agent_type.assign(part, spelling, value)
         for part in parts:
             agent_type.follow(part, state, derived)
+        self._refuse_idle_option(state, parts[0])
         return parts
+
+    def _keeps_volume(self, name: str, state: State, part: State) -> bool:
+        place = self.type.equations.variables[name].compartment
+        return place is not None and self.type.read(state, place) is self.type.read(part, place)
+
+    def _refuse_idle_option(self, state: State, part: State) -> None:
+        """`species="concentrations"` leaves counts and amounts alone, which is no use if there is nothing else."""
+        if self.species != "concentrations":
+            return
+        free = [x for x in filter(self.type.is_species, self.treatments) if not _is_fixed(self.type, x)]
+        free = [x for x in free if x not in (*self.divide, *self.keep, *self.given)]
+        if free and all(self.treatments[x].startswith("shared") and self._keeps_volume(x, state, part) for x in free):
+            raise ModelError(
+                f'`species="concentrations"` would have no effect, since {free[0]!r} is an amount or a count of '
+                f"molecules, and is shared. To give each daughter all of it, write `keep=[{free[0]}]`."
+            )
 
     def _deal(self, name: str, state: State, parts: tuple[State, State], shares: tuple[Expr, Expr]) -> None:
         """A count of `langevin` is a real number, whose remainder is shared in proportion."""
@@ -159,7 +176,7 @@ class Split:
         in_model_units = name not in agent_type.discrete or agent_type.spec.system_size
         if not (in_model_units and species.reads_concentration and species.compartment) or name in self.given:
             return shared
-        if agent_type.read(state, species.compartment) is not agent_type.read(part, species.compartment):
+        if not self._keeps_volume(name, state, part):
             return shared
         if self.species is None:
             raise ModelError(

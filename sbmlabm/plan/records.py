@@ -7,7 +7,7 @@ from sbmlabm.expressions.tree import Expr
 from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.plan.bare_names import BareNames
 from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.symbols import NOW, STORED, aggregates_in
+from sbmlabm.plan.symbols import NOW, STORED, reads_population
 from sbmlabm.plan.types import AgentType
 
 
@@ -31,7 +31,7 @@ def entries(agent_type: AgentType, section: str, share: Callable[[Expr], Expr]) 
         allow = ("time", "count", *["local"] * (section != "trajectories"))
         found = {text: share(agent_type.scope.resolve(text, BareNames(agent_type), allow)) for text in texts}
         for text, x in found.items():
-            if section == "trajectories" and (aggregates_in(x) or x is not feedbacks.true(x)):
+            if section == "trajectories" and reads_population(feedbacks.true(x)):
                 raise ModelError(f"{text!r} reads the population, which has no trajectory. Record it in `states`.")
             if section == "trajectories" and any(map(is_signal, x.symbols)):
                 raise ModelError(f"{text!r} reads a shared species. Record the trajectory of the medium instead.")

@@ -5,7 +5,7 @@ Discrete species are stored as molecule counts; all else as the equations store 
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import (
@@ -35,6 +35,7 @@ from sbmlabm.plan.signals import is_signal
 from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, STORED, parameter
 from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
+from sbmlabm.sbml.assigning import refuse_two_spellings
 from sbmlabm.sbml.growing import REPLENISHING
 from sbmlabm.sbml.initial import USUAL
 from sbmlabm.sbml.names import value_of
@@ -200,11 +201,15 @@ class AgentType:
     def _noisy_variables(self) -> set[str]:
         noisy = set()
         for process in self.spec.noise:
+            with self.blame("noise"):
+                refuse_two_spellings(process, lambda name: assignable(self.equations, name)[0])
             for name in process:
                 with self.blame("noise"):
                     noisy.add(variable := assignable(self.equations, name)[0])
                     if variable in self.inputs:
                         raise ModelError(f"{name!r} follows its expression in `inputs`, so it cannot have noise.")
+                    if variable in self.shared:
+                        raise ModelError(f"{name!r} is shared, so its value is the medium's, and it cannot have noise.")
         return noisy
 
     def _changed_by(self, jumps: bool) -> set[str]:
@@ -251,22 +256,15 @@ class AgentType:
 
     def _given_values(self, varied: Collection[str]) -> dict[str, Expr]:
         given = self.resolve_set(self.spec.set, "agents", self.name, "set")
-        spellings: dict[str, str] = {}
-        for name in varied:
-            agent_type, _, inner = name.partition(".")
-            if agent_type == self.name and inner:
-                with self.scope.spec.blame("sweep", name):
-                    if (first := spellings.setdefault(self.variable(inner), name)) != name:
-                        raise ModelError(f"{first!r} and {name!r} set the same value, so one would have no effect.")
-                given = self._merged(given, {inner: parameter(name)})
-        return given
+        swept = {name.removeprefix(f"{self.name}."): name for name in varied if name.startswith(f"{self.name}.")}
+        refuse_two_spellings(swept, self.variable, lambda inner: self.scope.spec.blame("sweep", swept[inner]))
+        return self._merged(given, {inner: parameter(name) for inner, name in swept.items()})
 
     def resolve_set(self, texts: Mapping[str, str], *path: str | int) -> dict[str, Expr]:
-        given, spellings = {}, dict[str, str]()
+        given, blame = {}, partial(self.scope.spec.blame, *path)
+        refuse_two_spellings(texts, self.variable, blame)
         for name, text in texts.items():
-            with self.scope.spec.blame(*path, name):
-                if (first := spellings.setdefault(self.variable(name), name)) != name:
-                    raise ModelError(f"{first!r} and {name!r} set the same value, so one would have no effect.")
+            with blame(name):
                 given[name] = self._starting_value(text)
         return given
 

@@ -1,6 +1,7 @@
 """Which stored value a name assigns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import Expr, substitute
@@ -34,3 +35,16 @@ def stored_value(equations: Equations, name: str, value: Expr, state: Mapping[st
         return key, value
     size = substitute(equations.readings[variable.compartment], state)
     return key, converted(value, unit or variable.bare_unit, variable.stored_unit, size)
+
+
+def refuse_two_spellings(
+    names: Iterable[str],
+    variable: Callable[[str], str],
+    blame: Callable[[str], AbstractContextManager[object]] = nullcontext,
+) -> None:
+    """Of names that are given values together, as `X` and `X.amount` cannot be."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        with blame(name):
+            if (first := spellings.setdefault(variable(name), name)) != name:
+                raise ModelError(f"{first!r} and {name!r} set the same value, so one would have no effect.")

@@ -55,6 +55,8 @@ class Sampler(Section):
     def _check(self) -> None:
         if self.method == "gillespie" and self.bound != "auto":
             raise Fault("The method `gillespie` uses no bound. Leave it out, or use `extrande`.", "bound")
+        if self.bound == "auto" and self.lookahead is not None:
+            raise Fault("`lookahead` says how long a declared `bound` holds, and there is none.", "lookahead")
         if self.bound not in ("auto", "sampled") and self.lookahead is None:
             near = "" if self.bound in NAMED_BOUNDS else suggestion(str(self.bound), NAMED_BOUNDS)
             raise Fault(f"A declared bound needs a `lookahead`: how long it holds.{near * ('?' in near)}", "bound")

@@ -151,6 +151,7 @@ MISTAKES = {
     "repeated time": (RATE, "at: [1, 1]", 11, "twice"),
     "key in at": (RATE, "at: {evry: 1}", 11, "'every'"),
     "too many firing times": (RATE, "at: {every: 1e-30}", 11, "limit"),
+    "only a lookahead": (RATE, f"{RATE}\n    sampler: {{lookahead: 1}}", 12, "there is none"),
     "no lookahead": (RATE, f"{RATE}\n    sampler: {{bound: increasing}}", 12, "lookahead"),
     "misspelt bound": (RATE, f"{RATE}\n    sampler: {{bound: sampeld}}", 12, "'sampled'"),
     "unused bound": (RATE, f"{RATE}\n    sampler: {{method: gillespie, bound: 1}}", 12, "no bound"),
