@@ -14,7 +14,7 @@ from sbmlabm.codegen.machine_code import Assembly
 from sbmlabm.codegen.operators import DECLARATIONS
 from sbmlabm.codegen.words import RUN, STATE, Place
 from sbmlabm.compiling import compiling
-from sbmlabm.expressions.tree import Expr
+from sbmlabm.expressions.tree import Expr, walk
 from sbmlabm.native.callbacks import callback
 from sbmlabm.native.memory import LANES, Struct
 from sbmlabm.native.program import Program
@@ -51,6 +51,11 @@ def put(struct: Struct, **fields: Any) -> None:
         elif isinstance(value, Place):
             value = value.offset
         setattr(struct, name, ctypes.addressof(value) if isinstance(value, Struct | ctypes.Array) else value)
+
+
+def _asks_engine(x: Expr) -> bool:
+    """As for who is at a site, which changes even if a parameter says which site."""
+    return x.op == "site" and x.value.values is None
 
 
 class NativeModule:
@@ -90,7 +95,7 @@ class NativeModule:
             return None
         if x.op == "sym":
             return self.parameter_words[x]
-        if self._hoisting and x not in self._constants:
+        if self._hoisting and x not in self._constants and not any(map(_asks_engine, walk(x))):
             place = self.workspace.floats(1 + LANES)
             self._constants[x], self.in_lanes[place.word(0).value] = place.word(0), place.offset + 1
         return self._constants.get(x)

@@ -149,3 +149,10 @@ def test_what_is_refused_before_running(space, interactions, initial, message):
 def test_what_ends_a_run(interactions, message):
     with pytest.raises(sbmlabm.SimulationError, match=message):
         run(ALONE, "A", interactions, {"A": "all"})
+
+
+@pytest.mark.parametrize("site", ["2", "origin"])
+def test_surroundings_are_read_at_the_firing_wherever_the_site_comes_from(site):
+    do = f"B.site = {site}; B.n = count(A, here=B) + 10 * count(A, near=B)"
+    result = run(LINE, {"A": {}, "B": traits(n=0)}, once("-> B", do), {"A": [1, 2, 3]}, parameters={"origin": 2})
+    assert result.final["B"]["n"].tolist() == [21]
