@@ -1,11 +1,12 @@
 """The distributions that users can name, each built from the tree's primitive draws."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from inspect import signature
 from itertools import accumulate
 
-from sbmlabm.expressions.tree import NAN, Expr, apply, draw, fold, total, where
+from sbmlabm.expressions.tree import NAN, ONE, Expr, apply, draw, fold, total, walk, where
 
 
 def _valid(condition: Expr, value: Expr) -> Expr:
@@ -47,6 +48,7 @@ DISTRIBUTIONS: dict[str, Callable[..., Expr]] = {
     "rayleigh": lambda scale: _valid(scale >= 0, scale * apply("sqrt", 2 * draw("exponential"))),
 }
 
+_WITH_PARAMETERS = ("gamma", "beta", "binomial", "poisson")  # the primitive draws that can be NaN
 WITH_HAZARD = ("uniform", "normal", "lognormal", "exponential", "gamma", "weibull", "beta")
 
 
@@ -60,3 +62,25 @@ def from_moments(name: str, mean: Expr, cv2: Expr) -> tuple[Expr, Expr]:
         return 1 / cv2, mean * cv2
     variance = apply("log1p", cv2)
     return apply("log", mean) - variance / 2, apply("sqrt", variance)
+
+
+def keeping_nan(root: Expr) -> Expr:
+    """NaN wherever a variate that it uses is. A comparison, a choice, `min` or `max` would hide that."""
+    valid: dict[Expr, Expr] = defaultdict(lambda: ONE)  # all the variates that a part uses are numbers
+    hidden: dict[Expr, Expr] = defaultdict(lambda: ONE)  # those are, whose NaN would not be the part's value
+    for x in walk(root, leaf=lambda x: not x.random):
+        if not x.random:
+            continue
+        if x.op == "if":
+            test, yes, no = x.args
+            valid[x] = valid[test] & (test & valid[yes] if no is NAN else where(test, valid[yes], valid[no]))
+            hidden[x] = valid[test] & where(test, hidden[yes], hidden[no])
+        elif x.op in ("and", "or"):  # the second is used only if the first does not decide
+            first, second = x.args
+            valid[x] = hidden[x] = valid[first] & ((~first if x.op == "and" else first) | valid[second])
+        else:
+            own = apply("eq", x, x) if x.op == "draw" and x.value[0] in _WITH_PARAMETERS else ONE
+            valid[x] = fold("and", [own, *(valid[arg] for arg in x.args)], 1)
+            hiding = x.args if x.boolean else x.args[:1] if x.op in ("min", "max") else ()
+            hidden[x] = fold("and", [(valid if arg in hiding else hidden)[arg] for arg in x.args], 1)
+    return _valid(hidden[root], root)

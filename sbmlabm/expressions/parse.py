@@ -11,10 +11,11 @@ from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions import sites
 from sbmlabm.expressions.aggregates import FORMS, aggregate
 from sbmlabm.expressions.distributions import DISTRIBUTIONS, WITH_HAZARD, from_moments, parameter_names
+from sbmlabm.expressions.hazards import proper
 from sbmlabm.expressions.library import FUNCTIONS
 from sbmlabm.expressions.remainders import remainder
 from sbmlabm.expressions.syntax import excerpt, syntax_tree, tokenize
-from sbmlabm.expressions.tree import NAN, Expr, apply, node, num, sym, where
+from sbmlabm.expressions.tree import NAN, ZERO, Expr, apply, node, num, sym, where
 from sbmlabm.expressions.truncation import INVERSIONS, truncated
 
 _ARITHMETIC: dict[type, Callable[[Expr, Expr], Expr]] = {
@@ -171,11 +172,17 @@ class _Builder:
             return self._positional(name, call)
         if name == "geometric" and call.args:
             raise ModelError("Write `geometric(mean=...)`: elsewhere its argument is often a probability.")
-        if name in _WITH_MOMENTS and any(keyword.arg in ("mean", "cv2") for keyword in call.keywords):
-            if call.args:
-                raise ModelError(f"Name both arguments: `{name}(mean=..., cv2=...)`.")
-            return from_moments(name, *map(self.value, _bind(name, call, ["mean", "cv2"])))
+        if moments := self._moments(name, call):
+            return from_moments(name, *moments)
         return [self.value(arg) for arg in _bind(name, call, parameter_names(name))]
+
+    def _moments(self, name: str, call: ast.Call) -> list[Expr]:
+        """The mean and `cv2`, if the call gives those."""
+        if name not in _WITH_MOMENTS or not any(keyword.arg in ("mean", "cv2") for keyword in call.keywords):
+            return []
+        if call.args:
+            raise ModelError(f"Name both arguments: `{name}(mean=..., cv2=...)`.")
+        return list(map(self.value, _bind(name, call, ["mean", "cv2"])))
 
     def _draw(self, name: str, call: ast.Call) -> Expr:
         if not self._draws:
@@ -190,6 +197,9 @@ class _Builder:
             if (variate := truncated(name, parameters, low, high)) is NAN:
                 raise ModelError(f"The lower bound of `{name}` must come before the upper one.")
             return variate
+        if name == "gamma" and (moments := self._moments(name, call)):  # with no variance, it has no shape
+            mean, cv2 = moments
+            return where(apply("eq", cv2, 0) & (mean >= 0), mean, _variate(name, from_moments(name, mean, cv2)))
         return _variate(name, self._parameters(name, call))
 
     def _hazard(self, call: ast.Call) -> Expr:
@@ -203,7 +213,10 @@ class _Builder:
                     )
                 parameters = self._parameters(name, distribution)
                 _variate(name, parameters)
-                return node("hazard", (self.value(x), *parameters), name)
+                hazard = node("hazard", (self.value(x), *parameters), name)
+                if proper(hazard) is ZERO:
+                    raise ModelError(f"This `{name}` has no spread, and so no hazard. For a fixed value, use `when`.")
+                return hazard
         raise ModelError(
             "`hazard` takes a distribution and then a value, as in `hazard(gamma(mean=1, cv2=0.2), cell.age)`. "
             f"These have a hazard: {', '.join(WITH_HAZARD)}."

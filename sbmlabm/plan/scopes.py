@@ -7,6 +7,7 @@ from typing import Protocol
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.aggregates import Aggregate
 from sbmlabm.expressions.curves import Curve, called
+from sbmlabm.expressions.distributions import keeping_nan
 from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import ONE, TIME, Expr, Rewriter, num, redraw, substitute, sym, walk
 from sbmlabm.plan.continuum import Continuum
@@ -95,7 +96,7 @@ class Scope:
         )
         tree, continuum = Rewriter(_mark_before)(tree), self.continuum
         nearby = {x: continuum.resolved(x, names) for x in walk(tree) if _is_local(x)} if continuum else {}
-        return Rewriter(self._rule(names or NoNames(), "time" in allow), sites | nearby)(tree)
+        return keeping_nan(Rewriter(self._rule(names or NoNames(), "time" in allow), sites | nearby)(tree))
 
     def local_term(self, agent_type: str, written: Expr) -> Expr:
         """What each agent of the type adds to a local aggregate, in its bare variables."""

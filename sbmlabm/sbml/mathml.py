@@ -10,6 +10,7 @@ from libsbml import ASTNode, XMLNode
 
 from sbmlabm import limits
 from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.expressions.distributions import keeping_nan
 from sbmlabm.expressions.library import FUNCTIONS
 from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, node, num, redraw, substitute, sym, walk
 from sbmlabm.sbml.draws import DISTRIB, annotated_distribution, variate
@@ -101,7 +102,7 @@ class Translator:
             else:
                 start = len(values) - (count or 0)
                 values[start:] = [self._node(current, values[start:], local)]
-        return values[0]
+        return keeping_nan(values[0])
 
     def _node(self, current: Any, arguments: list[Expr], local: Mapping[str, Expr]) -> Expr:
         code = ASTNode.getType(current)
