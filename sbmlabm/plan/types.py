@@ -418,8 +418,14 @@ class AgentType:
         sized_by = self.equations.readings[place].symbols if place else ()
         in_model_units = {x: substitute(self.in_counts(sym(x)), state) for x in sized_by}
         stored = self.to_stored(*stored_value(self.equations, name, value, in_model_units))
-        if self.equations.variables[variable].kind == "compartment":  # resizing keeps amounts
-            for other, species in self.equations.variables.items():
-                if species.compartment == variable and species.stores_concentration and other in self.changing:
-                    state[other] = state[other] * state[variable] / stored
+        for species, volume in self._volumes_of_concentrations.items():  # resizing keeps amounts
+            if variable in volume.symbols and variable != species:
+                resized = substitute(volume, state | {variable: stored})
+                state[species] = state[species] * substitute(volume, state) / resized
         state[variable] = stored
+
+    @cached_property
+    def _volumes_of_concentrations(self) -> dict[str, Expr]:
+        """By species, for those that a rate rule gives as a concentration."""
+        ruled = {name: self.own[name] for name in self.equations.rate_rules}
+        return {name: self.readings[x.compartment or ""] for name, x in ruled.items() if x.stores_concentration}

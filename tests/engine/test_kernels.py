@@ -190,6 +190,11 @@ def test_split_counts_molecules_by_the_system_size(engine):
     assert rows["a.C + b.C"].to_numpy() == pytest.approx(0.3)
 
 
+def test_resizing_a_compartment_through_its_rule_keeps_amounts(engine):
+    kind = {"antimony": "compartment V := 2 * s; s = 1; species R in V = 1, C in V = 3; R' = 0"}
+    check_values(engine, "m.s = 2", {"m.R.amount": 2, "m.C.amount": 6}, rule="A(m) -> m", kind=kind)
+
+
 def test_resizing_a_compartment_keeps_amounts(engine):
     expected = {"m.C": 0.75, "m.C.amount": 3, "m.M": 40, "m.R.amount": 6, "m.B.amount - before(m.B.amount)": 0}
     check_values(engine, "m.V = 4", expected, rule="A(m) -> m")
