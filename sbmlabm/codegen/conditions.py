@@ -13,6 +13,7 @@ from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import Signs, greatest, least
 from sbmlabm.expressions.margins import loosened, size_of_terms
 from sbmlabm.expressions.remainders import as_passing, has_crossed_zero
+from sbmlabm.expressions.steps import is_smooth
 from sbmlabm.expressions.tree import (
     INF,
     ONE,
@@ -29,7 +30,6 @@ from sbmlabm.expressions.tree import (
     where,
 )
 from sbmlabm.native.agent_types import Condition
-from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.symbols import is_parameter
 

@@ -9,11 +9,13 @@ from sbmlabm.codegen.sprints import define_sprints, put_matrix
 from sbmlabm.codegen.words import END, Pointer, T
 from sbmlabm.dynamics.leaps.structs import Leaps, Variable, Work
 from sbmlabm.expressions.calculus import derivative
+from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import Range, greatest, least
+from sbmlabm.expressions.steps import steps_on
 from sbmlabm.expressions.tree import INF, ZERO, Expr, apply, fold, sym, total, walk, where
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.memory import NONE
-from sbmlabm.plan.leaps import Flow, flows_of, steps_on
+from sbmlabm.plan.leaps import Flow, flows_of
 
 _Y = Pointer("y")
 _MOST_MOLECULES = 9e15
@@ -143,7 +145,7 @@ class _Builder:
     def _steps(self, flows: Iterable[Flow]) -> list[Expr]:
         formulas = [*(flow.rate for flow in flows if flow.changes), *(size for _, _, size in self.noise)]
         walls = [wall.room(sym(wall.name)) > 0 for wall in self.motion.walls]
-        return steps_on([*formulas, *self.motion.conditions, *walls], self.places)
+        return steps_on(map(write_out, [*formulas, *self.motion.conditions, *walls]), self.places)
 
     def _loose_bounds(self, over: Callable[[Expr], Range]) -> Iterator[Expr]:
         still = self._over_time_alone()

@@ -13,10 +13,10 @@ from sbmlabm.codegen.polynomials import Polynomial
 from sbmlabm.codegen.sparse import Factorisation, plan_factorisation
 from sbmlabm.codegen.words import CURSOR, RUN, Pointer
 from sbmlabm.expressions.calculus import Derivative, gradients
-from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.intervals import Range
 from sbmlabm.expressions.roots import rooted
 from sbmlabm.expressions.roughness import Roughness
+from sbmlabm.expressions.steps import is_step
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, node, sym, symbols_of, walk
 from sbmlabm.native.memory import LANES
 from sbmlabm.plan.signals import SLOPE
@@ -37,7 +37,7 @@ def with_own_functions(formulas: list[Expr], in_steps_too: bool) -> list[Expr]:
     parts = list(walk(*formulas))
     if not any(x.op in _OWN for x in parts):
         return formulas
-    kept = {} if in_steps_too else {x: x for x in parts if x.boolean or x.op in STAIRS}
+    kept = {} if in_steps_too else {x: x for x in parts if is_step(x)}
     return list(map(Rewriter(_own_function, kept), formulas))
 
 

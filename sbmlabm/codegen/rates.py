@@ -13,9 +13,9 @@ from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import lift_gates
 from sbmlabm.expressions.hazards import coarsely_bounded, write_out_for_bounds
 from sbmlabm.expressions.intervals import Range, Signs, greatest, least
+from sbmlabm.expressions.steps import is_smooth
 from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, fold, sym, symbols_of, total, truth, walk, where
 from sbmlabm.native.agent_types import Intensity
-from sbmlabm.plan.flows import is_smooth
 
 
 def prepared(rate: Expr, signs: Signs) -> Expr:

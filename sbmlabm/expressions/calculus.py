@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.delays import DELAYS, slope_of_delay
 from sbmlabm.expressions.functions import LOOKUPS, STAIRS
+from sbmlabm.expressions.steps import is_step
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, num, walk, where
 
 _SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
@@ -41,7 +42,7 @@ def is_differentiable(x: Expr) -> bool:
 
 
 def _chain(y: Expr, slopes: list[Expr]) -> Expr:
-    if y.boolean or y.op in STAIRS or all(slope is ZERO for slope in slopes):
+    if is_step(y) or all(slope is ZERO for slope in slopes):
         return ZERO
     if y.op in _SLOPES:
         return _SLOPES[y.op](y.args[0], y) * slopes[0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sbmlabm.expressions.functions import STAIRS
+from sbmlabm.expressions.steps import is_step
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, fold, replace_parts, walk, where
 
 Earlier = Callable[[Expr], Expr]  # a formula's value one float earlier in time
@@ -78,5 +78,5 @@ def has_crossed_zero(gap: Expr, earlier: Earlier) -> Expr:
 
 
 def _has_not_stepped(x: Expr, earlier: Earlier) -> Expr:
-    steps = [y for y in walk(x) if (y.boolean or y.op in STAIRS) and earlier(y) is not y]
+    steps = [y for y in walk(x) if is_step(y) and earlier(y) is not y]
     return fold("and", [apply("eq", step, earlier(step)) for step in steps], 1)

@@ -7,8 +7,8 @@ stays within a range over which a few samples show its shape. Otherwise all of i
 from collections.abc import Collection
 
 from sbmlabm.expressions.delays import DELAYS
-from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.intervals import Encloser, Range, Signs, greatest
+from sbmlabm.expressions.steps import is_step
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, fold, walk, where
 
 _WIDEST = 3  # range of an exponent or an angle that is resolved
@@ -59,7 +59,7 @@ class Roughness:
             return self._times_size(args[0], inverse) + self._times_size(self(inverse), x.args[0])
         if x.op in ("eq", "ne") and all(arg is ZERO for arg in args):  # smooth things are equal only for an instant
             return ZERO
-        if x.boolean or x.op in STAIRS:
+        if is_step(x):
             return _width(self._enclose(x))
         if x.op == "if":
             sure = self._enclose(x.args[0]).lo

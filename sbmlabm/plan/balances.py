@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.functions import COMPARISONS, STAIRS
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, sym, walk
+from sbmlabm.expressions.steps import turning_true
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, sym
 from sbmlabm.plan.signals import SLOPE, is_signal
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.types import AgentType
@@ -58,10 +58,7 @@ def _turning_points(group: Group, moving: Collection[str]) -> Iterator[Expr]:
     """Conditions that turn true where a balance may jump: at a step of its formula, or as a reaction sets in."""
     outside = {name for name in group.symbols if name in moving or name == NOW or is_signal(name)} - {*group.moved}
     for i, balance in enumerate(group.balances):
-        for x in walk(balance.residual):
-            if x.symbols & outside and (x.op in COMPARISONS or x.op in STAIRS):
-                step = x if x.boolean else x > 2 * apply("floor", x / 2)
-                yield from (step, ~step)
+        yield from turning_true(balance.residual, outside)
         if balance.is_reaction and group.slopes[i][i].symbols & outside:
             yield group.slopes[i][i] < 0
 

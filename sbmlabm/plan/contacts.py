@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.steps import read_smoothly
 from sbmlabm.expressions.tree import ONE, TIME, Expr, apply, replace_parts, sym, symbols_of, walk
 from sbmlabm.plan.continuum import Continuum, NearTotal, Use, is_near_total
 from sbmlabm.plan.courses import SINCE
-from sbmlabm.plan.geography import moving_names
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import InputNames
 from sbmlabm.plan.local_channels import can_bound_by_site
@@ -272,7 +272,7 @@ class Contacts:
                     "be a high one, or in a kernel."
                 )
         term, motion = self.inhabitants[total.type].terms.get(total, ONE), self._type_plans[total.type].motion
-        if SINCE in term.symbols or (total.use is Use.STORED and not motion.moving.isdisjoint(moving_names(term))):
+        if SINCE in term.symbols or (total.use is Use.STORED and not motion.moving.isdisjoint(read_smoothly(term))):
             raise ModelError(
                 f"A local aggregate reads an input of {total.type} that changes continuously. "
                 "Sum the value that it comes from instead."

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Mapping
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.functions import COMPARISONS
-from sbmlabm.expressions.tree import ZERO, Expr, sym, symbols_of, walk
+from sbmlabm.expressions.steps import turning_true
+from sbmlabm.expressions.tree import ZERO, Expr, sym, symbols_of
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.processes import Processes
 from sbmlabm.plan.signals import Signal, is_signal
@@ -62,6 +62,5 @@ def _add_mean(source: AgentType, processes: Processes, signal: Signal, formula: 
 
 def _stop_at_steps(processes: Processes, signal: Signal, formula: Expr) -> None:
     """A solver would pass over a step that is too small to matter to it. An event that does nothing stops it there."""
-    steps = [x for x in walk(formula) if x.op in COMPARISONS and not x.symbols.isdisjoint(processes.drift)]
-    for index, trigger in enumerate(side for step in steps for side in (step, ~step)):
+    for index, trigger in enumerate(turning_true(formula, processes.drift)):
         processes.events[f"@step:{signal.label}:{index}"] = Event(trigger, False, True, True, None, None, (), {})

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sbmlabm.expressions.sites import SiteFunction
+from sbmlabm.expressions.steps import read_smoothly
 from sbmlabm.expressions.tree import TIME, ZERO, Expr, Rewriter, sym
 from sbmlabm.native.tissue import POWERS
-from sbmlabm.plan.geography import Geography, Total, is_total, moving_names
+from sbmlabm.plan.geography import Geography, Total, is_total
 from sbmlabm.plan.pools import Pool, Pools
 from sbmlabm.plan.symbols import NOW, SITE, STORED
 from sbmlabm.spec import ModelSpec
@@ -37,9 +38,9 @@ def changes_continuously(spec: ModelSpec, pools: Pools, agent_type: str, term: E
     """Of a term as it is written."""
     readings = pools.equations[agent_type].readings
     continuous = {NOW, *pools.continuous(spec, agent_type)}
-    for name in moving_names(term):
+    for name in read_smoothly(term):
         inner = name.partition(".")[2]
-        if inner in readings and not continuous.isdisjoint(moving_names(readings[inner])):
+        if inner in readings and not continuous.isdisjoint(read_smoothly(readings[inner])):
             return True
         if inner not in readings and (name == "time" or inner == "age"):
             return True

@@ -6,9 +6,9 @@ from itertools import chain
 from sbmlabm.expressions.calculus import Derivative, derivative, is_differentiable
 from sbmlabm.expressions.delays import HISTORY, pasts_in
 from sbmlabm.expressions.intervals import Encloser, Range, Signs, greatest
+from sbmlabm.expressions.steps import is_smooth
 from sbmlabm.expressions.tree import INF, ONE, TIME, ZERO, Expr, Rewriter, node, num, sym, symbols_of
 from sbmlabm.native.delays import FOR_EVER
-from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.symbols import NOW, is_parameter, of_member
 from sbmlabm.plan.types import AgentType

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from sbmlabm.expressions.calculus import derivative, is_differentiable
 from sbmlabm.expressions.curves import straightened
-from sbmlabm.expressions.functions import STAIRS
-from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, apply, num, substitute, sym, total, walk, where
+from sbmlabm.expressions.steps import is_smooth
+from sbmlabm.expressions.tree import ONE, TIME, ZERO, Expr, apply, num, substitute, sym, total, where
 from sbmlabm.plan.symbols import NOW
 
 SINCE = sym("@since")  # the time at which the stored values held
@@ -19,15 +19,6 @@ class Flow:
     pieces: tuple[Expr, ...]  # they add up to the value, and each is monotone in time
     exponent: Expr | None = None  # a, if the value is proportional to exp(a t)
     is_clock: bool = False
-
-
-def is_smooth(x: Expr, moving: Collection[str]) -> bool:
-    """Whether it has no steps as the moving symbols change."""
-
-    def is_step(y: Expr) -> bool:
-        return y.boolean or y.op in STAIRS or (y.op == "if" and not y.args[0].symbols.isdisjoint(moving))
-
-    return not any(is_step(y) and not y.symbols.isdisjoint(moving) for y in walk(x))
 
 
 def _linear(x: Expr, moving: Collection[str]) -> tuple[dict[str, Expr], Expr] | None:

@@ -25,7 +25,6 @@ from sbmlabm.expressions.tree import (
     substitution,
     sym,
     total,
-    walk,
     where,
 )
 from sbmlabm.plan.symbols import SITE, STORED, Check
@@ -49,11 +48,6 @@ class Total(NamedTuple):
 def is_total(x: Expr) -> bool:
     """Its arguments are then its place in `Geography.totals`, and a site."""
     return x.op == "site" and x.value in (COUNTED, SUMMED)
-
-
-def moving_names(x: Expr) -> list[str]:
-    """Those that it reads other than through a comparison or a rounding, which change in steps."""
-    return [y.value for y in walk(x, leaf=lambda y: y.boolean or y.op in ("floor", "ceil")) if y.op == "sym"]
 
 
 def _by_site(name: str, values: np.ndarray) -> SiteFunction:

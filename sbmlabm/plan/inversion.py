@@ -6,8 +6,8 @@ from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import Factor, factors, multiply
 from sbmlabm.expressions.hazards import BEYOND, proper
 from sbmlabm.expressions.intervals import Signs
+from sbmlabm.expressions.steps import is_smooth
 from sbmlabm.expressions.tree import INF, NAN, ONE, TIME, ZERO, Expr, apply, draw, symbols_of, total, where
-from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
 
 

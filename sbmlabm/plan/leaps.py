@@ -7,9 +7,8 @@ from typing import NamedTuple
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.calculus import is_differentiable
 from sbmlabm.expressions.elasticities import elasticity
-from sbmlabm.expressions.functions import STAIRS
 from sbmlabm.expressions.hazards import write_out
-from sbmlabm.expressions.tree import Expr, symbols_of, walk
+from sbmlabm.expressions.tree import Expr, symbols_of
 from sbmlabm.plan.processes import Jump, consumed
 from sbmlabm.plan.types import AgentType
 
@@ -75,16 +74,6 @@ def flows_of(
         changes = {name: x.value for name, x in jump.changes.items()} if all_jumps or may_leap(jump, agent_type) else {}
         flows.append(Flow(write_out(jump.propensity), changes))
     return flows + [Flow(rate, {name: 1.0}) for name, rate in drifts]
-
-
-def steps_on(formulas: Iterable[Expr], names: Collection[str]) -> list[Expr]:
-    """The largest conditions and staircases in the formulas that read these variables."""
-
-    def is_step(x: Expr) -> bool:
-        return x.boolean or x.op in STAIRS
-
-    parts = walk(*map(write_out, formulas), leaf=is_step)
-    return [x for x in parts if is_step(x) and not x.symbols.isdisjoint(names)]
 
 
 def is_steep(rate: Expr, names: Collection[str]) -> bool:

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.factors import tested_for_zero
-from sbmlabm.expressions.hazards import writing_out
+from sbmlabm.expressions.hazards import write_out, writing_out
+from sbmlabm.expressions.steps import steps_on
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, Rewriter, apply, substitute, sym, symbols_of
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.constraints import constraint_events
@@ -20,7 +21,6 @@ from sbmlabm.plan.leaps import (
     may_sprint,
     rates_are_formulas,
     refuse_idle_adaptive,
-    steps_on,
 )
 from sbmlabm.plan.processes import Processes, assigned_by, only_multiplies
 from sbmlabm.plan.scales import scales_of
@@ -52,9 +52,9 @@ class Motion:
         self.settings = settings
         self.type, self.noise, self.jumps, self.events = agent_type, processes.noise, processes.jumps, processes.events
         self.diffusing = frozenset(name for process in self.noise for name in process)
-        write_out = writing_out()
+        written_out = writing_out()
         self.drift = {
-            name: write_out(processes.drift.get(name, ZERO))
+            name: written_out(processes.drift.get(name, ZERO))
             for name in (*agent_type.variables, *processes.drift)
             if name in processes.drift or name in self.diffusing
         }
@@ -208,7 +208,9 @@ class Motion:
         self.conditions += conditions
         self.gaps += [gap for gap in gaps_in(conditions, self.diffusing) if gap not in self.gaps]
         self.feeds_solver |= self.sources(symbols_of(self.gaps))
-        self.involved |= symbols_of(self.gaps) | self.sources(symbols_of(steps_on(conditions, self.leaping)))
+        self.involved |= symbols_of(self.gaps) | self.sources(
+            symbols_of(steps_on(map(write_out, conditions), self.leaping))
+        )
 
     def heed_rate(self, rate: Expr, is_whole: bool) -> None:
         """Its bound holds for a whole leap, so a steep one has to keep leaps short."""

@@ -1,8 +1,8 @@
 """Which of a type's jumps roadrunner's Gillespie integrator makes, and whether it can skip what nobody reads."""
 
+from sbmlabm.expressions.steps import is_smooth
 from sbmlabm.expressions.tree import Expr, symbols_of, walk
 from sbmlabm.native.agent_types import Stepper
-from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.type_plans import TypePlan
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.steps import read_smoothly
 from sbmlabm.expressions.tree import (
     ONE,
     ZERO,
@@ -22,7 +23,7 @@ from sbmlabm.expressions.tree import (
 )
 from sbmlabm.plan.courses import HANDED, Courses, names_of
 from sbmlabm.plan.fields import Media
-from sbmlabm.plan.geography import Geography, Total, is_total, moving_names
+from sbmlabm.plan.geography import Geography, Total, is_total
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.local_channels import can_bound_by_site
 from sbmlabm.plan.motion import Motion
@@ -244,5 +245,5 @@ class Surroundings:
 
 
 def _refuse_moving(total: Total, term: Expr, motion: Motion) -> None:
-    if not motion.moving.isdisjoint(moving_names(term)):
+    if not motion.moving.isdisjoint(read_smoothly(term)):
         raise moving_input(total.type or "")

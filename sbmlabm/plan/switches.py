@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from sbmlabm.expressions.calculus import Derivative, is_differentiable
 from sbmlabm.expressions.factors import largest_parts
-from sbmlabm.expressions.functions import COMPARISONS, STAIRS
+from sbmlabm.expressions.steps import is_simple_step
 from sbmlabm.expressions.tree import Expr, Rewriter, replace_parts, sym, walk
 
 _MONOTONE = ("add", "sub", "mul", "div", "neg", "exp", "log", "log10", "sqrt", "tanh", "atan", "min", "max", "line")
@@ -17,7 +17,7 @@ def _driven_by(x: Expr, drivers: Collection[str], moving: Collection[str]) -> bo
 
 def steps_in(rates: Iterable[Expr], clocks: Collection[str], moving: Collection[str]) -> list[Expr]:
     """The comparisons and roundings that time alone changes. Each is held in a variable between its changes."""
-    return largest_parts(rates, lambda x: (x.op in COMPARISONS or x.op in STAIRS) and _driven_by(x, clocks, moving))
+    return largest_parts(rates, lambda x: is_simple_step(x) and _driven_by(x, clocks, moving))
 
 
 def hold_steps(

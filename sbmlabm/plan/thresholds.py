@@ -3,8 +3,9 @@
 import math
 from collections.abc import Collection, Iterable
 
-from sbmlabm.expressions.functions import COMPARISONS, STAIRS
+from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.hazards import write_out
+from sbmlabm.expressions.steps import read_smoothly
 from sbmlabm.expressions.tree import Expr, apply, walk
 
 
@@ -18,10 +19,4 @@ def gaps_in(conditions: Iterable[Expr], diffusing: Collection[str]) -> list[Expr
             gaps.append(apply("sin", math.pi * x.args[0]))
         elif x.op == "piece":
             gaps.append(x.value.gap(x.args[0]))
-    return [gap for gap in dict.fromkeys(gaps) if _varies(gap, diffusing)]
-
-
-def _varies(x: Expr, diffusing: Collection[str]) -> bool:
-    """Whether it follows a diffusion between its steps, which have gaps of their own."""
-    outside_steps = walk(x, leaf=lambda y: y.boolean or y.op in STAIRS)
-    return any(y.op == "sym" and y.value in diffusing for y in outside_steps)
+    return [gap for gap in dict.fromkeys(gaps) if not read_smoothly(gap).isdisjoint(diffusing)]  # steps have their own

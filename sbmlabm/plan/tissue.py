@@ -6,11 +6,11 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.calculus import gradients, is_differentiable
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.roots import rooted
+from sbmlabm.expressions.steps import is_smooth
 from sbmlabm.expressions.tree import ZERO, Expr, substitution, sym, symbols_of
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.plan.courses import SINCE, Courses, Store, coefficients_of
 from sbmlabm.plan.fields import Media
-from sbmlabm.plan.flows import is_smooth
 from sbmlabm.plan.geography import Total
 from sbmlabm.plan.leaps import may_leap
 from sbmlabm.plan.motion import Motion

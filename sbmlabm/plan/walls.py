@@ -8,8 +8,8 @@ from sbmlabm.expressions.calculus import derivative, is_differentiable
 from sbmlabm.expressions.factors import factors
 from sbmlabm.expressions.intervals import greatest, least
 from sbmlabm.expressions.roots import is_root
+from sbmlabm.expressions.steps import is_smooth
 from sbmlabm.expressions.tree import INF, ONE, ZERO, Expr, substitute, where
-from sbmlabm.plan.flows import is_smooth
 
 
 class Wall(NamedTuple):

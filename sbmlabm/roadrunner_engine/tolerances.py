@@ -3,7 +3,7 @@
 import numpy as np
 
 from sbmlabm.dynamics.runge_kutta.tolerances import LEAST_TOLERANCE
-from sbmlabm.plan.flows import is_smooth
+from sbmlabm.expressions.steps import is_smooth
 from sbmlabm.plan.motion import Motion
 
 _DEEPEST = 1e-100  # share of a variable's size that is still followed with relative accuracy
