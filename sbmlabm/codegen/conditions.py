@@ -12,8 +12,8 @@ from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.intervals import Signs, greatest, least
 from sbmlabm.expressions.margins import loosened, size_of_terms
-from sbmlabm.expressions.remainders import as_passing, has_crossed_zero
-from sbmlabm.expressions.steps import is_smooth
+from sbmlabm.expressions.remainders import as_passing, has_passed_zero
+from sbmlabm.expressions.steps import read_smoothly
 from sbmlabm.expressions.tree import (
     INF,
     ONE,
@@ -45,20 +45,27 @@ class Movers(NamedTuple):
         return self.moving.isdisjoint(symbols_of(formulas))
 
 
+def _may_pass(comparison: Expr, motion: Motion | Movers) -> bool:
+    """Whether its sides can meet between two floats of time. The time itself has every one of those."""
+    smooth = [side for side in comparison.args if not read_smoothly(side).isdisjoint(motion.moving)]
+    return smooth not in ([], [TIME])
+
+
 def as_crossing(condition: Expr, motion: Motion | Movers) -> Expr:
     """A moving value may pass another between two floats of time. They count as equal at the second."""
-
     earlier = substitution({name: sym(EARLIER + name) for name in condition.symbols & motion.moving})
 
     def rule(x: Expr) -> Expr | None:
+        if x.op == "not" and not x.args[0].boolean:
+            x = apply("eq", x.args[0], 0)
         if x.op not in COMPARISONS or motion.is_steady([x]):
             return None
         if (passing := as_passing(x, earlier)) is not None:
             return passing
-        gap = x.args[0] - x.args[1]
-        if x.op != "eq" or TIME in x.args or not is_smooth(gap, motion.moving):
+        if x.op not in ("eq", "ne") or not _may_pass(x, motion):
             return None
-        return x | has_crossed_zero(gap, earlier)
+        meets = apply("eq", *x.args) | has_passed_zero(x.args[0] - x.args[1], earlier)
+        return meets if x.op == "eq" else ~meets
 
     return Rewriter(rule)(write_out(condition))
 
@@ -67,11 +74,15 @@ def _lenient(condition: Expr, motion: Motion) -> Expr:
     """True a little longer, so that rounding errors just after a crossing do not count as a second one."""
 
     def shift(x: Expr, looser: bool) -> Expr:
-        solved_or_curved = [name for name in x.symbols & motion.drift.keys() if name not in motion.clocks]
-        if x.op not in ("lt", "le") or not solved_or_curved:
+        if x.op not in COMPARISONS:
             return x
         low, high = x.args
         margin = _ROUNDING * least(size_of_terms(low, high), num(1e300))
+        if x.op == "eq" and looser and _may_pass(x, motion):
+            return x | (abs(low - high) <= margin)
+        solved_or_curved = [name for name in x.symbols & motion.drift.keys() if name not in motion.clocks]
+        if x.op not in ("lt", "le") or not solved_or_curved:
+            return x
         return apply(x.op, low - margin if looser else low + margin, high)
 
     return loosened(condition, shift)

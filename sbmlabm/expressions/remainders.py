@@ -51,8 +51,7 @@ def as_passing(comparison: Expr, earlier: Earlier) -> Expr | None:
     sides = replace_parts(left, zeroed), replace_parts(right, zeroed)
     if not is_equality:
         return apply(comparison.op, *sides)
-    gap = replace_parts(left - right, values)
-    meets = apply("eq", *sides) | (has_crossed_zero(gap, earlier) & _has_not_stepped(gap, earlier))
+    meets = apply("eq", *sides) | has_passed_zero(replace_parts(left - right, values), earlier)
     return meets if comparison.op == "eq" else ~meets
 
 
@@ -72,9 +71,10 @@ def _divided(a: Expr, b: Expr, earlier: Earlier) -> tuple[Expr, Expr]:
     return whole, a - multiple(whole)
 
 
-def has_crossed_zero(gap: Expr, earlier: Earlier) -> Expr:
+def has_passed_zero(gap: Expr, earlier: Earlier) -> Expr:
+    """Since the last float of time, and not by a step."""
     before = earlier(gap)
-    return ((gap < 0) & (before > 0)) | ((gap > 0) & (before < 0))
+    return (((gap < 0) & (before > 0)) | ((gap > 0) & (before < 0))) & _has_not_stepped(gap, earlier)
 
 
 def _has_not_stepped(x: Expr, earlier: Earlier) -> Expr:

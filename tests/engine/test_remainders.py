@@ -62,3 +62,29 @@ def test_an_interaction_at_every_multiple(compiled, clock):
     dose = {"rule": "Cell(cell) -> cell", "when": f"{clock} % 0.1 == 0 and time > 0", "do": "cell.x += 1"}
     result = compiled.run({"Cell": SOLVED}, {"dose": dose}, record={"events": {"dose": []}}, until=20.05)
     assert result.events["dose"]["time"].to_numpy() == approx(0.1 * np.arange(1, 201), rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        "A.x^2 == 5",
+        "A.x^2 == 5 + (time > 9)",
+        "A.x^2 == floor(time / 50) + 5",
+        "not (A.x^2 != 5)",
+        "not (A.x^2 - 5)",
+        "time == A.x^2 / 2",
+        "time - A.x^2 / 2 == 0",
+        "time == 0.7 * A.age + A.w",
+    ],
+)
+def test_any_equality_fires_once_as_its_sides_pass(compiled, when):
+    kind = {"antimony": "x' = 0.31 * x / (0.2 + x)", "set": {"x": "w"}, "traits": {"w": "uniform(1, 1.3)"}}
+    result = compiled.run(
+        {"A": kind}, {"it": {"rule": "A -> A", "when": when}}, {"A": 200}, {}, {"events": {"it": []}}, until=8
+    )
+    assert sorted(result.events["it"]["A"]) == list(range(200))
+
+
+def test_a_step_across_a_value_is_no_meeting(compiled):
+    meeting = {"rule": "A -> A", "when": "A.x + 10 * (time > 0.5) == 5"}
+    assert compiled.run({"A": "x' = x; x = 1"}, {"it": meeting}, record={"events": {"it": []}}).events["it"].empty
