@@ -208,9 +208,8 @@ class Motion:
         self.conditions += conditions
         self.gaps += [gap for gap in gaps_in(conditions, self.diffusing) if gap not in self.gaps]
         self.feeds_solver |= self.sources(symbols_of(self.gaps))
-        self.involved |= symbols_of(self.gaps) | self.sources(
-            symbols_of(steps_on(map(write_out, conditions), self.leaping))
-        )
+        steps = steps_on(map(write_out, conditions), self.leaping)
+        self.involved |= symbols_of(self.gaps) | self.sources(symbols_of(steps))
 
     def heed_rate(self, rate: Expr, is_whole: bool) -> None:
         """Its bound holds for a whole leap, so a steep one has to keep leaps short."""
