@@ -12,6 +12,7 @@ from sbmlabm.errors import ModelError
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(\.0*)?")  # not 007, which may be another label than 7
 _LARGEST = 1e15
+_FEW_WORDS = 0.25  # as a share of the labels
 _NO_VALUE = re.compile(r"n/?a|nan|none|null|[-+]?inf(inity)?|[-.?]", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
@@ -43,6 +44,13 @@ def as_labels(cells: pd.Series, place: str) -> np.ndarray:
         found = f" ({texts[codes[row]]!r})" if texts[codes[row]] else ""
         raise ModelError(f"{place} {cells.index[row]}: the label of a site is missing{found}.")
     return (texts[:-1].astype(np.int64) if all(map(_WHOLE.fullmatch, texts[:-1])) else texts)[codes]
+
+
+def mistyped_numbers(labels: pd.Index) -> list[str]:
+    """Of distinct labels of text. A few such as `1O` or `2.5` among whole numbers would be sites of their own."""
+    words = [label for label in labels if not _WHOLE.fullmatch(label)]
+    are_few = len(words) <= _FEW_WORDS * len(labels)
+    return [word for word in words if are_few and re.search("[0-9]", word) and not word.isdigit()]
 
 
 def numbers_for(labels: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from sbmlabm import limits
 from sbmlabm.errors import ModelError
 from sbmlabm.spec.faults import at_path
-from sbmlabm.spec.labels import as_labels, same_kind
+from sbmlabm.spec.labels import as_labels, mistyped_numbers, same_kind
 from sbmlabm.spec.space import DIMENSIONS, Space
 from sbmlabm.spec.tables import holds_row_numbers, numbers_in, read_labelled
 from sbmlabm.spec.values import shown
@@ -107,6 +107,12 @@ def _edge_table(frame: pd.DataFrame, unit: str, sites: Any, directed: bool) -> p
     known = pd.Index(pd.unique(np.concatenate(ends)))
     if known.dtype.kind != "i":
         _check_header([name for name, _ in columns[:2]], ends, known, unit)
+        for word in mistyped_numbers(known)[:1] if sites is None else ():
+            row = frame.index[np.argmax((ends[0] == word) | (ends[1] == word))]
+            raise ModelError(
+                f"{unit.title()} {row}: {shown(word)} is no whole number, and most labels are. "
+                "Mend it, or list all the labels in `sites`."
+            )
     if sites is not None:
         listed = np.arange(sites) if isinstance(sites, int) else sites["label"].to_numpy()
         *ends, listed = same_kind(*ends, listed)

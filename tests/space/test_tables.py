@@ -133,6 +133,20 @@ def test_faults_in_edges_are_named(text, message, tmp_path):
         model({"network": tmp_path / "edges.csv", "sites": pd.DataFrame({"label": list("abc")})})
 
 
+@pytest.mark.parametrize("label", ["1O", "2.5", "4'", "1 2"])
+def test_a_mistyped_number_is_no_site_unless_it_is_listed(label, tmp_path):
+    (tmp_path / "edges.csv").write_text(f"from,to\n1,2\n2,3\n3,{label}\n3,4\n")
+    with pytest.raises(sbmlabm.ModelError, match=r"Line 4: .* is no whole number"):
+        model({"network": tmp_path / "edges.csv"})
+    listed = pd.DataFrame({"label": [1, 2, 3, 4, label]})
+    assert labelled_edges(run({"network": tmp_path / "edges.csv", "sites": listed}))[2] == ("3", label, 1)
+
+
+@pytest.mark.parametrize("label", ["hub", "007"])
+def test_a_name_among_numbers_is_a_site(label):
+    assert len(run({"network": pd.DataFrame({"from": [label] * 9, "to": range(1, 10)})}).sites) == 10
+
+
 def test_swapped_ends_and_a_row_of_totals_are_refused():
     with pytest.raises(sbmlabm.ModelError, match="the first is 'to'"):
         model({"network": pd.DataFrame({"to": [1], "from": [2]}), "directed": True})
