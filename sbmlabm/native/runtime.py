@@ -61,7 +61,7 @@ def source_fingerprint() -> str:
 
 
 def _build() -> bytes:
-    print("sbmlabm: compiling its engine for this computer. This happens once, in under a minute.", file=sys.stderr)
+    print("sbmlabm: compiling its engine for this computer. This happens once, in about a minute.", file=sys.stderr)
     settings = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "NUMBA_BOUNDSCHECK": "0"}
     with tempfile.TemporaryDirectory() as folder:
         fresh = Path(folder, "engine.o")
