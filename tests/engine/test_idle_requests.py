@@ -25,6 +25,13 @@ def test_two_spellings_of_one_variable(compiled, keys):
         compiled.run(**{"agents": {"A": CELL}} | keys)
 
 
+@pytest.mark.parametrize(("option", "value"), [("sweep", [5, 6]), ("parameters", 5)])
+def test_two_spellings_in_the_values_of_a_job(option, value):
+    model = sbmlabm.Model(agents={"A": {"antimony": CELL}}, initial=[{"type": "A"}])
+    with pytest.raises(sbmlabm.ModelError, match=r"'X' and 'X\.amount' set the same value"):
+        model.simulate(until=1, workers=1, **{option: dict.fromkeys(["A.X", "A.X.amount"], value)})
+
+
 def test_an_input_in_another_unit(compiled):
     with pytest.raises(sbmlabm.ModelError, match="Write 'X'"):
         compiled.run({"A": {"antimony": CELL, "inputs": {"X.amount": 2}}})

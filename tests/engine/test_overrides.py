@@ -23,7 +23,6 @@ CHANGE = {"rule": "Old -> Cell", "at": [0]}
         (["p"], {"set": {"a": "p"}}, [{"set": {"a": 2}}], None),
         (["p"], {"traits": {"t": "p"}, "set": {"t": 1}}, [{}], None),
         (["p", "Cell.a"], {"set": {"a": "p"}}, [{}], None),
-        (["Cell.S", "Cell.S.amount"], {}, [{}], None),
         (["Cell.v"], {}, [], "Cell = new(v=1)"),
         (["Cell.x"], {}, [], "Cell = copy(Old)"),
     ],
