@@ -200,10 +200,11 @@ class Function:
         address = self._emit(f"getelementptr i64, ptr {self._pointer(table.ctypes.data)}, i64 {self._integer(index)}")
         return self._whole(self._emit(f"load i64, ptr {address}"))
 
-    def point(self, pointer: Pointer, base: Pointer, floats: Operand) -> None:
-        """Gives a name to the address that is so many floats past another."""
-        self.compute(offset := num(floats))
-        address = f"getelementptr double, ptr {self._pointer(base)}, i64 {self._integer(offset)}"
+    def point(self, pointer: Pointer, base: Pointer, steps: Operand, floats: int = 1) -> None:
+        """Gives a name to the address that is so many steps past another, each of so many floats."""
+        self.compute(offset := num(steps))
+        whole = self._integer(offset) if floats == 1 else self._emit(f"mul i64 {self._integer(offset)}, {floats}")
+        address = f"getelementptr double, ptr {self._pointer(base)}, i64 {whole}"
         self._pointers[pointer] = self._emit(address)
 
     def finish(self, result: Operand = ZERO) -> None:

@@ -24,6 +24,16 @@ def fits_lanes(*formulas: Expr) -> bool:
 class LanesFunction(Function):
     types = IN_LANES
 
+    def index_at(self, pointer: Pointer, offset: int) -> Expr:
+        """An integer that is one for all lanes."""
+        address = self._emit(f"getelementptr i64, ptr {self._pointer(pointer)}, i64 {offset}")
+        return self._whole(self._emit(f"load i64, ptr {address}"))
+
+    def decide(self, condition: Expr, mask: Expr) -> None:
+        """From here on the condition holds in the lanes whose bits are set in this index."""
+        bits = self._emit(f"trunc i64 {self._integer(mask)} to i{LANES}")
+        self._values[condition] = Value(self._emit(f"bitcast i{LANES} {bits} to {self.types.truth}"), True)
+
     def _branches(self, x: Expr) -> bool:
         return False
 

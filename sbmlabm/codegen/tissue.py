@@ -1,7 +1,8 @@
 """Fills in a tissue's structs. Each type's equations are written in lanes, and linearised only once they are stiff."""
 
 import ctypes
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 from sbmlabm.codegen.context import ModelCode, TypeCode
@@ -11,7 +12,7 @@ from sbmlabm.codegen.lanes import LanesFunction
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.ode_formulas import with_own_functions
 from sbmlabm.codegen.sparse import define_lu, plan_factorisation
-from sbmlabm.codegen.words import Place, Pointer
+from sbmlabm.codegen.words import Place, Pointer, argument
 from sbmlabm.dynamics.runge_kutta.structs import SparseLU
 from sbmlabm.expressions.calculus import gradients
 from sbmlabm.expressions.intervals import Range, Signs, least
@@ -42,8 +43,10 @@ from sbmlabm.plan.tissue import Layer, Tissue, seen
 from sbmlabm.scheduler.tissue import stencil
 
 _CONSTANTS, _TIMES, _Y, _AROUND, _RANGES, _OUT = map(Pointer, ("constants", "times", "y", "around", "ranges", "out"))
+_PART = Pointer("parts")
 _IS_LIVE = _AROUND[LIVE] > 0
 _DEPTH_OF_A_DROPLET = 1e-9
+_VARIABLES_IN_A_BAND, _SHORTEST_BAND = 64, 8
 # Nanoseconds that it takes to hand a step to an agent that is watched, on its own, or on roadrunner.
 _WATCHED, _OWN, _ON_ROADRUNNER = 120, 1000, 200_000
 
@@ -148,8 +151,25 @@ class _Equations:
         return ctypes.addressof(struct)
 
 
-def _adding(lanes: Sequence[int], values: Sequence[Expr]) -> dict[Expr, Expr]:
-    return {_AROUND[lane]: _AROUND[lane] + where(_IS_LIVE, x, 0) for lane, x in zip(lanes, values, strict=True)}
+def _adding(places: Sequence[Expr], values: Sequence[Expr]) -> dict[Expr, Expr]:
+    return {place: where(_IS_LIVE, place + x, place) for place, x in zip(places, values, strict=True)}
+
+
+def _of_part(f: LanesFunction, name: str) -> Expr:
+    return f.index_at(_PART, structs.Part.word(name))
+
+
+@contextmanager
+def _for_parts(code: TypeCode, struct: structs.Layer, field: str) -> Iterator[LanesFunction]:
+    """What is written inside runs for each of the type's parts, with its constants, its values and its mask."""
+    with code.module.define(struct, field, writer=LanesFunction) as f, f.loop(0, argument("count")) as turn:
+        assert isinstance(f, LanesFunction)
+        f.point(_PART, _PART, turn, structs.Part.words())
+        for _ in f.switch(_of_part(f, "type"), [code.plan.index]):
+            f.point(_CONSTANTS, _CONSTANTS, _of_part(f, "block"))
+            f.point(_Y, _Y, _of_part(f, "at"))
+            f.decide(_IS_LIVE, _of_part(f, "mask"))
+            yield f
 
 
 def _define_equations(code: TypeCode, layer: Layer, equations: _Equations, struct: structs.Layer) -> None:
@@ -159,11 +179,18 @@ def _define_equations(code: TypeCode, layer: Layer, equations: _Equations, struc
     for field, now in (("first_values", as_stored), ("values", reader.at())):
         with module.define(struct, field) as f:
             f.write(Pointer("values"), 0, map(now, [*values, *layer.terms.values()]))
+    tissue, terms = module.program.tissue, equations.lowered(list(equations.terms.values()))
     with module.define(struct, "add_terms", writer=LanesFunction) as f:
-        f.store(_adding(list(equations.terms), equations.lowered(list(equations.terms.values()))))
-    with module.define(struct, "derivatives", writer=LanesFunction) as f:
+        f.store(_adding([_AROUND[lane] for lane in equations.terms], terms))
+    with _for_parts(code, struct, "add_band_terms") as f:
+        f.point(_OUT, _OUT, _of_part(f, "tile"), LANES)
+        f.store(_adding([_OUT[place * tissue.site_words // LANES] for place in layer.terms], terms))
+    with _for_parts(code, struct, "derivatives") as f:
+        f.point(_OUT, _OUT, _of_part(f, "at"))
+        f.point(_AROUND, _AROUND, argument("first"), -tissue.around_words)
+        f.point(_AROUND, _AROUND, _of_part(f, "entry"), tissue.around_words)
         f.write(_OUT, 0, [where(_IS_LIVE, x, 0) for x in equations.lowered(list(equations.rates.values()))])
-        f.store(_adding(list(equations.sent), equations.lowered(list(equations.sent.values()))))
+        f.store(_adding([_AROUND[lane] for lane in equations.sent], equations.lowered(list(equations.sent.values()))))
     if layer.sampled:
         with module.define(struct, "relaxation_time") as f:
             f.finish(StepSizes(Equations(code)).relaxation_time())
@@ -204,6 +231,7 @@ def _define_layer(model: ModelCode, surroundings: Surroundings, name: str, windo
     if layer.adopts and bounds:
         with module.define(struct, "roughness", writer=LanesFunction) as f:
             f.write(_OUT, 0, bounds)
+        put(module.program.tissue, has_roughness=True)
     tallies, stores = module.structs(structs.Tally, len(layer.tallies)), list(tissue.stores.values())
     for tally, (variable, store) in zip(tallies, layer.tallies.items(), strict=True):
         put(tally, variable=list(layer.rates).index(variable), store=stores.index(store))
@@ -220,6 +248,7 @@ def _define_layer(model: ModelCode, surroundings: Surroundings, name: str, windo
     words = (3 * struct.size + 2 * len(equations.lanes) + len(tissue.terms) + 1) * LANES + struct.constant_count
     put(struct, sizes=module.state.floats(struct.size), greatest=module.state.floats(struct.size))
     put(struct, floors=module.workspace.floats(3 * struct.size), work=module.workspace.floats(words))
+    put(struct, next_sizes=module.state.floats(struct.size), peaks=module.workspace.floats((struct.size + 1) * LANES))
     put(struct, linearised=module.workspace.struct(structs.LayerWork))
 
 
@@ -250,7 +279,7 @@ def _define_stores(model: ModelCode, surroundings: Surroundings, struct: structs
 
 def _lay_out(model: ModelCode, struct: structs.Tissue, state: Place) -> None:
     module, group = model.module, model.module.workspace.struct(structs.Group)
-    put(struct, balances_at=OWED + struct.store_count * LANES, tile_count=-(-module.program.space.graph.count // LANES))
+    put(struct, balances_at=OWED + struct.store_count * LANES)
     put(struct, shown_at=struct.balances_at + struct.store_count * (POWERS - 1) * LANES)
     put(struct, fresh_at=struct.shown_at + struct.term_count * POWERS * LANES)
     tile = struct.fresh_at + struct.term_count * POWERS * LANES
@@ -262,8 +291,16 @@ def _lay_out(model: ModelCode, struct: structs.Tissue, state: Place) -> None:
         module.workspace.set_width(group.part(name), width)
     floats, courses = module.workspace.floats, struct.sum_count + struct.store_count
     put(struct, state=state, group=group, scales=module.state.floats(struct.term_count), bins=floats(ERROR_BINS))
-    put(struct, around=floats((BAND * (SUMS + courses + struct.term_count) + 1) * LANES), times=floats(2 * LANES))
+    put(struct, around=floats(struct.band * struct.around_words + LANES), times=floats(2 * LANES))
     put(struct, hop_rates=floats(struct.store_count), handed=floats(1 + POWERS * courses + struct.store_count))
+
+
+def _size_bands(model: ModelCode, tissue: Tissue, struct: structs.Tissue) -> None:
+    tiles = -(-model.module.program.space.graph.count // LANES)
+    variables = sum(len(layer.rates) for layer in tissue.layers.values())
+    put(struct, tile_count=tiles, site_words=(tiles + 1) * LANES)
+    put(struct, band=max(min(_VARIABLES_IN_A_BAND // max(variables, 1), BAND), _SHORTEST_BAND))
+    put(struct, around_words=(SUMS + len(tissue.sums) + len(tissue.stores) + len(tissue.terms)) * LANES)
 
 
 def define_tissue(model: ModelCode, surroundings: Surroundings) -> None:
@@ -275,8 +312,10 @@ def define_tissue(model: ModelCode, surroundings: Surroundings) -> None:
     if not struct.is_used:
         return
     state = module.state.struct(structs.TissueState)
+    _size_bands(model, surroundings.tissue, struct)
     for name in surroundings.tissue.layers:
         _define_layer(model, surroundings, name, state.field("window"), layers[model.types[name].plan.index])
     _define_stores(model, surroundings, struct)
     _lay_out(model, struct, state)
-    put(struct, has_roughness=any(layer.roughness for layer in layers))
+    solved = sorted((i for i, layer in enumerate(layers) if layer.size), key=lambda i: layers[i].is_medium)
+    put(struct, solved=module.array(solved, int), solved_count=len(solved))

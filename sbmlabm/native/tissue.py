@@ -15,7 +15,7 @@ from sbmlabm.native.memory import (
 from sbmlabm.native.state import Buffer, Cursor, Tree
 
 POWERS = 5  # of a piece or a course
-BAND = 32  # tiles that are worked on together
+BAND = 32  # the most tiles that are worked on together
 # Each has lanes in `Tissue.around`: 1 where there is an agent, the sums, the inflows of the stores, the terms.
 LIVE, SUMS = 0, 1
 # Words of a tile, each the first of its lanes: a site's patch, the next site of that, its step, and what it is owed.
@@ -166,7 +166,9 @@ class Layer(Constant):
 
     sizes: InState[Floats]  # by variable: the greatest among the agents
     greatest: InState[Floats]  # and the greatest that this has been
+    next_sizes: InState[Floats]  # the same as `sizes`, at the end of the whole tissue's explicit step
     floors: InWorkspace[Floats]
+    peaks: InWorkspace[Floats]  # by variable, in lanes
     linearised: InWorkspace[LayerWork]
     work: InWorkspace[Floats]
 
@@ -186,10 +188,17 @@ class Layer(Constant):
     def add_terms(self, run: Address, constants: Floats, times: Floats, y: Floats, around: Floats) -> None: ...
 
     @generated
-    def derivatives(
-        self, run: Address, constants: Floats, times: Floats, y: Floats, around: Floats, out: Floats
+    def add_band_terms(
+        self, run: Address, parts: Address, count: int, constants: Floats, times: Floats, y: Floats, out: Floats
     ) -> None:
-        """It also adds what is sent to the inflows."""
+        """For those of the parts that are the type's, to arrays by site. `constants` are those of a block at 0."""
+
+    @generated
+    def derivatives(
+        self, run: Address, parts: Address, count: int, constants: Floats, times: Floats, y: Floats, out: Floats,
+        around: Floats, first: int,
+    ) -> None:  # fmt: skip
+        """Likewise, and adds what is sent to the inflows. `around` has lanes for each entry from the `first` on."""
 
     @generated
     def roughness(self, run: Address, constants: Floats, times: Floats, ranges: Floats, out: Floats) -> None:
@@ -209,6 +218,8 @@ class TissueState(Struct):
     step: int
     shown: int  # the last step that any tile is of
     is_rearranged: int  # agents have come, gone or gone on their own since all the parts were listed
+    is_seamless: int  # the pieces are as an explicit step has left them, so they end in the next one's first stage
+    has_current: int  # some block may have a bit in `current`
     start: float
     end: float
     inverse: float  # of the step's length
@@ -235,6 +246,7 @@ class Part(Struct):
 
     block: int
     entry: int
+    tile: int
     type: int
     mask: int
     at: int  # in the group's vectors
@@ -256,6 +268,12 @@ class Group(Struct):
     is_patch: int
     has_all: int  # its entries and parts are those that were last listed for the whole tissue
     is_rising: int  # a variable has just left zero in the first of its agents
+    is_loaded: int  # its vectors have its first values
+    is_kept: int  # its pieces are mended, and in the blocks
+    is_lifted: int  # one of them has been raised to zero
+    leaks: int  # that of a field has
+    has_doubts: int
+    worst: float  # of its errors
     cost: float  # of its derivatives
     handing: float
     spent: float
@@ -265,6 +283,8 @@ class Tissue(Constant):
     is_used: int
     state: InState[TissueState]
     layers: Array[Layer]  # by type
+    solved: Ints  # the types that have variables, with media last
+    solved_count: int
     terms: Array[Term]
     term_count: int
     sums: Array[Sum]
@@ -276,6 +296,9 @@ class Tissue(Constant):
     has_edges: int  # that, or it has fields
     has_roughness: int
     tile_count: int
+    band: int  # tiles whose stages fit in the fastest cache
+    around_words: int  # of each tile in a band
+    site_words: int  # from one array by site to the next
     # Words of a tile: the balance of each store in the whole tissue's step, each term's course in it, and in its patch.
     balances_at: int
     shown_at: int

@@ -40,6 +40,13 @@ def test_a_narrow_pulse_reaches_the_neighbours(rate, wanted):
     np.testing.assert_allclose(result.final["Cell"][["y", "z"]], wanted, rtol=1e-4)
 
 
+@pytest.mark.parametrize("at", [2, 3.7, 11, 23.4])
+@pytest.mark.parametrize("others", ["", "; w' = 1e7 * (x - w); w = 0"], ids=["plain", "stiff"])
+def test_a_narrow_response_to_the_neighbours_is_not_stepped_over(at, others):
+    result = pair(30, f"x' = 1 + 1e-12 * y; y' = exp(-((u - {at}) / 1e-3)^2) / 1e-3; x = 0; y = 0{others}")
+    np.testing.assert_allclose(by_site(result, "Cell", "y"), np.pi**0.5, rtol=1e-4)
+
+
 def test_a_term_with_a_step_is_followed():
     cell = {"inputs": {"u": "sum(Cell.x * (Cell.x > 2), near=self)"}}
     result = pair(1, "x' = x; y' = u; x = 1; y = 0", cell)

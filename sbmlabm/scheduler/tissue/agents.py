@@ -139,6 +139,7 @@ def join_tissue(run: Run, agent_type: AgentType, agent: Agent, is_newborn: bool)
     block = block_at(run, place)
     block.taken, block.own, block.current = block.taken | bit, block.own | bit, block.current | bit
     as_ints(block)[HANDLES + site % LANES], tissue_state(run).is_rearranged = agent.handle, 1
+    tissue_state(run).has_current = 1
     if is_newborn:
         layer.first_values(run, trail_of(agent_type, agent), run.state.now, run[layer.work])
     else:

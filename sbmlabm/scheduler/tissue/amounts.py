@@ -67,8 +67,8 @@ def _raise(run: Run, at: int, d1: Lanes, d2: Lanes, d3: Lanes, d4: Lanes) -> Non
 
 
 @native
-def _lift(run: Run, part: Part, i: int) -> bool:
-    """Raises the pieces that are below zero by error, and doubts the others. Says whether it has raised a field's."""
+def _lift(run: Run, part: Part, i: int) -> None:
+    """Raises the pieces that are below zero by error, and doubts the others."""
     layer, at, stores = layer_of(run, part.type), part.at + i * LANES, run.program.tissue.stores
     start, (b1, b2, b3, b4) = load(vector(group_of(run), START) + at), _coefficients(run, at)
     inner, size = smaller(smaller(b1, b2), b3), larger_size(start, b4)
@@ -79,14 +79,15 @@ def _lift(run: Run, part: Part, i: int) -> bool:
     lifted = dips & at_most(-allowed, b4) & at_most(0.0 - sag, inner)
     part.doubts |= dips & ~lifted
     if not lifted:
-        return False
+        return
     d1, d2 = select(lifted, larger(margin - b1, 0.0), 0.0), select(lifted, larger(margin - b2, 0.0), 0.0)
     d3, d4 = select(lifted, larger(margin - b3, 0.0), 0.0), select(lifted, larger(margin - b4, 0.0), 0.0)
     _raise(run, at, d1, d2, d3, d4)
     for index in range(layer.tally_count if layer.variables[i].is_field else 0):
         if stores[layer.tallies[index].store].amount == i:  # as if it had diffused in
             _raise(run, part.at + layer.tallies[index].variable * LANES, d1, d2, d3, d4)
-    return layer.variables[i].is_field != 0
+    group_of(run).is_lifted = 1
+    group_of(run).leaks |= layer.variables[i].is_field
 
 
 @native
@@ -176,22 +177,32 @@ def _conserve(run: Run, which: int, h: float) -> None:
 
 
 @native
-def mend_pieces(run: Run, h: float, is_stiff: bool) -> None:
-    tissue, group = run.program.tissue, group_of(run)
+def conserve_fields(run: Run, h: float) -> None:
+    for which in range(run.program.tissue.store_count):
+        if exists(run.program.tissue.stores[which].hop_rate):
+            _conserve(run, which, h)
+
+
+@inlined
+def may_dip(start: Lanes, c: Floats, stride: int) -> int:
+    """The lanes in which a piece may come close to zero."""
+    fall = smaller(load(c), 0.0) + smaller(load(c + stride), 0.0)
+    fall = fall + smaller(load(c + 2 * stride), 0.0) + smaller(load(c + 3 * stride), 0.0)
+    return less(0.999 * start + fall, 0.0)
+
+
+@native
+def mend_pieces(run: Run, h: float, first: int, end: int) -> None:
+    """Of these parts."""
+    group = group_of(run)
     y, pieces, stride = vector(group, START), vector(group, STAGES), group.width + LANES
-    leaks = is_stiff or group.is_patch != 0
-    for place in range(group.parts.count):
+    for place in range(first, end):
         part = part_at(group, place)
-        layer = layer_of(run, part.type)
+        layer, part.doubts = layer_of(run, part.type), 0
         for i in range(layer.size):
-            c = pieces + (part.at + i * LANES)
-            if layer.variables[i].stays_positive:
-                fall = smaller(load(c), 0.0) + smaller(load(c + stride), 0.0)
-                fall = fall + smaller(load(c + 2 * stride), 0.0) + smaller(load(c + 3 * stride), 0.0)
-                if less(0.999 * load(y + (part.at + i * LANES)) + fall, 0.0) and _lift(run, part, i):
-                    leaks = True
+            at = part.at + i * LANES
+            if layer.variables[i].stays_positive and may_dip(load(y + at), pieces + at, stride):
+                _lift(run, part, i)
         if exists(layer.roughness):
             _doubt_rough(run, part, h)
-    for which in range(tissue.store_count if leaks else 0):
-        if exists(tissue.stores[which].hop_rate):
-            _conserve(run, which, h)
+        group.has_doubts |= part.doubts

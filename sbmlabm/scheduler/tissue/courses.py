@@ -8,7 +8,7 @@ from sbmlabm.native.lanes import ALL
 from sbmlabm.native.memory import LANES, NONE, Floats, Lanes
 from sbmlabm.native.primitives import inlined, less, load, native, select, spread, store
 from sbmlabm.native.state import Agent, Cursor
-from sbmlabm.native.tissue import INVERSES, LIVE, PATCHES, POWERS, STARTS, SUMS, Block, Layer, Tile
+from sbmlabm.native.tissue import INVERSES, LIVE, PATCHES, POWERS, STARTS, SUMS, Block, Layer, Sum, Tile
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.graph import edges_of
 from sbmlabm.scheduler.tissue.tiles import (
@@ -139,44 +139,62 @@ def patch_of(run: Run, site: int) -> int:
 
 
 @inlined
-def _add_course(run: Run, term: int, site: int, patch: int, origin: float, is_late: bool, out: Floats) -> None:
-    """As a reader in this patch sees it. One that `is_late` sees it as it was when the step began."""
-    own, tile, lane = tissue_state(run), shown_tile(run, site // LANES), site % LANES
-    c, start, inverse = shown_of(run, tile, term) + lane, own.start, own.inverse
-    if not is_late and (tile.changed & bit_of(site) or (patch != NONE and patch_of(run, site) == patch)):
-        if tile.unfitted & bit_of(site):
-            fit(run, tile, tile.unfitted)
-        c = fresh_of(run, tile, term) + lane
-        start, inverse = as_floats(tile)[STARTS + lane], as_floats(tile)[INVERSES + lane]
-    c0, c1, c2, c3, c4 = shifted(c[0], c[LANES], c[2 * LANES], c[3 * LANES], c[4 * LANES], (origin - start) * inverse)
+def _add_shifted(out: Floats, c0: float, c1: float, c2: float, c3: float, c4: float, by: float, inverse: float) -> None:
+    """Adds a polynomial in the share of a step, as one in the time since so long after the step's start."""
+    c0, c1, c2, c3, c4 = shifted(c0, c1, c2, c3, c4, by * inverse)
     square = inverse * inverse
     out[0], out[1], out[2] = out[0] + c0, out[1] + c1 * inverse, out[2] + c2 * square
     out[3], out[4] = out[3] + c3 * inverse * square, out[4] + c4 * square * square
 
 
+@inlined
+def _add_fresh(run: Run, term: int, site: int, origin: float, out: Floats) -> None:
+    tile, lane = tile_of(run, site), site % LANES
+    if tile.unfitted & bit_of(site):
+        fit(run, tile, tile.unfitted)
+    c = fresh_of(run, tile, term) + lane
+    start, inverse = as_floats(tile)[STARTS + lane], as_floats(tile)[INVERSES + lane]
+    if tile.changed & bit_of(site):
+        out[0] += c[0]
+    else:
+        _add_shifted(out, c[0], c[LANES], c[2 * LANES], c[3 * LANES], c[4 * LANES], origin - start, inverse)
+
+
+@inlined
+def _find_sum(run: Run, total: Sum, site: int, origin: float, is_late: bool, out: Floats) -> None:
+    """As a reader at this site sees it. One that `is_late` sees it as it was when the step began."""
+    own, graph, patch = tissue_state(run), run.program.space.graph, NONE if is_late else patch_of(run, site)
+    first, end = edges_of(graph, graph.neighbours, site) if total.is_near else (0, 1)
+    c0 = c1 = c2 = c3 = c4 = 0.0
+    for edge in range(first, end):
+        other = site + graph.neighbours.steps[edge] if total.is_near else site
+        tile = shown_tile(run, other // LANES)
+        if not is_late and (tile.changed & bit_of(other) or (patch != NONE and patch_of(run, other) == patch)):
+            _add_fresh(run, total.term, other, origin, out)
+        else:
+            c = shown_of(run, tile, total.term) + other % LANES
+            c0, c1, c2, c3, c4 = c0 + c[0], c1 + c[LANES], c2 + c[2 * LANES], c3 + c[3 * LANES], c4 + c[4 * LANES]
+    _add_shifted(out, c0, c1, c2, c3, c4, origin - own.start, own.inverse)
+
+
 @native
 def find_courses(run: Run, layer: Layer, block: Block, site: int, origin: float, is_late: bool) -> None:
     """Writes what an agent is to store into `handed`: the origin, and each course in powers of the time since then."""
-    tissue, graph, out = run.program.tissue, run.program.space.graph, run[run.program.tissue.handed]
-    patch, out[0] = NONE if is_late else patch_of(run, site), origin
+    tissue, out = run.program.tissue, run[run.program.tissue.handed]
+    out[0] = origin
     fill(out + 1, 0.0, POWERS * layer.course_count)
     for index in range(layer.course_count):
         wanted, course = layer.courses[index] - SUMS, out + (1 + POWERS * index)
         if wanted >= tissue.sum_count:  # a medium's inflow, whose piece starts at the origin
             received = piece_of(layer, block, tissue.stores[wanted - tissue.sum_count].received) + site % LANES
             inverse, scale = tissue_state(run).inverse, 1.0
-            if patch != NONE:
+            if not is_late and patch_of(run, site) != NONE:
                 inverse = as_floats(tile_of(run, site))[INVERSES + site % LANES]
             for power in range(1, POWERS):
                 scale *= inverse
                 course[power - 1] = power * received[power * layer.size * LANES] * scale
-        elif tissue.sums[wanted].is_near:
-            first, end = edges_of(graph, graph.neighbours, site)
-            for edge in range(first, end):
-                other = site + graph.neighbours.steps[edge]
-                _add_course(run, tissue.sums[wanted].term, other, patch, origin, is_late, course)
         else:
-            _add_course(run, tissue.sums[wanted].term, site, patch, origin, is_late, course)
+            _find_sum(run, tissue.sums[wanted], site, origin, is_late, course)
 
 
 @native
@@ -211,7 +229,7 @@ def adopt(run: Run, agent_type: AgentType, cursor: Cursor, block: Block, lane: i
     cursor.start, cursor.end, cursor.jump = start, after(end), NONE
     cursor.step_start, cursor.step_end, cursor.step_inverse = start, after(end), 1 / (end - start)
     as_ode_cursor(cursor).step_size = end - start
-    block.current |= 1 << lane
+    block.current, tissue_state(run).has_current = block.current | 1 << lane, 1
 
 
 @native

@@ -1,32 +1,52 @@
 """A group's step by an explicit pair.
 
 Each stage follows the one before through the bands of tiles, as closely as the edges allow, so that a large tissue is
-brought into the cache once in a step.
+brought into the cache once in a step. The same sweep measures the errors and keeps the pieces. If nothing has happened
+since the last step, it also loads the values, and has the slopes at which that ended as its first stage.
 """
 
 from sbmlabm.dynamics.runge_kutta.stages import mix, set_dense_output
+from sbmlabm.native.lanes import ALL, larger
 from sbmlabm.native.memory import LANES
 from sbmlabm.native.primitives import inlined, load, native, spread, sqrt, store
-from sbmlabm.native.tissue import BAND
 from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.tissue.amounts import may_dip, mend_pieces
+from sbmlabm.scheduler.tissue.errors import has_zeros, measure, set_floors, weigh, weigh_stores, weight_of, worse
 from sbmlabm.scheduler.tissue.groups import (
+    ERRORS,
     STAGES,
     START,
     TRIAL,
     WEIGHTS,
+    by_site,
+    clear_peaks,
+    entry_after,
     entry_at,
     greatest_of,
     group_of,
+    load_ends,
+    part_after,
+    part_at,
+    peaks_of,
+    raise_peak,
     vector,
     words_before,
 )
-from sbmlabm.scheduler.tissue.rates import count_rates, find_band_rates, find_band_terms, measure, weigh
-from sbmlabm.scheduler.tissue.tiles import TINY
+from sbmlabm.scheduler.tissue.keeping import keep_piece, keep_pieces
+from sbmlabm.scheduler.tissue.rates import count_rates, find_band_rates, find_band_terms
+from sbmlabm.scheduler.tissue.tiles import TINY, as_block, layer_of, piece_of, tissue_state
 from sbmlabm.scheduler.tissue.tsitouras import A2, A3, A4, A5, A6, A7, DENSE, ERROR, NODES
 
 _STAGE_COUNT = len(NODES)
 _LAST_GAP = tuple(a - b for a, b in zip(A7, (*A6, 0.0), strict=True))
-_ERROR, _VALUE_GAP, _SLOPE_GAP = range(STAGES + 4, STAGES + 7)
+_ERROR = STAGES + 4  # takes a stage's place, once the pieces are made
+_VALUE_GAP, _SLOPE_GAP = STAGES + _STAGE_COUNT, STAGES + _STAGE_COUNT + 1
+
+
+@inlined
+def _first_found(run: Run) -> int:
+    """The first stage that has to be worked out. The ranges of the sums need all of them."""
+    return int(not (group_of(run).is_loaded or run.program.tissue.has_roughness))
 
 
 @inlined
@@ -54,53 +74,98 @@ def _set_trial(run: Run, h: float, stage: int, low: int, high: int) -> None:
 
 
 @inlined
-def _set_pieces(run: Run, h: float, wants_stiffness: bool, low: int, high: int) -> None:
-    """With the errors, and the changes in place of the trial values."""
+def _note_gaps(run: Run, low: int, high: int) -> None:
+    """Between the last two stages, which are at one time."""
     group = group_of(run)
-    stages, trial, errors = vector(group, STAGES), vector(group, TRIAL), vector(group, _ERROR)
-    stride = group.width + LANES
+    stages, stride = vector(group, STAGES), group.width + LANES
     for i in range(low, high, LANES):
-        error, change = h * mix(stages + i, stride, ERROR), h * mix(stages + i, stride, A7)
-        value_gap = mix(stages + i, stride, _LAST_GAP) if wants_stiffness else change
-        slope_gap = load(stages + (6 * stride + i)) - load(stages + (5 * stride + i))
-        set_dense_output(stages + i, stages + i, stride, spread(h), change, DENSE)
-        store(trial + i, change)
-        store(errors + i, error)
-        if wants_stiffness:
-            store(vector(group, _VALUE_GAP) + i, value_gap)
-            store(vector(group, _SLOPE_GAP) + i, slope_gap)
+        store(vector(group, _VALUE_GAP) + i, mix(stages + i, stride, _LAST_GAP))
+        store(vector(group, _SLOPE_GAP) + i, load(stages + (6 * stride + i)) - load(stages + (5 * stride + i)))
 
 
 @native
-def _advance(run: Run, h: float, wants_stiffness: bool, stage: int, first: int) -> None:
+def _close_band(run: Run, h: float, first: int, count: int) -> float:
+    """Makes its pieces and measures their errors, of which it gives the worst. If the group `is_kept`, it keeps them.
+
+    That overwrites the last step's before this one is known to stand, but a new attempt needs only their ends.
+    """
+    group, errors, blocks = group_of(run), by_site(run, ERRORS), tissue_state(run).blocks.rows
+    y, stages, weights = vector(group, START), vector(group, STAGES), vector(group, WEIGHTS)
+    stride = group.width + LANES
+    band, parts, keeps, worst, dips = entry_at(group, first), part_at(group, 0), group.is_kept, spread(0.0), 0
+    for index in range(count):
+        entry, here = entry_after(band, index), spread(0.0)
+        for place in range(entry.first, entry.end):
+            part = part_after(parts, place)
+            layer, part.doubts, first_at = layer_of(run, part.type), 0, part.at
+            piece, peaks = piece_of(layer, as_block(blocks + part.block), 0), peaks_of(run, layer)
+            for i in range(layer.size):
+                at = first_at + i * LANES
+                old, error, change = load(y + at), h * mix(stages + at, stride, ERROR), h * mix(stages + at, stride, A7)
+                weight = weight_of(run, layer, i, old, change)
+                here = worse(here, error, weight)
+                set_dense_output(stages + at, stages + at, stride, spread(h), change, DENSE)
+                store(weights + at, weight)
+                if keeps:
+                    dips |= may_dip(old, stages + at, stride) * layer.variables[i].stays_positive
+                    keep_piece(piece + i * LANES, layer.size * LANES, ALL, old, stages + at, stride)
+                    raise_peak(peaks + i * LANES, old + change)
+                else:
+                    store(vector(group, TRIAL) + at, change)
+                    store(vector(group, _ERROR) + at, error)
+        store(errors + entry.tile * LANES, here)
+        worst = larger(here, worst)
+    end = entry_after(band, count - 1).end
+    weigh_stores(run, band.first, end)
+    if keeps and (dips or run.program.tissue.has_roughness):
+        mend_pieces(run, h, band.first, end)
+        keep_pieces(run, band.first, end if group.is_lifted else band.first)
+    return greatest_of(worst)
+
+
+@native
+def _advance(run: Run, h: float, wants_stiffness: bool, stage: int, first: int, count: int) -> float:
     """Ends the stage before in one band, and begins this one. They use different copies of the terms."""
     group, t = group_of(run), run.state.now
-    count = min(BAND, group.entries.count - first)
-    low = words_before(group, entry_at(group, first).first)
-    high = words_before(group, entry_at(group, first + count - 1).end)
-    if stage:
+    first_part, end = entry_at(group, first).first, entry_at(group, first + count - 1).end
+    low, high, first_found = words_before(group, first_part), words_before(group, end), _first_found(run)
+    if stage == 0 and not group.is_loaded:
+        load_ends(run, first_part, end)
+    if stage > first_found:
         y, slopes = vector(group, TRIAL if stage > 1 else START), vector(group, STAGES + stage - 1)
         find_band_rates(run, t + NODES[stage - 1] * h, y, slopes, first, count, (stage - 1) & 1)
-    if stage < _STAGE_COUNT:
+    if stage == _STAGE_COUNT:
+        _note_gaps(run, low, high if wants_stiffness else low)
+        return _close_band(run, h, first, count)
+    if stage >= first_found:
         _set_trial(run, h, stage, low, high)
         find_band_terms(run, t + NODES[stage] * h, vector(group, TRIAL if stage else START), first, count, stage & 1)
-    else:
-        _set_pieces(run, h, wants_stiffness, low, high)
+    return 0.0
 
 
 @native
 def attempt_explicit(run: Run, h: float, wants_stiffness: bool) -> float:
     """Gives the worst error."""
-    group = group_of(run)
-    bands = (group.entries.count + BAND - 1) // BAND
-    lag = bands if group.is_patch else min((group.reach + BAND * LANES - 1) // (BAND * LANES), bands)
-    for front in range(bands + _STAGE_COUNT * lag):
+    group, band, worst, are_floors_known = group_of(run), run.program.tissue.band, 0.0, not has_zeros(run)
+    count, group.is_kept = group.entries.count, int(are_floors_known and not group.is_patch)
+    lag = count if group.is_patch else min((group.reach + LANES - 1) // LANES, count)
+    clear_peaks(run)
+    set_floors(run, h)
+    for front in range(0, count + _STAGE_COUNT * lag, band):
         for stage in range(_STAGE_COUNT + 1):
-            if 0 <= front - stage * lag < bands:
-                _advance(run, h, wants_stiffness, stage, (front - stage * lag) * BAND)
+            first, end = max(front - stage * lag, 0), min(front - stage * lag + band, count)
+            if first < end:
+                worst = max(_advance(run, h, wants_stiffness, stage, first, end - first), worst)
+    group.is_loaded = 1
     count_rates(run, _STAGE_COUNT)
-    weigh(run, vector(group, TRIAL), h)
-    return measure(run, vector(group, _ERROR), 1.0, False)
+    if not are_floors_known:
+        weigh(run, vector(group, TRIAL), h)
+        return measure(run, vector(group, _ERROR), 1.0, False)
+    for index in range(run.program.type_count if group.is_kept else 0):
+        layer = layer_of(run, index)
+        for i in range(layer.size):
+            run[layer.next_sizes][i] = layer.variables[i].kept * greatest_of(load(peaks_of(run, layer) + i * LANES))
+    return worst
 
 
 @native

@@ -1,11 +1,12 @@
 """The group of sites that is being solved: all of them, or a patch. Its vectors have each of its blocks in turn."""
 
-from sbmlabm.native.basics import as_floats, as_ints, exists, fill, larger, next_row, reserve
+from sbmlabm.dynamics.runge_kutta.stages import mix
+from sbmlabm.native.basics import as_floats, as_ints, exists, larger, next_row, reserve
 from sbmlabm.native.lanes import ALL, aligned
 from sbmlabm.native.lanes import larger as larger_lanes
 from sbmlabm.native.memory import LANES, NONE, Floats, Lanes
 from sbmlabm.native.primitives import absolute, inlined, lane, less, load, native, reinterpreter, select, spread, store
-from sbmlabm.native.tissue import Group, Part, TileEntry
+from sbmlabm.native.tissue import Group, Layer, Part, TileEntry
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.graph import edges_of
 from sbmlabm.scheduler.tissue.agents import matters, reload
@@ -13,8 +14,10 @@ from sbmlabm.scheduler.tissue.courses import shares_of, shown_tile
 from sbmlabm.scheduler.tissue.patches import next_site
 from sbmlabm.scheduler.tissue.stencil import make_stencil
 from sbmlabm.scheduler.tissue.tiles import (
+    as_block,
     bit_of,
     block_at,
+    clear_lanes,
     layer_of,
     owed_to,
     patch_at,
@@ -56,6 +59,11 @@ def part_at(group: Group, index: int) -> Part:
 
 
 @inlined
+def part_after(part: Part, count: int) -> Part:
+    return _as_part(as_floats(part) + count * _PART_WORDS)
+
+
+@inlined
 def words_before(group: Group, place: int) -> int:
     """In a vector, before this part, which may be one past the last."""
     return part_at(group, place).at if place < group.parts.count else group.width
@@ -69,7 +77,7 @@ def vector(group: Group, index: int) -> Floats:
 @inlined
 def by_site(run: Run, index: int) -> Floats:
     """A shifted load may go LANES words beyond either end."""
-    return aligned(group_of(run).by_site.rows) + (index * (run.program.tissue.tile_count + 1) + 1) * LANES
+    return aligned(group_of(run).by_site.rows) + (index * run.program.tissue.site_words + LANES)
 
 
 @inlined
@@ -99,13 +107,13 @@ def greatest_of(values: Lanes) -> float:
 def _prepare(run: Run, is_patch: bool) -> bool:
     tissue, group = run.program.tissue, group_of(run)
     arrays = _STORES + tissue.store_count * _OF_A_STORE + 2 * (tissue.term_count + tissue.sum_count)
-    group.is_patch = int(is_patch)
+    group.is_patch, group.is_loaded = int(is_patch), 0
     if tissue.has_edges and not group.stencil_ends.count:
         make_stencil(run, group)
     for index in range(tissue.store_count):
         is_field = exists(tissue.stores[index].hop_rate)
         run[tissue.hop_rates][index] = tissue.stores[index].hop_rate(run, run.state.now) if is_field else 0.0
-    words = (arrays * (tissue.tile_count + 1) + 2) * LANES
+    words = arrays * tissue.site_words + 2 * LANES
     return reserve(run, group.by_site, words) and reserve(run, group.entries, tissue.tile_count) and not run.fault
 
 
@@ -134,7 +142,7 @@ def _list_parts(run: Run) -> bool:
                 part = _as_part(next_row(run, group.parts))
                 part.block, part.type, part.mask, part.at = place, block.type, mask, group.width
                 group.parts.count, group.width = group.parts.count + 1, group.width + layer.size * LANES
-                part.entry, group.cost = index, group.cost + layer.cost
+                part.entry, part.tile, group.cost = index, entry.tile, group.cost + layer.cost
             if mask & block.own or layer.handing:
                 for site in range(LANES):
                     group.handing += layer.handing * (mask >> site & 1)
@@ -146,9 +154,9 @@ def _list_parts(run: Run) -> bool:
 
 
 @native
-def _load_credits(run: Run, part: Part, tile: int) -> None:
+def _load_credits(run: Run, part: Part) -> None:
     """A credit just after a firing could take a medium back over its threshold, so a small one waits."""
-    tissue, layer = run.program.tissue, layer_of(run, part.type)
+    tissue, layer, tile = run.program.tissue, layer_of(run, part.type), part.tile
     for index in range(layer.tally_count):
         which = layer.tallies[index].store
         place = vector(group_of(run), START) + (part.at + tissue.stores[which].amount * LANES)
@@ -159,36 +167,74 @@ def _load_credits(run: Run, part: Part, tile: int) -> None:
         store(place, load(place) + select(paid, owed, 0.0))
 
 
+@inlined
+def peaks_of(run: Run, layer: Layer) -> Floats:
+    return aligned(run[layer.peaks])
+
+
+@native
+def clear_peaks(run: Run) -> None:
+    for index in range(run.program.type_count):
+        if layer_of(run, index).size:
+            clear_lanes(peaks_of(run, layer_of(run, index)), layer_of(run, index).size)
+
+
+@inlined
+def raise_peak(peak: Floats, value: Lanes) -> None:
+    if less(load(peak), absolute(value)):  # seldom, and a store would hold up the next load
+        store(peak, larger_lanes(absolute(value), load(peak)))
+
+
+@inlined
+def _set_size(run: Run, layer: Layer, i: int, size: float) -> None:
+    run[layer.sizes][i] = larger(size, run[layer.sizes][i]) if group_of(run).is_patch else size
+    run[layer.greatest][i] = larger(size, run[layer.greatest][i])
+
+
+@inlined
+def _start_of(layer: Layer, piece: Floats, i: int, mask: int, share: Lanes) -> Lanes:
+    return select(mask, layer.variables[i].kept * value_of(piece + i * LANES, layer.size * LANES, share), 0.0)
+
+
 @native
 def _load_starts(run: Run) -> None:
     """Also finds each variable's greatest size."""
     group, own, now = group_of(run), tissue_state(run), run.state.now
-    for index in range(run.program.type_count):
-        if layer_of(run, index).is_used:
-            fill(run[layer_of(run, index).work], 0.0, layer_of(run, index).size * LANES)
-    starts, common = vector(group, START), spread((now - own.start) * own.inverse)
-    for index in range(group.entries.count):
-        entry = entry_at(group, index)
-        tile = tile_at(run, entry.tile)
-        share = shares_of(tile, now) if own.shown == own.step and tile.step == own.step else common
-        for place in range(entry.first, entry.end):
-            part = part_at(group, place)
-            layer, block, y = layer_of(run, part.type), block_at(run, part.block), starts + part.at
-            part.doubts = 0
-            for i in range(layer.size):
-                value = value_of(piece_of(layer, block, i), layer.size * LANES, share)
-                value, peak = select(part.mask, layer.variables[i].kept * value, 0.0), run[layer.work] + i * LANES
-                store(y + i * LANES, value)
-                if less(load(peak), absolute(value)):  # seldom, and a store would hold up the next load
-                    store(peak, larger_lanes(absolute(value), load(peak)))
-            if layer.is_medium:
-                _load_credits(run, part, entry.tile)
+    starts, common, is_shown = vector(group, START), spread((now - own.start) * own.inverse), own.shown == own.step
+    clear_peaks(run)
+    for place in range(group.parts.count):
+        part = part_at(group, place)
+        layer, tile, y, mask = layer_of(run, part.type), tile_at(run, part.tile), starts + part.at, part.mask
+        piece, peaks = piece_of(layer, block_at(run, part.block), 0), peaks_of(run, layer)
+        share = shares_of(tile, now) if is_shown and tile.step == own.step else common
+        for i in range(layer.size):
+            value = _start_of(layer, piece, i, mask, share)
+            store(y + i * LANES, value)
+            raise_peak(peaks + i * LANES, value)
+        if layer.is_medium:
+            _load_credits(run, part)
     for index in range(run.program.type_count):
         layer = layer_of(run, index)
         for i in range(layer.size):
-            size = greatest_of(load(run[layer.work] + i * LANES))
-            run[layer.sizes][i] = larger(size, run[layer.sizes][i]) if group.is_patch else size
-            run[layer.greatest][i] = larger(size, run[layer.greatest][i])
+            _set_size(run, layer, i, greatest_of(load(peaks_of(run, layer) + i * LANES)))
+    group.is_loaded = 1
+
+
+@native
+def load_ends(run: Run, first: int, end: int) -> None:
+    """For a seamless step: the values in which these parts' pieces end, and their slopes as the first stage."""
+    group, inverse, parts = group_of(run), tissue_state(run).inverse, part_at(group_of(run), 0)
+    starts, slopes, blocks = vector(group, START), vector(group, STAGES), tissue_state(run).blocks.rows
+    for place in range(first, end):
+        part = part_after(parts, place)
+        layer, at, mask = layer_of(run, part.type), part.at, part.mask
+        piece, words = piece_of(layer, as_block(blocks + part.block), 0), layer.size * LANES
+        for i in range(layer.size):
+            slope = inverse * mix(piece + (words + i * LANES), words, (1.0, 2.0, 3.0, 4.0))
+            store(starts + (at + i * LANES), _start_of(layer, piece, i, mask, spread(1.0)))
+            store(slopes + (at + i * LANES), select(mask, slope, 0.0))
+        if layer.is_medium:
+            _load_credits(run, part)
 
 
 @native
@@ -211,10 +257,16 @@ def gather_all(run: Run) -> bool:
     group, own = group_of(run), tissue_state(run)
     if not _prepare(run, False):
         return False
+    own.is_seamless &= int(not own.is_rearranged)
     if own.is_rearranged or not group.has_all:
         own.is_rearranged, group.has_all = 0, 1
         _list_all(run)
-    if not run.fault:
+    if own.is_seamless:  # the step itself loads each band, when it comes to that
+        for index in range(run.program.type_count):
+            layer = layer_of(run, index)
+            for i in range(layer.size):
+                _set_size(run, layer, i, run[layer.next_sizes][i])
+    elif not run.fault:
         _load_starts(run)
     return not run.fault
 

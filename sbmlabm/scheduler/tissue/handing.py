@@ -1,86 +1,24 @@
-"""Keeps the step that a group has taken, and hands it to those of its agents that cannot wait until they are read."""
+"""Hands the step that a group has taken to those of its agents that cannot wait until they are read."""
 
 from sbmlabm.dynamics.path import cross, step_limit
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, as_floats, as_ints, smaller, spend
-from sbmlabm.native.lanes import larger
 from sbmlabm.native.memory import LANES, NONE, Floats
-from sbmlabm.native.primitives import absolute, at_most, inlined, load, native, prefetch, select, spread, store
+from sbmlabm.native.primitives import inlined, native, prefetch
 from sbmlabm.native.random import spawn
 from sbmlabm.native.state import Agent
-from sbmlabm.native.tissue import HANDLES, INVERSES, POWERS, STARTS, Block, Part
+from sbmlabm.native.tissue import HANDLES, POWERS, Block, Part
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import blame, is_traced, slot_of, trail_of
 from sbmlabm.scheduler.firing import fire_unseen
 from sbmlabm.scheduler.population import go_on
 from sbmlabm.scheduler.tissue.agents import agent_in, look_for_stray, matters
-from sbmlabm.scheduler.tissue.courses import adopt, find_courses, fit, join_courses
-from sbmlabm.scheduler.tissue.groups import (
-    CREDIT,
-    ERRORS,
-    STAGES,
-    START,
-    by_site,
-    entry_at,
-    greatest_of,
-    group_of,
-    of_store,
-    of_term,
-    part_at,
-    vector,
-)
-from sbmlabm.scheduler.tissue.tiles import (
-    block_at,
-    layer_of,
-    owed_to,
-    piece_of,
-    set_horizons,
-    store_in,
-    tile_at,
-    tissue_state,
-    words_of,
-)
+from sbmlabm.scheduler.tissue.courses import adopt, find_courses, join_courses
+from sbmlabm.scheduler.tissue.groups import group_of, part_at
+from sbmlabm.scheduler.tissue.tiles import block_at, layer_of, piece_of, set_horizons, tile_at, tissue_state, words_of
 from sbmlabm.scheduler.trees import leaf, set_due
 
 _AHEAD, _FEWEST_FETCHED = 4, 500  # parts
-
-
-@native
-def keep_pieces(run: Run, end: float) -> None:
-    tissue, group, now = run.program.tissue, group_of(run), run.state.now
-    starts, stages, stride = vector(group, START), vector(group, STAGES), group.width + LANES
-    errors = by_site(run, ERRORS)
-    for term in range(tissue.term_count):
-        peak, values = spread(run[tissue.scales][term]), of_term(run, term)
-        for index in range(group.entries.count):
-            at = entry_at(group, index).tile * LANES
-            is_sound = entry_at(group, index).mask & at_most(load(errors + at), 1.0)
-            peak = larger(select(is_sound, absolute(load(values + at)), 0.0), peak)
-        run[tissue.scales][term] = greatest_of(peak)
-    is_patch = group.is_patch
-    for place in range(group.parts.count):
-        part = part_at(group, place)
-        layer, first, mask = layer_of(run, part.type), part.at, part.mask
-        piece, words = piece_of(layer, block_at(run, part.block), 0), layer.size * LANES
-        for i in range(0, words, LANES):
-            for power in range(POWERS):
-                value = load((stages + (power - 1) * stride if power else starts) + (first + i))
-                if is_patch:
-                    value = select(mask, value, load(piece + (power * words + i)))
-                store(piece + (power * words + i), value)
-    for index in range(group.entries.count if is_patch or tissue.store_count else 0):
-        entry = entry_at(group, index)
-        tile = tile_at(run, entry.tile)
-        for which in range(tissue.store_count if entry.mask else 0):
-            store(
-                owed_to(tile, which),
-                load(owed_to(tile, which)) - load(of_store(run, which, CREDIT) + entry.tile * LANES),
-            )
-        if is_patch and entry.mask:
-            store_in(entry.mask, as_floats(tile) + STARTS, spread(now))
-            store_in(entry.mask, as_floats(tile) + INVERSES, spread(1 / (end - now)))
-            tile.changed &= ~entry.mask
-            fit(run, tile, entry.mask)
 
 
 @native
@@ -132,8 +70,8 @@ def hand_over(run: Run, block: Block, lane: int, end: float, is_doubted: bool) -
 
 
 @inlined
-def _can_wait(run: Run, part: Part) -> bool:
-    agent_type, layer = run.program.types[part.type], layer_of(run, part.type)
+def _can_wait(run: Run, index: int) -> bool:
+    agent_type, layer = run.program.types[index], layer_of(run, index)
     population = run[agent_type.population]
     is_followed = layer.is_watched | population.tracked | population.listed | population.is_summed
     return layer.is_plain != 0 and not (is_followed or is_traced(agent_type) or group_of(run).is_patch)
@@ -150,7 +88,7 @@ def _fetch_ahead(run: Run, far: Part, near: Part) -> None:
     """Rows are in no order of sites, so what leads to them is asked for first, and some time later they are."""
     _fetch(as_floats(block_at(run, far.block)), words_of(layer_of(run, far.type)))
     block, agent_type = block_at(run, near.block), run.program.types[near.type]
-    if not _can_wait(run, near):
+    if not _can_wait(run, near.type):
         _fetch(as_floats(tile_at(run, block.tile)), tissue_state(run).tiles.width)
         for lane in range(LANES):
             if near.mask >> lane & 1:
@@ -161,14 +99,18 @@ def _fetch_ahead(run: Run, far: Part, near: Part) -> None:
 
 @native
 def hand_out(run: Run, end: float) -> None:
-    group = group_of(run)
+    group, own = group_of(run), tissue_state(run)
+    is_needed = own.has_current | group.has_doubts
+    for index in range(run.program.type_count):
+        is_needed |= int(layer_of(run, index).is_used != 0 and not _can_wait(run, index))
+    own.has_current &= group.is_patch
     set_horizons(run, end)
-    for place in range(group.parts.count):
+    for place in range(group.parts.count if is_needed else 0):
         if group.handing and _FEWEST_FETCHED < place + 2 * _AHEAD < group.parts.count:
             _fetch_ahead(run, part_at(group, place + 2 * _AHEAD), part_at(group, place + _AHEAD))
         part = part_at(group, place)
         block, layer = block_at(run, part.block), layer_of(run, part.type)
-        waiting = part.mask & ~part.doubts if _can_wait(run, part) else 0
+        waiting = part.mask & ~part.doubts if _can_wait(run, part.type) else 0
         for lane in range(LANES if part.mask & (block.current | ~waiting) else 0):
             if (waiting & block.current) >> lane & 1:
                 agent = agent_in(run, block, lane)
@@ -178,4 +120,4 @@ def hand_out(run: Run, end: float) -> None:
             elif (part.mask & ~waiting) >> lane & 1 and not run.fault:
                 hand_over(run, block, lane, end, part.doubts >> lane & 1 != 0)
         block.current, block.own = block.current & ~waiting, block.own & ~waiting
-    set_horizons(run, tissue_state(run).end)
+    set_horizons(run, own.end)

@@ -13,9 +13,10 @@ from sbmlabm.native.lanes import larger
 from sbmlabm.native.memory import LANES
 from sbmlabm.native.primitives import absolute, load, native, select, spread, store
 from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.tissue.errors import HOPELESS, measure, weigh
 from sbmlabm.scheduler.tissue.groups import STAGES, START, TRIAL, greatest_of, group_of, part_at, vector
 from sbmlabm.scheduler.tissue.linear import factorise, solve
-from sbmlabm.scheduler.tissue.rates import HOPELESS, find_rates, measure, weigh
+from sbmlabm.scheduler.tissue.rates import find_rates
 from sbmlabm.scheduler.tissue.tiles import TINY, block_at, clear_lanes, layer_of, piece_of, tissue_state, value_of
 
 _POINTS = np.array([0.08858795951270394, 0.4094668644407347, 0.787659461760847, 1.0])

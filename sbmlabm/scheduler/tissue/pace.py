@@ -9,6 +9,7 @@ from sbmlabm.native.tissue import ERROR_BINS, Pace
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import blame
 from sbmlabm.scheduler.tissue.agents import agent_in
+from sbmlabm.scheduler.tissue.errors import HOPELESS
 from sbmlabm.scheduler.tissue.explicit import attempt_explicit, stiffness
 from sbmlabm.scheduler.tissue.groups import (
     ERRORS,
@@ -22,7 +23,7 @@ from sbmlabm.scheduler.tissue.groups import (
     vector,
 )
 from sbmlabm.scheduler.tissue.implicit import attempt_implicit
-from sbmlabm.scheduler.tissue.rates import HOPELESS, find_rates
+from sbmlabm.scheduler.tissue.rates import find_rates
 from sbmlabm.scheduler.tissue.tiles import TINY, block_at, clear_lanes, layer_of, tissue_state
 
 _AIM, _MOST_GROWTH, _LEAST_SHARE = 0.6, 5.0, 0.1  # the error that a step is sized for, and its limits
@@ -98,6 +99,7 @@ def _stall(run: Run) -> None:
     """Holds the group still, since its equations may end only just before the run does. In the end it is a fault."""
     group, own, worst, fastest = group_of(run), tissue_state(run), NONE, -1.0
     y, slopes, own.stalls = vector(group, START), vector(group, STAGES), own.stalls + 1
+    group.is_kept = 0
     find_rates(run, run.state.now, y, slopes)
     for at in range(group.width if own.stalls > _MOST_STALLS else 0):
         speed = abs(slopes[at]) / (abs(y[at]) + TINY) if abs(slopes[at]) < INF else INF
@@ -118,6 +120,7 @@ def _stall(run: Run) -> None:
 def _attempt(run: Run, pace: Pace, h: float, missed: float) -> tuple[float, bool]:
     """Gives the worst error, and whether the other method is worth trying next."""
     group, ratio = group_of(run), _implicit_ratio(run)
+    group.is_kept = group.is_lifted = group.leaks = group.has_doubts = 0
     if not pace.is_stiff:
         is_bound = h > 0.9 * _longest_stable(run)
         pace.credit += _SURE if is_bound else 1.0
@@ -156,7 +159,7 @@ def take_step(run: Run, pace: Pace, limit: float, may_refine: bool, budget: floa
         end = limit if now + 1.05 * size >= limit else now + size
         h = end - now
         worst, changes = _attempt(run, pace, h, missed)
-        missed = h if is_stiff and worst < _CLOSE else 0.0
+        missed, group.worst = h if is_stiff and worst < _CLOSE else 0.0, worst
         factor, stands = _factor(worst), worst <= 1
         if may_refine and not group.is_rising and worst <= (_WORST_IN_A_FIELD if tissue.has_fields else HOPELESS):
             factor, stands = _cheapest_growth(run, worst)

@@ -83,7 +83,7 @@ def disturb(run: Run, site: int) -> None:
     own, tile, now = tissue_state(run), shown_tile(run, site // LANES), run.state.now
     tile.changed, tile.unfitted = tile.changed | bit_of(site), tile.unfitted | bit_of(site)
     tile.opened |= bit_of(site)
-    run[run.program.aggregation.state].due = now
+    run[run.program.aggregation.state].due, own.is_seamless = now, 0
     if own.end <= now:
         return
     index = patch_of(run, site)

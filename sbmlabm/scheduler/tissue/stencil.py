@@ -1,7 +1,7 @@
 """The edges of each tile, gathered by how far they go. On a lattice one shifted load then serves all its sites."""
 
-from sbmlabm.native.basics import as_ints, larger, reserve, row_at
-from sbmlabm.native.memory import LANES, Floats, Lanes
+from sbmlabm.native.basics import as_floats, as_ints, larger, reserve, row_at
+from sbmlabm.native.memory import LANES, Floats, Ints, Lanes
 from sbmlabm.native.primitives import inlined, load, native, select, spread
 from sbmlabm.native.tissue import Group
 from sbmlabm.native.workspace import Run
@@ -53,10 +53,9 @@ def make_stencil(run: Run, group: Group) -> None:
 
 
 @inlined
-def near_sum(group: Group, values: Floats, tile: int) -> Lanes:
+def near_sum(ends: Ints, rows: Ints, values: Floats, tile: int) -> Lanes:
     """`values` are by site."""
-    ends, rows, total = as_ints(group.stencil_ends.rows), as_ints(group.stencil.rows), spread(0.0)
-    row, end, own = ends[2 * tile], ends[2 * tile + 1], values + tile * LANES
+    row, end, own, total = ends[2 * tile], ends[2 * tile + 1], values + tile * LANES, spread(0.0)
     while row < end:  # a range would first divide by its step
         total, row = select(rows[row + _MASK], total + load(own + rows[row + _STEP]), total), row + WIDTH
     return total
@@ -66,10 +65,10 @@ def near_sum(group: Group, values: Floats, tile: int) -> Lanes:
 def diffusion(group: Group, values: Floats, tile: int) -> Lanes:
     """What flows in, at a hop rate of 1."""
     ends, rows, total = as_ints(group.stencil_ends.rows), as_ints(group.stencil.rows), spread(0.0)
-    own = load(values + tile * LANES)
-    for row in range(ends[2 * tile], ends[2 * tile + 1], WIDTH):
-        gap = load(values + (tile * LANES + rows[row + _STEP])) - own
-        total = select(rows[row + _MASK], total + group.stencil.rows[row + _WEIGHT] * gap, total)
+    row, end, own = ends[2 * tile], ends[2 * tile + 1], values + tile * LANES
+    while row < end:
+        gap = load(own + rows[row + _STEP]) - load(own)
+        total, row = select(rows[row + _MASK], total + as_floats(rows)[row + _WEIGHT] * gap, total), row + WIDTH
     return total
 
 

@@ -11,7 +11,6 @@ from sbmlabm.scheduler.agents import agent_at, slot_of
 from sbmlabm.scheduler.samplers.listing import is_listed
 from sbmlabm.scheduler.samplers.tuple_bounds import horizon_of
 from sbmlabm.scheduler.tissue.agents import STRAYING, hold_still, look_for_stray, matters, queue_agent
-from sbmlabm.scheduler.tissue.amounts import mend_pieces
 from sbmlabm.scheduler.tissue.courses import shown_of
 from sbmlabm.scheduler.tissue.groups import (
     ERRORS,
@@ -27,7 +26,8 @@ from sbmlabm.scheduler.tissue.groups import (
     part_at,
     vector,
 )
-from sbmlabm.scheduler.tissue.handing import hand_out, hand_over, keep_pieces
+from sbmlabm.scheduler.tissue.handing import hand_out, hand_over
+from sbmlabm.scheduler.tissue.keeping import keep_step
 from sbmlabm.scheduler.tissue.pace import review, take_step
 from sbmlabm.scheduler.tissue.patches import disturb, end_at, grow, set_end
 from sbmlabm.scheduler.tissue.rates import find_terms
@@ -68,8 +68,7 @@ def _leave_to_patches(run: Run) -> None:
 @native
 def _finish(run: Run, pace: Pace, end: float, is_stiff: bool) -> None:
     pace.start, pace.length = run.state.now, end - run.state.now
-    mend_pieces(run, pace.length, is_stiff)
-    keep_pieces(run, end)
+    keep_step(run, end, is_stiff)
 
 
 @native
@@ -87,8 +86,11 @@ def _step_all(run: Run) -> None:
     _finish(run, own.pace, end, is_stiff)
     own.step, own.start, own.end, own.inverse = own.step + 1, now, end, 1 / (end - now)
     own.budget, own.patches.count = group.spent + group.handing, 0
+    # What a firing has left owed to a medium is paid in the next step.
+    own.is_seamless = int(group.is_kept != 0 and not (group.is_lifted or own.pace.is_stiff or own.fired_at == now))
     clear_queue(run, own.queue)
-    _leave_to_patches(run)
+    if group.worst > 1:
+        _leave_to_patches(run)
     hand_out(run, end)
     for index in range(run.program.channel_count):  # their windows have to end with the step
         channel = run.program.channels[index]

@@ -17,7 +17,7 @@ FLOOR = 1e-4  # of the greatest value: below it the tolerance is absolute
 TINY = 1e-200
 _FIRST_STEP = 1e-2  # of the model's time scale
 _FIRST_PATIENCE = 3.0
-_as_tile, _as_block, _as_patch = reinterpreter(Tile), reinterpreter(Block), reinterpreter(Patch)
+_as_tile, as_block, _as_patch = reinterpreter(Tile), reinterpreter(Block), reinterpreter(Patch)
 
 
 @inlined
@@ -59,7 +59,7 @@ def bit_of(site: int) -> int:
 @inlined
 def block_at(run: Run, place: int) -> Block:
     """It holds only until another is added."""
-    return _as_block(tissue_state(run).blocks.rows + place)
+    return as_block(tissue_state(run).blocks.rows + place)
 
 
 @inlined
@@ -197,8 +197,8 @@ def sort_blocks(run: Run, scratch: Buffer) -> None:
             if last == NONE:
                 tile.first = end
             else:
-                _as_block(scratch.rows + last).next = end
-            _as_block(scratch.rows + end).next, last, end = NONE, end, end + words_of(layer)
+                as_block(scratch.rows + last).next = end
+            as_block(scratch.rows + end).next, last, end = NONE, end, end + words_of(layer)
     own.blocks.count = own.sorted_words = end - first + LANES  # what comes next must not depend on an address
     fill(scratch.rows + end, 0.0, LANES - first)
     copy(own.blocks.rows, scratch.rows, own.blocks.count)
@@ -222,7 +222,7 @@ def reset_tissue(run: Run) -> None:
     own.tiles.count, own.blocks.count, own.patches.count, own.sorted_words = tissue.tile_count, 0, 0, 0
     own.step, own.start, own.end, own.inverse, own.stalls, own.is_handing = 0, now, now, 0.0, 0, 0
     own.window, own.fired_at, pace = _FIRST_STEP * run.program.time_scale, -INF, own.pace
-    own.between_samples, own.shown, own.is_rearranged = INF, NONE, 1
+    own.between_samples, own.shown, own.is_rearranged, own.is_seamless, own.has_current = INF, NONE, 1, 0, 0
     pace.start, pace.length, pace.size, pace.most = now, 0.0, own.window, INF
     pace.is_stiff, pace.credit, pace.patience = 0, 0.0, _FIRST_PATIENCE
     clear_queue(run, own.queue)
