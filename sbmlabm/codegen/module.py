@@ -50,7 +50,9 @@ def put(struct: Struct, **fields: Any) -> None:
             value = value.ctypes.data
         elif isinstance(value, Place):
             value = value.offset
-        setattr(struct, name, ctypes.addressof(value) if isinstance(value, Struct | ctypes.Array) else value)
+        elif isinstance(value, (Struct, ctypes.Array)):
+            value = ctypes.addressof(value)
+        setattr(struct, name, value)
 
 
 def _asks_engine(x: Expr) -> bool:

@@ -25,7 +25,8 @@ def grid(origin: Fraction, step: Fraction, start: float, end: float) -> list[flo
     scale = math.lcm(origin.denominator, step.denominator)
     offset, stride = int(origin * scale), int(step * scale)
     times = [(offset + i * stride) / scale for i in steps(origin, step, start, end)]
+    slack = 1.5 * _slack(step, start, end)
     for index, edge in ((0, start), (-1, end)):
-        if times and abs(times[index] - edge) <= 1.5 * _slack(step, start, end):
+        if times and abs(times[index] - edge) <= slack:
             times[index] = float(edge)
     return times

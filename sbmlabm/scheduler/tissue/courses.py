@@ -71,6 +71,16 @@ def add_terms_at(run: Run, block: Block, t: Lanes, share: Lanes) -> None:
         layer.add_terms(run, constants_of(block), set_times(run, t), y, around(run, 0))
 
 
+@inlined
+def _find_terms(run: Run, tile: Tile, mask: int, t: Lanes, share: Lanes) -> None:
+    clear_lanes(term_around(run, 0), run.program.tissue.term_count)
+    place = tile.first
+    while place != NONE:
+        if block_at(run, place).taken & mask:
+            add_terms_at(run, block_at(run, place), t, share)
+        place = block_at(run, place).next
+
+
 @native
 def fit(run: Run, tile: Tile, mask: int) -> None:
     """Through five points of each site's step. One that has changed has its present values, until it is solved."""
@@ -78,13 +88,9 @@ def fit(run: Run, tile: Tile, mask: int) -> None:
     start, inverse = load(as_floats(tile) + STARTS), load(as_floats(tile) + INVERSES)
     length = select(less(0.0, inverse), 1.0 / inverse, 0.0)
     for node in range(POWERS):
-        t = select(tile.changed, now, start + node / (POWERS - 1) * length)
-        share, place = select(tile.changed, shares_of(tile, now), node / (POWERS - 1)), tile.first
-        clear_lanes(term_around(run, 0), count)
-        while place != NONE:
-            if block_at(run, place).taken & mask:
-                add_terms_at(run, block_at(run, place), t, share)
-            place = block_at(run, place).next
+        if node == 0 or mask & ~tile.changed:
+            t = select(tile.changed, now, start + node / (POWERS - 1) * length)
+            _find_terms(run, tile, mask, t, select(tile.changed, shares_of(tile, now), node / (POWERS - 1)))
         for term in range(count):
             store_in(mask, fresh_of(run, tile, term) + node * LANES, load(term_around(run, term)))
     for term in range(count):
