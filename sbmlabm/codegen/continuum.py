@@ -10,12 +10,11 @@ from sbmlabm.codegen.module import put
 from sbmlabm.codegen.pair_channels import Enclose, PairWriter
 from sbmlabm.expressions.tree import ONE
 from sbmlabm.native import continuum as structs
-from sbmlabm.native.agent_types import Column, Combine
 from sbmlabm.native.bridge import NODE_WORDS
 from sbmlabm.native.continuum import LEVELS, POWERS, RECOUNT, REFRESH, RELIST, SEARCH, Around, Grid, Pairs, Side
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.space import BLOCK_SIZES, SpaceState
-from sbmlabm.native.state import Cursor, Tree
+from sbmlabm.native.state import Cursor
 from sbmlabm.plan.contacts import Contacts
 from sbmlabm.plan.continuum import NearTotal, Use
 from sbmlabm.plan.symbols import DISTANCE_NOTE
@@ -62,10 +61,8 @@ class ContinuumCode:
         module, types = self._module, writer.types
         sides = module.structs(Side, len(set(types)))
         for owner, side in enumerate(sides):
-            grid, tree = self._grids[self._live[types[owner]]], module.state.struct(Tree)
-            module.state.set_width(tree.part("nodes"), 1)
-            put(side, channel=channel, grid=grid.index, partners=self._live[types[1 - owner]], tree=tree)
-            put(side, at=self._new_words(grid.index, structs.PairList.words()))
+            grid = self._grids[self._live[types[owner]]]
+            put(side, channel=channel, grid=grid.index, partners=self._live[types[1 - owner]])
             if grid.features_at == NONE and any(types[index] == types[owner] for index in writer.featured):
                 grid.features_at = self._new_words(grid.index, 2 * len(self._model.types[types[owner]].plan.features))
             writer.define_side(side, owner, enclose)
@@ -153,8 +150,8 @@ class ContinuumCode:
         struct, state, workspace = self._struct, self._module.state, self._module.workspace
         for grid, words in zip(self._grids, self._spot_words, strict=True):
             own = state.struct(structs.GridState)
-            for buffer, width in ((own.part("spots"), words), (own.part("buckets"), structs.Bucket.words())):
-                state.set_width(buffer, width)
+            for buffer, width in {"spots": words, "stamps": 1, "buckets": structs.Bucket.words()}.items():
+                state.set_width(own.part(buffer), width)
             for queue in ("queue", "courses"):
                 state.set_width(own.part(queue).part("nodes"), 2)
             put(grid, state=own, levels=state.floats(LEVELS * structs.Level.words()))
@@ -179,8 +176,6 @@ class ContinuumCode:
         self._define_types()
         self._define_geometry()
         self._lay_out_memory()
-        sums = module.struct(Column)
-        sums.combine = Combine.SUM
-        put(struct, grids=self._grids, grid_count=len(self._grids), live_count=len(self._live), sums=sums)
+        put(struct, grids=self._grids, grid_count=len(self._grids), live_count=len(self._live))
         put(struct, has_stored=any(own.stored for own in inhabitants.values()))
         put(struct, is_counted=any("count" in channel.rule.asked_for for channel in self._model.plan.channels))

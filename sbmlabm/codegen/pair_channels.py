@@ -9,6 +9,7 @@ from sbmlabm.codegen.words import Place, Pointer, argument
 from sbmlabm.expressions.intervals import Range, greatest
 from sbmlabm.expressions.tree import ZERO, Expr, fold, num
 from sbmlabm.native.continuum import PairState, Side
+from sbmlabm.native.space import Bin
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.symbols import DISTANCE
 
@@ -26,6 +27,7 @@ class PairWriter:
     def __init__(self, model: ModelCode, channel: Channel, features: Sequence[Features]) -> None:
         self._model, self.channel, self._features = model, channel, features
         self.state: Place = model.module.state.struct(PairState)
+        model.module.state.set_width(self.state.part("bins"), Bin.words())
         self.types = [member.type.name for member in channel.rule.inputs]
         self.reads_distance = DISTANCE in channel.rest.symbols
         self.featured = {*channel.factors, *(index for index, _ in channel.agent_parts.values())}

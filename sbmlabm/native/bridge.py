@@ -13,7 +13,7 @@ from sbmlabm.native.random import word_at
 
 _LEAVES = 1 << 24  # at least this many lie between the start of the bridge and the time that is read
 _LEVEL_BITS = 11
-_DEEPEST, _MOST_NODES = 60, 64  # of the tree, when a range is sought
+_DEEPEST, _MOST_NODES = 60, 256  # of the tree, when a range is sought
 NODE_WORDS = 2 * _MOST_NODES
 _EXCURSION = 3.72  # a bridge of length 1 passes the greater of its ends by this much once in 10^12
 

@@ -1,7 +1,8 @@
 """The structs of continuous space: its parts of the program, and of the state. See `scheduler.continuum`."""
 
-from sbmlabm.native.agent_types import AgentType, Column, Condition
+from sbmlabm.native.agent_types import AgentType, Condition
 from sbmlabm.native.memory import Address, Array, Constant, Floats, InState, Ints, InWorkspace, Ref, Struct, generated
+from sbmlabm.native.space import Bins
 from sbmlabm.native.state import Buffer, Cursor, Tree
 
 LEVELS = 60  # the tiles of level k are 2^k reaches wide
@@ -27,7 +28,6 @@ class Spot(Struct):
     place: int
     level: int
     duties: int
-    stamp: int  # when its pairs were listed
     grazes: int  # crossings in a row that came before it had moved by more than rounding
 
 
@@ -71,6 +71,7 @@ class Found(Struct):
 
 class GridState(Struct):
     spots: Buffer  # by handle
+    stamps: Buffer  # by handle: when its pairs were listed, or NEVER if they are still to be
     buckets: Buffer
     queue: Tree  # of the ends of enclosures
     courses: Tree  # of the ends of courses
@@ -81,25 +82,29 @@ class GridState(Struct):
     tiles_seen: int  # by searches of the base level, as is the next
     entries_seen: int
     window: float  # what newborns start with
-    has_groups: int  # some list of pairs names its buckets
-    lost_groups: int  # those lists are out of date
+    changes: int  # of the base level
+    has_groups: int  # some pair names one of its buckets
+    lost_groups: int  # those pairs are out of date
     is_built: int
     asked_at: float
     questions: int  # at that time
     in_rounds: int  # most agents ask at once, so an enclosure need not last
 
 
-class PairList(Struct):
-    """The pairs that one agent owns. An entry is a running sum of bounds, and a partner or a group."""
+class Pair(Struct):
+    """Two agents that may be within reach. The owner is the one that listed it."""
 
+    owner: int  # a handle, and a bit for its side
+    target: int  # the partner's handle, or below 0 a bucket and how many agents it had
+    stamp: int
+    bound: float  # for each partner and order
+
+
+class PairState(Bins):
     count: int
-    block: int
-    size: int
-    misses: int  # draws of pairs that it no longer owns
-
-
-class PairState(Struct):
-    total: float
+    kept: int  # by the last sweep
+    misses: int  # draws of pairs that were not current, since then
+    lightest: float  # the least weight that a pair is given
     crowd: int  # a bucket with more agents is listed as a group
     debt: int  # rejections that listing them singly would have saved
 
@@ -111,8 +116,6 @@ class Side(Constant):
     grid: int
     partners: int  # their grid. If it is the same, each pair stands for both its orders.
     input: int  # that the owner is
-    at: int  # of its `PairList`, in a spot
-    tree: InState[Tree]  # of the owners' sums
     varies: int  # a pair's bound may be below the ceiling
 
     @generated
@@ -266,7 +269,6 @@ class Continuum(Constant):
     periods: Floats  # infinite unless it is periodic
     tilings: Array[Tiling]  # by level and axis
     widest: float  # in tiles: the half-width up to which searching for an enclosure's partners is cheap
-    sums: Array[Column]
     has_stored: int
     is_counted: int  # by a Python rate, which is then asked again after each change
     enclosure: InWorkspace[Floats]

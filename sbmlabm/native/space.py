@@ -137,7 +137,7 @@ class Residents(Constant):
 
 
 class Bin(Struct):
-    """The sites whose bounds round up to one value."""
+    """The items whose bounds round up to one value."""
 
     rank: int
     count: int
@@ -146,10 +146,13 @@ class Bin(Struct):
     passed: float  # the sum of the bounds in it and in those before it
 
 
-class LocalState(Struct):
+class Bins(Struct):
     total: float
-    stream: Stream  # draws the sites, so that the next ones can be foreseen and fetched
+    stream: Stream  # draws the items, so that the next ones can be foreseen and fetched
     bins: Buffer
+
+
+class LocalState(Bins):
     debt: int  # the rejections of bonds that have not been borne
     entries: Buffer  # by site: its place in its bin, and the bin's rank
 

@@ -80,6 +80,27 @@ def test_walkers_that_fill_a_box_meet_in_proportion_to_their_reach(compiled, per
     assert_mean(per_run(result, result.events["sense"]), 24 * within)
 
 
+@pytest.mark.parametrize("rate", [0.03, 0.05, 0.1, 0.25])
+def test_walkers_that_seldom_touch_have_wide_enclosures(compiled, rate):
+    """Most are then wider than the finest tiles, and tiles of the next sizes are crowded."""
+    walker = {"antimony": "x' = 0; y' = 0; x = 0; y = 0", "noise": {"x": 1, "y": 1}}
+    space = {"position": ["x", "y"], "reach": 1, "size": [50, 50], "periodic": True}
+    initial = [{"type": "A", "count": 2500, "set": dict.fromkeys("xy", "uniform(0, 50)")}]
+    rules = {"touch": {"rule": "A(a) + A(b) -> a + b", "where": "near", "rate": rate}}
+    result = run(space, {"A": walker}, rules, initial, 6, replicates=30, record=events("touch"))
+    assert_mean(per_run(result, result.events["touch"]), 6 * rate * 2499 * np.pi)
+
+
+@pytest.mark.parametrize("strong", [1e3, 1e12, 1e100])
+def test_weak_pairs_keep_their_rates_when_strong_ones_have_gone(compiled, strong):
+    places = pd.DataFrame({"x": np.repeat(3.0 * np.arange(200), 2), "k": np.repeat([strong, 1e-9, 0.5, 2] * 50, 2)})
+    rules = {"touch": {"rule": "A(a) + A(b) ->", "where": "near", "rate": "a.k / 2"}}
+    options = {"replicates": compiled.size(2000), "record": events("touch")}
+    result = run(LINE, {"A": at(0, k=0)}, rules, [{"type": "A", "table": places}], **options)
+    chances = 1 - np.exp(-np.array([strong, 1e-9, 0.5, 2]))
+    assert_moments(per_run(result, result.events["touch"]), 50 * chances.sum(), 50 * chances @ (1 - chances))
+
+
 def test_a_crowd_has_the_rate_of_all_its_pairs(compiled):
     initial = [{"type": "A", "count": 300}, {"type": "A", "count": 200, "set": {"x": 1.5}}]
     rules = {"touch": {"rule": "A(a) + A(b) -> a + b", "where": "near", "rate": 1e-4}}
@@ -323,6 +344,7 @@ def test_a_table_outside_the_box_is_refused():
         run(LINE | {"size": 1}, {"A": at(0)}, {}, [{"type": "A", "table": pd.DataFrame({"x": [1, 250]})}])
 
 
-def test_a_first_window_below_the_spacing_of_times_grows():
-    agents, times = {"A": {"antimony": "x' = 1e-10; x = 6.8e-21"}, "B": at(0)}, {"start": 5e5, "until": 1e6}
+@pytest.mark.parametrize("x", [1e-25, 3e-21, 6.8e-21, 8e-21, 1.1e-20, 1.5e-20, 2.7e-20])
+def test_a_first_window_below_the_spacing_of_times_grows(x):
+    agents, times = {"A": {"antimony": f"x' = 1e-10; x = {x}"}, "B": at(0)}, {"start": 5e5, "until": 1e6}
     assert len(run(LINE, agents, {"touch": {**TOUCH, "rate": 1e-5}}, ONE_EACH, 1e6, run=times).final["A"]) == 1

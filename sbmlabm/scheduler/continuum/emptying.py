@@ -20,8 +20,8 @@ def empty_continuum(run: Run) -> None:
     for index in range(continuum.grid_count):
         grid = grid_at(run, index)
         state, population = run[grid.state], run[grid.type.population]
-        state.spots.count = state.buckets.count = state.count = state.base = state.mark = 0
-        state.tiles_seen = state.entries_seen = state.has_groups = state.in_rounds = 0
+        state.spots.count = state.stamps.count = state.buckets.count = state.count = state.base = state.mark = 0
+        state.tiles_seen = state.entries_seen = state.changes = state.has_groups = state.in_rounds = 0
         state.is_built, state.asked_at, state.window = grid.is_live, -INF, run.program.time_scale
         if grid.is_live:
             population.is_placed = population.has_handles = 1

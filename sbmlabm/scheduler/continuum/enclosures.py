@@ -4,7 +4,7 @@ from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, after, copy, fail, larger, smaller
 from sbmlabm.native.continuum import RELIST, Grid, Spot
 from sbmlabm.native.memory import NONE, Floats
-from sbmlabm.native.primitives import inlined, native, sqrt
+from sbmlabm.native.primitives import exponent_of, inlined, native, power_of_two, sqrt
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import blame, count_of, trail_of
@@ -78,20 +78,35 @@ def _widest(run: Run, grid: Grid) -> float:
 
 
 @inlined
+def _is_in_step(grid: Grid) -> bool:
+    """Its windows are powers of two and end together, so that a pair is listed once and not by each agent in turn."""
+    return grid.side_count != 0 and not grid.is_scanned
+
+
+@inlined
+def _fitted(run: Run, grid: Grid, window: float) -> float:
+    window, scale = within_reason(run, window), run.program.time_scale
+    return scale * power_of_two(exponent_of(1.01 * window / scale)) if _is_in_step(grid) else window
+
+
+@inlined
 def _end_after(run: Run, grid: Grid, window: float) -> float:
     if not grid.expires:
         return INF
-    return larger(end_of_window(run, window, run[grid.type.population].horizon), after(run.state.now))
+    horizon, now, start = run[grid.type.population].horizon, run.state.now, run.state.start
+    if _is_in_step(grid):  # the next multiple that is not very close
+        return larger(smaller(start + window * int((now - start) / window + 1.125), horizon), after(now))
+    return larger(end_of_window(run, window, horizon), after(now))
 
 
 @native
 def relocate(run: Run, grid: Grid, agent: Agent, window: float) -> None:
     """Gives the agent a new enclosure, for a window of at most this length."""
-    window, widest = within_reason(run, window), smaller(_widest(run, grid), 1e300)
+    window, widest = _fitted(run, grid, window), smaller(_widest(run, grid), 1e300)
     end, half = survey(run, grid, agent, _end_after(run, grid, window))
     while half > widest and grid.expires and window > shortest_window(run) and not run.fault:
         cut = smaller(larger(0.7 * widest / half, DEEPEST_CUT * DEEPEST_CUT), 0.5)
-        shorter = within_reason(run, smaller(window, end - run.state.now) * cut)
+        shorter = _fitted(run, grid, smaller(window, end - run.state.now) * cut)
         end, narrower = survey(run, grid, agent, _end_after(run, grid, shorter))
         if half < INF and narrower > 0.95 * half:  # as within a leap, or across a jump
             end, half = survey(run, grid, agent, _end_after(run, grid, window))
@@ -113,7 +128,8 @@ def _next_window(run: Run, grid: Grid, spot: Spot) -> float:
     if run.state.now < spot.since + 0.99 * spot.window:  # something else has ended it
         return spot.window
     growth = 2.0 if spot.waste < 1 else 1.2 if spot.waste < 2 else 1.0
-    return lasted * smaller(growth, larger(0.8 * _widest(run, grid) / half_width(run, box_of(spot)), 1.0))
+    growth = smaller(growth, larger(0.8 * _widest(run, grid) / half_width(run, box_of(spot)), 1.0))
+    return growth * larger(lasted, spot.window)  # they differ by rounding, which must not undo the growth
 
 
 @native

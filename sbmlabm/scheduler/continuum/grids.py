@@ -179,18 +179,25 @@ def take_out(run: Run, grid: Grid, handle: int) -> None:
 
 @native
 def review(run: Run, grid: Grid) -> None:
-    """Changes the base level if tiles have been too empty or too full, once the searches have paid for that."""
-    state, step = run[grid.state], 1 << run.program.continuum.dimensions
-    if state.tiles_seen + state.entries_seen < _SEARCHES_PER_REVIEW * (run.state.living + 64):
+    """Changes the base level if tiles have been too empty or too full, once the searches have paid for that.
+
+    A change may itself cause a search by every agent, so each has to wait longer than the last.
+    """
+    state, step, levels = run[grid.state], 1 << run.program.continuum.dimensions, run[grid.levels]
+    if state.tiles_seen + state.entries_seen < _SEARCHES_PER_REVIEW * (1 + state.changes) * (run.state.living + 64):
         return
-    base, entries = state.base, state.entries_seen
+    base, entries, agents = state.base, float(state.entries_seen), max(levels[state.base].count, 1)
+    fullest = 1.5 * step * state.tiles_seen
     while entries < state.tiles_seen and base < min(state.base + _MOST_LEVELS_AT_ONCE, LEVELS - 1):
-        base, entries = base + 1, entries * step
-    while entries > 1.5 * step * state.tiles_seen and base > max(state.base - _MOST_LEVELS_AT_ONCE, 0):
-        base, entries = base - 1, entries // step
+        merged = entries * step * (agents + levels[base + 1].count) / agents
+        if merged > fullest:
+            break
+        base, entries, agents = base + 1, merged, agents + levels[base + 1].count
+    while entries > fullest and base > max(state.base - _MOST_LEVELS_AT_ONCE, 0):
+        base, entries = base - 1, entries / step
     state.tiles_seen = state.entries_seen = 0
     if base != state.base:
-        state.base = base
+        state.base, state.changes = base, state.changes + 1
         lay_out(run, grid)
 
 
@@ -255,22 +262,28 @@ def _choose_buckets(run: Run, grid: Grid, at_base: int, crowd: int) -> int:
     return entries
 
 
+@inlined
+def _scan(run: Run, grid: Grid, box: Floats) -> int:
+    visits, found, count = run[run.program.continuum.visits], found_of(run), 0
+    for visit in range(visits.count):
+        bucket = bucket_at(run, grid, as_ints(visits.rows)[visit])
+        entry = entry_at(run, bucket, 0)
+        for _ in range(bucket.count):
+            nearest, farthest = distances(run, box, entry + 1)
+            found[count].handle, found[count].nearest, found[count].farthest = as_ints(entry)[0], nearest, farthest
+            count, entry = count + int(nearest <= run.program.continuum.limit), entry + _entry_words(run)
+    return count
+
+
 @native
 def search(run: Run, grid: Grid, box: Floats, crowd: int) -> int:
     """Finds the agents that may be within reach of the box, and gives their number. Crowds are left in `groups`."""
     continuum = run.program.continuum
-    visits, run[continuum.groups].count, count = run[continuum.visits], 0, 0
+    run[continuum.groups].count = 0
     entries = _choose_buckets(run, grid, _visit(run, grid, box), crowd)
     if not reserve(run, run[continuum.found], entries):
         return 0
-    found = found_of(run)
-    for visit in range(visits.count):
-        bucket = bucket_at(run, grid, as_ints(visits.rows)[visit])
-        for place in range(bucket.count):
-            entry = entry_at(run, bucket, place)
-            nearest, farthest = distances(run, box, entry + 1)
-            found[count].handle, found[count].nearest, found[count].farthest = as_ints(entry)[0], nearest, farthest
-            count += int(nearest <= continuum.limit)
+    count = _scan(run, grid, box)
     run.work -= 1 + entries // 16
     return count
 

@@ -4,16 +4,18 @@ from sbmlabm.native.basics import INF, as_ints, fail, row_at, smaller, spend
 from sbmlabm.native.continuum import CHECK, IN_HAND, RECOUNT, REFRESH, RELIST, SEARCH, Grid
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.program import Sampler
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of, seek, slot_of
 from sbmlabm.scheduler.continuum.courses import renew_courses
 from sbmlabm.scheduler.continuum.crossings import end_at_crossing
 from sbmlabm.scheduler.continuum.enclosures import renew_enclosure
-from sbmlabm.scheduler.continuum.grids import review
+from sbmlabm.scheduler.continuum.grids import FEW, review
 from sbmlabm.scheduler.continuum.ranges import has_left_range, recount
 from sbmlabm.scheduler.continuum.spots import agent_of, grid_at, spot_of, unsettle
 from sbmlabm.scheduler.firing import fire_unseen
 from sbmlabm.scheduler.queues import requeue
+from sbmlabm.scheduler.samplers.pair_bins import clear_for_listing
 from sbmlabm.scheduler.samplers.pairs import list_pairs, side_of
 from sbmlabm.scheduler.trees import first_due, first_handle
 from sbmlabm.scheduler.windows import outdate_tuples, renew
@@ -87,12 +89,20 @@ def _see_to(run: Run, grid: Grid, handle: int) -> int:
 
 @native
 def _regroup(run: Run, partners: Grid) -> None:
-    """Has every list made anew that may name a bucket of the grid."""
+    """Has every pair listed anew that may name a bucket of the grid."""
     run[partners.state].lost_groups = run[partners.state].has_groups = 0
     for index in range(partners.side_count):
         grid = grid_at(run, side_of(run, partners, index).partners)
         for slot in range(count_of(run, grid.type)):
             unsettle(run, grid, agent_at(run, grid.type, slot).handle, RELIST)
+
+
+@native
+def _clear_pairs(run: Run) -> None:
+    for index in range(run.program.channel_count):
+        channel = run.program.channels[index]
+        if channel.sampler == Sampler.PAIRS.value:
+            clear_for_listing(run, channel.pairs)
 
 
 @native
@@ -104,6 +114,8 @@ def settle_continuum(run: Run) -> None:
         review(run, grid_at(run, index))
         if run[grid_at(run, index).state].lost_groups:
             _regroup(run, grid_at(run, index))
+    if unsettled.count > FEW + run.state.living // 4:
+        _clear_pairs(run)
     done, writes = 0, 0
     while done < unsettled.count and not run.fault:
         entry, done = as_ints(row_at(unsettled, done)), done + 1

@@ -3,7 +3,7 @@
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import as_floats, as_ints, copy, fill, larger, next_row, reserve, row_at, smaller
 from sbmlabm.native.continuum import RELIST, Grid, Placed, Spot
-from sbmlabm.native.memory import NEVER, NONE, Floats
+from sbmlabm.native.memory import NEVER, NONE, Floats, Ints
 from sbmlabm.native.primitives import inlined, native, reinterpreter
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
@@ -35,6 +35,11 @@ def is_placed(run: Run, agent_type: AgentType) -> bool:
 @inlined
 def spot_of(run: Run, grid: Grid, handle: int) -> Spot:
     return _as_spot(row_at(run[grid.state].spots, handle))
+
+
+@inlined
+def stamps_of(run: Run, grid: Grid) -> Ints:
+    return as_ints(run[grid.state].stamps.rows)
 
 
 @inlined
@@ -80,13 +85,13 @@ def locate(run: Run, agent_type: AgentType, agent: Agent, index: int) -> Floats:
 def make_spot(run: Run, grid: Grid, handle: int) -> bool:
     """Says whether there was memory for it."""
     state = run[grid.state]
-    if not reserve(run, state.spots, handle + 1):
+    if not (reserve(run, state.spots, handle + 1) and reserve(run, state.stamps, handle + 1)):
         return False
     while state.spots.count <= handle:
         spot = spot_of(run, grid, state.spots.count)
         fill(as_floats(spot), 0.0, state.spots.width)
-        spot.bucket, spot.stamp = NONE, NEVER
-        state.spots.count += 1
+        spot.bucket, stamps_of(run, grid)[state.spots.count] = NONE, NEVER
+        state.stamps.count = state.spots.count = state.spots.count + 1
     return True
 
 
@@ -98,8 +103,8 @@ def unsettle(run: Run, grid: Grid, handle: int, duties: int) -> None:
         entry[0], entry[1] = grid.index, handle
         unsettled.count += 1
     spot.duties |= duties
-    if duties & RELIST:  # so nobody else owns a pair with it
-        spot.stamp = NEVER
+    if duties & RELIST:  # so no pair with it is current
+        stamps_of(run, grid)[handle] = NEVER
 
 
 @inlined

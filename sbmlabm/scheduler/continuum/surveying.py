@@ -11,7 +11,7 @@ from sbmlabm.native.state import Agent, Cursor
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import seek, trail_of
 
-_LEAVES = 10  # a bridge is worked out at this many times in a window, or up to twice as many
+_LEAVES = 40  # a bridge is worked out at this many times in a window, or up to twice as many
 _as_diffusion_cursor = reinterpreter(DiffusionCursor)
 
 

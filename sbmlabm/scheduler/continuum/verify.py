@@ -2,18 +2,19 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from itertools import product
 
 from sbmlabm.native.basics import as_floats, as_ints
 from sbmlabm.native.continuum import Around, Grid, Side
 from sbmlabm.native.memory import NONE
+from sbmlabm.native.program import Channel
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of
 from sbmlabm.scheduler.continuum import ranges
 from sbmlabm.scheduler.continuum.grids import bucket_at, entry_at
-from sbmlabm.scheduler.continuum.spots import box_of, distances, grid_at, spot_of
-from sbmlabm.scheduler.samplers import pairs
-from sbmlabm.scheduler.space.blocks import words_of
+from sbmlabm.scheduler.continuum.spots import box_of, distances, grid_at, spot_of, stamps_of
+from sbmlabm.scheduler.samplers import bins, pair_bins, pairs
 
 
 def _handles(run: Run, grid: Grid) -> list[int]:
@@ -43,24 +44,27 @@ def _verify_counts(run: Run, grid: Grid, around: Around) -> None:
         assert sums[ranges.SHOWN_MOST] >= sum(nearest <= limit for nearest, _ in ends), "a range ends too low"
 
 
-def _owned(run: Run, side: Side) -> list[frozenset[tuple[int, int]]]:
-    grid, partners, found = grid_at(run, side.grid), grid_at(run, side.partners), []
-    for handle in _handles(run, grid):
-        own = pairs.list_of(run, side, handle)
-        for place in range(own.count):
-            others = [target := as_ints(words_of(run, own.block))[pairs.WORDS * place + pairs.TARGET]]
-            if target < 0:
-                bucket = bucket_at(run, partners, pairs.bucket_in(target))
-                others = [as_ints(entry_at(run, bucket, i))[0] for i in range(min(bucket.count, pairs.size_of(target)))]
-            older = [x for x in others if spot_of(run, partners, x).stamp < spot_of(run, grid, handle).stamp]
-            found += [frozenset({(grid.index, handle), (partners.index, other)}) for other in older]
-    return found
+def _owned(run: Run, channel: Channel) -> Iterator[frozenset[tuple[int, int]]]:
+    own = run[channel.pairs.state]
+    for listed in (bins.bin_at(own, index) for index in range(own.bins.count)):
+        for pair in (pair_bins.pairs_in(run, listed)[place] for place in range(listed.count)):
+            weight = pair.bound * pair_bins.tuples_in(channel.pairs, pair.target)
+            assert weight <= bins.value_of(listed.rank), "a bin is too low"
+            if pair_bins.is_current(run, channel.pairs, pair):
+                (side, handle), others = pair_bins.owner_of(channel.pairs, pair), [pair.target]
+                partners = grid_at(run, side.partners)
+                if pair.target < 0:
+                    bucket = bucket_at(run, partners, pair_bins.bucket_in(pair.target))
+                    size = min(bucket.count, pair_bins.size_of(pair.target))
+                    others = [as_ints(entry_at(run, bucket, i))[0] for i in range(size)]
+                older = [other for other in others if stamps_of(run, partners)[other] < pair.stamp]
+                yield from (frozenset({(side.grid, handle), (side.partners, other)}) for other in older)
 
 
 def _verify_pairs(run: Run, side: Side) -> None:
     """Every pair that may be within reach has one owner, unless its bound is 0."""
     channel, grid, partners = run.program.channels[side.channel], grid_at(run, side.grid), grid_at(run, side.partners)
-    owners = Counter(x for i in range(channel.pairs.side_count) for x in _owned(run, channel.pairs.sides[i]))
+    owners = Counter(_owned(run, channel))
     assert max(owners.values(), default=1) == 1, "a pair has two owners"
     for handle, other in product(_handles(run, grid), _handles(run, partners)):
         nearest, farthest = _distances(run, grid, handle, partners, other)

@@ -1,173 +1,132 @@
-"""Draws a site by its bound in a time that does not grow with their number (Slepoy, Thompson and Plimpton 2008).
+"""Draws an item by its bound in a time that does not grow with their number (Slepoy, Thompson and Plimpton 2008).
 
-Bounds are rounded up to 1 or 1.5 times a power of two, and the sites with one value share a bin.
+Bounds are rounded up to 1 or 1.5 times a power of two, and the items with one value share a bin. `site_bins` and
+`pair_bins` keep the items. The draws have their own stream, so that later ones can be foreseen and fetched.
 """
 
-from sbmlabm.native.basics import as_floats, as_ints, copy, fill, next_row, reserve, row_at
-from sbmlabm.native.memory import NONE, Ints
-from sbmlabm.native.primitives import bits, from_bits, inlined, native, prefetch, reinterpreter
+from sbmlabm.native.basics import as_floats, copy, next_row, row_at
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.primitives import bits, from_bits, inlined, native, reinterpreter
 from sbmlabm.native.random import below, next_word, rounded_length, spawn, unit, word_at
-from sbmlabm.native.space import Bin, Local
+from sbmlabm.native.space import Bin, Bins
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.blocks import release_block, take_block, words_of
 
-_DROPPED_BITS, _RANK_BITS = 51, 12  # of a float. A site's word is its place in its bin, and then the bin's rank.
+_DROPPED_BITS = 51  # of a float
 _FIRST_SIZE = 3
-_WORDS = 4  # of the stream for each candidate: its bin, its place there, and a pick for each of two inputs
+_WORDS = 4  # of the stream for each candidate: its bin, its place there, and two picks
 _as_bin = reinterpreter(Bin)
 
 
 @inlined
-def _bin(run: Run, local: Local, index: int) -> Bin:
-    return _as_bin(row_at(run[local.state].bins, index))
+def bin_at(own: Bins, index: int) -> Bin:
+    return _as_bin(row_at(own.bins, index))
 
 
 @inlined
-def _value(rank: int) -> float:
+def rank_for(bound: float) -> int:
+    return (bits(bound) + ((1 << _DROPPED_BITS) - 1)) >> _DROPPED_BITS if bound > 0 else 0
+
+
+@inlined
+def value_of(rank: int) -> float:
     return from_bits(rank << _DROPPED_BITS)
 
 
 @inlined
-def _entry(run: Run, local: Local, site: int) -> Ints:
-    return as_ints(run[local.state].entries.rows) + site
-
-
-@inlined
-def _rank_of(run: Run, local: Local, site: int) -> int:
-    return _entry(run, local, site)[0] & ((1 << _RANK_BITS) - 1)
-
-
-@inlined
-def bound_of(run: Run, local: Local, site: int) -> float:
-    return _value(_rank_of(run, local, site))
-
-
-@inlined
-def empty_bins(run: Run, local: Local) -> None:
-    own, sites = run[local.state], run.program.space.graph.count
+def empty_bins(run: Run, own: Bins) -> None:
     own.total, own.bins.count = 0.0, 0
     spawn(own.stream, run.state.stream)
-    if reserve(run, own.entries, sites):
-        own.entries.count = sites
-        fill(own.entries.rows, 0.0, sites)
 
 
 @inlined
-def _find(run: Run, local: Local, rank: int) -> int:
+def find_bin(own: Bins, rank: int) -> int:
     found = NONE
-    for index in range(run[local.state].bins.count):
-        found = index if _bin(run, local, index).rank == rank else found
+    for index in range(own.bins.count):
+        found = index if bin_at(own, index).rank == rank else found
     return found
 
 
-@inlined
-def _take_out(run: Run, local: Local, site: int) -> None:
-    bins, word = run[local.state].bins, _entry(run, local, site)[0]
-    own = _bin(run, local, _find(run, local, _rank_of(run, local, site)))
-    sites = as_ints(words_of(run, own.block))
-    own.count -= 1
-    sites[word >> _RANK_BITS] = sites[own.count]
-    _entry(run, local, sites[own.count])[0] = word
-    _entry(run, local, site)[0] = 0
-    if own.count == 0:
-        release_block(run, own.block, own.size)
-        bins.count -= 1
-        copy(as_floats(own), row_at(bins, bins.count), bins.width)
-
-
 @native
-def _open_bin(run: Run, local: Local, rank: int) -> int:
-    bins, block = run[local.state].bins, take_block(run, _FIRST_SIZE)
-    own = _as_bin(next_row(run, bins))
+def _open_bin(run: Run, own: Bins, rank: int) -> int:
+    block = take_block(run, _FIRST_SIZE)
+    new = _as_bin(next_row(run, own.bins))
     if run.stopped:
         return NONE
-    own.rank, own.count, own.size, own.block = rank, 0, _FIRST_SIZE, block
-    bins.count += 1
-    return bins.count - 1
+    new.rank, new.count, new.size, new.block = rank, 0, _FIRST_SIZE, block
+    own.bins.count += 1
+    return own.bins.count - 1
 
 
 @native
-def _enlarge(run: Run, own: Bin) -> bool:
-    block = take_block(run, own.size + 1)
+def _enlarge(run: Run, full: Bin, words: int) -> bool:
+    block = take_block(run, full.size + 1)
     if block != NONE:
-        copy(words_of(run, block), words_of(run, own.block), own.count)
-        release_block(run, own.block, own.size)
-        own.block, own.size = block, own.size + 1
+        copy(words_of(run, block), words_of(run, full.block), full.count * words)
+        release_block(run, full.block, full.size)
+        full.block, full.size = block, full.size + 1
     return block != NONE
 
 
 @inlined
-def _put_in(run: Run, local: Local, site: int, rank: int) -> None:
-    index = _find(run, local, rank)
+def bin_with_room(run: Run, own: Bins, rank: int, words: int) -> int:
+    """For one more item of so many words. NONE if memory has run out."""
+    index = find_bin(own, rank)
     if index == NONE:
-        index = _open_bin(run, local, rank)
-    if index == NONE:
-        return
-    own = _bin(run, local, index)
-    if own.count < 1 << own.size or _enlarge(run, own):
-        as_ints(words_of(run, own.block))[own.count] = site
-        _entry(run, local, site)[0] = own.count << _RANK_BITS | rank
-        own.count += 1
+        return _open_bin(run, own, rank)
+    found = bin_at(own, index)
+    return index if (found.count + 1) * words <= 1 << found.size or _enlarge(run, found, words) else NONE
 
 
-@native
-def set_bound(run: Run, local: Local, site: int, bound: float) -> bool:
-    """Says whether the site has changed bins. The total is added up anew, so rounding errors never build up."""
-    rank, old = (
-        (bits(bound) + ((1 << _DROPPED_BITS) - 1)) >> _DROPPED_BITS if bound > 0 else 0,
-        _rank_of(run, local, site),
-    )
-    if rank == old:
-        return False
-    if old:
-        _take_out(run, local, site)
-    if rank:
-        _put_in(run, local, site, rank)
+@inlined
+def close_if_empty(run: Run, own: Bins, emptied: Bin) -> None:
+    """The last bin fills the gap."""
+    if emptied.count == 0:
+        release_block(run, emptied.block, emptied.size)
+        own.bins.count -= 1
+        copy(as_floats(emptied), row_at(own.bins, own.bins.count), own.bins.width)
+
+
+@inlined
+def add_up(run: Run, own: Bins) -> None:
+    """Follows any change. The total is made anew, so rounding errors never build up."""
     total = 0.0
-    for index in range(run[local.state].bins.count):
-        total += _bin(run, local, index).count * _value(_bin(run, local, index).rank)
-        _bin(run, local, index).passed = total
-    run[local.state].total, run.state.stale = total, 1
-    return True
+    for index in range(own.bins.count):
+        total += bin_at(own, index).count * value_of(bin_at(own, index).rank)
+        bin_at(own, index).passed = total
+    own.total, run.state.stale = total, 1
 
 
 @inlined
-def _variate(run: Run, local: Local, ahead: int, word: int) -> float:
-    return unit(word_at(run[local.state].stream.counter, _WORDS * ahead + word))
+def _variate(own: Bins, ahead: int, word: int) -> float:
+    return unit(word_at(own.stream.counter, _WORDS * ahead + word))
 
 
 @inlined
-def pick_of(run: Run, local: Local, ahead: int, index: int) -> float:
-    """The uniform variate that picks the first or second input of the candidate that is this many ahead."""
-    return _variate(run, local, ahead, 2 + index)
+def pick_of(own: Bins, ahead: int, index: int) -> float:
+    """The first or second uniform variate that comes with the candidate that is this many ahead."""
+    return _variate(own, ahead, 2 + index)
 
 
 @inlined
-def _draw_place(run: Run, local: Local, ahead: int) -> tuple[Bin, int]:
+def _draw_place(own: Bins, ahead: int) -> tuple[Bin, int]:
     """The place may be past the bin's end."""
-    own, chosen = run[local.state], 0
-    position = _variate(run, local, ahead, 0) * own.total
-    for index in range(own.bins.count - 1):
-        chosen += int(_bin(run, local, index).passed < position)
-    return _bin(run, local, chosen), int(
-        _variate(run, local, ahead, 1) * rounded_length(_bin(run, local, chosen).count)
-    )
+    position, index = _variate(own, ahead, 0) * own.total, 0
+    for earlier in range(own.bins.count - 1):
+        index += int(bin_at(own, earlier).passed < position)
+    return bin_at(own, index), int(_variate(own, ahead, 1) * rounded_length(bin_at(own, index).count))
 
 
 @inlined
-def foreseen_site(run: Run, local: Local, ahead: int) -> int:
-    """The likely one of the candidate that is this many ahead. It fetches what the next call will read."""
-    own, place = _draw_place(run, local, ahead + 1)
-    prefetch(words_of(run, own.block) + place)
-    own, place = _draw_place(run, local, ahead)
-    site = as_ints(words_of(run, own.block))[min(place, own.count - 1)]
-    prefetch(as_floats(_entry(run, local, site)))
-    return site
+def foreseen_place(own: Bins, ahead: int) -> tuple[Bin, int]:
+    """The likely one of the candidate that is this many ahead."""
+    drawn, place = _draw_place(own, ahead)
+    return drawn, min(place, drawn.count - 1)
 
 
 @inlined
-def draw_binned_site(run: Run, local: Local) -> int:
+def draw_place(run: Run, own: Bins) -> tuple[Bin, int]:
     for _ in range(_WORDS):
-        next_word(run[local.state].stream)
-    own, place = _draw_place(run, local, 0)
-    return as_ints(words_of(run, own.block))[place if place < own.count else below(run.state.stream, own.count)]
+        next_word(own.stream)
+    drawn, place = _draw_place(own, 0)
+    return drawn, place if place < drawn.count else below(run.state.stream, drawn.count)

@@ -11,7 +11,8 @@ from sbmlabm.native.program import Channel
 from sbmlabm.native.space import NEXT_SITES, Local
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import fetch_row, slot_of
-from sbmlabm.scheduler.samplers.bins import foreseen_site, pick_of
+from sbmlabm.scheduler.samplers.bins import pick_of
+from sbmlabm.scheduler.samplers.site_bins import foreseen_site
 from sbmlabm.scheduler.space.crowds import crowd_handles, crowd_tree
 from sbmlabm.scheduler.space.graph import edges_of
 from sbmlabm.scheduler.space.occupants import count_at, handle_at, picked_place, residents_of
@@ -38,7 +39,7 @@ def _foreseen_place(run: Run, local: Local, agent_type: AgentType, index: int, a
     count = count_at(run, agent_type, site)
     if residents_of(run, agent_type).is_exclusive:
         return site, count - 1
-    return site, min(picked_place(count, pick_of(run, local, ahead, index)), count - 1)
+    return site, min(picked_place(count, pick_of(run[local.state], ahead, index)), count - 1)
 
 
 @inlined

@@ -13,8 +13,9 @@ from sbmlabm.native.space import SIGN_UNSETTLED
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import FITS_IN_CACHE, count_of
 from sbmlabm.scheduler.samplers import listing, product
-from sbmlabm.scheduler.samplers.bins import bound_of, draw_binned_site, empty_bins, pick_of, set_bound
+from sbmlabm.scheduler.samplers.bins import pick_of
 from sbmlabm.scheduler.samplers.fetching import fetch_ahead
+from sbmlabm.scheduler.samplers.site_bins import bound_of, draw_binned_site, empty_sites, set_bound
 from sbmlabm.scheduler.space.graph import edge_between, weight_of
 from sbmlabm.scheduler.space.occupants import count_at, draw_occupant, occupant, residents_of, site_of_slot
 from sbmlabm.scheduler.space.partners import list_local_tuples, take_local_tuple
@@ -38,7 +39,7 @@ def _draw_tuple(run: Run, channel: Channel, site: int, is_candidate: bool) -> fl
         if not total > 1 / _LARGEST_BOUND:
             return 0.0
         there = draw_site(run, reading, site, total, stream)
-        pick = pick_of(run, local, 0, index) if is_candidate and index < 2 else uniform(stream)
+        pick = pick_of(run[local.state], 0, index) if is_candidate and index < 2 else uniform(stream)
         slot, share = draw_occupant(run, rule.members[index].type, there, local.columns[index], pick, stream)
         run.participants[index].slot, chance = slot, chance * (share / total)
         if reading.weighted:
@@ -149,7 +150,7 @@ def start(run: Run, channel: Channel) -> None:
     product.start(run, channel)
     product.track_inputs(run, channel)
     run[channel.state].sampler, run.state.stale = Sampler.LOCAL.value, 1
-    empty_bins(run, channel.local)
+    empty_sites(run, channel.local)
     for slot in range(count_of(run, agent_type)):
         if run.fault or listing.is_listed(run, channel):
             return

@@ -1,20 +1,19 @@
 """Bounds a channel pair by pair, for a rule with two inputs and `where: near` in continuous space.
 
-An agent with a new enclosure lists those that may be within reach of it, each with a bound. It owns these pairs until
-either agent lists its own again, which their stamps tell. So nothing has to be taken off another's list. A crowded
-bucket is listed as a *group*, with one bound for all its agents, so that a list stays short however many are near.
+An agent with a new enclosure lists those that may be within reach of it, each with a bound, in `pair_bins`. A crowded
+bucket is listed as a *group*, with one bound for all its agents, so that an agent lists few however many are near.
 """
 
-from sbmlabm.native.basics import INF, after, as_floats, as_ints, fail, larger, smaller
-from sbmlabm.native.continuum import RELIST, Grid, PairList, Side
+from sbmlabm.native.basics import INF, as_floats, as_ints, copy, fail, larger, smaller
+from sbmlabm.native.continuum import RELIST, Found, Grid, Side
 from sbmlabm.native.memory import NEVER, NONE, Floats
-from sbmlabm.native.primitives import inlined, native, reinterpreter, sqrt
+from sbmlabm.native.primitives import inlined, native, sqrt
 from sbmlabm.native.program import Channel, Sampler
-from sbmlabm.native.random import below, uniform
+from sbmlabm.native.random import uniform
 from sbmlabm.native.workspace import Fault, Run
-from sbmlabm.scheduler.agents import note_of, slot_of
+from sbmlabm.scheduler.agents import FITS_IN_CACHE, note_of, slot_of
 from sbmlabm.scheduler.continuum.enclosures import DEEPEST_CUT, relocate
-from sbmlabm.scheduler.continuum.grids import bucket_at, entry_at, found_of, search
+from sbmlabm.scheduler.continuum.grids import bucket_at, found_of, search
 from sbmlabm.scheduler.continuum.spots import (
     agent_of,
     box_of,
@@ -24,47 +23,23 @@ from sbmlabm.scheduler.continuum.spots import (
     half_width,
     locate,
     spot_of,
+    stamps_of,
     unsettle,
 )
 from sbmlabm.scheduler.queues import has_windows
-from sbmlabm.scheduler.samplers import product
-from sbmlabm.scheduler.space.blocks import release_block, take_block, words_of
-from sbmlabm.scheduler.trees import clear_bounds, draw_handle, leaf, make_leaf, node, propagate
+from sbmlabm.scheduler.samplers import pair_bins, product
 from sbmlabm.scheduler.tuples import blame_rule, rate_now
 from sbmlabm.scheduler.windows import shortest_window, tighten
 
-SUM, TARGET, WORDS = range(3)  # of an entry. A target is a handle, or below 0 a bucket and how many agents it had.
-_SIZE_BITS, _LEAST_SIZE = 32, 3
-_FIRST_CROWD = 24
+_FIRST_CROWD, _FOUND_WORDS = 24, Found.words()
 _RARE = 1 / 32  # candidates of a pair in a window, below which looking at it costs more than it saves
-_COST_OF_A_GROUP_MISS, _MISSES_PER_FIRING = 0.25, 32
-_as_list = reinterpreter(PairList)
+_COST_OF_A_MISS, _MISSES_PER_FIRING = 0.25, 32
 
 
 @inlined
 def side_of(run: Run, grid: Grid, index: int) -> Side:
     sides = run.program.channels[grid.channels[index]].pairs.sides
     return sides[int(sides[0].grid != grid.index)]
-
-
-@inlined
-def list_of(run: Run, side: Side, handle: int) -> PairList:
-    return _as_list(as_floats(spot_of(run, grid_at(run, side.grid), handle)) + side.at)
-
-
-@inlined
-def _group(bucket: int, size: int) -> int:
-    return ~(bucket << _SIZE_BITS | size)
-
-
-@inlined
-def bucket_in(target: int) -> int:
-    return ~target >> _SIZE_BITS
-
-
-@inlined
-def size_of(target: int) -> int:
-    return 1 if target >= 0 else ~target & ((1 << _SIZE_BITS) - 1)
 
 
 @inlined
@@ -88,45 +63,8 @@ def bound_of(run: Run, side: Side, handle: int, other: int, nearest: float, fart
 def start(run: Run, channel: Channel) -> None:
     own = run[channel.pairs.state]
     product.start(run, channel)
-    run[channel.state].sampler, own.total, own.crowd, own.debt = Sampler.PAIRS.value, 0.0, _FIRST_CROWD, 0
-    for index in range(channel.pairs.side_count):
-        clear_bounds(run, run[channel.pairs.sides[index].tree], run.program.continuum.sums)
-
-
-@native
-def _set_sum(run: Run, side: Side, handle: int, total: float) -> None:
-    pairs, tree = run.program.channels[side.channel].pairs, run[side.tree]
-    total = 2 * total if side.grid == side.partners else total
-    if make_leaf(run, tree, handle) and leaf(tree, handle)[0] != total:
-        leaf(tree, handle)[0] = total
-        propagate(tree, run.program.continuum.sums, handle)
-        run[pairs.state].total, run.state.stale = 0.0, 1
-        for index in range(pairs.side_count):
-            run[pairs.state].total += node(run[pairs.sides[index].tree], 1)[0]
-
-
-@native
-def _make_room(run: Run, own: PairList, count: int) -> bool:
-    """Empties the list, and gives it a block of a fitting size."""
-    size, own.count, own.misses = _LEAST_SIZE if count else 0, 0, 0
-    while count and 1 << size < WORDS * count:
-        size += 1
-    if size <= own.size <= size + 1:
-        return True
-    if own.size:
-        release_block(run, own.block, own.size)
-    own.block = take_block(run, size) if size else 0
-    own.size = 0 if own.block == NONE else size
-    return own.block != NONE
-
-
-@inlined
-def _append(run: Run, own: PairList, total: float, target: int, bound: float) -> float:
-    """Gives the new total. That is rounded up, so that the step from the last is itself a bound."""
-    entry = words_of(run, own.block) + WORDS * own.count
-    entry[SUM], as_ints(entry)[TARGET] = after(total + bound * size_of(target)), target
-    own.count += 1
-    return entry[SUM]
+    run[channel.state].sampler, own.crowd, own.debt = Sampler.PAIRS.value, _FIRST_CROWD, 0
+    pair_bins.empty_pairs(run, channel.pairs)
 
 
 @inlined
@@ -197,94 +135,57 @@ def _crowd(run: Run, side: Side, handle: int, ceiling: float) -> int:
     return 0 if is_rare else run[channel.pairs.state].crowd
 
 
+@inlined
+def _keep_listed(run: Run, partners: Grid, count: int, stamp: int) -> int:
+    """Of those found. The others are yet to list their pairs, and will then find this agent."""
+    found, stamps, kept = found_of(run), stamps_of(run, partners), 0
+    for index in range(count):
+        copy(as_floats(found[kept]), as_floats(found[index]), _FOUND_WORDS)
+        kept += int(stamps[found[kept].handle] < stamp)
+    return kept
+
+
 @native
-def _list_side(run: Run, side: Side, handle: int) -> float:
-    """Gives the sum of the bounds."""
-    continuum, partners, own = run.program.continuum, grid_at(run, side.partners), list_of(run, side, handle)
+def _list_side(run: Run, side: Side, handle: int, stamp: int) -> None:
+    continuum, partners = run.program.continuum, grid_at(run, side.partners)
+    pairs = run.program.channels[side.channel].pairs
     spot, remarks, groups = spot_of(run, grid_at(run, side.grid), handle), run[continuum.remarks], run[continuum.groups]
-    ceiling = (
-        0.0 if spot.bucket == NONE else side.ceiling(run, run.state.now, _features(run, side.grid, handle), remarks)
-    )
-    if ceiling == 0 and not (spot.bucket != NONE and remarks[0]):
-        _make_room(run, own, 0)
-        return 0.0
-    count, total, doubtful = search(run, partners, box_of(spot), _crowd(run, side, handle, ceiling)), 0.0, NONE
-    if not _make_room(run, own, count + groups.count):
-        return 0.0
+    ceiling = side.ceiling(run, run.state.now, _features(run, side.grid, handle), remarks)
+    if ceiling == 0 and not remarks[0]:
+        return
+    count = _keep_listed(run, partners, search(run, partners, box_of(spot), _crowd(run, side, handle, ceiling)), stamp)
+    owner, doubtful = pair_bins.as_owner(pairs, side, handle), NONE
     for index in range(groups.count):
         bucket = as_ints(groups.rows)[index]
-        total = _append(run, own, total, _group(bucket, bucket_at(run, partners, bucket).count), ceiling)
+        target = pair_bins.group(bucket, bucket_at(run, partners, bucket).count)
+        pair_bins.add_pair(run, pairs, owner, target, stamp, ceiling)
     run[partners.state].has_groups |= int(groups.count > 0)
     for index in range(count):
         found, bound = found_of(run)[index], ceiling
-        if found.handle == handle and side.grid == side.partners:
-            continue
         if side.varies:
             bound = bound_of(run, side, handle, found.handle, found.nearest, found.farthest)
         if not bound < INF:
             _seek_finite_bound(run, side, handle, found.handle)
-            return total
+            doubtful = NONE
+            break
         doubtful = found.handle if remarks[0] else doubtful
-        total = _append(run, own, total, found.handle, bound) if bound > 0 else total
+        if bound > 0:
+            pair_bins.add_pair(run, pairs, owner, found.handle, stamp, bound)
+    if count + groups.count:
+        pair_bins.add_up_pairs(run, pairs)
     if doubtful != NONE:
         _try_rate(run, side, handle, doubtful)
-    return total
 
 
 @native
 def list_pairs(run: Run, grid: Grid, handle: int) -> None:
-    """Makes the agent the owner of all its pairs, or of none if it has gone."""
-    state, spot = run[run.program.continuum.state], spot_of(run, grid, handle)
-    state.stamp += 1
-    spot.stamp = NEVER if spot.bucket == NONE else state.stamp
-    for index in range(grid.side_count):
-        if not run.fault:
-            side = side_of(run, grid, index)
-            _set_sum(run, side, handle, _list_side(run, side, handle))
-
-
-@native
-def _prune(run: Run, side: Side, handle: int) -> None:
-    """Drops the pairs that the agent no longer owns."""
-    own, partners = list_of(run, side, handle), grid_at(run, side.partners)
-    stamp, count, before, total = spot_of(run, grid_at(run, side.grid), handle).stamp, own.count, 0.0, 0.0
-    own.count = own.misses = 0
-    for place in range(count):
-        entry = words_of(run, own.block) + WORDS * place
-        target = as_ints(entry)[TARGET]
-        bound, before = (entry[SUM] - before) / size_of(target), entry[SUM]
-        if target < 0:
-            target = _group(bucket_in(target), min(size_of(target), bucket_at(run, partners, bucket_in(target)).count))
-        if size_of(target) and (target < 0 or spot_of(run, partners, target).stamp < stamp):
-            total = _append(run, own, total, target, bound)
-    _set_sum(run, side, handle, total)
-
-
-@inlined
-def _draw_entry(run: Run, own: PairList) -> tuple[int, float]:
-    """A target, and the bound of each of its agents."""
-    entries, low, high = words_of(run, own.block), 0, own.count - 1
-    position = uniform(run.state.stream) * entries[WORDS * high + SUM]
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if entries[WORDS * middle + SUM] < position else (low, middle)
-    target = as_ints(entries)[WORDS * low + TARGET]
-    return target, (entries[WORDS * low + SUM] - (entries[WORDS * (low - 1) + SUM] if low else 0.0)) / size_of(target)
-
-
-@inlined
-def _draw_partner(run: Run, side: Side, handle: int, target: int) -> int:
-    """NONE if the agent does not own the pair. Those that were in a group at first are still in its first places."""
-    partners, own, other = grid_at(run, side.partners), list_of(run, side, handle), target
-    if target < 0:
-        bucket, place = bucket_at(run, partners, bucket_in(target)), below(run.state.stream, size_of(target))
-        other = as_ints(entry_at(run, bucket, place))[0] if place < bucket.count else NONE
-    if other != NONE and spot_of(run, partners, other).stamp < spot_of(run, grid_at(run, side.grid), handle).stamp:
-        return other
-    own.misses += int(target >= 0 or other == NONE)
-    if own.misses > 2 + own.count // 4:
-        _prune(run, side, handle)
-    return NONE
+    """Makes the agent the owner of all its pairs, unless it has gone."""
+    if spot_of(run, grid, handle).bucket != NONE:
+        state = run[run.program.continuum.state]
+        stamp = stamps_of(run, grid)[handle] = state.stamp = state.stamp + 1
+        for index in range(grid.side_count):
+            if not run.fault:
+                _list_side(run, side_of(run, grid, index), handle, stamp)
 
 
 @native
@@ -294,8 +195,7 @@ def _blame_enclosures(run: Run, channel: Channel, side: Side, handle: int, other
     half = half_width(run, box_of(spot_of(run, grid, handle)))
     theirs = half_width(run, box_of(spot_of(run, partners, other)))
     if not is_group or 8 * larger(half, theirs) > run.program.continuum.reach:
-        waste = _COST_OF_A_GROUP_MISS if is_group else 1.0
-        charge(run, grid if half >= theirs else partners, handle if half >= theirs else other, waste)
+        charge(run, grid if half >= theirs else partners, handle if half >= theirs else other, _COST_OF_A_MISS)
         return
     own.debt += 1
 
@@ -320,30 +220,21 @@ def _review_groups(run: Run, channel: Channel) -> None:
             run[grid_at(run, channel.pairs.sides[index].grid).state].lost_groups = 1
 
 
-@inlined
-def _draw_side(run: Run, channel: Channel) -> Side:
-    pairs = channel.pairs
-    if pairs.side_count == 1:
-        return pairs.sides[0]
-    second = node(run[pairs.sides[1].tree], 1)[0]
-    return pairs.sides[int(uniform(run.state.stream) * run[pairs.state].total <= second and second > 0)]
-
-
 @native
 def propose(run: Run, channel: Channel) -> bool:
-    side, stream, own = _draw_side(run, channel), run.state.stream, run[channel.pairs.state]
-    handle, limit = draw_handle(run[side.tree], 0, 1, stream), run.program.continuum.limit
-    target, bound = _draw_entry(run, list_of(run, side, handle))
-    other = _draw_partner(run, side, handle, target)
+    stream, own, limit = run.state.stream, run[channel.pairs.state], run.program.continuum.limit
+    if run.state.living > FITS_IN_CACHE:
+        pair_bins.fetch_pairs(run, channel.pairs)
+    pair, other, level = pair_bins.draw_pair(run, channel.pairs)
     if other == NONE:
         return False
+    (side, handle), bound, is_group = pair_bins.owner_of(channel.pairs, pair), pair.bound, pair.target < 0
     box = box_of(spot_of(run, grid_at(run, side.grid), handle))
     square, farthest = distances(run, box, box_of(spot_of(run, grid_at(run, side.partners), other)))
     if square <= limit and (farthest > limit or channel.pairs.reads_distance):
         square = _distance_now(run, channel, side, handle, other)
-    level = uniform(stream) * bound
     if square > limit or (channel.pairs.reads_distance and level > bound_of(run, side, handle, other, square, square)):
-        _blame_enclosures(run, channel, side, handle, other, target < 0)
+        _blame_enclosures(run, channel, side, handle, other, is_group)
     else:
         _take(run, channel, side, handle, other, side.grid == side.partners and uniform(stream) < 0.5)
         unit = channel.product.unit(run, run.state.now)
@@ -352,6 +243,6 @@ def propose(run: Run, channel: Channel) -> bool:
             own.debt = max(own.debt - _MISSES_PER_FIRING, 0)
             return not run.fault
         if not run.fault:
-            _blame_rate(run, channel, target < 0)
+            _blame_rate(run, channel, is_group)
     _review_groups(run, channel)
     return False

@@ -7,8 +7,8 @@ from sbmlabm.native.program import Sampler
 from sbmlabm.native.space import MARKS, Bonds
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of, trail_of
-from sbmlabm.scheduler.samplers.bins import bound_of
 from sbmlabm.scheduler.samplers.local import present_bound
+from sbmlabm.scheduler.samplers.site_bins import bound_of
 from sbmlabm.scheduler.space.bonds import SITES, ends_of, is_intact
 from sbmlabm.scheduler.space.graph import edges_of
 from sbmlabm.scheduler.space.occupants import count_at, occupant, site_of_slot
