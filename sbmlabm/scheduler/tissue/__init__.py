@@ -6,8 +6,8 @@ Its agents' equations are solved as one system, in steps for all sites. Sites ar
 | Step | In |
 | --- | --- |
 | The sites to solve are listed, and their values loaded | `groups` |
-| A step is attempted, and its size and method are chosen | `explicit`, `implicit`, `pace` |
-| Amounts are kept positive and conserved | `amounts` |
+| A step is attempted, and its size and method are chosen | `explicit`, `implicit`, `errors`, `pace` |
+| Amounts are kept positive and conserved, and the pieces are stored | `amounts`, `keeping` |
 | Each agent is given the *courses* of the sums that it reads, as polynomials | `courses`, `handing` |
 
 An agent with plain ODEs *adopts* its piece of the solution, when it is next read. Any other, and one that has been
