@@ -262,28 +262,22 @@ def _choose_buckets(run: Run, grid: Grid, at_base: int, crowd: int) -> int:
     return entries
 
 
-@inlined
-def _scan(run: Run, grid: Grid, box: Floats) -> int:
-    visits, found, count = run[run.program.continuum.visits], found_of(run), 0
-    for visit in range(visits.count):
-        bucket = bucket_at(run, grid, as_ints(visits.rows)[visit])
-        entry = entry_at(run, bucket, 0)
-        for _ in range(bucket.count):
-            nearest, farthest = distances(run, box, entry + 1)
-            found[count].handle, found[count].nearest, found[count].farthest = as_ints(entry)[0], nearest, farthest
-            count, entry = count + int(nearest <= run.program.continuum.limit), entry + _entry_words(run)
-    return count
-
-
 @native
 def search(run: Run, grid: Grid, box: Floats, crowd: int) -> int:
     """Finds the agents that may be within reach of the box, and gives their number. Crowds are left in `groups`."""
     continuum = run.program.continuum
-    run[continuum.groups].count = 0
+    visits, run[continuum.groups].count, count = run[continuum.visits], 0, 0
     entries = _choose_buckets(run, grid, _visit(run, grid, box), crowd)
     if not reserve(run, run[continuum.found], entries):
         return 0
-    count = _scan(run, grid, box)
+    found = found_of(run)
+    for visit in range(visits.count):
+        bucket = bucket_at(run, grid, as_ints(visits.rows)[visit])
+        for place in range(bucket.count):
+            entry = entry_at(run, bucket, place)
+            nearest, farthest = distances(run, box, entry + 1)
+            found[count].handle, found[count].nearest, found[count].farthest = as_ints(entry)[0], nearest, farthest
+            count += int(nearest <= continuum.limit)
     run.work -= 1 + entries // 16
     return count
 

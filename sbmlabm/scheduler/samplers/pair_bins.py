@@ -146,9 +146,9 @@ def _replace(run: Run, pairs: Pairs, drawn: Bin, place: int, target: int, stays:
 
 
 @inlined
-def _level(run: Run, pairs: Pairs, drawn: Bin, target: int, ahead: int) -> float:
+def _level(run: Run, pairs: Pairs, drawn: Bin, target: int) -> float:
     """Uniform up to what the bin allows for each tuple, which may be above the pair's bound."""
-    return bins.pick_of(run[pairs.state], ahead, 0) * bins.value_of(drawn.rank) / tuples_in(pairs, target)
+    return bins.pick_of(run[pairs.state], 0, 0) * bins.value_of(drawn.rank) / tuples_in(pairs, target)
 
 
 @inlined
@@ -170,7 +170,7 @@ def draw_pair(run: Run, pairs: Pairs) -> tuple[Pair, int, float]:
     """Gives a pair, the partner's handle or NONE for a miss, and a level that is uniform below the pair's bound."""
     drawn, place = bins.draw_place(run, run[pairs.state])
     pair = pairs_in(run, drawn)[place]
-    level = _level(run, pairs, drawn, pair.target, 0)
+    level = _level(run, pairs, drawn, pair.target)
     if not is_current(run, pairs, pair):
         _replace(run, pairs, drawn, place, pair.target, False)
     elif level < pair.bound:

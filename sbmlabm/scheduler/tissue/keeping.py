@@ -29,8 +29,7 @@ from sbmlabm.scheduler.tissue.tiles import block_at, layer_of, owed_to, piece_of
 def keep_piece(piece: Floats, words: int, mask: int, start: Lanes, powers: Floats, stride: int) -> None:
     """The powers are so many `words` apart in the block, and a `stride` in the group's vectors."""
     for power in range(POWERS):
-        value = load(powers + (power - 1) * stride) if power else start
-        store(piece + power * words, value if mask == ALL else select(mask, value, load(piece + power * words)))
+        store_in(mask, piece + power * words, load(powers + (power - 1) * stride) if power else start)
 
 
 @native
