@@ -46,13 +46,15 @@ def put(struct: Struct, **fields: Any) -> None:
     """Sets fields. A struct or an array stands for its address, and a place for its offset."""
     for name, value in fields.items():
         assert name in struct.layout, name
-        if isinstance(value, np.ndarray):
-            value = value.ctypes.data
-        elif isinstance(value, Place):
-            value = value.offset
-        elif isinstance(value, (Struct, ctypes.Array)):
-            value = ctypes.addressof(value)
-        setattr(struct, name, value)
+        setattr(struct, name, value if type(value) in (int, bool, float) else _as_word(value))
+
+
+def _as_word(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.ctypes.data
+    if isinstance(value, Place):
+        return value.offset
+    return ctypes.addressof(value) if isinstance(value, (Struct, ctypes.Array)) else value
 
 
 def _asks_engine(x: Expr) -> bool:

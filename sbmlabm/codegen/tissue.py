@@ -269,7 +269,7 @@ def _define_stores(model: ModelCode, surroundings: Surroundings, struct: structs
     for place, term in enumerate(terms):
         field = [i for i, store in enumerate(tissue.amounts) if store in fields and tissue.amounts[store] == place]
         put(term, is_read_near=(place, True) in tissue.sums.values(), field=field[0] if field else NONE)
-        put(term, is_sampled=place in tissue.sampled)
+        put(term, is_sampled=place in tissue.sampled, is_amount=place in tissue.amounts.values())
     for (place, is_near), total in zip(tissue.sums.values(), sums, strict=True):
         put(total, term=place, is_near=is_near)
     put(struct, stores=stores, store_count=len(stores), terms=terms, term_count=len(terms), has_fields=bool(fields))

@@ -93,7 +93,8 @@ class Term(Constant):
 
     is_read_near: int
     is_sampled: int  # noise moves it, so readers learn of it at each step, and see its drift in between
-    field: int  # the store that it is the amount of, if that diffuses; else NONE
+    is_amount: int  # of a store
+    field: int  # that store, if it diffuses; else NONE
 
 
 class Sum(Constant):

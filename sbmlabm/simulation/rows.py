@@ -6,6 +6,7 @@ Fresh memory costs more than arithmetic here, so the pieces are never joined, an
 import ctypes
 import math
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,12 @@ from sbmlabm.native.memory import signature_of
 from sbmlabm.native.runtime import exported
 from sbmlabm.simulation.threads import LEAST_ROWS, Threads
 
+_GATHER = signature_of(gather_columns).c_function()
+
 
 def starts_of(pieces: Sequence[np.ndarray]) -> np.ndarray:
     """Rows are numbered through the pieces, end to end. This gives the first of each, and then how many there are."""
-    return np.cumsum([0, *map(len, pieces)])
+    return np.array([0, *accumulate(map(len, pieces))])
 
 
 def gather(
@@ -33,7 +36,7 @@ def gather(
         put(target, position=word, column=column, is_whole=column.dtype.kind == "i")
     put(task, pieces=addresses, starts=starts, piece_count=len(pieces), width=pieces[0].shape[1], order=order)
     put(task, targets=targets, target_count=len(targets))
-    fill = signature_of(gather_columns).c_function()(exported("gather_columns"))
+    fill = _GATHER(exported("gather_columns"))
     threads.each(
         lambda x: fill(ctypes.byref(task), x.start, x.stop, (ctypes.c_void_p * BLOCK)()), threads.slices(count)
     )

@@ -1,6 +1,7 @@
 """Rows as plain columns, and the one way in which they become a table, from memory or from disk."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ ARROW_MEMORY = pa.system_memory_pool()  # Arrow's own holds on to 50 MB that it 
 
 
 def column_type(dtype: Any) -> ColumnType:
-    dtype = pd.api.types.pandas_dtype(dtype)
-    if isinstance(dtype, pd.CategoricalDtype):
-        return dtype.categories.tolist()
+    return dtype.categories.tolist() if isinstance(dtype, pd.CategoricalDtype) else _name_of(dtype)
+
+
+@cache
+def _name_of(dtype: Any) -> str:
     return dtype.name if isinstance(dtype, np.dtype) else "object"
 
 
