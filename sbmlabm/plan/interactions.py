@@ -37,22 +37,23 @@ class Interaction:
         self.notes: dict[str, Expr] = {}  # what its kernel leaves for the next
         self.members = members_of(spec.rule, types)
         self.inputs = [member for member in self.members if not member.born]
-        self.rate = self._formula(spec.rate, _IN_RATES, "rate")
+        names, watched = InputNames(self.members), WatchedNames(self.members)
+        self.rate = self._formula(spec.rate, names, _IN_RATES, "rate")
         stated = None if spec.sampler.bound in NAMED_BOUNDS else spec.sampler.bound
-        self.bound = self._formula(stated, _IN_RATES, "sampler", "bound")
-        self.when = self._formula(spec.when, _IN_RATES, "when")
-        self.is_population_condition = (
-            self.when is not None and reads_population(self.when) and not members_in(self.when)
-        )
+        self.bound = self._formula(stated, names, _IN_RATES, "sampler", "bound")
+        self.when = self._formula(spec.when, watched, _IN_RATES, "when")
+        # A value that follows from the time alone reads no variable, and is still that agent's.
+        read = [] if self.when is None else sorted(members_in(self.when)) or sorted(watched.named)[:1]
+        self.is_population_condition = self.when is not None and reads_population(self.when) and not read
         self.fires_in_rounds = (spec.at is not None and not self.implied) or self.is_population_condition
         self.pick = self._pick()
-        self.probability = self._formula(spec.probability, (*_IN_RATES, "draw"), "probability")
+        self.probability = self._formula(spec.probability, names, (*_IN_RATES, "draw"), "probability")
         self.event: str | None = None
         self.reads_surroundings = False  # its rate or condition has a local aggregate
         self.is_local = False  # its rate is bounded site by site, or pair by pair in continuous space
         self.around: dict[str, Expr] = {}  # the local aggregates that are then read at the site, by their names
         self.ranged: dict[str, Expr] = {}  # those in continuous space, of which its bound knows a range
-        self.owner = self._owner()
+        self.owner = self._owner(read)
         self.follows_feedback = self._follow_feedback()
         self.function: Callable[..., Any] | None = spec.do if callable(spec.do) else None
         functions = [x for x in (spec.rate, spec.do, spec.sampler.bound) if callable(x)]
@@ -84,14 +85,14 @@ class Interaction:
     def where(self, *path: str | int) -> str:
         return self.scope.spec.where(*self.path(*path))
 
-    def _formula(self, text: Any, allow: tuple[str, ...], *path: str) -> Expr | None:
+    def _formula(self, text: Any, names: InputNames, allow: tuple[str, ...], *path: str) -> Expr | None:
         if not isinstance(text, str):
             return None
         with self.blame(*path):
-            return self.scope.resolve(text, (WatchedNames if "when" in path else InputNames)(self.members), allow)
+            return self.scope.resolve(text, names, allow)
 
-    def _owner(self) -> int | None:
-        """The input that a `when`, `event` or `at` belongs to."""
+    def _owner(self, read: Sequence[int]) -> int | None:
+        """The input that a `when`, `event` or `at` belongs to. A `when` has `read` these."""
         if self.spec.event is not None:
             name, _, self.event = self.spec.event.partition(".")
             member = next(member for member in self.inputs if member.name == name)
@@ -103,7 +104,6 @@ class Interaction:
             return member.index
         if self.when is None or self.is_population_condition:
             return 0 if (self.spec.at is not None or self.is_population_condition) and self.inputs else None
-        read = sorted(members_in(self.when))
         with self.blame("when"):
             if not self.inputs:
                 raise ModelError("`when` needs an input to watch. For given times, use `at`.")

@@ -134,6 +134,15 @@ class InputNames:
 class WatchedNames(InputNames):
     """For `when`, which watches one input, and so sees signals as that agent does."""
 
+    def __init__(self, members: Iterable[Member]) -> None:
+        super().__init__(members)
+        self.named: set[int] = set()
+
+    def read(self, name: str) -> Expr | None:
+        if (value := super().read(name)) is not None:
+            self.named.add(self.members[name.partition(".")[0]].index)
+        return value
+
     def signals_from_members(self, reader: Member, before: bool) -> State:
         return {name: of_member(reader.index, name) for name in reader.type.scope.feedbacks.formulas}
 

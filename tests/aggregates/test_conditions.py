@@ -128,3 +128,22 @@ def test_totals_and_pick_refer_to_the_real_population_of_a_sample():
     result = model.simulate(until=4, seed=1)
     assert result.counts["Cell"].iloc[-1] == pytest.approx(1e6, rel=0.01)
     np.testing.assert_allclose(result.final["Cell"]["x"], 8, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"antimony": "drug = 0; at time >= 0.5: drug = 1"},
+        {"antimony": "drug := piecewise(1, time >= 0.5, 0)"},
+        {"antimony": "drug = 0", "inputs": {"drug": "time >= 0.5"}},
+    ],
+    ids=["event", "rule", "input"],
+)
+@pytest.mark.parametrize("when", ["Env.drug > 0", "Env.drug > 0 and count(Cell) > 0"])
+def test_a_condition_belongs_to_the_input_that_it_names(env, when):
+    model = sbmlabm.Model(
+        agents={"Cell": {}, "Env": env},
+        interactions={"kill": {"rule": "Cell + Env -> Env", "when": when}},
+        initial=[{"type": "Cell", "count": 10}, {"type": "Env"}],
+    )
+    assert model.simulate(until=1, seed=1).counts["Cell"].iloc[-1] == 9
