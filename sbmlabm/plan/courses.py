@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sbmlabm.expressions.sites import SiteFunction
 from sbmlabm.expressions.steps import read_smoothly
-from sbmlabm.expressions.tree import TIME, ZERO, Expr, Rewriter, sym
+from sbmlabm.expressions.tree import TIME, ZERO, Expr, Rewriter, substitute, sym
 from sbmlabm.native.tissue import POWERS
 from sbmlabm.plan.geography import Geography, Total, is_total
 from sbmlabm.plan.pools import Pool, Pools
@@ -67,6 +67,15 @@ class Courses:
         """A formula in an agent's bare variables, with hidden ones for local aggregates: a course's, if one moves."""
         followed = Rewriter(lambda part: self.stored(self._geography.total_in(part)) if self.moves(part) else None)
         return self._geography.as_stored(followed(x))
+
+    def as_it_is(self, x: Expr) -> Expr:
+        """With the present sums in place of their courses."""
+        values = {SINCE: TIME}
+        for course in self.read_in(x.symbols):
+            total, (first, *others) = self.all[course], coefficients_of(course)
+            assert isinstance(total, Total), "only a medium's equations read an inflow"
+            values |= {first: self._geography.total(total, sym(SITE))} | dict.fromkeys(others, ZERO)
+        return substitute(x, values)
 
     def level_of(self, pool: Pool) -> Expr:
         """As a cell sees the medium at its site."""

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute, sym, symbols_of, walk
+from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute, sym, walk
 from sbmlabm.plan.continuum import Whereabouts
+from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
-from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, SITE, STORED, Check, of_member
+from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, SITE, Check, member_and_variable, of_member
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.plan.value_checks import check_values
 from sbmlabm.sbml.assigning import refuse_two_spellings
@@ -62,12 +63,17 @@ def members_of(rule_text: str, types: Mapping[str, AgentType]) -> list[Member]:
         before = {
             variable: of_member(index, variable) for variable in (*agent_type.variables, *agent_type.read_along_path)
         }
-        before |= {x: of_member(index, x) for x in symbols_of(agent_type.inputs.values()) if x.startswith(STORED)}
         members.append(Member(index, name, agent_type, Fate.KEPT if persists else Fate.REMOVED, before, dict(before)))
     for output in rule.outputs:
         if output not in rule.inputs:
             members.append(Member(len(members), output.name, types[output.type], Fate.BORN))
     return members
+
+
+def _has_courses_of_its_site(state: State) -> bool:
+    """A fresh agent has none yet, and one that is put elsewhere has those of the input that its state comes from."""
+    index = member_and_variable(state[SINCE].value)[0] if SINCE in state else None
+    return index is not None and state[SITE] is of_member(index, SITE)
 
 
 class InputNames:
@@ -90,7 +96,10 @@ class InputNames:
             raise ModelError(member.type.lacks(inner))
         before = name.startswith(BEFORE)
         state = self._state(member, before) | self.signals_from_members(member, before)
-        return substitute(member.type.as_it_is(member.type.mention(inner)), state | {ID: self._id(member)})
+        reading = member.type.as_it_is(member.type.mention(inner))
+        if member.type.courses and not _has_courses_of_its_site(state):
+            reading = member.type.courses.as_it_is(reading)
+        return substitute(reading, state | {ID: self._id(member)})
 
     def member(self, name: str) -> Member:
         if name not in self.members:
@@ -221,13 +230,14 @@ class Kernel(InputNames):
 
     def refuse_stale_surroundings(self, value: Expr) -> None:
         """Local aggregates see everyone where they were before the firing, so a moved agent would count itself."""
-        moved = {
-            m.changes()[SITE]: m.name for m in self.inputs if m.state and m.state.get(SITE) is not m.before.get(SITE)
-        }
-        unmoved = {member.before.get(SITE) for member in self.inputs}
-        for x in walk(value) if moved else ():
-            if is_total(x) and x.args[1] in moved.keys() - unmoved:
-                name = moved[x.args[1]]
+        moved = [m for m in self.inputs if m.state and m.state.get(SITE) is not m.before.get(SITE)]
+        if not (moved and self.scope.geography):
+            return
+        arrived, left = {m.changes()[SITE]: m.name for m in moved}, {m.before[SITE] for m in self.inputs}
+        stale = {None, *(member.type.name for member in moved)}
+        for x in filter(is_total, walk(value)):
+            if x.args[1] in arrived.keys() - left and self.scope.geography.total_in(x).type in stale:
+                name = arrived[x.args[1]]
                 raise ModelError(f"{name!r} has just moved, so its surroundings are not known yet. Use `before(...)`.")
 
     def run(self, statement: Assignment | Origin) -> None:

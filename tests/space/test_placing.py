@@ -156,3 +156,33 @@ def test_surroundings_are_read_at_the_firing_wherever_the_site_comes_from(site):
     do = f"B.site = {site}; B.n = count(A, here=B) + 10 * count(A, near=B)"
     result = run(LINE, {"A": {}, "B": traits(n=0)}, once("-> B", do), {"A": [1, 2, 3]}, parameters={"origin": 2})
     assert result.final["B"]["n"].tolist() == [21]
+
+
+def bud_and_read(m, d):
+    sbmlabm.copy(m, into=d)
+    d.site = 2
+    d.seen = d.u
+
+
+@pytest.mark.parametrize(
+    "reading", [{"inputs": {"u": "sum(M.S, here=self)"}}, {"shares": {"u": "M.S"}}], ids=["input", "shared"]
+)
+@pytest.mark.parametrize(
+    ("rule", "do", "site"),
+    [
+        ("A(m) -> A(d)", "d = new(); d.seen = d.u", 0),
+        ("A(m) -> A(d)", "d = new(site=2); d.seen = d.u", 2),
+        ("A(m) -> A(d)", "d = copy(m); d.seen = d.u", 0),
+        ("A(m) -> A(d)", "d = copy(m, site=2); d.seen = d.u", 2),
+        ("A(m) -> A(d)", bud_and_read, 2),
+        ("A(d) -> d", "d.site = 2; d.seen = d.u", 2),
+        ("A(d) -> d", "d.site = 2; d.seen = before(d.u)", 0),
+    ],
+)
+def test_a_kernel_reads_what_moves_continuously_at_the_site_that_an_agent_has(reading, rule, do, site):
+    agents = {
+        "A": {"antimony": "species u = 0; z' = u; z = 0", **traits(seen=0), **reading},
+        "M": {"antimony": "S => ; S", "set": {"S": "1 + site"}},
+    }
+    result = run(LINE, agents, once(rule, do), {"A": [0], "M": "all"})
+    assert result.final["A"]["seen"].item() == pytest.approx((1 + site) * np.exp(-0.5), rel=1e-5)
