@@ -6,8 +6,8 @@ from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import Expr
 from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.plan.bare_names import BareNames
-from sbmlabm.plan.signals import is_signal
-from sbmlabm.plan.symbols import NOW, STORED, reads_population
+from sbmlabm.plan.signals import is_from_others, is_signal
+from sbmlabm.plan.symbols import NOW, reads_population
 from sbmlabm.plan.types import AgentType
 
 
@@ -56,7 +56,7 @@ def final_entries(agent_type: AgentType, varying: Collection[str], share: Callab
             not spelling
             and name not in agent_type.shared
             and name not in equations.reactions
-            and (always or any(x in changes or is_signal(x) or x.startswith(STORED) for x in reading.symbols))
+            and (always or any(x in changes or is_from_others(x) for x in reading.symbols))
         ):
             columns[f"({name})" if name in ("run", "agent") else name] = agent_type.scope.feedbacks.true(share(reading))
     built_in = [

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sbmlabm.expressions.margins import gross
 from sbmlabm.expressions.tree import ZERO, Expr
+from sbmlabm.plan.symbols import STORED
 
 SIGNAL, SUPPLY = "@signal:", "@supply:"
 SLOPE = "@slope:"  # before a signal: its derivative in time
@@ -43,3 +44,8 @@ class Signal:
 def is_signal(name: str) -> bool:
     """Whether the scheduler gives this as a polynomial in time, as it also does the supply of a pool."""
     return name.startswith((SIGNAL, SUPPLY))
+
+
+def is_from_others(name: str) -> bool:
+    """A signal, or what an agent stores of its surroundings."""
+    return is_signal(name) or name.startswith(STORED)

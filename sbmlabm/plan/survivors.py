@@ -12,7 +12,7 @@ from sbmlabm.plan.counts import rounded_at_random
 from sbmlabm.plan.founders import Founders
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.origins import sizes_first
-from sbmlabm.plan.signals import is_signal
+from sbmlabm.plan.signals import is_from_others
 from sbmlabm.plan.symbols import (
     BORN,
     COLUMN,
@@ -20,7 +20,6 @@ from sbmlabm.plan.symbols import (
     NOW,
     PARAMETER,
     SITE,
-    STORED,
     Check,
     as_own,
     is_parameter,
@@ -47,7 +46,7 @@ def _in_outside_volumes(agent_type: AgentType) -> list[str]:
     return [
         name
         for name in filter(agent_type.is_species, agent_type.own)
-        if any(is_signal(x) or x.startswith(STORED) for x in agent_type.readings[name].symbols)
+        if any(map(is_from_others, agent_type.readings[name].symbols))
     ]
 
 

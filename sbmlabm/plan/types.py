@@ -26,12 +26,13 @@ from sbmlabm.plan.constants import BY_KERNEL, FROM_START, constants_among, deriv
 from sbmlabm.plan.continuum import Whereabouts
 from sbmlabm.plan.counts import rounded_at_random
 from sbmlabm.plan.courses import Courses
+from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.histories import Histories, written_anew
 from sbmlabm.plan.inputs import inputs_of
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.positions import Position
 from sbmlabm.plan.scopes import Scope
-from sbmlabm.plan.signals import is_signal
+from sbmlabm.plan.signals import is_from_others
 from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, STORED, parameter
 from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
@@ -342,9 +343,10 @@ class AgentType:
         usual = {name: redraw(value) for name, value in self.starts.items()}
         merged = self._merged(usual, {n: substitute(x, {USUAL.value: usual.get(n, USUAL)}) for n, x in given.items()})
         merged = with_traits_read(merged, self.traits)
-        state = self.equations.initial({n: x for n, x in merged.items() if n in self.equations.readings} | self.inputs)
+        in_model = {name: x for name, x in merged.items() if name in self.equations.readings}
+        state = self.equations.initial(in_model | self._first_inputs)
         state = {name: state[name] for name in self.own}
-        self._refuse_starting_from_feedback(state)
+        self._refuse_starting_from_others(state)
         is_resized = self.spec.growth and self.spec.growth.name in merged
         for name in filter(self.discrete.__contains__, self.own):
             if self.spec.system_size or is_resized or (self.spec.vary and state[name].random):
@@ -367,9 +369,16 @@ class AgentType:
         own |= {self.variable(name): FROM_START for name, value in usual.items() if value.random}
         return state | {flag: own.get(name, ZERO) for name, flag in self.constants.items()}
 
-    def _refuse_starting_from_feedback(self, state: State) -> None:
+    @cached_property
+    def _first_inputs(self) -> dict[str, Expr]:
+        """As initial assignments read them. A fresh agent has not yet stored the values of its site."""
+        stored = self.scope.geography.stored if self.scope.geography else {}
+        of_site = {name: x for name, x in stored.items() if not is_total(x)}
+        return {name: substitute(x, of_site) for name, x in self.inputs.items()}
+
+    def _refuse_starting_from_others(self, state: State) -> None:
         for name, value in state.items() if self.inputs else ():
-            if read := [key for key, x in self.inputs.items() if any(map(is_signal, x.symbols & value.symbols))]:
+            if read := [key for key, x in self.inputs.items() if any(map(is_from_others, x.symbols & value.symbols))]:
                 raise ModelError(
                     f"The initial value of {name!r} reads the input {read[0]!r}, which depends on agents that may not "
                     f"exist yet. Give {name!r} its value with `set`."

@@ -186,3 +186,21 @@ def test_a_kernel_reads_what_moves_continuously_at_the_site_that_an_agent_has(re
     }
     result = run(LINE, agents, once(rule, do), {"A": [0], "M": "all"})
     assert result.final["A"]["seen"].item() == pytest.approx((1 + site) * np.exp(-0.5), rel=1e-5)
+
+
+def starting_from(text, **keys):
+    return {"A": {"antimony": "z = 2 * u; u = 0; z' = 0", "inputs": {"u": text}, **keys}}
+
+
+@pytest.mark.parametrize(("text", "values"), [("degree(self)", [4, 2, 2, 2]), ("site.food", [6, 8, 10, 10])])
+def test_an_initial_assignment_reads_an_input_that_the_site_gives(text, values):
+    space = star(2, sites=pd.DataFrame({"site": range(3), "food": [3, 4, 5]}))
+    result = run(space, starting_from(text), once("-> A", "A = new(site=2)"), {"A": "all"})
+    assert result.final["A"]["z"].tolist() == values
+
+
+@pytest.mark.parametrize("text", ["count(A, near=self)", "sum(A.age, near=self)"])
+@pytest.mark.parametrize("space", [LINE, {"position": ["x"], "reach": 1}], ids=["sites", "continuous"])
+def test_an_initial_assignment_cannot_read_an_input_that_neighbours_give(space, text):
+    with pytest.raises(sbmlabm.ModelError, match="initial value of 'z' reads the input 'u'"):
+        run(space, starting_from(text, **traits(x=0)), initial=[{"type": "A", "count": 3}])
