@@ -11,7 +11,6 @@ from sbmlabm.native.tissue import POWERS
 from sbmlabm.plan.geography import Geography, Total, is_total
 from sbmlabm.plan.pools import Pool, Pools
 from sbmlabm.plan.symbols import NOW, SITE, STORED
-from sbmlabm.spec import ModelSpec
 
 HANDED = SiteFunction("course", -math.inf, math.inf)  # a word of what the scheduler is handing an agent
 SINCE = f"{STORED}since"  # the origin of all the courses that an agent stores
@@ -34,10 +33,10 @@ def names_of(courses: Iterable[int]) -> list[str]:
     return [SINCE, *(name for course in courses for name in coefficients_of(course))]
 
 
-def changes_continuously(spec: ModelSpec, pools: Pools, agent_type: str, term: Expr) -> bool:
+def changes_continuously(pools: Pools, agent_type: str, term: Expr) -> bool:
     """Of a term as it is written."""
     readings = pools.equations[agent_type].readings
-    continuous = {NOW, *pools.continuous(spec, agent_type)}
+    continuous = {NOW, *pools.continuous(agent_type)}
     for name in read_smoothly(term):
         inner = name.partition(".")[2]
         if inner in readings and not continuous.isdisjoint(read_smoothly(readings[inner])):
@@ -48,8 +47,8 @@ def changes_continuously(spec: ModelSpec, pools: Pools, agent_type: str, term: E
 
 
 class Courses:
-    def __init__(self, spec: ModelSpec, pools: Pools, geography: Geography) -> None:
-        self._spec, self._pools, self._geography = spec, pools, geography
+    def __init__(self, pools: Pools, geography: Geography) -> None:
+        self._pools, self._geography = pools, geography
         self.all: list[Total | Store] = []  # a store's is its inflow
 
     def stored(self, wanted: Total | Store) -> Expr:
@@ -86,4 +85,4 @@ class Courses:
         """Whether it is a local sum whose term changes continuously. That is needed before the types are known."""
         if not is_total(x) or (total := self._geography.total_in(x)).type is None:
             return False
-        return changes_continuously(self._spec, self._pools, total.type, total.term)
+        return changes_continuously(self._pools, total.type, total.term)

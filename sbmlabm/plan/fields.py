@@ -70,7 +70,7 @@ class Media:
         self.tallies: dict[str, dict[str, Store]] = {name: {} for name in types}
         for pool in (pool for pool in pools.all if pool.is_local):
             store, medium = Store(pool.medium, pool.species), types[pool.medium]
-            senders = [x.name for x in types.values() if pools.sends(x.scope.spec, x.name, pool)]
+            senders = [name for name in types if pools.sends(name, pool)]
             for name in senders:
                 self.tallies[name][pool.name("sent")] = store
             if pool.species in medium.spec.diffusion.keys() - medium.discrete:

@@ -56,8 +56,8 @@ class Plan:
         geography, continuum = self.scope.geography, self.scope.continuum
         if continuum:
             find_outsiders(continuum, spec, equations)
-            continuum.changes_continuously = partial(changes_continuously, spec, self.pools)
-        courses = Courses(spec, self.pools, geography) if geography else None
+            continuum.changes_continuously = partial(changes_continuously, self.pools)
+        courses = Courses(self.pools, geography) if geography else None
         self.types = {name: AgentType(name, self.pools, self.scope, varied, courses) for name in spec.agents}
         resolve_terms(self.scope, self.types)
         self.founders = [Founders(index, self.types, self.scope) for index in range(len(spec.initial))]

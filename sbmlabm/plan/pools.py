@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.calculus import Derivative
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, sym, symbols_of, total
+from sbmlabm.plan.modes import reaction_modes
 from sbmlabm.plan.signals import SUPPLY, Signal
 from sbmlabm.plan.symbols import NOW
 from sbmlabm.sbml import Equations
@@ -84,7 +85,8 @@ def _has_many(spec: ModelSpec, medium: str) -> bool:
 class Pools:
     def __init__(self, spec: ModelSpec, equations: Mapping[str, Equations]) -> None:
         self.all: list[Pool] = []
-        self.equations = dict(equations)
+        self._spec, self.equations = spec, dict(equations)
+        self.modes = {name: reaction_modes(spec, name, equations[name]) for name in spec.agents}
         media = {pool.partition(".")[0] for agent in spec.agents.values() for pool in agent.shares.values()}
         self.at_sites = {
             x for x, agent in spec.agents.items() if agent.diffusion or (x in media and _has_many(spec, x))
@@ -93,38 +95,38 @@ class Pools:
         for agent_type, agent in spec.agents.items():
             for name, target in agent.shares.items():
                 with spec.blame("agents", agent_type, "shares", name):
-                    self.shared[agent_type][name] = self._pool(spec, agent_type, name, *target.split("."))
+                    self.shared[agent_type][name] = self._pool(agent_type, name, *target.split("."))
             if agent.shares:  # a boundary species is one that the modeller left the medium of unmodelled
                 self.equations[agent_type] = unbound(equations[agent_type], agent.shares)
         for agent_type, agent in spec.agents.items():
             for name in agent.diffusion:
                 with spec.blame("agents", agent_type, "diffusion", name):
-                    self._add_diffusing(spec, agent_type, name)
-        self._inflows = {pool.medium: self._inflows_of(spec, pool.medium) for pool in self.all}
+                    self._add_diffusing(agent_type, name)
+        self._inflows = {pool.medium: self._inflows_of(pool.medium) for pool in self.all}
         self.signals = [pool.level for pool in self.all if not pool.is_local]
         for agent_type in spec.agents:
             with spec.blame("agents", agent_type):
-                self._share_rates(spec, agent_type)
+                self._share_rates(agent_type)
 
-    def _add_diffusing(self, spec: ModelSpec, medium: str, species: str) -> None:
-        if not _has_sites(spec) or spec.agents[medium].shares:
+    def _add_diffusing(self, medium: str, species: str) -> None:
+        if not _has_sites(self._spec) or self._spec.agents[medium].shares:
             raise ModelError("Only a medium that is at every site of a `space` can have `diffusion`.")
         _species(self.equations[medium], medium, species)
         if not self.is_moved(self._pool_of(medium, species, "amount")):
             raise ModelError(f"The model holds {species!r} fixed or gives it a rule, so it cannot diffuse.")
 
-    def _inflows_of(self, spec: ModelSpec, medium: str) -> dict[str, Expr]:
+    def _inflows_of(self, medium: str) -> dict[str, Expr]:
         """By species, what cells add to its amount in a unit of time. Their jumps are only named, to be refused."""
         inflows: dict[str, Expr] = {}
-        flowing, jumping = self.movers(spec, medium, jumps=False), self.movers(spec, medium, jumps=True)
+        flowing, jumping = self.movers(medium, jumps=False), self.movers(medium, jumps=True)
         for pool in (pool for pool in self.all if pool.medium == medium):
             terms = [pool.inflow(self.equations[medium].readings[pool.level.reading])] * (pool.species in flowing)
             terms += [sym(pool.name("jumps"))] * (pool.species in jumping)
-            terms += [sym(pool.supply)] * (pool.species in spec.agents[medium].diffusion)
+            terms += [sym(pool.supply)] * (pool.species in self._spec.agents[medium].diffusion)
             inflows[pool.species] = total([inflows.get(pool.species, ZERO), *terms])
         return inflows
 
-    def _share_rates(self, spec: ModelSpec, agent_type: str) -> None:
+    def _share_rates(self, agent_type: str) -> None:
         """Makes `rateOf` of a shared species the rate of change in the medium, to which all cells add."""
         rates = {name: sym(pool.rate.name) for name, pool in self.shared[agent_type].items()}
         equations = with_outside_rates(self.equations[agent_type], rates, self._inflows.get(agent_type, {}))
@@ -157,10 +159,10 @@ class Pools:
         own = self.shared[agent_type].values()
         return [signal for signal in self.signals if any(signal in (pool.level, pool.rate) for pool in own)]
 
-    def _pool(self, spec: ModelSpec, agent_type: str, name: str, medium: str, species: str) -> Pool:
-        if medium not in spec.agents:
-            raise ModelError(f"There is no type {medium!r}.{suggestion(medium, spec.agents)}")
-        if spec.agents[medium].shares:
+    def _pool(self, agent_type: str, name: str, medium: str, species: str) -> Pool:
+        if medium not in self._spec.agents:
+            raise ModelError(f"There is no type {medium!r}.{suggestion(medium, self._spec.agents)}")
+        if self._spec.agents[medium].shares:
             raise ModelError(f"{medium} shares species itself, so it cannot be a medium.")
         _species(self.equations[agent_type], agent_type, name)
         _species(self.equations[medium], medium, species)
@@ -185,31 +187,30 @@ class Pools:
         variable = medium.variables.get(pool.species)
         return not (variable is None or variable.constant or variable.boundary or pool.species in medium.rate_rules)
 
-    def movers(self, spec: ModelSpec, medium: str, jumps: bool) -> dict[str, list[float]]:
+    def movers(self, medium: str, jumps: bool) -> dict[str, list[float]]:
         """The species of a medium that cells' jumps, or their other reactions, move: with those cells' system sizes."""
         found: dict[str, list[float]] = {}
         for agent_type, shared in self.shared.items():
-            agent = spec.agents[agent_type]
             for name, reaction in self.equations[agent_type].reactions.items() if shared else ():
                 pools = [shared[x] for x in reaction.changes if x in shared and shared[x].medium == medium]
                 for pool in filter(self.is_moved, pools):
-                    if (agent.reactions.get(name, agent.mode) in JUMP_MODES) == jumps:
-                        found.setdefault(pool.species, []).append(agent.system_size or 1)
+                    if (self.modes[agent_type][name] in JUMP_MODES) == jumps:
+                        found.setdefault(pool.species, []).append(self._spec.agents[agent_type].system_size or 1)
         return found
 
-    def sends(self, spec: ModelSpec, agent_type: str, pool: Pool) -> bool:
+    def sends(self, agent_type: str, pool: Pool) -> bool:
         """Whether the type's agents move the pool continuously."""
-        agent, names = spec.agents[agent_type], {x for x, own in self.shared[agent_type].items() if own == pool}
+        names = {x for x, own in self.shared[agent_type].items() if own == pool}
         return self.is_moved(pool) and any(
-            agent.reactions.get(name, agent.mode) not in JUMP_MODES and not names.isdisjoint(reaction.changes)
+            self.modes[agent_type][name] not in JUMP_MODES and not names.isdisjoint(reaction.changes)
             for name, reaction in self.equations[agent_type].reactions.items()
         )
 
-    def continuous(self, spec: ModelSpec, agent_type: str) -> set[str]:
+    def continuous(self, agent_type: str) -> set[str]:
         """The variables of a type that may change other than in jumps."""
-        agent, equations = spec.agents[agent_type], self.equations[agent_type]
-        flowing = [x for name, x in equations.reactions.items() if agent.reactions.get(name, agent.mode) != "gillespie"]
-        diffusing = () if agent.mode == "gillespie" else agent.diffusion.keys() - self.movers(spec, agent_type, True)
+        agent, equations = self._spec.agents[agent_type], self.equations[agent_type]
+        flowing = [x for name, x in equations.reactions.items() if self.modes[agent_type][name] != "gillespie"]
+        diffusing = () if agent.mode == "gillespie" else agent.diffusion.keys() - self.movers(agent_type, True)
         noisy = [name.partition(".")[0] for process in agent.noise for name in process]
         ruled = [*equations.rate_rules, *equations.algebraic_rules, *noisy]
-        return {*ruled, *diffusing, *self.movers(spec, agent_type, False), *(x for r in flowing for x in r.changes)}
+        return {*ruled, *diffusing, *self.movers(agent_type, False), *(x for r in flowing for x in r.changes)}

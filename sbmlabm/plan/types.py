@@ -37,7 +37,6 @@ from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, STORED, parame
 from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
 from sbmlabm.sbml.assigning import refuse_two_spellings
-from sbmlabm.sbml.growing import REPLENISHING
 from sbmlabm.sbml.initial import USUAL
 from sbmlabm.sbml.names import value_of
 from sbmlabm.spec.agents import JUMP_MODES
@@ -62,7 +61,7 @@ class AgentType:
         self.own = {x: v for x, v in equations.variables.items() if x not in self.shared and x not in self.inputs}
         self.spec = scope.spec.agents[name]
         self.size = num(self.spec.system_size or 1)
-        self.modes = self._reaction_modes()
+        self.modes = pools.modes[name]
         self.noisy = self._noisy_variables()
         self.discrete = self._discrete_species()
         self.position = self._position()
@@ -164,41 +163,6 @@ class AgentType:
             lambda x: values.get(x.value) if x.op == "sym" else written_anew(x) if x.op == "past" else None, whole
         )
 
-    def _reaction_modes(self) -> dict[str, str]:
-        reactions = self.equations.reactions
-        for key, named in (("reactions", self.spec.reactions), ("bursts", self.spec.bursts)):
-            for name in named:
-                with self.blame(key, name):
-                    if name not in reactions:
-                        near = suggestion(name, reactions, self.equations.names)
-                        raise ModelError(f"The model has no reaction {name!r}.{near}")
-        modes: dict[str, str] = {name: self.spec.reactions.get(name, self.spec.mode) for name in reactions}
-        modes |= {name: "deterministic" for name in reactions if name.startswith(REPLENISHING)}
-        modes |= dict.fromkeys(self._logical_steps(), "gillespie")
-        for name in self.spec.bursts:
-            with self.blame("bursts", name):
-                if modes[name] not in JUMP_MODES:
-                    raise ModelError(
-                        f"Bursts need a `gillespie` or `adaptive` reaction, and {name!r} is {modes[name]}."
-                    )
-        return modes
-
-    def _logical_steps(self) -> list[str]:
-        """The reactions that change a logical model's levels."""
-        levels = {name for name, variable in self.own.items() if variable.is_level}
-        steps = [name for name, reaction in self.equations.reactions.items() if levels & reaction.changes.keys()]
-        if steps and self.spec.system_size:
-            with self.blame("system_size"):
-                raise ModelError("A logical model has levels, not molecules, so it takes no `system_size`.")
-        for name in steps:
-            if self.spec.reactions.get(name, "gillespie") != "gillespie":
-                with self.blame("reactions", name):
-                    raise ModelError(f"{name!r} is a step of a logical model, so it is always a jump.")
-        if steps == list(self.equations.reactions) != [] and self.spec.mode not in ("deterministic", "gillespie"):
-            with self.blame("mode"):
-                raise ModelError(f"A logical model always runs as jumps, so `{self.spec.mode}` would have no effect.")
-        return steps
-
     def _noisy_variables(self) -> set[str]:
         noisy = set()
         for process in self.spec.noise:
@@ -216,11 +180,9 @@ class AgentType:
     def _changed_by(self, jumps: bool) -> set[str]:
         reactions = [r for name, r in self.equations.reactions.items() if (self.modes[name] in JUMP_MODES) == jumps]
         changed = {name for reaction in reactions for name, change in reaction.changes.items() if change is not ZERO}
-        by_cells = self.pools.movers(self.scope.spec, self.name, jumps=True)
+        by_cells = self.pools.movers(self.name, jumps=True)
         whole = {name for name, sizes in by_cells.items() if all((self.size.value / size) % 1 == 0 for size in sizes)}
-        from_outside = (
-            whole if jumps else {*self.pools.movers(self.scope.spec, self.name, False), *by_cells.keys() - whole}
-        )
+        from_outside = whole if jumps else {*self.pools.movers(self.name, jumps=False), *by_cells.keys() - whole}
         return changed.difference(self.shared) | from_outside
 
     def _ruled(self) -> set[str]:

@@ -76,6 +76,19 @@ def test_division_copies_levels_and_growth_does_not_hasten_them():
     assert_mean(cells["A"], 1 - exp(-1))
 
 
+def test_neighbours_see_a_level_in_exact_steps():
+    model = sbmlabm.Model(
+        space={"lattice": "line", "size": [3]},
+        agents={"C": {"model": SWITCH}, "B": {}},
+        interactions={"both": {"rule": "C -> C + B", "when": "sum(C.A, near=C) >= 2"}},
+        initial=[{"type": "C", "sites": "all"}],
+        run={"until": 1},
+    )
+    assert "tissue" not in model.check()
+    counts = COMPILED.simulate(model, replicates=2000).counts
+    assert_mean(counts.loc[counts["time"] == 1, "B"], (1 - exp(-1)) ** 2)
+
+
 def test_levels_drive_odes_that_extend_adds_and_last_through_storage(tmp_path):
     cell = {"model": SWITCH, "extend": "=> P; A; P = 0"}
     COMPILED.run({"C": cell}, initial={"C": 2000}, out=tmp_path / "out")
