@@ -95,6 +95,12 @@ class BearingKernel(Kernel):
         self._refuse_reading(statement.source or "")
         super().run(statement)
 
+    def start_litters(self) -> None:
+        """Those that no statement has. A birth removes no input, so it could not tell whose place they get."""
+        for name, litter in self.litters.items():
+            with self._for(name):
+                self.state_of(litter.member)
+
     def _id(self, member: Member) -> Expr:
         """Litters are born first, one newborn at a time."""
         if member.name in self.litters:
@@ -161,6 +167,8 @@ class Bearing(Interaction):
 
     def _kernel(self) -> Kernel:
         kernel = super()._kernel()
+        assert isinstance(kernel, BearingKernel)
+        kernel.start_litters()
         kernel.members = {member.name: member for member in self.members}
         return kernel
 

@@ -204,3 +204,12 @@ def test_an_initial_assignment_reads_an_input_that_the_site_gives(text, values):
 def test_an_initial_assignment_cannot_read_an_input_that_neighbours_give(space, text):
     with pytest.raises(sbmlabm.ModelError, match="initial value of 'z' reads the input 'u'"):
         run(space, starting_from(text, **traits(x=0)), initial=[{"type": "A", "count": 3}])
+
+
+@pytest.mark.parametrize("do", [None, "C = new()"])
+@pytest.mark.parametrize(("space", "place"), [(LINE, "site"), ({"position": ["x"]}, "x")])
+def test_a_litter_is_born_where_the_removed_input_was(space, place, do):
+    agents = dict.fromkeys("ABC", traits(x=0) if place == "x" else {})
+    initial = [{"type": "A", "set": {place: 1}}, {"type": "B", "set": {place: 3}}]
+    result = run(space, agents, once("A + B -> A + C", do, offspring={"C": 2}), initial)
+    assert result.final["C"][place].tolist() == [3, 3]
