@@ -198,6 +198,16 @@ class Pools:
                         found.setdefault(pool.species, []).append(self._spec.agents[agent_type].system_size or 1)
         return found
 
+    def changed_by(self, agent_type: str, jumps: bool) -> set[str]:
+        """The variables that jumps move by whole molecules, or else those that any other reaction moves."""
+        modes, size = self.modes[agent_type], self._spec.agents[agent_type].system_size or 1
+        own = [x for name, x in self.equations[agent_type].reactions.items() if (modes[name] in JUMP_MODES) == jumps]
+        changed = {name for reaction in own for name, change in reaction.changes.items() if change is not ZERO}
+        by_cells = self.movers(agent_type, jumps=True)
+        whole = {name for name, sizes in by_cells.items() if all((size / other) % 1 == 0 for other in sizes)}
+        from_outside = whole if jumps else {*self.movers(agent_type, jumps=False), *by_cells.keys() - whole}
+        return changed.difference(self.shared[agent_type]) | from_outside
+
     def sends(self, agent_type: str, pool: Pool) -> bool:
         """Whether the type's agents move the pool continuously."""
         names = {x for x, own in self.shared[agent_type].items() if own == pool}
@@ -210,7 +220,8 @@ class Pools:
         """The variables of a type that may change other than in jumps."""
         agent, equations = self._spec.agents[agent_type], self.equations[agent_type]
         flowing = [x for name, x in equations.reactions.items() if self.modes[agent_type][name] != "gillespie"]
-        diffusing = () if agent.mode == "gillespie" else agent.diffusion.keys() - self.movers(agent_type, True)
+        counted = set(agent.diffusion) if agent.mode in JUMP_MODES else self.changed_by(agent_type, jumps=True)
+        diffusing = agent.diffusion.keys() - (counted - self.changed_by(agent_type, jumps=False))  # the others hop
         noisy = [name.partition(".")[0] for process in agent.noise for name in process]
         ruled = [*equations.rate_rules, *equations.algebraic_rules, *noisy]
         return {*ruled, *diffusing, *self.movers(agent_type, False), *(x for r in flowing for x in r.changes)}

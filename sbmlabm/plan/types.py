@@ -177,23 +177,15 @@ class AgentType:
                         raise ModelError(f"{name!r} is shared, so its value is the medium's, and it cannot have noise.")
         return noisy
 
-    def _changed_by(self, jumps: bool) -> set[str]:
-        reactions = [r for name, r in self.equations.reactions.items() if (self.modes[name] in JUMP_MODES) == jumps]
-        changed = {name for reaction in reactions for name, change in reaction.changes.items() if change is not ZERO}
-        by_cells = self.pools.movers(self.name, jumps=True)
-        whole = {name for name, sizes in by_cells.items() if all((self.size.value / size) % 1 == 0 for size in sizes)}
-        from_outside = whole if jumps else {*self.pools.movers(self.name, jumps=False), *by_cells.keys() - whole}
-        return changed.difference(self.shared) | from_outside
-
     def _ruled(self) -> set[str]:
         return {*self.equations.rate_rules, *self.equations.algebraic_rules, *self.noisy}
 
     def _discrete_species(self) -> frozenset[str]:
-        jumping = self._changed_by(jumps=True)
+        jumping = self.pools.changed_by(self.name, jumps=True)
         if self.spec.mode in JUMP_MODES:
             variables = self.own.items()
             jumping |= {name for name, v in variables if v.kind == "species" and not (v.constant or v.boundary)}
-        return frozenset(jumping - self._changed_by(jumps=False) - self._ruled())
+        return frozenset(jumping - self.pools.changed_by(self.name, jumps=False) - self._ruled())
 
     @cached_property
     def molecular(self) -> frozenset[str]:
@@ -204,7 +196,7 @@ class AgentType:
 
     def _changing_variables(self) -> frozenset[str]:
         by_events = {name for event in self.equations.events.values() for name in event.updates}
-        by_reactions = self._changed_by(jumps=True) | self._changed_by(jumps=False)
+        by_reactions = self.pools.changed_by(self.name, jumps=True) | self.pools.changed_by(self.name, jumps=False)
         turned = self.position.turned if self.position else []
         return frozenset({*by_reactions, *by_events, *self._ruled(), *self.spec.diffusion, *turned})
 

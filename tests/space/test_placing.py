@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from engine.checks import assert_law
+from engine.checks import assert_law, assert_mean
 from engine.running import traits
 from reference.sites import lattice_weights
-from scipy import stats
+from scipy import linalg, stats
 from space.placing import LINE, model, run, sites_of, star
 
 import sbmlabm
@@ -213,3 +213,15 @@ def test_a_litter_is_born_where_the_removed_input_was(space, place, do):
     initial = [{"type": "A", "set": {place: 1}}, {"type": "B", "set": {place: 3}}]
     result = run(space, agents, once("A + B -> A + C", do, offspring={"C": 2}), initial)
     assert result.final["C"][place].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("mode", ["deterministic", "gillespie"])
+def test_cells_take_fractions_of_a_field_in_jumps(mode):
+    cell = {"antimony": "S => X; 0.1 * S; S = 1; X = 0", "shares": {"S": "M.S"}, "mode": "gillespie", "system_size": 10}
+    medium = {"antimony": "species S = 100", "mode": mode, "diffusion": {"S": 1}}
+    result = run(
+        {"lattice": "line", "size": [2]}, {"A": cell, "M": medium}, None, {"A": [0], "M": "all"}, replicates=100
+    )
+    taken, left = result.final["A"]["X"].to_numpy(), result.final["M"].groupby("run")["S"].sum().to_numpy()
+    np.testing.assert_allclose(taken + left, 200, rtol=1e-6)
+    assert_mean(taken, 200 - linalg.expm(np.array([[-1.1, 1], [1, -1]])).sum() * 100)
