@@ -12,7 +12,7 @@ from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.origins import Split, copied, sizes_first
 from sbmlabm.plan.scopes import BEFORE, Scope
-from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, SITE, Check, member_and_variable, of_member
+from sbmlabm.plan.symbols import BORN, GENERATION, ID, NEXT_ID, SITE, STORED, Check, member_and_variable, of_member
 from sbmlabm.plan.types import AgentType, State
 from sbmlabm.plan.value_checks import check_values
 from sbmlabm.sbml.assigning import refuse_two_spellings
@@ -274,7 +274,12 @@ class Kernel(InputNames):
         self._note(member, name, value)
         if member.state is None and member.type.variable(name) == SITE:  # so that its starting values read this site
             self._start_afresh(member, {name: value})
-        member.type.give(self.state_of(member), name, value)
+        member.type.give(state := self.state_of(member), name, value)
+        if any(x.startswith(STORED) for x in state[member.type.variable(name)].symbols):
+            raise ModelError(
+                f"The volume that {name!r} is in reads an input that the fresh {member.name!r} does not have yet. "
+                f"Assign `{member.name}.{member.type.variable(name)}.amount`."
+            )
 
     def _note(self, member: Member, name: str, value: Expr) -> None:
         variable, label = member.type.variable(name), f"{member.name}.{name}"

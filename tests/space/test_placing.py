@@ -225,3 +225,14 @@ def test_cells_take_fractions_of_a_field_in_jumps(mode):
     taken, left = result.final["A"]["X"].to_numpy(), result.final["M"].groupby("run")["S"].sum().to_numpy()
     np.testing.assert_allclose(taken + left, 200, rtol=1e-6)
     assert_mean(taken, 200 - linalg.expm(np.array([[-1.1, 1], [1, -1]])).sum() * 100)
+
+
+def test_a_fresh_agent_takes_no_concentration_in_a_volume_that_neighbours_give():
+    cell = {
+        "antimony": "compartment V; V := 1 + u; species X in V; u = 0",
+        "inputs": {"u": "count(A, near=self)"},
+        "set": {"X.amount": 6},
+    }
+    with pytest.raises(sbmlabm.ModelError, match=r"Assign `A\.X\.amount`"):
+        run(LINE, {"A": cell}, once("-> A", "A.X = 1"))
+    assert run(LINE, {"A": cell}, once("-> A", "A.X.amount = 2")).final["A"]["X"].item() == 2
