@@ -128,10 +128,9 @@ class _Writer:
         pair, first, second = channel.pair or (NONE, NONE, NONE)
         drawn = {} if self.local or self.pairs else channel.factors
         columns = {i: self.features[i].index(feature, Combine.SUM) for i, feature in drawn.items()}
-        featured = {*channel.factors, *(index for index, _ in channel.agent_parts.values())}
         put(struct, pair=pair, first=first, second=second)
         put(struct, columns=module.array([columns.get(member.index, NONE) for member in inputs], int))
-        put(struct, featured=module.array([member.index in featured for member in inputs], int))
+        put(struct, featured=module.array([member.index in channel.featured for member in inputs], int))
         if channel.sampler is not Sampler.UNIFORM:
             with module.define(struct, "unit", writer=SteadyFunction) as f:
                 f.finish(self._population_bound()[0])

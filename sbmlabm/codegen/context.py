@@ -11,7 +11,7 @@ from sbmlabm.codegen.totals import NodeLayout, RootReader
 from sbmlabm.codegen.views import Reader, Signal, View
 from sbmlabm.codegen.words import Place, Pointer
 from sbmlabm.expressions.intervals import Range
-from sbmlabm.expressions.tree import Expr
+from sbmlabm.expressions.tree import Expr, Rewriter
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.aggregates import FeedbackState
 from sbmlabm.native.coupling import PoolState, SignalState
@@ -39,6 +39,10 @@ class TypeCode:
         self.layout, self.motion = self.view.layout, self.view.motion
         self.plan, self.name = self.layout.type_plan, self.motion.type.name
         self.survivors = self.module.workspace.buffer(self.layout.width)
+
+    def as_stored(self) -> Rewriter:
+        """Reads a newborn whose path has not started."""
+        return self.reader.at(given={name: self.view.stored(name) for name in self.layout.offsets})
 
     @cached_property
     def between_leaps(self) -> "TypeCode":

@@ -7,7 +7,8 @@ from typing import Any
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.enclosures import EnclosureWriter, define_crossing
 from sbmlabm.codegen.module import put
-from sbmlabm.codegen.pair_channels import Enclose, PairWriter
+from sbmlabm.codegen.pair_channels import PairWriter
+from sbmlabm.codegen.rates import Enclose
 from sbmlabm.expressions.tree import ONE
 from sbmlabm.native import continuum as structs
 from sbmlabm.native.bridge import NODE_WORDS
@@ -63,7 +64,7 @@ class ContinuumCode:
         for owner, side in enumerate(sides):
             grid = self._grids[self._live[types[owner]]]
             put(side, channel=channel, grid=grid.index, partners=self._live[types[1 - owner]])
-            if grid.features_at == NONE and any(types[index] == types[owner] for index in writer.featured):
+            if grid.features_at == NONE and any(types[index] == types[owner] for index in writer.channel.featured):
                 grid.features_at = self._new_words(grid.index, 2 * len(self._model.types[types[owner]].plan.features))
             writer.define_side(side, owner, enclose)
             self._channels[types[owner]].append(channel)

@@ -14,7 +14,7 @@ from sbmlabm.plan.delays import DUE
 
 def _define_tables(code: TypeCode) -> None:
     module, delays, offsets = code.module, code.motion.delays, code.layout.offsets
-    rough = code.motion.diffusing.union(code.motion.leaping)
+    rough = code.motion.rough
     variables, lags = module.structs(Delayed, len(delays.values)), module.structs(Lag, len(delays.pasts))
     for variable, name in zip(variables, delays.values, strict=True):
         put(variable, newest_at=offsets[HISTORY + name], is_rough=name in rough)

@@ -1,7 +1,7 @@
 """The formulas of a type in continuous space: where an agent is, where it may be, and what it adds to aggregates."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sbmlabm.codegen.conditions import define_changes
 from sbmlabm.codegen.context import ModelCode
@@ -39,8 +39,7 @@ class EnclosureWriter:
         return write_out(self._model.plan.share(self._code.name, x))
 
     def _terms(self, totals: Sequence[NearTotal]) -> list[Expr]:
-        motion, terms = self._code.motion, [self._in_rows(self._contacts.term_of(x)) for x in totals]
-        return [substitute(x, {name: motion.without_undershoot(name, sym(name)) for name in x.symbols}) for x in terms]
+        return [self._code.motion.snapped(self._in_rows(self._contacts.term_of(x))) for x in totals]
 
     def place_of(self, total: NearTotal) -> int:
         """Of its term in an enclosure."""
@@ -90,14 +89,8 @@ class EnclosureWriter:
         if is_live and self._own.stored:
             self._define_stored(grid)
 
-    @property
-    def _as_stored(self) -> Callable[[Expr], Expr]:
-        """Reads a newborn whose path has not started."""
-        code = self._code
-        return code.reader.at(given={name: code.view.stored(name) for name in code.layout.offsets})
-
     def define_pin(self, grid: Grid) -> None:
-        now, formulas = self._as_stored, [*self._axes, *self._terms([*self._ranged, *self._held])]
+        now, formulas = self._code.as_stored(), [*self._axes, *self._terms([*self._ranged, *self._held])]
         with self._module.define(grid, "pin") as f:
             f.write(_RANGES, 0, [x for x in map(now, formulas) for _ in range(2)])
             f.store({self._code.view.stored(name): now(self._in_rows(x)) for name, x in self._own.memories.items()})
@@ -109,7 +102,7 @@ class EnclosureWriter:
                 x: _NOISE * code.motion.scales[x].typical for x in sorted(term.symbols & code.motion.scales.keys())
             }
             values += [term, total(abs(substitute(term, {x: sym(x) + error}) - term) for x, error in noise.items())]
-        for field, now in (("sample", code.reader.at()), ("first_sample", self._as_stored)):
+        for field, now in (("sample", code.reader.at()), ("first_sample", code.as_stored())):
             with self._module.define(grid, field) as f:
                 f.write(Pointer("values"), 0, list(map(now, values)))
 
@@ -127,10 +120,10 @@ class EnclosureWriter:
         return abs(shown - truth) > _ROUNDING * size
 
     def _define_stored(self, grid: Grid) -> None:
-        code = self._code
+        code, now = self._code, self._code.as_stored()
         values = {name: self._in_rows(x) for name, x in self._contacts.stored_values(code.name).items()}
         with self._module.define(grid, "look_around") as f:
-            f.store({code.view.stored(name): self._as_stored(x) for name, x in values.items()})
+            f.store({code.view.stored(name): now(x) for name, x in values.items()})
         with self._module.define(grid, "is_outdated") as f:
             f.finish(code.reader.at()(fold("or", [self._is_outdated(x, values[x]) for x in self._own.stored], 0)))
 

@@ -31,7 +31,7 @@ class Features:
 
     def __init__(self, model: ModelCode, code: TypeCode) -> None:
         module, struct, type_plan = code.module, code.struct.features, code.plan
-        self._columns, columns = type_plan.columns, type_plan.columns
+        self._columns = columns = type_plan.columns
         formulas = [prepared(x, type_plan.signs) for x in type_plan.features]
         self._static = [_for_all_time(x, type_plan.signs) for x in formulas]
         self._totals, ceilings = module.state.floats(len(columns)), module.workspace.floats(len(columns))

@@ -377,24 +377,17 @@ class Function:
             self._evaluate([formula := written_out(x)])
             return self._values[formula]
         if op in _TAKING_RUN:
-            arguments = [f"ptr {self._pointer(RUN)}", *(f"double {self._number(arg)}" for arg in args)]
-            return Value(self._emit(call_address(exported(op), arguments)))
+            return self._call(op, args)
         if op == "leap_value":
-            arguments = [f"ptr {self._pointer(RUN)}", f"ptr {self._pointer(x.value)}"]
-            return Value(
-                self._emit(call_address(exported(op), [*arguments, *(f"double {self._number(a)}" for a in args)]))
-            )
+            return self._call(op, args, self._pointer(x.value))
         if op == "site" and x.value.values is not None:
             item = indexed(x.value.values.ctypes.data, 0, apply("max", args[0], 0))
             self._evaluate([formula := where(args[0] >= 0, item, NAN)])
             return self._values[formula]
         if op == "site":
-            arguments = [f"ptr {self._pointer(RUN)}", *(f"double {self._number(arg)}" for arg in args)]
-            return Value(self._emit(call_address(exported(f"site_{x.value.name}"), arguments)))
+            return self._call(f"site_{x.value.name}", args)
         if op == "draw":
-            arguments = [f"ptr {self._pointer(RUN)}", f"ptr {self._stream()}"]
-            arguments += [f"double {self._number(arg)}" for arg in args]
-            return Value(self._emit(call_address(exported(f"draw_{x.value[0]}"), arguments)))
+            return self._call(f"draw_{x.value[0]}", args, self._stream())
         if op == "if":
             yes, no = self._number(args[1]), self._number(args[2])
             return Value(select(self._emit, self._condition(args[0]), yes, no, self.types))
@@ -408,6 +401,12 @@ class Function:
         if op == "pow" and not self._is_costly(x):
             return Value(power(self._emit, self._number(args[0]), args[1].value, self.types))
         return Value(instruction(self._emit, op, [self._number(arg) for arg in args], self.types), x.boolean)
+
+    def _call(self, name: str, args: Sequence[Expr], *pointers: str) -> Value:
+        """The engine's function of this name takes `run`, then these pointers, and then numbers."""
+        arguments = [f"ptr {pointer}" for pointer in (self._pointer(RUN), *pointers)]
+        arguments += [f"double {self._number(arg)}" for arg in args]
+        return Value(self._emit(call_address(exported(name), arguments)))
 
     def _load(self, place: Word) -> Value:
         address = self._address(place.pointer, place.offset)

@@ -12,7 +12,7 @@ from sbmlabm.codegen.operators import is_costly
 from sbmlabm.codegen.rates import bad_rate, define_bound, define_rates, prepared, require_rate
 from sbmlabm.codegen.words import CURSOR, Pointer, T, argument, indexed
 from sbmlabm.dynamics.steppers.jumps import LANE_CHANCE, LANE_SOUND, LANE_WAIT, LANE_WORDS, Jumps
-from sbmlabm.expressions.tree import INF, Expr, apply, fold, num, substitute, sym, total, walk, where
+from sbmlabm.expressions.tree import INF, Expr, apply, fold, num, sym, total, walk, where
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.memory import LANES
 from sbmlabm.native.state import Cursor
@@ -26,8 +26,7 @@ def rate_of_jump(code: TypeCode, jump: Jump) -> str:
 
 
 def propensity_of(code: TypeCode, jump: Jump) -> Expr:
-    snapped = {name: code.motion.without_undershoot(name, sym(name)) for name in jump.propensity.symbols}
-    return prepared(substitute(jump.propensity, snapped), code.plan.signs)
+    return prepared(code.motion.snapped(jump.propensity), code.plan.signs)
 
 
 def _too_few(code: TypeCode, species: str, cause: str, count: float) -> str:

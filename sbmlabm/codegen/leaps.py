@@ -1,6 +1,6 @@
 """The tables and formulas of a type's leaps."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from sbmlabm.codegen.context import TypeCode
 from sbmlabm.codegen.module import put
@@ -15,7 +15,7 @@ from sbmlabm.expressions.steps import steps_on
 from sbmlabm.expressions.tree import INF, ZERO, Expr, apply, fold, sym, total, walk, where
 from sbmlabm.native.agent_types import Stepper
 from sbmlabm.native.memory import NONE
-from sbmlabm.plan.leaps import Flow, flows_of
+from sbmlabm.plan.leaps import flows_of
 
 _Y = Pointer("y")
 _MOST_MOLECULES = 9e15
@@ -142,8 +142,8 @@ class _Builder:
             with self.module.define(self.struct, "forcing") as f:
                 f.finish(where(total(factors) >= 0, least(*factors), 0))
 
-    def _steps(self, flows: Iterable[Flow]) -> list[Expr]:
-        formulas = [*(flow.rate for flow in flows if flow.changes), *(size for _, _, size in self.noise)]
+    def _steps(self) -> list[Expr]:
+        formulas = [*(flow.rate for flow in self.flows if flow.changes), *(size for _, _, size in self.noise)]
         walls = [wall.room(sym(wall.name)) > 0 for wall in self.motion.walls]
         return steps_on(map(write_out, [*formulas, *self.motion.conditions, *walls]), self.places)
 
@@ -164,7 +164,7 @@ class _Builder:
                 )
                 f.finish(fold("or", list(self._loose_bounds(over)), 0))
         with self.module.define(self.struct, "is_decided") as f:
-            f.finish(fold("and", [apply("eq", x.lo, x.hi) for x in map(over, self._steps(self.flows))], 1))
+            f.finish(fold("and", [apply("eq", x.lo, x.hi) for x in map(over, self._steps())], 1))
 
 
 def define_leaps(code: TypeCode) -> None:

@@ -1,10 +1,11 @@
 """The bound of a channel at one site, from the ranges of what sites keep."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.module import put
+from sbmlabm.codegen.rates import Enclose
 from sbmlabm.codegen.space import SpaceCode
 from sbmlabm.codegen.words import Place, Pointer
 from sbmlabm.expressions.intervals import Range
@@ -14,9 +15,6 @@ from sbmlabm.native.memory import NONE
 from sbmlabm.native.space import CHANNEL_BITS, NEXT_SITES, Bin, Local, LocalState, Quantity, Reading
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.type_plans import Column
-
-# Gives the size of the rate's part at a site, and whether the rate may be invalid, for these ranges of its stand-ins.
-Enclose = Callable[[dict[str, Range]], tuple[Expr, Expr]]
 
 
 class _Read(NamedTuple):

@@ -1,10 +1,11 @@
 """The bounds of a channel in continuous space: for one pair, and for an agent with any partner."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sbmlabm.codegen.context import ModelCode
 from sbmlabm.codegen.features import Features
 from sbmlabm.codegen.module import put
+from sbmlabm.codegen.rates import Enclose
 from sbmlabm.codegen.words import Place, Pointer, argument
 from sbmlabm.expressions.intervals import Range, greatest
 from sbmlabm.expressions.tree import ZERO, Expr, fold, num
@@ -12,9 +13,6 @@ from sbmlabm.native.continuum import PairState, Side
 from sbmlabm.native.space import Bin
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.symbols import DISTANCE
-
-# Gives the size of the rate's part for a pair, and whether the rate may be invalid, for these ranges of its stand-ins.
-Enclose = Callable[[dict[str, Range]], tuple[Expr, Expr]]
 
 
 def _given(name: str, feature: int) -> Range:
@@ -30,7 +28,6 @@ class PairWriter:
         model.module.state.set_width(self.state.part("bins"), Bin.words())
         self.types = [member.type.name for member in channel.rule.inputs]
         self.reads_distance = DISTANCE in channel.rest.symbols
-        self.featured = {*channel.factors, *(index for index, _ in channel.agent_parts.values())}
 
     def _bound(self, enclose: Enclose, owner: int, distance: Range, has_partner: bool) -> tuple[Expr, Expr]:
         def ranges_of(index: int, feature: int) -> Range:
@@ -51,4 +48,4 @@ class PairWriter:
             with module.define(struct, field) as f:
                 f.write(Pointer("remarks"), 0, [fold("or", doubts, 0)])
                 f.finish(greatest(*bounds))
-        put(struct, input=owner, varies=self.reads_distance or bool(self.featured))
+        put(struct, input=owner, varies=self.reads_distance or bool(self.channel.featured))

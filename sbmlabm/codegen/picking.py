@@ -48,4 +48,4 @@ class PickingFunction(Function):
             weights = self._emit(f"insertelement <{size} x double> {weights}, double {weight}, i32 {row}")
         start = self._emit(f"mul i64 {self._draw_place(weights, size, chances[1])[0]}, {columns}")
         index = self._emit(f"add i64 {start}, {column}")
-        return self._named(self._emit(f"sitofp i64 {index} to double"), index), self._named(total)
+        return self._whole(index), self._named(total)

@@ -1,6 +1,6 @@
 """Rates: their values, their bounds over a stretch of a segment, and the checks on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 from sbmlabm.codegen.context import TypeCode
@@ -16,6 +16,9 @@ from sbmlabm.expressions.intervals import Range, Signs, greatest, least
 from sbmlabm.expressions.steps import is_smooth
 from sbmlabm.expressions.tree import ZERO, Expr, Rewriter, fold, sym, symbols_of, total, truth, walk, where
 from sbmlabm.native.agent_types import Intensity
+
+# Gives the size of a rate's part at a site or for a pair, and whether the rate may be invalid, from its stand-ins.
+Enclose = Callable[[dict[str, Range]], tuple[Expr, Expr]]
 
 
 def prepared(rate: Expr, signs: Signs) -> Expr:

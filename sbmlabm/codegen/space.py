@@ -136,8 +136,7 @@ class SpaceCode:
         self, code: TypeCode, struct: Residents, terms: Sequence[Expr], memories: Mapping[str, Expr]
     ) -> None:
         put(struct, terms_follow=any(code.motion.follows_path(term.symbols) for term in terms))
-        as_stored = code.reader.at(given={name: code.view.stored(name) for name in code.layout.offsets})
-        for field, now in (("first_terms", as_stored), ("terms", code.reader.without_bridges.at())):
+        for field, now in (("first_terms", code.as_stored()), ("terms", code.reader.without_bridges.at())):
             with self._module.define(struct, field) as f:
                 values = [now(self._in_rows(code, term)) for term in terms]
                 for x in values:

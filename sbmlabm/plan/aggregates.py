@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from sbmlabm.errors import ModelError, suggestion
+from sbmlabm.errors import ModelError
 from sbmlabm.expressions.factors import largest_parts
 from sbmlabm.expressions.hazards import write_out
-from sbmlabm.expressions.tree import Expr, replace_parts, substitute, sym
+from sbmlabm.expressions.tree import Expr, replace_parts, sym
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.scopes import Scope
@@ -24,7 +24,7 @@ class _EachAgent:
     def read(self, name: str) -> Expr | None:
         inner = name.partition(".")[2]
         if inner and inner not in self._type.readings:
-            raise ModelError(f"{self._type.name} has no {inner!r}.{suggestion(inner, self._type.readings)}")
+            raise ModelError(self._type.lacks(inner))
         return self._type.mention(inner) if inner else None
 
     def known(self) -> Iterable[str]:
@@ -122,8 +122,8 @@ class Aggregates:
                 [term], lambda x: motion.follows_path(x.symbols) and x.symbols.isdisjoint(totals.steps)
             )
             term = replace_parts(term, {step: self._held(totals, step) for step in steps})
-        term = substitute(term, {name: motion.without_undershoot(name, sym(name)) for name in term.symbols})
-        if not term.symbols.isdisjoint([*motion.diffusing, *motion.leaping]):
+        term = motion.snapped(term)
+        if not term.symbols.isdisjoint(motion.rough):
             totals.rough.add(term)
         terms = totals.moving if moves else totals.still
         if term not in terms:

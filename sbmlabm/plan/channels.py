@@ -67,6 +67,11 @@ class Channel:
         return self.bound is not Bound.ENCLOSED
 
     @property
+    def featured(self) -> set[int]:
+        """The inputs of which its bound reads a feature."""
+        return {*self.factors, *(index for index, _ in self.agent_parts.values())}
+
+    @property
     def reads_totals(self) -> bool:
         formulas = [*self.rule.trigger_formulas(), *self.rule.read_by_functions()] if self.declared else []
         listed = [self.rate] if self.rate is not None and self.always_listed else []

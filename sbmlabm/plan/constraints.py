@@ -5,7 +5,7 @@ from functools import partial
 
 from sbmlabm.expressions.functions import COMPARISONS
 from sbmlabm.expressions.margins import loosened, size_of_terms
-from sbmlabm.expressions.tree import Expr, apply, substitute, sym
+from sbmlabm.expressions.tree import Expr, apply
 from sbmlabm.sbml.equations import Constraint, Event
 from sbmlabm.sbml.growing import ASSUMPTION
 
@@ -16,16 +16,15 @@ def constraint_events(
     type_name: str,
     constraints: Mapping[str, Constraint],
     errors: Mapping[str, float],
-    read: Callable[[str, Expr], Expr],
+    snapped: Callable[[Expr], Expr],
 ) -> dict[str, Event]:
-    """`errors` has the relative error of each variable that moves, and `read` takes a solver's undershoot out of one.
+    """`errors` has the relative error of each variable that moves, and `snapped` takes a solver's undershoot out.
 
     The events go last and do not persist, so a state that other events mend at the same instant breaks nothing.
     """
     events = {}
     for name, constraint in constraints.items():
-        holds = loosened(constraint.condition, partial(_within_error, errors))
-        holds = substitute(holds, {x: read(x, sym(x)) for x in holds.symbols})
+        holds = snapped(loosened(constraint.condition, partial(_within_error, errors)))
         failure = f"The constraint {name!r} of {type_name} does not hold: {constraint.text}."
         if not name.startswith(ASSUMPTION):
             failure += " The model is not valid from here on. To run it all the same, list the constraint in `remove`."

@@ -265,7 +265,7 @@ class Contacts:
     def _refuse_unfollowable(self, reader: str, total: NearTotal) -> None:
         for name in (reader, total.type):
             motion = self._type_plans[name].motion
-            if not symbols_of(self._types[name].unfolded).isdisjoint([*motion.diffusing, *motion.leaping]):
+            if not symbols_of(self._types[name].unfolded).isdisjoint(motion.rough):
                 raise ModelError(
                     f"A local aggregate cannot be followed here while `noise`, `langevin` or `adaptive` moves each "
                     f"{name}, since a rough path crosses the reach endlessly often. Read it in a `rate`, which can "
@@ -277,9 +277,7 @@ class Contacts:
                 f"A local aggregate reads an input of {total.type} that changes continuously. "
                 "Sum the value that it comes from instead."
             )
-        if total.use is Use.COURSE and (
-            rough := sorted(term.symbols.intersection([*motion.diffusing, *motion.leaping]))
-        ):
+        if total.use is Use.COURSE and (rough := sorted(term.symbols & motion.rough)):
             raise ModelError(
                 f"A local sum cannot follow {total.type}.{rough[0]} here while `noise`, `langevin` or `adaptive` moves "
                 "it. Read it in a `rate`, or sum a comparison with it."

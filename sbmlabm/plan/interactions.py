@@ -59,9 +59,9 @@ class Interaction:
         functions = [x for x in (spec.rate, spec.do, spec.sampler.bound) if callable(x)]
         self.has_functions = bool(functions)
         self.asked_for = {name for function in functions for name in inspect.signature(function).parameters}
-        for names in (scope.used, scope.read_while_running):
-            names.update(spec.parameters_in_times)
-            names.update(self.asked_for, scope.spec.parameters if "parameters" in self.asked_for else ())
+        for used in (scope.used, scope.read_while_running):
+            used.update(spec.parameters_in_times)
+            used.update(self.asked_for, scope.spec.parameters if "parameters" in self.asked_for else ())
         self.formulas_asked_for = self._formulas_in_defaults()
         self.kernel = self._kernel()
         self.draws = self.kernel.finish()

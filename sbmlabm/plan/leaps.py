@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from sbmlabm.errors import ModelError
 from sbmlabm.expressions.calculus import is_differentiable
 from sbmlabm.expressions.elasticities import elasticity
 from sbmlabm.expressions.hazards import write_out
@@ -34,14 +33,6 @@ def _is_plain(jump: Jump, agent_type: AgentType) -> bool:
 
 def may_leap(jump: Jump, agent_type: AgentType) -> bool:
     return agent_type.modes[jump.reaction] == "adaptive" and _is_plain(jump, agent_type)
-
-
-def refuse_idle_adaptive(agent_type: AgentType, on_roadrunner: bool) -> None:
-    if "adaptive" not in (agent_type.spec.mode, *agent_type.modes.values()):
-        return
-    with agent_type.blame("mode"):
-        if on_roadrunner:
-            raise ModelError("roadrunner cannot run `adaptive`. Use the engine `compiled` or `auto`, or `gillespie`.")
 
 
 def may_sprint(jumps: Sequence[Jump], agent_type: AgentType) -> bool:

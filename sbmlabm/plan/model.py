@@ -86,9 +86,7 @@ class Plan:
             self.sample.refuse_counting_firings(self.stop_when, self.rules)
             self.rules += [*self.sample.removals, *self.sample.clonings]
         self._name_recorded_aggregates()
-        self.shared = {
-            name: shared_values(agent_type, self.founders, self.rules) for name, agent_type in self.types.items()
-        }
+        self.shared = shared_values(self.types, self.founders, self.rules)
         self._share = {name: substitution(values) for name, values in self.shared.items()}
         self._varying = {
             n: [v for v in agent_type.variables if v not in self.shared[n]] for n, agent_type in self.types.items()
@@ -106,7 +104,7 @@ class Plan:
             n: Motion(
                 agent_type,
                 processes[n],
-                self._watched(agent_type),
+                watched[n],
                 self._triggers(agent_type),
                 self._given(agent_type),
                 self.settings,
@@ -114,7 +112,7 @@ class Plan:
             for n, agent_type in self.types.items()
         }
         self.aggregates = Aggregates(self.scope, self._motions, self.share, self._read_by_conditions())
-        self.invariants = self._invariants(varied)
+        self.invariants = self._invariants(varied, watched)
         self.type_plans = {
             name: self._type_plan(i, agent_type) for i, (name, agent_type) in enumerate(self.types.items())
         }
@@ -209,13 +207,13 @@ class Plan:
         add_walls(agent_type, processes, self._share[agent_type.name])
         return processes
 
-    def _invariants(self, varied: Mapping[str, Sequence[float]]) -> Invariants:
+    def _invariants(self, varied: Mapping[str, Sequence[float]], watched: Mapping[str, set[str]]) -> Invariants:
         values = {name: [value] for name, value in self.spec.parameters.items()} | dict(varied)
         nonnegative = {PARAMETER + name for name in values if min(values[name], default=0) >= 0}
         wanted = [
             (name, variable)
             for name, motion in self._motions.items()
-            for variable in self._watched(motion.type) | symbols_of(jump.propensity for jump in motion.jumps)
+            for variable in watched[name] | symbols_of(jump.propensity for jump in motion.jumps)
         ]
         return Invariants(self._motions, self.founders, self.rules, nonnegative, wanted)
 

@@ -20,7 +20,6 @@ from sbmlabm.plan.leaps import (
     may_leap,
     may_sprint,
     rates_are_formulas,
-    refuse_idle_adaptive,
 )
 from sbmlabm.plan.processes import Processes, assigned_by, only_multiplies
 from sbmlabm.plan.scales import scales_of
@@ -120,7 +119,6 @@ class Motion:
 
     def _leaping(self) -> list[str]:
         """The variables that a leap moves, if the type leaps: to pass over many jumps, or through stiff noise."""
-        refuse_idle_adaptive(self.type, self.on_roadrunner)
         leapt = [name for jump in self.jumps if self.sprints or may_leap(jump, self.type) for name in jump.changes]
         relaxes = not symbols_of(self.drift[name] for name in self.solved).isdisjoint(self.solved)
         may_be_stiff = self.noise and relaxes and not (self.delays.values or self.type.has_crossings)
@@ -133,10 +131,17 @@ class Motion:
         return own
 
     def _uses_roadrunner(self) -> bool:
-        if self.type.spec.engine == "roadrunner" and self.noise:
+        if self.type.spec.engine != "roadrunner":
+            return False
+        if self.noise:
             with self.type.blame("engine"):
                 raise ModelError("roadrunner cannot run `noise` or `langevin`. Use the engine `compiled` or `auto`.")
-        return self.type.spec.engine == "roadrunner"
+        if "adaptive" in (self.type.spec.mode, *self.type.modes.values()):
+            with self.type.blame("mode"):
+                raise ModelError(
+                    "roadrunner cannot run `adaptive`. Use the engine `compiled` or `auto`, or `gillespie`."
+                )
+        return True
 
     @property
     def reads_rates(self) -> bool:
@@ -198,7 +203,7 @@ class Motion:
     def _watch_constraints(self, constraints: Mapping[str, Constraint]) -> list[str]:
         solver_error = 100 * self.settings.rtol
         errors = dict.fromkeys(self.moving, 0.0) | dict.fromkeys([*self.solved, *self.signals], solver_error)
-        events = constraint_events(self.type.name, constraints, errors, self.without_undershoot)
+        events = constraint_events(self.type.name, constraints, errors, self.snapped)
         self.events = self.events | events
         return list(events)
 
@@ -252,6 +257,11 @@ class Motion:
         """Whether they hold still within a segment."""
         return self.moving.isdisjoint(symbols_of(formulas))
 
+    @property
+    def rough(self) -> frozenset[str]:
+        """The variables that noise or leaps move."""
+        return self.diffusing.union(self.leaping)
+
     def follows_path(self, names: Iterable[str]) -> bool:
         return not self.bound_to_path.isdisjoint(names)
 
@@ -273,11 +283,14 @@ class Motion:
         rtol, atol, atol_is_stated, _ = self.settings
         return apply("snap", value, 10 * rtol * scale.typical + 100 * atol * scale.stated * atol_is_stated)
 
+    def snapped(self, x: Expr) -> Expr:
+        """A formula in bare variables, each `without_undershoot`."""
+        return substitute(x, {name: self.without_undershoot(name, sym(name)) for name in x.symbols})
+
     def radicand(self, base: Expr) -> Expr:
         """A root of a variable, or of a difference, that the solver has taken just below zero must not be NaN."""
-        solved = self.scales.keys() & base.symbols
-        snapped = substitute(base, {name: self.without_undershoot(name, sym(name)) for name in solved})
-        if base.op in ("add", "sub") and solved:
+        snapped = self.snapped(base)
+        if base.op in ("add", "sub") and self.scales.keys() & base.symbols:
             return apply("snap", snapped, 10 * self.settings.rtol * abs(base.args[0]))
         return snapped
 

@@ -7,6 +7,7 @@ A birth is then fired once for each newborn. The interaction itself comes last, 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import (
@@ -161,7 +162,7 @@ class Bearing(Interaction):
         with self.blame("offspring", member.name):
             asked = self.scope.resolve(self.spec.offspring[member.name], InputNames(everyone), _IN_SIZES)
         size, is_whole = nearest_whole(asked)
-        self._size_checks.append(Check(is_whole & (size >= 0), asked, _NotASize(member.name)))
+        self._size_checks.append(Check(is_whole & (size >= 0), asked, partial(_not_a_size, member.name)))
         weight = self.scope.weight(member.type.name)
         return Litter(member, size, size if weight in (ONE, self.weight) else rounded_at_random(size / weight))
 
@@ -208,12 +209,8 @@ def _is_of_population(name: str) -> bool:
     return not (is_of_member or is_parameter(name) or name.startswith(NOTE) or name in (NOW, NEXT_ID))
 
 
-@dataclass(frozen=True)
-class _NotASize:
-    name: str
-
-    def __call__(self, size: float) -> str:
-        return f"{self.name!r} would be {size:.12g} newborns, which is not a whole number from 0 up."
+def _not_a_size(name: str, size: float) -> str:
+    return f"{name!r} would be {size:.12g} newborns, which is not a whole number from 0 up."
 
 
 class _Preparation(Implied):

@@ -11,14 +11,15 @@ from sbmlabm.plan.symbols import is_parameter, member_and_variable, of_member
 from sbmlabm.plan.types import AgentType, State
 
 
-def shared_values(agent_type: AgentType, founders: Sequence[Founders], rules: Sequence[Interaction]) -> State:
-    """Those variables, with their values in the parameters."""
-    types = {agent_type, *(member.type for rule in rules for member in rule.members)}
-    shared = {other: _shared_at_start(other, founders) for other in types}
+def shared_values(
+    types: Mapping[str, AgentType], founders: Sequence[Founders], rules: Sequence[Interaction]
+) -> dict[str, State]:
+    """By type, those variables, with their values in the parameters."""
+    shared = {name: _shared_at_start(agent_type, founders) for name, agent_type in types.items()}
     # What a kernel writes depends on flags, which other kernels may set.
     while sum(_drop_written(rule, shared) for rule in rules):
         pass
-    return shared[agent_type]
+    return shared
 
 
 def _shared_at_start(agent_type: AgentType, founders: Sequence[Founders]) -> State:
@@ -34,17 +35,17 @@ def _shared_at_start(agent_type: AgentType, founders: Sequence[Founders]) -> Sta
     }
 
 
-def _drop_written(rule: Interaction, shared: Mapping[AgentType, State]) -> bool:
+def _drop_written(rule: Interaction, shared: Mapping[str, State]) -> bool:
     """Takes out what the rule can give another value. Says whether there was any."""
     flags: dict[str, Expr] = {
         of_member(member.index, name).value: value
         for member in rule.inputs
-        for name, value in shared[member.type].items()
+        for name, value in shared[member.type.name].items()
         if is_own_flag(name)
     }
     with_flags, dropped = substitution(flags), False
     for member, values in zip(rule.members, rule.values, strict=True):
-        own = shared[member.type]
+        own = shared[member.type.name]
         if rule.function and member.fate is not Fate.REMOVED:
             written = list(own)
         else:

@@ -28,7 +28,7 @@ from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.local_channels import can_bound_by_site
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.pools import Pools
-from sbmlabm.plan.symbols import AROUND, NOW, SITE, member_and_variable, of_member
+from sbmlabm.plan.symbols import AROUND, NOW, SITE, as_member, member_and_variable, of_member
 from sbmlabm.plan.tissue import Tissue, moving_input
 from sbmlabm.plan.type_plans import TypePlan
 from sbmlabm.plan.types import AgentType
@@ -151,7 +151,7 @@ class Surroundings:
             course = self.courses.as_stored(x.value(x.args[0], sym(SITE)))
             own = self.residents[rule.inputs[index].type.name]
             own.courses = sorted({*own.courses, *self.courses.read_in(course.symbols)})
-            parts[x] = substitute(course, {name: of_member(index, name) for name in course.symbols - {NOW}})
+            parts[x] = as_member(index, course)
         rule.reads_surroundings = bool(parts)
         rule.rate, rule.bound, rule.when = (
             x if x is None else replace_parts(x, parts) for x in (rule.rate, rule.bound, rule.when)

@@ -35,9 +35,8 @@ class Layer:
     def __init__(self, motion: Motion, terms: Mapping[int, Expr], courses: Sequence[int], media: Media) -> None:
         self.motion, self.terms, self.courses = motion, terms, courses
         self.tallies = {name: store for name, store in media.tallies[motion.type.name].items() if name in motion.drift}
-        rough = {*motion.diffusing, *motion.leaping}
-        self.sampled = [place for place, term in terms.items() if not rough.isdisjoint(term.symbols)]
-        self._refuse_unfit_terms(rough, media)
+        self.sampled = [place for place, term in terms.items() if not motion.rough.isdisjoint(term.symbols)]
+        self._refuse_unfit_terms(media)
         is_simple = not (motion.delays.pasts or motion.balances or motion.leaping or motion.signals)
         is_read = bool(terms or self.tallies)
         self.adopts = is_read and bool(courses) and motion.stepper is Stepper.ODE and is_simple
@@ -55,17 +54,17 @@ class Layer:
         if self.is_plain:  # its courses come with its piece
             motion.bound_to_path |= {SINCE}
 
-    def _refuse_unfit_terms(self, rough: set[str], media: Media) -> None:
+    def _refuse_unfit_terms(self, media: Media) -> None:
         motion, read, name = self.motion, symbols_of(self.terms.values()), self.motion.type.name
         with motion.type.blame():
-            if noisy := sorted(rough.intersection(store.species for store in media.stores_of(name).values())):
+            if noisy := sorted(motion.rough.intersection(store.species for store in media.stores_of(name).values())):
                 raise ModelError(
                     f"Cells or diffusion move {name}.{noisy[0]} continuously, and cannot while "
                     "`noise`, `langevin` or `adaptive` moves its type."
                 )
             if self.sampled and (not motion.noise or any(may_leap(jump, motion.type) for jump in motion.jumps)):
                 raise ModelError(
-                    f"Other agents follow {name}.{min(read & rough)} at their sites, and cannot while its type "
+                    f"Other agents follow {name}.{min(read & motion.rough)} at their sites, and cannot while its type "
                     "leaps over jumps. Use `gillespie` or `langevin` in place of `adaptive`."
                 )
             if SINCE in read:

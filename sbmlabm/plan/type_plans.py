@@ -52,7 +52,7 @@ class TypePlan:
     each_segment: bool = False
     keeps_id: bool = False  # where formulas can read it
     scheduled: bool = False  # an `at` fires for its agents
-    read_ahead: bool = False  # a declared bound looks at its future
+    read_ahead: bool = False  # something looks at its future: a declared bound, or what follows it for other agents
 
     @property
     def name(self) -> str:

@@ -1,7 +1,7 @@
 """Checks that the counts, levels and volumes that an agent is given are possible ones."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from functools import partial
 
 from sbmlabm.expressions.tree import truth, where
 from sbmlabm.plan.counts import nearest_whole
@@ -20,9 +20,10 @@ def check_values(
         nearest, whole = nearest_whole(count)
         fits = whole & (nearest >= 0)
         if name in levels:
-            checks.append(Check(truth(fits & (nearest <= levels[name])), count, _NotALevel(label + name, levels[name])))
+            message = partial(_not_a_level, label + name, levels[name])
+            checks.append(Check(truth(fits & (nearest <= levels[name])), count, message))
         else:
-            checks.append(Check(truth(fits), count, _NotACount(label + name, advice)))
+            checks.append(Check(truth(fits), count, partial(_not_a_count, label + name, advice)))
         if name in agent_type.discrete:
             state[name] = nearest
     return checks
@@ -31,34 +32,20 @@ def check_values(
 def _volume_checks(agent_type: AgentType, state: State, variables: Collection[str], label: str) -> Iterator[Check]:
     for name in filter(agent_type.own.__contains__, variables):
         if agent_type.spec.growth and name == agent_type.spec.growth.name:
-            yield Check(state[name] > 0, state[name], _NotAVolume(label + name))
+            yield Check(state[name] > 0, state[name], partial(_not_a_volume, label + name))
         elif agent_type.own[name].kind == "compartment":
-            yield Check(where(state[name] < 0, 0, 1), state[name], _NotAVolume(label + name))
+            yield Check(where(state[name] < 0, 0, 1), state[name], partial(_not_a_volume, label + name))
 
 
-@dataclass(frozen=True)
-class _NotAVolume:
-    name: str
-
-    def __call__(self, size: float) -> str:
-        return f"{self.name} would be {size:g}, and a size has to be above 0."
+def _not_a_volume(name: str, size: float) -> str:
+    return f"{name} would be {size:g}, and a size has to be above 0."
 
 
-@dataclass(frozen=True)
-class _NotALevel:
-    name: str
-    highest: float
-
-    def __call__(self, level: float) -> str:
-        return f"{self.name} would be {level:.12g}, and its logical levels are whole, from 0 to {self.highest:g}."
+def _not_a_level(name: str, highest: float, level: float) -> str:
+    return f"{name} would be {level:.12g}, and its logical levels are whole, from 0 to {highest:g}."
 
 
-@dataclass(frozen=True)
-class _NotACount:
-    name: str
-    advice: str
-
-    def __call__(self, count: float) -> str:
-        if count < 0:
-            return f"{self.name} would be a negative number of molecules ({count:g})."
-        return f"{self.name} would be {count:.12g} molecules, which is not a whole number.{self.advice}"
+def _not_a_count(name: str, advice: str, count: float) -> str:
+    if count < 0:
+        return f"{name} would be a negative number of molecules ({count:g})."
+    return f"{name} would be {count:.12g} molecules, which is not a whole number.{advice}"

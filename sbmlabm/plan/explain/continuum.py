@@ -8,7 +8,7 @@ from sbmlabm.plan.positions import Axis, Rebound
 from sbmlabm.plan.types import AgentType
 
 
-def _rebound(agent_type: AgentType, axis: Axis) -> str:
+def _rebound(axis: Axis) -> str:
     if axis.rebound is Rebound.STOPPED:
         return "stays at a wall while its equation, which reads the position, pushes it outwards"
     if axis.turned == axis.direction:
@@ -31,7 +31,7 @@ def describe_continuum(contacts: Contacts, types: dict[str, AgentType]) -> Lines
     yield "agents", grouped(groups)
     for name in moving if any(continuum.lengths) and not continuum.periodic else ():
         position = types[name].position
-        rebounds = {axis.name: _rebound(types[name], axis) for axis in (position.axes if position else ())}
+        rebounds = {axis.name: _rebound(axis) for axis in (position.axes if position else ())}
         ways = dict.fromkeys(rebounds.values())
         yield "walls", f"for {name}, {grouped(([x for x in rebounds if rebounds[x] == way], way) for way in ways)}"
     if readers := [name for name, own in inhabitants.items() if own.ranges]:
