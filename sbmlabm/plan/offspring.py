@@ -91,10 +91,14 @@ class BearingKernel(Kernel):
         if isinstance(statement, Assignment):
             with self._for(statement.target.partition(".")[0]):
                 super().run(statement)
-            return
-        self._origin = statement
-        self._refuse_reading(statement.source or "")
-        super().run(statement)
+        else:
+            self._origin = statement
+            self._refuse_reading(statement.source or "")
+            super().run(statement)
+        # Siblings share the draws in another's state, even one that a later statement overwrites.
+        self.keep_for_draws(
+            x for m in self.members.values() if m.name not in self.litters for x in m.changes().values()
+        )
 
     def start_litters(self) -> None:
         """Those that no statement has. A birth removes no input, so it could not tell whose place they get."""

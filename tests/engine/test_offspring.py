@@ -121,3 +121,10 @@ def test_check_tells_of_the_litter():
     assert "d: 6 newborns" in text
     assert "m: removed; d: born, with the parent m" in text
     assert "fission: d\n" in text
+
+
+@pytest.mark.parametrize("do", ["a = new(); d = copy(a); a.t = 2", "d.t = a.t; a.t = 2"])
+def test_siblings_share_a_draw_that_is_overwritten_later(compiled, do):
+    rule = {"rule": "-> A(a) + A(d)", "at": 0.5, "offspring": {"d": 3}, "do": do}
+    values = compiled.run({"A": {"traits": {"t": "uniform(0, 1)"}}}, {"it": rule}, {"A": 0}).final["A"]["t"]
+    assert values.value_counts().tolist() == [3, 1]
