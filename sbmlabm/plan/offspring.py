@@ -7,6 +7,7 @@ A birth is then fired once for each newborn. The interaction itself comes last, 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import (
@@ -90,10 +91,20 @@ class BearingKernel(Kernel):
         if isinstance(statement, Assignment):
             with self._for(statement.target.partition(".")[0]):
                 super().run(statement)
-            return
-        self._origin = statement
-        self._refuse_reading(statement.source or "")
-        super().run(statement)
+        else:
+            self._origin = statement
+            self._refuse_reading(statement.source or "")
+            super().run(statement)
+        # Siblings share the draws in another's state, even one that a later statement overwrites.
+        self.keep_for_draws(
+            x for m in self.members.values() if m.name not in self.litters for x in m.changes().values()
+        )
+
+    def start_litters(self) -> None:
+        """Those that no statement has. A birth removes no input, so it could not tell whose place they get."""
+        for name, litter in self.litters.items():
+            with self._for(name):
+                self.state_of(litter.member)
 
     def _id(self, member: Member) -> Expr:
         """Litters are born first, one newborn at a time."""
@@ -155,12 +166,14 @@ class Bearing(Interaction):
         with self.blame("offspring", member.name):
             asked = self.scope.resolve(self.spec.offspring[member.name], InputNames(everyone), _IN_SIZES)
         size, is_whole = nearest_whole(asked)
-        self._size_checks.append(Check(is_whole & (size >= 0), asked, _NotASize(member.name)))
+        self._size_checks.append(Check(is_whole & (size >= 0), asked, partial(_not_a_size, member.name)))
         weight = self.scope.weight(member.type.name)
         return Litter(member, size, size if weight in (ONE, self.weight) else rounded_at_random(size / weight))
 
     def _kernel(self) -> Kernel:
         kernel = super()._kernel()
+        assert isinstance(kernel, BearingKernel)
+        kernel.start_litters()
         kernel.members = {member.name: member for member in self.members}
         return kernel
 
@@ -200,12 +213,8 @@ def _is_of_population(name: str) -> bool:
     return not (is_of_member or is_parameter(name) or name.startswith(NOTE) or name in (NOW, NEXT_ID))
 
 
-@dataclass(frozen=True)
-class _NotASize:
-    name: str
-
-    def __call__(self, size: float) -> str:
-        return f"{self.name!r} would be {size:.12g} newborns, which is not a whole number from 0 up."
+def _not_a_size(name: str, size: float) -> str:
+    return f"{name!r} would be {size:.12g} newborns, which is not a whole number from 0 up."
 
 
 class _Preparation(Implied):

@@ -26,17 +26,17 @@ from sbmlabm.plan.constants import BY_KERNEL, FROM_START, constants_among, deriv
 from sbmlabm.plan.continuum import Whereabouts
 from sbmlabm.plan.counts import rounded_at_random
 from sbmlabm.plan.courses import Courses
+from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.histories import Histories, written_anew
 from sbmlabm.plan.inputs import inputs_of
 from sbmlabm.plan.pools import Pools
 from sbmlabm.plan.positions import Position
 from sbmlabm.plan.scopes import Scope
-from sbmlabm.plan.signals import is_signal
+from sbmlabm.plan.signals import is_from_others
 from sbmlabm.plan.symbols import AGE, BORN, GENERATION, ID, SITE, STORED, parameter
 from sbmlabm.plan.varying import TraitNames, ids_to_vary, with_traits_read
 from sbmlabm.sbml import assignable, stored_value
 from sbmlabm.sbml.assigning import refuse_two_spellings
-from sbmlabm.sbml.growing import REPLENISHING
 from sbmlabm.sbml.initial import USUAL
 from sbmlabm.sbml.names import value_of
 from sbmlabm.spec.agents import JUMP_MODES
@@ -61,7 +61,7 @@ class AgentType:
         self.own = {x: v for x, v in equations.variables.items() if x not in self.shared and x not in self.inputs}
         self.spec = scope.spec.agents[name]
         self.size = num(self.spec.system_size or 1)
-        self.modes = self._reaction_modes()
+        self.modes = pools.modes[name]
         self.noisy = self._noisy_variables()
         self.discrete = self._discrete_species()
         self.position = self._position()
@@ -163,41 +163,6 @@ class AgentType:
             lambda x: values.get(x.value) if x.op == "sym" else written_anew(x) if x.op == "past" else None, whole
         )
 
-    def _reaction_modes(self) -> dict[str, str]:
-        reactions = self.equations.reactions
-        for key, named in (("reactions", self.spec.reactions), ("bursts", self.spec.bursts)):
-            for name in named:
-                with self.blame(key, name):
-                    if name not in reactions:
-                        near = suggestion(name, reactions, self.equations.names)
-                        raise ModelError(f"The model has no reaction {name!r}.{near}")
-        modes: dict[str, str] = {name: self.spec.reactions.get(name, self.spec.mode) for name in reactions}
-        modes |= {name: "deterministic" for name in reactions if name.startswith(REPLENISHING)}
-        modes |= dict.fromkeys(self._logical_steps(), "gillespie")
-        for name in self.spec.bursts:
-            with self.blame("bursts", name):
-                if modes[name] not in JUMP_MODES:
-                    raise ModelError(
-                        f"Bursts need a `gillespie` or `adaptive` reaction, and {name!r} is {modes[name]}."
-                    )
-        return modes
-
-    def _logical_steps(self) -> list[str]:
-        """The reactions that change a logical model's levels."""
-        levels = {name for name, variable in self.own.items() if variable.is_level}
-        steps = [name for name, reaction in self.equations.reactions.items() if levels & reaction.changes.keys()]
-        if steps and self.spec.system_size:
-            with self.blame("system_size"):
-                raise ModelError("A logical model has levels, not molecules, so it takes no `system_size`.")
-        for name in steps:
-            if self.spec.reactions.get(name, "gillespie") != "gillespie":
-                with self.blame("reactions", name):
-                    raise ModelError(f"{name!r} is a step of a logical model, so it is always a jump.")
-        if steps == list(self.equations.reactions) != [] and self.spec.mode not in ("deterministic", "gillespie"):
-            with self.blame("mode"):
-                raise ModelError(f"A logical model always runs as jumps, so `{self.spec.mode}` would have no effect.")
-        return steps
-
     def _noisy_variables(self) -> set[str]:
         noisy = set()
         for process in self.spec.noise:
@@ -212,25 +177,15 @@ class AgentType:
                         raise ModelError(f"{name!r} is shared, so its value is the medium's, and it cannot have noise.")
         return noisy
 
-    def _changed_by(self, jumps: bool) -> set[str]:
-        reactions = [r for name, r in self.equations.reactions.items() if (self.modes[name] in JUMP_MODES) == jumps]
-        changed = {name for reaction in reactions for name, change in reaction.changes.items() if change is not ZERO}
-        by_cells = self.pools.movers(self.scope.spec, self.name, jumps=True)
-        whole = {name for name, sizes in by_cells.items() if all((self.size.value / size) % 1 == 0 for size in sizes)}
-        from_outside = (
-            whole if jumps else {*self.pools.movers(self.scope.spec, self.name, False), *by_cells.keys() - whole}
-        )
-        return changed.difference(self.shared) | from_outside
-
     def _ruled(self) -> set[str]:
         return {*self.equations.rate_rules, *self.equations.algebraic_rules, *self.noisy}
 
     def _discrete_species(self) -> frozenset[str]:
-        jumping = self._changed_by(jumps=True)
+        jumping = self.pools.changed_by(self.name, jumps=True)
         if self.spec.mode in JUMP_MODES:
             variables = self.own.items()
             jumping |= {name for name, v in variables if v.kind == "species" and not (v.constant or v.boundary)}
-        return frozenset(jumping - self._changed_by(jumps=False) - self._ruled())
+        return frozenset(jumping - self.pools.changed_by(self.name, jumps=False) - self._ruled())
 
     @cached_property
     def molecular(self) -> frozenset[str]:
@@ -241,7 +196,7 @@ class AgentType:
 
     def _changing_variables(self) -> frozenset[str]:
         by_events = {name for event in self.equations.events.values() for name in event.updates}
-        by_reactions = self._changed_by(jumps=True) | self._changed_by(jumps=False)
+        by_reactions = self.pools.changed_by(self.name, jumps=True) | self.pools.changed_by(self.name, jumps=False)
         turned = self.position.turned if self.position else []
         return frozenset({*by_reactions, *by_events, *self._ruled(), *self.spec.diffusion, *turned})
 
@@ -342,9 +297,10 @@ class AgentType:
         usual = {name: redraw(value) for name, value in self.starts.items()}
         merged = self._merged(usual, {n: substitute(x, {USUAL.value: usual.get(n, USUAL)}) for n, x in given.items()})
         merged = with_traits_read(merged, self.traits)
-        state = self.equations.initial({n: x for n, x in merged.items() if n in self.equations.readings} | self.inputs)
+        in_model = {name: x for name, x in merged.items() if name in self.equations.readings}
+        state = self.equations.initial(in_model | self._first_inputs)
         state = {name: state[name] for name in self.own}
-        self._refuse_starting_from_feedback(state)
+        self._refuse_starting_from_others(state)
         is_resized = self.spec.growth and self.spec.growth.name in merged
         for name in filter(self.discrete.__contains__, self.own):
             if self.spec.system_size or is_resized or (self.spec.vary and state[name].random):
@@ -367,9 +323,16 @@ class AgentType:
         own |= {self.variable(name): FROM_START for name, value in usual.items() if value.random}
         return state | {flag: own.get(name, ZERO) for name, flag in self.constants.items()}
 
-    def _refuse_starting_from_feedback(self, state: State) -> None:
+    @cached_property
+    def _first_inputs(self) -> dict[str, Expr]:
+        """As initial assignments read them. A fresh agent has not yet stored the values of its site."""
+        stored = self.scope.geography.stored if self.scope.geography else {}
+        of_site = {name: x for name, x in stored.items() if not is_total(x)}
+        return {name: substitute(x, of_site) for name, x in self.inputs.items()}
+
+    def _refuse_starting_from_others(self, state: State) -> None:
         for name, value in state.items() if self.inputs else ():
-            if read := [key for key, x in self.inputs.items() if any(map(is_signal, x.symbols & value.symbols))]:
+            if read := [key for key, x in self.inputs.items() if any(map(is_from_others, x.symbols & value.symbols))]:
                 raise ModelError(
                     f"The initial value of {name!r} reads the input {read[0]!r}, which depends on agents that may not "
                     f"exist yet. Give {name!r} its value with `set`."

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from engine.checks import assert_law
+from engine.checks import assert_law, assert_mean
 from engine.running import traits
 from reference.sites import lattice_weights
-from scipy import stats
+from scipy import linalg, stats
 from space.placing import LINE, model, run, sites_of, star
 
 import sbmlabm
@@ -156,3 +156,83 @@ def test_surroundings_are_read_at_the_firing_wherever_the_site_comes_from(site):
     do = f"B.site = {site}; B.n = count(A, here=B) + 10 * count(A, near=B)"
     result = run(LINE, {"A": {}, "B": traits(n=0)}, once("-> B", do), {"A": [1, 2, 3]}, parameters={"origin": 2})
     assert result.final["B"]["n"].tolist() == [21]
+
+
+def bud_and_read(m, d):
+    sbmlabm.copy(m, into=d)
+    d.site = 2
+    d.seen = d.u
+
+
+@pytest.mark.parametrize(
+    "reading", [{"inputs": {"u": "sum(M.S, here=self)"}}, {"shares": {"u": "M.S"}}], ids=["input", "shared"]
+)
+@pytest.mark.parametrize(
+    ("rule", "do", "site"),
+    [
+        ("A(m) -> A(d)", "d = new(); d.seen = d.u", 0),
+        ("A(m) -> A(d)", "d = new(site=2); d.seen = d.u", 2),
+        ("A(m) -> A(d)", "d = copy(m); d.seen = d.u", 0),
+        ("A(m) -> A(d)", "d = copy(m, site=2); d.seen = d.u", 2),
+        ("A(m) -> A(d)", bud_and_read, 2),
+        ("A(d) -> d", "d.site = 2; d.seen = d.u", 2),
+        ("A(d) -> d", "d.site = 2; d.seen = before(d.u)", 0),
+    ],
+)
+def test_a_kernel_reads_what_moves_continuously_at_the_site_that_an_agent_has(reading, rule, do, site):
+    agents = {
+        "A": {"antimony": "species u = 0; z' = u; z = 0", **traits(seen=0), **reading},
+        "M": {"antimony": "S => ; S", "set": {"S": "1 + site"}},
+    }
+    result = run(LINE, agents, once(rule, do), {"A": [0], "M": "all"})
+    assert result.final["A"]["seen"].item() == pytest.approx((1 + site) * np.exp(-0.5), rel=1e-5)
+
+
+def starting_from(text, **keys):
+    return {"A": {"antimony": "z = 2 * u; u = 0; z' = 0", "inputs": {"u": text}, **keys}}
+
+
+@pytest.mark.parametrize(("text", "values"), [("degree(self)", [4, 2, 2, 2]), ("site.food", [6, 8, 10, 10])])
+def test_an_initial_assignment_reads_an_input_that_the_site_gives(text, values):
+    space = star(2, sites=pd.DataFrame({"site": range(3), "food": [3, 4, 5]}))
+    result = run(space, starting_from(text), once("-> A", "A = new(site=2)"), {"A": "all"})
+    assert result.final["A"]["z"].tolist() == values
+
+
+@pytest.mark.parametrize("text", ["count(A, near=self)", "sum(A.age, near=self)"])
+@pytest.mark.parametrize("space", [LINE, {"position": ["x"], "reach": 1}], ids=["sites", "continuous"])
+def test_an_initial_assignment_cannot_read_an_input_that_neighbours_give(space, text):
+    with pytest.raises(sbmlabm.ModelError, match="initial value of 'z' reads the input 'u'"):
+        run(space, starting_from(text, **traits(x=0)), initial=[{"type": "A", "count": 3}])
+
+
+@pytest.mark.parametrize("do", [None, "C = new()"])
+@pytest.mark.parametrize(("space", "place"), [(LINE, "site"), ({"position": ["x"]}, "x")])
+def test_a_litter_is_born_where_the_removed_input_was(space, place, do):
+    agents = dict.fromkeys("ABC", traits(x=0) if place == "x" else {})
+    initial = [{"type": "A", "set": {place: 1}}, {"type": "B", "set": {place: 3}}]
+    result = run(space, agents, once("A + B -> A + C", do, offspring={"C": 2}), initial)
+    assert result.final["C"][place].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("mode", ["deterministic", "gillespie"])
+def test_cells_take_fractions_of_a_field_in_jumps(mode):
+    cell = {"antimony": "S => X; 0.1 * S; S = 1; X = 0", "shares": {"S": "M.S"}, "mode": "gillespie", "system_size": 10}
+    medium = {"antimony": "species S = 100", "mode": mode, "diffusion": {"S": 1}}
+    result = run(
+        {"lattice": "line", "size": [2]}, {"A": cell, "M": medium}, None, {"A": [0], "M": "all"}, replicates=100
+    )
+    taken, left = result.final["A"]["X"].to_numpy(), result.final["M"].groupby("run")["S"].sum().to_numpy()
+    np.testing.assert_allclose(taken + left, 200, rtol=1e-6)
+    assert_mean(taken, 200 - linalg.expm(np.array([[-1.1, 1], [1, -1]])).sum() * 100)
+
+
+def test_a_fresh_agent_takes_no_concentration_in_a_volume_that_neighbours_give():
+    cell = {
+        "antimony": "compartment V; V := 1 + u; species X in V; u = 0",
+        "inputs": {"u": "count(A, near=self)"},
+        "set": {"X.amount": 6},
+    }
+    with pytest.raises(sbmlabm.ModelError, match=r"Assign `A\.X\.amount`"):
+        run(LINE, {"A": cell}, once("-> A", "A.X = 1"))
+    assert run(LINE, {"A": cell}, once("-> A", "A.X.amount = 2")).final["A"]["X"].item() == 2
