@@ -1,10 +1,14 @@
-"""Frees the entries of histories that no cursor can read any more, by marking the others and moving them together."""
+"""Frees the entries of histories that no cursor can read any more, by marking the others and moving them together.
+
+That gives the entries new numbers, so every cursor that is in use has to be visited, wherever it is kept.
+"""
 
 from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import INF, as_cursor, as_floats, copy, row_at, smaller, spend
 from sbmlabm.native.history import entry_at, link
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.program import Channel
 from sbmlabm.native.state import Cursor
 from sbmlabm.native.workspace import Run
 
@@ -31,6 +35,34 @@ def _visit(run: Run, agent_type: AgentType, cursor: Cursor, marking: bool) -> No
 
 
 @native
+def _visit_surveys(run: Run, channel: Channel, marking: bool) -> None:
+    """The cursors at which a listing samples a declared bound."""
+    rule, surveys = channel.rule, run[channel.listing.surveys]
+    for index in range(rule.inputs):
+        agent_type = rule.members[index].type
+        if not agent_type.delays.count:
+            continue
+        for slot in range(min(run[agent_type.population].count, surveys.capacity // rule.inputs)):
+            cursors = row_at(surveys, slot * rule.inputs + index)
+            for sample in range(channel.listing.samples):
+                _visit(run, agent_type, as_cursor(cursors + sample * agent_type.cursor_width), marking)
+
+
+@native
+def _visit_copies(run: Run, marking: bool) -> None:
+    """Those in the workspace, besides each type's own scout."""
+    program, grids = run.program, run.program.continuum.grids
+    for index in range(program.continuum.grid_count):
+        for number in range(grids[index].crossing_count):
+            crossing = grids[index].crossings[number]
+            if grids[crossing.partners].type.delays.count:
+                _visit(run, grids[crossing.partners].type, run[crossing.scout], marking)
+    for index in range(program.channel_count):
+        if program.channels[index].listing.samples:
+            _visit_surveys(run, program.channels[index], marking)
+
+
+@native
 def _visit_cursors(run: Run, marking: bool, trails_only: bool) -> None:
     for index in range(run.program.type_count):
         agent_type = run.program.types[index]
@@ -44,6 +76,8 @@ def _visit_cursors(run: Run, marking: bool, trails_only: bool) -> None:
                 _visit(run, agent_type, as_cursor(row + agent_type.lead_at), marking)
         if not trails_only:
             _visit(run, agent_type, run[agent_type.scout], marking)
+    if not trails_only:
+        _visit_copies(run, marking)
 
 
 @native
@@ -85,6 +119,9 @@ def forget(run: Run, trails_only: bool) -> None:
 
 @inlined
 def forget_if_crowded(run: Run) -> None:
-    """Seldom enough that the cost for each entry is constant."""
-    if run.state.history.count > 2 * (run.state.history_kept + run.state.living) + _FEWEST_FREED:
+    """Seldom enough that the cost for each entry is constant.
+
+    Never for a neighbour that a formula is gathering, since that formula may have read the number of an entry already.
+    """
+    if run.state.history.count > 2 * (run.state.history_kept + run.state.living) + _FEWEST_FREED and not run.recording:
         forget(run, False)

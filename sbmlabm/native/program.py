@@ -141,7 +141,7 @@ class Listing(Constant):
     samples: int  # how many future times a declared bound looks at
     lookahead: float  # how long it holds; NaN if the user has not said
     reads_counts: int
-    surveys: InWorkspace[Buffer]  # by slot and input
+    surveys: InWorkspace[Buffer]  # by slot and input: a cursor for each sample, or else the ranges of features
 
     @generated
     def stated(self, run: Address, party: Party, t: float) -> float:

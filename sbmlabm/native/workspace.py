@@ -151,8 +151,8 @@ class Run(Struct):
     pause_wanted: int
     pausable: int  # the state is whole between any two segments
     paused: int
-    recording: int  # a table is in the middle of one time's rows
-    put_off: int  # a poll came while it was
+    recording: int  # a table is in the middle of one time's rows, or a formula is gathering neighbours
+    put_off: int  # a poll came meanwhile
     in_firing: int
     without_jumps: int  # a signal is being foreseen
 
