@@ -127,7 +127,7 @@ def _arrival(past: float, lag: float) -> float:
 def _follow_still_lag(run: Run, agent_type: AgentType, cursor: Cursor, t: float, lag: Lag, length: float) -> float:
     words, echo = as_floats(cursor), run[agent_type.delays.echo]
     number = number_near(run, words[lag.newest_at], t - length, words[lag.reach_at])
-    if t - length - entry_at(run, number).start <= 1e-14 * (abs(t) + length):
+    if t - length - entry_at(run, number).start <= _PRECISION * (abs(t) + length):
         echo[0] = larger(entry_at(run, number).sharpness - 1, echo[0])
     reach, end = _reach(run, words[lag.newest_at], number)
     if reach != words[lag.reach_at] and not lag.of_moving:
@@ -139,7 +139,7 @@ def _follow_still_lag(run: Run, agent_type: AgentType, cursor: Cursor, t: float,
 
 
 @native
-def _follow_moving_lag(run: Run, newest: float, t: float, lag: Lag, length: float, speed: float) -> float:
+def _follow_moving_lag(run: Run, newest: float, t: float, length: float, speed: float) -> float:
     """It nears each break by Newton's method, and the solver's error control takes it across."""
     number = number_at_time(run, newest, t - length)
     end = _reach(run, newest, number)[1] if speed >= 0 else entry_at(run, number).start
@@ -194,7 +194,7 @@ def _look_back(run: Run, agent_type: AgentType, cursor: Cursor, t: float) -> flo
             if lag.advances and end < FOR_EVER:
                 due = smaller(due, _time_of_reading(run, agent_type, cursor, t, index, end))
         elif lag.drives and lag.moves:
-            due = smaller(due, _follow_moving_lag(run, words[lag.newest_at], t, lag, length, measures[2 * index + 1]))
+            due = smaller(due, _follow_moving_lag(run, words[lag.newest_at], t, length, measures[2 * index + 1]))
         elif lag.drives:
             due = smaller(due, _follow_still_lag(run, agent_type, cursor, t, lag, length))
         if lag.of_rough and (length > 0 or lag.moves):

@@ -1,6 +1,6 @@
 """Elementary functions for the derivatives of ODEs, which must be the same to the bit in lanes and out of them.
 
-The C library has no lanes. These are within two units in the last place, and pow within |y log x| times that.
+The C library has no lanes. These are within three units in the last place, and pow within |y log x| times that.
 """
 
 import math

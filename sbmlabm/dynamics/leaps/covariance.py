@@ -49,10 +49,8 @@ def _first_step(run: Run, leaps: Leaps, h: float, residuals: float, step: Floats
     for i in range(n * n):
         covariance[i] = h * residuals * run[leaps.slowing.residual_noise][i]
     for jump in range(leaps.jumps):
-        firings, kick = (
-            h * run[leaps.work.rates][jump] * run[leaps.work.is_leapt][jump],
-            respond_to_firing(run, leaps, jump),
-        )
+        firings = h * run[leaps.work.rates][jump] * run[leaps.work.is_leapt][jump]
+        kick = respond_to_firing(run, leaps, jump)
         for i in range(n):
             for j in range(n):
                 covariance[i * n + j] += firings * kick[i] * kick[j]

@@ -15,14 +15,8 @@ SAMPLES, _FEWEST_FIRINGS = 32, 8
 @inlined
 def _partition(run: Run, leaps: Leaps) -> float:
     """Marks the jumps above the widest gap in the `firings` as fast. Gives theirs; 0 if they cannot be slowed."""
-    firings, is_fast, total, widest, fewest, fast = (
-        run[leaps.work.firings],
-        run[leaps.slowing.is_fast],
-        0.0,
-        0.0,
-        0.0,
-        0.0,
-    )
+    firings, is_fast = run[leaps.work.firings], run[leaps.slowing.is_fast]
+    total, widest, fewest, fast = 0.0, 0.0, 0.0, 0.0
     for flow in range(leaps.jumps):
         total += firings[flow]
     for flow in range(leaps.jumps):

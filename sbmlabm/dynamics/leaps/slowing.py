@@ -156,14 +156,10 @@ def _review(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, key: f
     if not duration or has_negative(run, leaps):
         return False
     _linearise(run, leaps, cursor, t, mean, duration)
-    relaxation, is_fast, fast, slow = (
-        _relaxation(run, leaps, _FOR_EVER * duration),
-        run[leaps.slowing.is_fast],
-        0.0,
-        0.0,
-    )
+    relaxation = _relaxation(run, leaps, _FOR_EVER * duration)
     if not 0 < 8 * relaxation <= duration:
         return False
+    is_fast, fast, slow = run[leaps.slowing.is_fast], 0.0, 0.0
     for flow in range(leaps.jumps):
         rate = run[leaps.work.rates][flow]
         fast, slow = fast + rate * is_fast[flow], slow + rate * (1 - is_fast[flow])

@@ -32,6 +32,12 @@ _FEW_FIRINGS = 0.003  # in the time that the slowed jumps take to relax
 _MOST_GLIDES, _OF_BOUNDS = 64, 0.9
 
 
+@inlined
+def weights_of(leaps: Leaps, leap: Leap) -> Floats:
+    """Of the rates in a held sprint."""
+    return slowing_row(leaps, leap, WEIGHTS) if leap.slowing else leaps.may_leap
+
+
 @native
 def _order_jumps(run: Run, leaps: Leaps) -> float:
     """Puts the frequent jumps first, where the search for the next soon finds them. Gives the total rate."""
@@ -180,10 +186,8 @@ def reach_candidate(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, length: 
 @inlined
 def try_candidate(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, y: Floats) -> None:
     sprints, course, rates = leaps.sprints, run[leaps.sprints.course], run[leaps.work.rates]
-    jump, chance = (
-        _pick(leaps, rates, run[sprints.order], uniform(course.stream) * course.total),
-        uniform(course.stream),
-    )
+    jump = _pick(leaps, rates, run[sprints.order], uniform(course.stream) * course.total)
+    chance = uniform(course.stream)
     if jump != NONE:
         course.total += sprints.react(run, cursor, leap.start + course.gone, jump, chance, y, leaps.may_leap, rates)
 
@@ -200,8 +204,7 @@ def sprint_to(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, y: F
             try_candidate(run, leaps, cursor, leap, y)
         gone = run[leaps.sprints.course].gone
     else:
-        weights = slowing_row(leaps, leap, WEIGHTS) if leap.slowing else leaps.may_leap
-        gone = jump_held(run, leaps, cursor, leap, length, leap.jumps, weights, y, leap.end == INF)
+        gone = jump_held(run, leaps, cursor, leap, length, leap.jumps, weights_of(leaps, leap), y, leap.end == INF)
     for flow in range(leaps.jumps, leaps.flows):
         i = drifting_variable(leaps, flow)
         if leaps.sprints.are_thinned:

@@ -4,18 +4,8 @@ They stand in for leaps where molecules are few, and save bounding every rate an
 that has hardly grown. This file plans one, and `sprinting` makes its jumps. Reading within one makes them again.
 """
 
-from sbmlabm.dynamics.leaps.sprinting import sprint_to, time_to_stray
-from sbmlabm.dynamics.leaps.structs import (
-    ENDS,
-    HIGHS,
-    LOWS,
-    WEIGHTS,
-    Leap,
-    Leaps,
-    drifting_variable,
-    row_of,
-    slowing_row,
-)
+from sbmlabm.dynamics.leaps.sprinting import sprint_to, time_to_stray, weights_of
+from sbmlabm.dynamics.leaps.structs import ENDS, HIGHS, LOWS, Leap, Leaps, drifting_variable, row_of
 from sbmlabm.native.basics import INF, exists, fill, larger, smaller, span, spend
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.primitives import inlined, native
@@ -75,7 +65,7 @@ def _is_clear(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, end:
 @inlined
 def _plan(run: Run, leaps: Leaps, cursor: Cursor, leap: Leap, t: float, limit: float) -> float:
     """Sets the most `jumps` of a sprint from the linearised `start`. Gives its latest end; t if none is worth while."""
-    weights, total = slowing_row(leaps, leap, WEIGHTS) if leap.slowing else leaps.may_leap, 0.0
+    weights, total = weights_of(leaps, leap), 0.0
     for flow in range(leaps.jumps):
         total += weights[flow] * run[leaps.work.rates][flow]
     _set_allowances(run, leaps)
