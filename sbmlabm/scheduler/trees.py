@@ -46,6 +46,21 @@ def make_empty(tree: Tree) -> None:
     copy(node(tree, 1), empty_node(tree), tree.nodes.width)
 
 
+@inlined
+def neutral(combine: int) -> float:
+    """What a column holds where there is no agent."""
+    return -INF if combine == Combine.MAX.value else INF if combine == Combine.MIN.value else 0.0
+
+
+@inlined
+def column_value(column: Column, ranges: Floats) -> float:
+    """What it holds for an agent whose features have these ranges. Not for a column of pairs."""
+    least, most = ranges[2 * column.feature], ranges[2 * column.feature + 1]
+    if column.combine == Combine.SUM.value:
+        return larger(most, -least)
+    return most if column.combine == Combine.MAX.value else least
+
+
 @native
 def clear_queue(run: Run, queue: Tree) -> None:
     if reserve(run, queue.nodes, 2):
@@ -57,8 +72,7 @@ def clear_queue(run: Run, queue: Tree) -> None:
 def clear_bounds(run: Run, tree: Tree, columns: Array[Column]) -> None:
     if reserve(run, tree.nodes, 2):
         for i in range(tree.nodes.width):
-            combine = columns[i].combine
-            empty_node(tree)[i] = -INF if combine == Combine.MAX.value else INF if combine == Combine.MIN.value else 0.0
+            empty_node(tree)[i] = neutral(columns[i].combine)
         make_empty(tree)
 
 

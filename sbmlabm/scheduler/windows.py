@@ -24,7 +24,7 @@ from sbmlabm.scheduler.continuum.ranges import narrow_ranges, show_ranges
 from sbmlabm.scheduler.continuum.spots import is_placed, note_features
 from sbmlabm.scheduler.queues import has_windows, requeue
 from sbmlabm.scheduler.space.occupants import update_columns
-from sbmlabm.scheduler.trees import empty_node, fetch_way, leaf, make_leaf, node, propagate
+from sbmlabm.scheduler.trees import column_value, empty_node, fetch_way, leaf, make_leaf, node, propagate
 
 # Shares of the time so far: the shortest windows that are tried for a finite bound, for a sign, and for a sign that
 # has long been in doubt.
@@ -105,12 +105,8 @@ def _set_ranges(run: Run, agent_type: AgentType, handle: int, ranges: Floats) ->
     values = ranges + 2 * features.count
     copy(values, empty_node(tree), tree.nodes.width)
     for i in range(tree.nodes.width):
-        column = features.columns[i]
-        least, most = ranges[2 * column.feature], ranges[2 * column.feature + 1]
-        if column.combine == Combine.SUM.value:
-            values[i] = larger(most, -least)
-        elif column.combine != Combine.PAIRS.value:
-            values[i] = most if column.combine == Combine.MAX.value else least
+        if features.columns[i].combine != Combine.PAIRS.value:
+            values[i] = column_value(features.columns[i], ranges)
     set_bounds(run, agent_type, handle, values)
 
 

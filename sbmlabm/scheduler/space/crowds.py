@@ -7,8 +7,8 @@ from sbmlabm.native.space import Residents
 from sbmlabm.native.state import Tree
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.blocks import release_block, take_block, words_of
-from sbmlabm.scheduler.space.quantities import as_tree, neutral, set_value, site_row
-from sbmlabm.scheduler.trees import leaf, node, propagate, set_in_column
+from sbmlabm.scheduler.space.quantities import as_tree, set_value, site_row
+from sbmlabm.scheduler.trees import leaf, neutral, node, propagate, set_in_column
 
 _DEPTH_BITS = 6  # a site's word for a crowd is its block, and then the depth of its tree
 

@@ -1,6 +1,6 @@
 """Which agents are at a site, and what each adds to its quantities."""
 
-from sbmlabm.native.agent_types import AgentType, Combine
+from sbmlabm.native.agent_types import AgentType
 from sbmlabm.native.basics import as_floats, as_ints, exists, fail, larger, smaller
 from sbmlabm.native.memory import NONE, Floats
 from sbmlabm.native.primitives import inlined, native
@@ -11,10 +11,10 @@ from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, seek, slot_of, trail_of
 from sbmlabm.scheduler.space.bonds import follow_change
 from sbmlabm.scheduler.space.crowds import crowd_handles, crowd_tree, join_crowd, leave_crowd, set_crowd_columns
-from sbmlabm.scheduler.space.quantities import announce, holder_of, neutral, set_value, site_row, value_at
+from sbmlabm.scheduler.space.quantities import announce, holder_of, set_value, site_row, value_at
 from sbmlabm.scheduler.space.rooms import has_room, note_room
 from sbmlabm.scheduler.tissue.agents import join_tissue, show_newborn
-from sbmlabm.scheduler.trees import draw_handle, leaf
+from sbmlabm.scheduler.trees import column_value, draw_handle, leaf, neutral
 
 _HANDLES = (1 << (VERSION_SHIFT - HANDLE_SHIFT)) - 1
 
@@ -129,12 +129,7 @@ def update_columns(run: Run, agent_type: AgentType, agent: Agent, ranges: Floats
     cursor = seek(run, agent_type, agent) if residents.terms_follow else trail_of(agent_type, agent)
     values = run[run.program.space.values]
     for index in range(residents.feature_columns):
-        column = residents.columns[index]
-        least, most = ranges[2 * column.feature], ranges[2 * column.feature + 1]
-        if column.combine == Combine.SUM.value:
-            values[index] = larger(most, -least)
-        else:
-            values[index] = most if column.combine == Combine.MAX.value else least
+        values[index] = column_value(residents.columns[index], ranges)
     if exists(residents.terms) and not run.fault:
         residents.terms(run, cursor, run.state.now, values + residents.feature_columns)
     if run.fault:

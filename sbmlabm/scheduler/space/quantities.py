@@ -13,7 +13,7 @@ from sbmlabm.native.space import BESIDE_HUB, CHANNELS_SHIFT, DEBT, MARKS, SHOWN,
 from sbmlabm.native.state import Buffer, Stream, Tree
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.graph import edges_of, weight_of
-from sbmlabm.scheduler.trees import draw_handle, node, set_in_column
+from sbmlabm.scheduler.trees import draw_handle, neutral, node, set_in_column
 
 IS_NEAR = 1 << (CHANNELS_SHIFT - 1)  # in an unweighed site's word: the change was at a neighbour
 
@@ -34,11 +34,6 @@ def value_at(run: Run, quantity: Quantity, site: int) -> float:
     if quantity.mark == NONE:
         return site_row(run, site)[quantity.at]
     return 1.0 if holder_of(run, site) & MARKS == quantity.mark else 0.0
-
-
-@inlined
-def neutral(combine: int) -> float:
-    return 0.0 if combine == Combine.SUM.value else -INF if combine == Combine.MAX.value else INF
 
 
 @inlined
