@@ -1,10 +1,10 @@
 """The tuple of agents at hand: choosing the participants of a rule, and reading its rate for them."""
 
-from sbmlabm.native.basics import INF, as_floats, fail, spend
-from sbmlabm.native.memory import NONE
+from sbmlabm.native.basics import INF, as_floats, as_ints, copy, fail, reserve, row_at, spend
+from sbmlabm.native.memory import NONE, Ints
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Channel, Rule
-from sbmlabm.native.state import Agent
+from sbmlabm.native.state import Agent, Buffer
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, blame, count_of, pick_slot, seek, trail_of
 
@@ -75,6 +75,41 @@ def find_partners(run: Run, rule: Rule) -> bool:
         return False
     draw_partners(run, rule)
     return True
+
+
+@inlined
+def slots_in(tuples: Buffer, number: int) -> Ints:
+    """Of a tuple in a list that is made one input at a time. An open input has NONE."""
+    return as_ints(row_at(tuples, number))
+
+
+@inlined
+def begin_tuples(run: Run, rule: Rule, tuples: Buffer, fixed: int, slot: int) -> bool:
+    """Starts such a list with the one that has only the input `fixed`. Says whether there was memory."""
+    if not reserve(run, tuples, 1):
+        return False
+    for index in range(rule.inputs):
+        slots_in(tuples, 0)[index] = slot if index == fixed else NONE
+    tuples.count = 1
+    return True
+
+
+@inlined
+def extend_tuple(rule: Rule, tuples: Buffer, partial: int, index: int, slot: int) -> None:
+    """Appends a partial tuple with this agent as the input, unless it has the agent already. There has to be room."""
+    agent_type, is_free = rule.members[index].type, True
+    for other in range(rule.inputs):
+        same_type = rule.members[other].type.index == agent_type.index
+        is_free = is_free and not (same_type and slots_in(tuples, partial)[other] == slot)
+    copy(row_at(tuples, tuples.count), row_at(tuples, partial), rule.inputs)
+    slots_in(tuples, tuples.count)[index] = slot
+    tuples.count += int(is_free)
+
+
+@inlined
+def take_tuple(run: Run, rule: Rule, tuples: Buffer, number: int) -> None:
+    for index in range(rule.inputs):
+        run.participants[index].slot = slots_in(tuples, number)[index]
 
 
 @inlined

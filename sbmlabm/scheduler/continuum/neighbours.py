@@ -3,9 +3,9 @@
 No answer depends on the order in which a grid finds agents, since that depends on what else it has been asked.
 """
 
-from sbmlabm.native.basics import INF, NAN, as_ints, copy, exists, fill, larger, reserve, row_at
+from sbmlabm.native.basics import INF, NAN, copy, exists, fill, larger, reserve, row_at
 from sbmlabm.native.continuum import PACE, Grid
-from sbmlabm.native.memory import NEVER, NONE, Floats, Ints
+from sbmlabm.native.memory import NEVER, NONE, Floats
 from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.program import Rule
 from sbmlabm.native.random import next_word, word_at
@@ -27,7 +27,7 @@ from sbmlabm.scheduler.continuum.spots import (
     spot_of,
 )
 from sbmlabm.scheduler.trees import first_due, first_handle, set_due
-from sbmlabm.scheduler.tuples import input_agent
+from sbmlabm.scheduler.tuples import begin_tuples, extend_tuple, input_agent, slots_in, take_tuple
 
 _COST_OF_LOCATING = 0.5  # in rejected candidates
 _ASKED, _LOCATED = 0, 1  # points of the workspace
@@ -98,11 +98,6 @@ def site_near(run: Run, index: float, own_id: float, x: float, y: float, z: floa
     return NAN if run.fault else total + lost if abs(total) < INF else total
 
 
-@inlined
-def _slots(run: Run, index: int) -> Ints:
-    return as_ints(row_at(run[run.program.continuum.tuples], index))
-
-
 @native
 def _draw_one(run: Run, rule: Rule, first: int, lot: int) -> None:
     """Keeps one of the tuples from `first` on: that whose ids have the least hash."""
@@ -110,8 +105,8 @@ def _draw_one(run: Run, rule: Rule, first: int, lot: int) -> None:
     for number in range(first, tuples.count):
         key = lot
         for index in range(rule.inputs):
-            if _slots(run, number)[index] != NONE:
-                key = word_at(key, int(agent_at(run, rule.members[index].type, _slots(run, number)[index]).id))
+            if slots_in(tuples, number)[index] != NONE:
+                key = word_at(key, int(agent_at(run, rule.members[index].type, slots_in(tuples, number)[index]).id))
         if number == first or key < least:
             least = key
             copy(row_at(tuples, first), row_at(tuples, number), rule.inputs)
@@ -122,7 +117,7 @@ def _draw_one(run: Run, rule: Rule, first: int, lot: int) -> None:
 def _extend(run: Run, rule: Rule, partial: int, index: int, known: int, lot: int) -> None:
     """Appends a partial tuple once for each agent near the input `known` that can be this input."""
     tuples, agent_type, centre = run[run.program.continuum.tuples], rule.members[index].type, rule.members[known].type
-    agent = agent_at(run, centre, _slots(run, partial)[known])
+    agent = agent_at(run, centre, slots_in(tuples, partial)[known])
     if lot == _ALL:
         box = box_of(spot_of(run, grid_at(run, placed(run, centre).live), agent.handle))
         count = search(run, grid_at(run, placed(run, agent_type).live), box, NEVER)
@@ -130,24 +125,15 @@ def _extend(run: Run, rule: Rule, partial: int, index: int, known: int, lot: int
         point = locate(run, centre, agent, _ASKED)
         count = _find_near(run, grid_at(run, placed(run, agent_type).quiet), point, _COST_OF_LOCATING)
     for i in range(count if reserve(run, tuples, tuples.count + count) else 0):
-        slot, is_free = slot_of(run, agent_type, found_of(run)[i].handle), True
-        for other in range(rule.inputs):
-            if rule.members[other].type.index == agent_type.index and _slots(run, partial)[other] == slot:
-                is_free = False
-        copy(row_at(tuples, tuples.count), row_at(tuples, partial), rule.inputs)
-        _slots(run, tuples.count)[index] = slot
-        tuples.count += int(is_free)
+        extend_tuple(rule, tuples, partial, index, slot_of(run, agent_type, found_of(run)[i].handle))
 
 
 @native
 def _list_tuples(run: Run, rule: Rule, fixed: int, slot: int, lot: int) -> tuple[int, int]:
     """With a lot, it takes only agents that are within reach now, and draws each at once if the first is given."""
     tuples, first = run[run.program.continuum.tuples], 0
-    if not reserve(run, tuples, 1):
+    if not begin_tuples(run, rule, tuples, fixed, slot):
         return 0, 0
-    for index in range(rule.inputs):
-        _slots(run, 0)[index] = slot if index == fixed else NONE
-    tuples.count = 1
     for index in range(rule.inputs):
         end = tuples.count
         for partial in range(first, end):
@@ -163,12 +149,6 @@ def _list_tuples(run: Run, rule: Rule, fixed: int, slot: int, lot: int) -> tuple
 def list_near_tuples(run: Run, rule: Rule, fixed: int, slot: int) -> tuple[int, int]:
     """Finds those with this slot as the input `fixed` whose enclosures are within reach. Gives their numbers' ends."""
     return _list_tuples(run, rule, fixed, slot, _ALL)
-
-
-@inlined
-def take_near_tuple(run: Run, rule: Rule, number: int) -> None:
-    for index in range(rule.inputs):
-        run.participants[index].slot = _slots(run, number)[index]
 
 
 @native
@@ -197,5 +177,5 @@ def find_near_partners(run: Run, rule: Rule) -> bool:
     lot = next_word(run.state.stream) | 1
     first, end = _list_tuples(run, rule, rule.owner, run.participants[rule.owner].slot, lot)
     if first < end:
-        take_near_tuple(run, rule, first)
+        take_tuple(run, rule, run[run.program.continuum.tuples], first)
     return first < end and not run.fault

@@ -12,11 +12,11 @@ from sbmlabm.native.program import Bound, Channel, Sampler
 from sbmlabm.native.random import uniform
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of, note_of, require_handles, slot_of
-from sbmlabm.scheduler.continuum.neighbours import are_near, charge_inputs, list_near_tuples, take_near_tuple
+from sbmlabm.scheduler.continuum.neighbours import are_near, charge_inputs, list_near_tuples
 from sbmlabm.scheduler.samplers.tuple_bounds import horizon_of, survey_agent, survey_all, tuple_bound
 from sbmlabm.scheduler.space.occupants import site_of_slot
-from sbmlabm.scheduler.space.partners import list_local_tuples, take_local_tuple
-from sbmlabm.scheduler.tuples import has_enough, input_agent, is_taken, rate_now
+from sbmlabm.scheduler.space.partners import list_local_tuples
+from sbmlabm.scheduler.tuples import has_enough, input_agent, is_taken, rate_now, take_tuple
 from sbmlabm.scheduler.windows import COARSEST_FOR_SIGN, SHORTEST_FOR_SIGN, end_of_window
 
 MOST_TUPLES = 20_000_000
@@ -100,16 +100,14 @@ def _list_participants(run: Run, channel: Channel, fixed: int) -> bool:
 def _list_local_tuples(run: Run, channel: Channel, fixed: int, slot: int) -> bool:
     """As `_list_tuples`, for a rule with `where`. With `fixed`, it surveys the few agents that it meets."""
     rule, is_continuous = channel.rule, run.program.continuum.grid_count != 0
+    tuples = run[run.program.continuum.tuples] if is_continuous else run[run.program.space.tuples]
     for anchor in range(count_of(run, rule.members[0].type) if fixed == NONE else 1):
         known, own = max(fixed, 0), anchor if fixed == NONE else slot
         first, end = (
             list_near_tuples(run, rule, known, own) if is_continuous else list_local_tuples(run, rule, known, own)
         )
         for number in range(first, end):
-            if is_continuous:
-                take_near_tuple(run, rule, number)
-            else:
-                take_local_tuple(run, rule, number)
+            take_tuple(run, rule, tuples, number)
             for index in range(0 if fixed == NONE else rule.inputs):
                 survey_agent(run, channel, index, run.participants[index].slot)
             if run.fault:

@@ -18,9 +18,9 @@ from sbmlabm.scheduler.samplers.fetching import fetch_ahead
 from sbmlabm.scheduler.samplers.site_bins import bound_of, draw_binned_site, empty_sites, set_bound
 from sbmlabm.scheduler.space.graph import edge_between, weight_of
 from sbmlabm.scheduler.space.occupants import count_at, draw_occupant, occupant, residents_of, site_of_slot
-from sbmlabm.scheduler.space.partners import list_local_tuples, take_local_tuple
+from sbmlabm.scheduler.space.partners import list_local_tuples
 from sbmlabm.scheduler.space.quantities import draw_site, narrow_hubs, read, read_range
-from sbmlabm.scheduler.tuples import clear_inputs, is_taken, rate_now
+from sbmlabm.scheduler.tuples import clear_inputs, is_taken, rate_now, take_tuple
 from sbmlabm.scheduler.windows import COARSEST_FOR_SIGN, track
 
 _LARGEST_BOUND = 1e280
@@ -90,7 +90,7 @@ def _check_rates(run: Run, channel: Channel, site: int) -> None:
         first, end = list_local_tuples(run, rule, 0, occupant(run, rule.members[0].type, site, place))
         for number in range(first, end):
             if not run.fault:
-                take_local_tuple(run, rule, number)
+                take_tuple(run, rule, run[run.program.space.tuples], number)
                 rate_now(run, channel, INF)
 
 

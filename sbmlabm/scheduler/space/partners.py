@@ -1,22 +1,16 @@
 """The tuples of agents that a rule with `where` can take."""
 
-from sbmlabm.native.basics import as_ints, copy, exists, reserve, row_at, spend
-from sbmlabm.native.memory import NONE, Ints
-from sbmlabm.native.primitives import inlined, native
+from sbmlabm.native.basics import exists, reserve, spend
+from sbmlabm.native.memory import NONE
+from sbmlabm.native.primitives import native
 from sbmlabm.native.program import Rule
 from sbmlabm.native.random import below, uniform
 from sbmlabm.native.space import Where
-from sbmlabm.native.state import Buffer
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.graph import edge_between, edges_of
 from sbmlabm.scheduler.space.occupants import count_at, draw_occupant, occupant, site_of_slot
 from sbmlabm.scheduler.space.quantities import draw_site, read
-from sbmlabm.scheduler.tuples import is_taken
-
-
-@inlined
-def _slots(tuples: Buffer, index: int) -> Ints:
-    return as_ints(row_at(tuples, index))
+from sbmlabm.scheduler.tuples import begin_tuples, extend_tuple, is_taken, slots_in, take_tuple
 
 
 @native
@@ -27,13 +21,7 @@ def _extend_at(run: Run, rule: Rule, partial: int, index: int, site: int) -> Non
     if not reserve(run, tuples, tuples.count + count):
         return
     for place in range(count):
-        slot, free = occupant(run, agent_type, site, place), True
-        for other in range(rule.inputs):
-            same_type = rule.members[other].type.index == agent_type.index
-            free = free and not (same_type and _slots(tuples, partial)[other] == slot)
-        copy(row_at(tuples, tuples.count), row_at(tuples, partial), rule.inputs)
-        _slots(tuples, tuples.count)[index] = slot
-        tuples.count += int(free)
+        extend_tuple(rule, tuples, partial, index, occupant(run, agent_type, site, place))
     spend(run, 1 + count)
 
 
@@ -41,7 +29,7 @@ def _extend_at(run: Run, rule: Rule, partial: int, index: int, site: int) -> Non
 def _extend(run: Run, rule: Rule, partial: int, index: int, known: int) -> None:
     """As `_extend_at`, for every site that `where` allows, given the input `known`. One of the two is the first."""
     graph = run.program.space.graph
-    site = site_of_slot(run, rule.members[known].type, _slots(run[run.program.space.tuples], partial)[known])
+    site = site_of_slot(run, rule.members[known].type, slots_in(run[run.program.space.tuples], partial)[known])
     if rule.where == Where.HERE.value:
         _extend_at(run, rule, partial, index, site)
         return
@@ -53,14 +41,10 @@ def _extend(run: Run, rule: Rule, partial: int, index: int, known: int) -> None:
 
 @native
 def list_local_tuples(run: Run, rule: Rule, fixed: int, slot: int) -> tuple[int, int]:
-    """Finds those with this slot as the input `fixed`. Gives the first and the end of their numbers."""
+    """Finds those with this slot as the input `fixed`. Gives the ends of their numbers in `Space.tuples`."""
     tuples, first = run[run.program.space.tuples], 0
-    tuples.count = 0
-    if not reserve(run, tuples, 1):
+    if not begin_tuples(run, rule, tuples, fixed, slot):
         return 0, 0
-    for index in range(rule.inputs):
-        _slots(tuples, 0)[index] = slot if index == fixed else NONE
-    tuples.count = 1
     for index in range(rule.inputs):
         if index != fixed:
             end = tuples.count
@@ -69,12 +53,6 @@ def list_local_tuples(run: Run, rule: Rule, fixed: int, slot: int) -> tuple[int,
                     _extend(run, rule, partial, index, fixed if index == 0 else 0)
             first = end
     return first, tuples.count
-
-
-@inlined
-def take_local_tuple(run: Run, rule: Rule, number: int) -> None:
-    for index in range(rule.inputs):
-        run.participants[index].slot = _slots(run[run.program.space.tuples], number)[index]
 
 
 @native
@@ -116,5 +94,5 @@ def find_local_partners(run: Run, rule: Rule) -> bool:
         return _draw_around_owner(run, rule)
     first, end = list_local_tuples(run, rule, rule.owner, run.participants[rule.owner].slot)
     if first < end:
-        take_local_tuple(run, rule, first + below(run.state.stream, end - first))
+        take_tuple(run, rule, run[run.program.space.tuples], first + below(run.state.stream, end - first))
     return first < end
