@@ -11,6 +11,7 @@ from sbmlabm.native.program import Rule, Timing
 from sbmlabm.native.state import Agent
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of, trail_of
+from sbmlabm.scheduler.picking import inputs_chosen
 
 
 @native
@@ -22,7 +23,7 @@ def record_waiting(run: Run, rule: Rule, references: Floats) -> None:
     row = next_row(run, table)
     fill(row, NONE, table.width)
     row[0], row[1] = run.state.number, rule.index
-    for member in range(rule.inputs if rule.weighs_partners else 1):
+    for member in range(inputs_chosen(rule)):
         row[2 + member] = references[2 * member]
     table.count += 1
 

@@ -29,7 +29,7 @@ from sbmlabm.scheduler.ends import record_waiting
 from sbmlabm.scheduler.firing import fire
 from sbmlabm.scheduler.lookahead import extend_reach, look_ahead, look_further, runs_ahead_in_lanes, spend_clock
 from sbmlabm.scheduler.ode_lanes import look_further_in_lanes
-from sbmlabm.scheduler.picking import HANDLE, ID, pick_agents, refer_to, shuffle_due
+from sbmlabm.scheduler.picking import HANDLE, ID, inputs_chosen, pick_agents, refer_to, shuffle_due
 from sbmlabm.scheduler.publishing import renew_totals
 from sbmlabm.scheduler.queues import is_searched, requeue
 from sbmlabm.scheduler.signals import coupling_state
@@ -183,7 +183,7 @@ def _choose_for_at(run: Run, rule: Rule) -> None:
     """Lists by id the agents that an `at` is to fire for, with the partners that its probability has read."""
     agent_type, chosen, kept = rule.members[0].type, run.chosen, 0
     chosen.count, run.had_chance = 0, 0
-    for member in range(rule.inputs if rule.weighs_partners else 1):
+    for member in range(inputs_chosen(rule)):
         if not require_handles(run, rule.members[member].type):
             return
     pick_agents(run, rule)
@@ -193,7 +193,7 @@ def _choose_for_at(run: Run, rule: Rule) -> None:
     for index in range(chosen.count):
         set_owner(run, rule, _look_up(run, agent_type, row_at(chosen, index)))
         if not run.fault and _happens(run, rule):
-            for member in range(rule.inputs if rule.weighs_partners else 1):
+            for member in range(inputs_chosen(rule)):
                 refer_to(row_at(chosen, kept) + 2 * member, input_agent(run, rule, member))
             kept += 1
         spend(run, 1)
@@ -215,7 +215,7 @@ def _run_at(run: Run, rule: Rule) -> None:
             _show_changes(run)
         set_owner(run, rule, NONE)
         all_there = True
-        for member in range(rule.inputs if rule.weighs_partners else 1):
+        for member in range(inputs_chosen(rule)):
             slot = _look_up(run, rule.members[member].type, row_at(run.chosen, index) + 2 * member)
             run.participants[member].slot, all_there = slot, all_there and slot != NONE
         if all_there and run.state.ending:

@@ -21,6 +21,12 @@ def refer_to(reference: Floats, agent: Agent) -> None:
 
 
 @inlined
+def inputs_chosen(rule: Rule) -> int:
+    """How many a row of `run.chosen` refers to. Partners are drawn at the firing, unless the probability reads them."""
+    return rule.inputs if rule.weighs_partners else 1
+
+
+@inlined
 def _add(run: Run, agent_type: AgentType, slot: int) -> None:
     refer_to(next_row(run, run.chosen), agent_at(run, agent_type, slot))
     run.chosen.count += 1

@@ -32,12 +32,12 @@ from sbmlabm.native.state import Agent, Cursor
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, blame, seek, slot_of, trail_of
 from sbmlabm.scheduler.polynomials import NODES, interpolate, shift, stretch
+from sbmlabm.scheduler.signals import TINY
 from sbmlabm.scheduler.trees import empty_node, fetch_way, leaf, make_empty, make_leaf, node
-from sbmlabm.scheduler.windows import shortest_window, within_reason
+from sbmlabm.scheduler.windows import end_of_window, shortest_window, within_reason
 
 _MOST_SEGMENTS = 64
 _FEWEST_FLOATS = 64  # in a window that is fitted
-_TINY = 1e-300
 
 
 @inlined
@@ -69,7 +69,7 @@ def _show_root(run: Run, totals: Totals) -> None:
     copy(root, node(tree, 1), tree.nodes.width)
     if totals.moving:
         length = smaller(root[EXPIRY] - now, span(run, now))
-        root[WINDOW] = 1 / length if length > _TINY else 0.0
+        root[WINDOW] = 1 / length if length > TINY else 0.0
         for term in range(totals.moving):
             stretch(polynomial(totals, root, term), length)
     state.changed, state.due = 1, now
@@ -120,7 +120,7 @@ def _fit(run: Run, totals: Totals, cursor: Cursor, words: Floats, last: float) -
     """Fits the terms that move from now to `last`. Gives the worst error, in tolerances."""
     now, nodes = run.state.now, words + run[totals.state].tree.nodes.width
     facts, worst = nodes + COEFFICIENTS, 0.0
-    samples = COEFFICIENTS if last - now > _FEWEST_FLOATS * (after(abs(last)) - abs(last)) + _TINY else 1
+    samples = COEFFICIENTS if last - now > _FEWEST_FLOATS * (after(abs(last)) - abs(last)) + TINY else 1
     for sample in range(samples):
         t = last if sample == COEFFICIENTS - 1 else now + NODES[sample] * (last - now)
         nodes[sample] = (t - now) / (last - now) if sample else 0.0
@@ -129,7 +129,7 @@ def _fit(run: Run, totals: Totals, cursor: Cursor, words: Floats, last: float) -
         totals.enclose(run, cursor, now, last, facts)
     for term in range(totals.moving):
         c, first, sums = polynomial(totals, words, term), facts + FACTS * term, words + (totals.sizes_at + 2 * term)
-        size, low, high = _TINY, INF, -INF
+        size, low, high = TINY, INF, -INF
         fill(c, 0.0, COEFFICIENTS)
         for sample in range(samples):
             found = first + FACTS * totals.moving * sample
@@ -150,14 +150,14 @@ def _fit_window(run: Run, totals: Totals, cursor: Cursor, words: Floats, limit: 
     """Finds a window, no further than `limit`, on which the fit is good. Gives its end."""
     now, window = run.state.now, within_reason(run, words[WINDOW])
     while True:
-        end = smaller(larger(now + window, after(now)), limit)
+        end = end_of_window(run, window, limit)
         error = _fit(run, totals, cursor, words, larger(before(end), now))
         if run.fault and end > after(now):  # a term is not finite at a time that may never come
             defer_fault(run)
             error = INF
         if run.fault:
             return end
-        factor = smaller(larger(0.9 / sqrt(sqrt(sqrt(error + _TINY))), 0.25), 4.0)
+        factor = smaller(larger(0.9 / sqrt(sqrt(sqrt(error + TINY))), 0.25), 4.0)
         if error <= 1:
             words[WINDOW] = run[totals.state].window = larger(factor * (end - now), window if end == limit else 0.0)
             return end

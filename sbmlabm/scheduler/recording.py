@@ -10,7 +10,7 @@ from sbmlabm.scheduler.exchange import balance_books, take_back
 from sbmlabm.scheduler.population import record_life
 from sbmlabm.scheduler.sampling import weigh_counts
 from sbmlabm.scheduler.teams import catch_up_agents
-from sbmlabm.scheduler.totals import add_to_row, round_row
+from sbmlabm.scheduler.totals import KEYS, add_to_row, round_row
 
 
 @inlined
@@ -74,7 +74,7 @@ def record(run: Run) -> None:
     if program.coupling.is_recorded:
         balance_books(run)
     for index in range(program.type_count):
-        tallies[2 + index] = count_of(run, program.types[index])
+        tallies[KEYS + index] = count_of(run, program.types[index])
         if _is_recorded(program.types[index]) and not run.fault:
             _record_agents(run, program.types[index])
     if program.coupling.is_recorded:

@@ -14,6 +14,7 @@ from sbmlabm.scheduler.agents import agent_at, count_of
 from sbmlabm.scheduler.coupling import after_changing_population, next_step_with
 from sbmlabm.scheduler.firing import check_ending, fire_unseen
 from sbmlabm.scheduler.population import record_life
+from sbmlabm.scheduler.totals import KEYS
 
 KEPT_SHARE, CLONED_BELOW = 0.75, 0.25  # of the sample's size
 
@@ -92,5 +93,5 @@ def resample(run: Run) -> None:
 def weigh_counts(run: Run, row: Floats) -> None:
     """Makes a row of counts that of the real population."""
     for index in range(run.program.sample.type_count):
-        row[2 + _sampled_type(run, index).index] *= run.state.weight
+        row[KEYS + _sampled_type(run, index).index] *= run.state.weight
     row[run.program.counts_width - 1] = run.state.weight

@@ -149,7 +149,7 @@ def renew_courses(run: Run, grid: Grid, agent: Agent) -> None:
         if held >= end or end - now <= shortest_window(run) or end == after(now):
             break
         window = larger(0.6 * (end - now), held - now)
-        end = smaller(larger(now + window, after(now)), before(end))
+        end = end_of_window(run, window, before(end))
     if held < end:  # the term has a step there
         _hold_still(grid, own)
     if run.fault:

@@ -27,7 +27,7 @@ def count_neighbours(run: Run, agent_type: AgentType, agent: Agent) -> None:
 
 @native
 def pin_members(run: Run, rule: Rule) -> None:
-    """Comes after the kernel. The inputs that it has written to get their enclosures before any newborn counts."""
+    """Comes after the kernel, so that newborns count each other and not the inputs that it has removed."""
     for index in range(rule.size):
         member, agent = rule.members[index], run.participants[index].agent
         if index >= rule.inputs:

@@ -68,7 +68,7 @@ def start(run: Run, channel: Channel) -> None:
 
 
 @inlined
-def _take(run: Run, channel: Channel, side: Side, handle: int, other: int, swapped: bool) -> None:
+def _take(run: Run, side: Side, handle: int, other: int, swapped: bool) -> None:
     place = side.input ^ int(swapped)
     run.participants[place].slot = slot_of(run, grid_at(run, side.grid).type, handle)
     run.participants[1 - place].slot = slot_of(run, grid_at(run, side.partners).type, other)
@@ -94,7 +94,7 @@ def _try_rate(run: Run, side: Side, handle: int, other: int) -> None:
     channel = run.program.channels[side.channel]
     if _distance_now(run, channel, side, handle, other) < INF:
         for order in range(2 if side.grid == side.partners else 1):
-            _take(run, channel, side, handle, other, order == 1)
+            _take(run, side, handle, other, order == 1)
             if not run.fault:
                 rate_now(run, channel, INF)
 
@@ -119,7 +119,7 @@ def _seek_finite_bound(run: Run, side: Side, handle: int, other: int) -> None:
     if run.fault:
         return
     if not int(_narrow(run, grid, handle)) | int(_narrow(run, grid_at(run, side.partners), other)):
-        _take(run, run.program.channels[side.channel], side, handle, other, False)
+        _take(run, side, handle, other, False)
         fail(run, Fault.UNBOUNDED_CHANNEL.value, INF, rule.index)
         blame_rule(run, rule)
     unsettle(run, grid, handle, RELIST)
@@ -236,7 +236,7 @@ def propose(run: Run, channel: Channel) -> bool:
     if square > limit or (channel.pairs.reads_distance and level > bound_of(run, side, handle, other, square, square)):
         _blame_enclosures(run, channel, side, handle, other, is_group)
     else:
-        _take(run, channel, side, handle, other, side.grid == side.partners and uniform(stream) < 0.5)
+        _take(run, side, handle, other, side.grid == side.partners and uniform(stream) < 0.5)
         unit = channel.product.unit(run, run.state.now)
         if level * unit < rate_now(run, channel, bound * unit):
             product.note_acceptance(run[channel.state].product)

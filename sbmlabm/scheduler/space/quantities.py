@@ -195,11 +195,6 @@ def _note_watchers(run: Run, sites: Buffer, site: int, flags: int) -> None:
             noted[edge] = flags + site + graph.watchers.steps[edge]
 
 
-@inlined
-def note_watchers(run: Run, sites: Buffer, site: int) -> None:
-    _note_watchers(run, sites, site, 0)
-
-
 @native
 def _tell_hubs(run: Run, quantity: Quantity, site: int, value: float, channels: int) -> None:
     """Updates the tree of each hub of which the site is a neighbour."""
@@ -244,7 +239,7 @@ def _announce(run: Run, quantity: Quantity, site: int, value: float, higher: boo
     if channels:
         _note_watchers(run, state.unweighed, site, channels << CHANNELS_SHIFT | IS_NEAR)
     if quantity.is_stored_near & state.is_read:
-        note_watchers(run, state.outdated, site)
+        _note_watchers(run, state.outdated, site, 0)
 
 
 @inlined
