@@ -12,8 +12,15 @@ from sbmlabm.native.program import Bound, Channel, Sampler
 from sbmlabm.native.random import uniform
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of, note_of, require_handles, slot_of
-from sbmlabm.scheduler.continuum.neighbours import are_near, charge_inputs, list_near_tuples
-from sbmlabm.scheduler.samplers.tuple_bounds import horizon_of, survey_agent, survey_all, tuple_bound
+from sbmlabm.scheduler.continuum.neighbours import charge_inputs, list_near_tuples
+from sbmlabm.scheduler.samplers.tuple_bounds import (
+    are_apart,
+    check_rate,
+    horizon_of,
+    survey_agent,
+    survey_all,
+    tuple_bound,
+)
 from sbmlabm.scheduler.space.occupants import site_of_slot
 from sbmlabm.scheduler.space.partners import list_local_tuples
 from sbmlabm.scheduler.tuples import has_enough, input_agent, is_taken, rate_now, take_tuple
@@ -214,7 +221,7 @@ def propose(run: Run, channel: Channel) -> bool:
         low, high = (middle + 1, high) if row_at(own.tuples, middle)[SUM] < position else (low, middle)
     entry = row_at(own.tuples, low)
     current = _take(run, channel, entry)
-    if current and channel.rule.where and run.program.continuum.grid_count and not are_near(run, channel.rule):
+    if current and are_apart(run, channel.rule):
         charge_inputs(run, channel.rule)
         return False
     if current and uniform(stream) * entry[BOUND] < rate_now(run, channel, entry[BOUND]):
@@ -234,7 +241,7 @@ def audit(run: Run, channel: Channel) -> None:
         tuples = run[channel.state].listing.tuples
         for i in range(tuples.count):
             if not run.fault and _take(run, channel, row_at(tuples, i)):
-                rate_now(run, channel, row_at(tuples, i)[BOUND])
+                check_rate(run, channel, row_at(tuples, i)[BOUND])
 
 
 @native

@@ -16,9 +16,10 @@ from sbmlabm.native.basics import (
 )
 from sbmlabm.native.memory import Floats
 from sbmlabm.native.primitives import inlined, native
-from sbmlabm.native.program import Bound, Channel
+from sbmlabm.native.program import Bound, Channel, Rule
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.scheduler.agents import agent_at, count_of, peek, seek
+from sbmlabm.scheduler.continuum.neighbours import are_near
 from sbmlabm.scheduler.tuples import ROUNDING, blame_rule, gather, rate_now
 from sbmlabm.scheduler.windows import is_worth_halving, survey
 
@@ -81,17 +82,30 @@ def _rate_at_sample(run: Run, channel: Channel, sample: int) -> float:
     return rate
 
 
+@inlined
+def are_apart(run: Run, rule: Rule) -> bool:
+    """In continuous space, a listed tuple may be out of reach for now."""
+    return rule.where != 0 and run.program.continuum.grid_count != 0 and not are_near(run, rule)
+
+
+@native
+def check_rate(run: Run, channel: Channel, bound: float) -> None:
+    """It is a fault if the participants' rate is invalid or above the bound, unless they cannot fire."""
+    if not are_apart(run, channel.rule):
+        rate_now(run, channel, bound)
+
+
 @native
 def _declared_bound(run: Run, channel: Channel) -> float:
     listing, samples = channel.listing, channel.listing.samples
     if listing.bound == Bound.STATED.value:
         gather(run, channel.rule)
         bound = listing.stated(run, run.party, run.state.now)
-        rate_now(run, channel, bound)
+        check_rate(run, channel, bound)
     elif listing.bound == Bound.LAST.value:
         samples -= 1
         bound = larger(_rate_at_sample(run, channel, samples), 0.0)
-        rate_now(run, channel, bound)
+        check_rate(run, channel, bound)
     else:
         bound = rate_now(run, channel, INF)
     if run.fault:
@@ -120,7 +134,7 @@ def tuple_bound(run: Run, channel: Channel) -> float:
         amiss = run.spare[0] if bound < INF else UNBOUNDED
         spend(run, 1)
     if amiss:
-        rate_now(run, channel, INF)
+        check_rate(run, channel, INF)
         if is_worth_halving(run, amiss, own.window, own.listing.resolution):
             return INF
         own.listing.unresolved = 1
