@@ -140,7 +140,7 @@ def _slot_of_due(run: Run, agent_type: AgentType, index: int) -> int:
 
 
 @native
-def _show_changes(run: Run) -> None:
+def show_changes(run: Run) -> None:
     """Has agents see what the firings at this instant have done to their surroundings."""
     if run.program.space.graph.count:
         refresh_agents(run)
@@ -148,6 +148,14 @@ def _show_changes(run: Run) -> None:
         settle_continuum(run)
     if run.program.tissue.is_used:
         attend_tissue(run)
+
+
+@inlined
+def _renew_signals(run: Run) -> None:
+    """Begins the next exchange step, if a firing at this instant has ended the last."""
+    coupling = coupling_state(run)
+    if larger(coupling.step_end, coupling.due) <= run.state.now and _goes_on(run):
+        attend_coupling(run)
 
 
 @inlined
@@ -162,7 +170,7 @@ def _run_when(run: Run, rule: Rule) -> None:
         shuffle_due(run)
     for turn in range(run.due.count):
         if rule.shuffled or _reads_tissue(run, rule):
-            _show_changes(run)
+            show_changes(run)
         if not _goes_on(run):
             return
         slot = _slot_of_due(run, agent_type, int(row_at(run.chosen, turn)[0]) if rule.shuffled else turn)
@@ -212,7 +220,7 @@ def _run_at(run: Run, rule: Rule) -> None:
         _choose_for_at(run, rule)
     for index in range(run.chosen.count):
         if _reads_tissue(run, rule) and _goes_on(run):
-            _show_changes(run)
+            show_changes(run)
         set_owner(run, rule, NONE)
         all_there = True
         for member in range(inputs_chosen(rule)):
@@ -226,12 +234,22 @@ def _run_at(run: Run, rule: Rule) -> None:
 
 
 @native
+def _holds(run: Run, rule: Rule) -> bool:
+    """Its population condition. That may sum the agents' inputs, so they first see the firings at this instant."""
+    _renew_signals(run)
+    if _goes_on(run):
+        show_changes(run)
+    renew_totals(run)
+    return not run.fault and run.program.aggregation.holds(run, run.state.now, rule.index)
+
+
+@native
 def _act_while_true(run: Run, rule: Rule) -> None:
     """Runs rounds of a rule that removes its input, until its condition fails or there is nobody left to act on."""
     own, first, most = run[rule.state], run.state.firings, MOST_AT_ONE_INSTANT + 20 * run.state.living
     for rounds in range(most):
         _run_at(run, rule)
-        if not (_goes_on(run) and run.program.aggregation.holds(run, run.state.now, rule.index)):
+        if not (_goes_on(run) and _holds(run, rule)):
             return
         if not run.had_chance:
             own.holds, own.idle_at = 1.0, run.state.firings
@@ -243,20 +261,19 @@ def _act_while_true(run: Run, rule: Rule) -> None:
 
 @native
 def _run_population_condition(run: Run, rule: Rule) -> None:
-    own, aggregation, now = run[rule.state], run.program.aggregation, run.state.now
+    own = run[rule.state]
     if run.state.waiting_rule == rule.index:
         _run_at(run, rule)
-    renew_totals(run)
     if not _goes_on(run):
         return
-    if not aggregation.holds(run, now, rule.index):
+    if not _holds(run, rule):
         own.holds = 0.0
     elif rule.persists and not own.holds:
         _act_while_true(run, rule)
     elif not own.holds:
         own.holds = 1.0
         _run_at(run, rule)
-        own.holds = 1.0 if aggregation.holds(run, now, rule.index) else 0.0
+        own.holds = 1.0 if _holds(run, rule) else 0.0
 
 
 @inlined
@@ -303,14 +320,13 @@ def _look_past_changes(run: Run) -> None:
 def run_instant(run: Run) -> None:
     """One round of the interactions in file order. What it makes due for an earlier one comes back by the queues."""
     for index in range(run.program.rule_count):
-        rule, coupling = run.program.rules[index], coupling_state(run)
-        if larger(coupling.step_end, coupling.due) <= run.state.now and _goes_on(run):  # a write has ended the step
-            attend_coupling(run)
+        rule = run.program.rules[index]
+        _renew_signals(run)
         if run.program.tissue.is_used and _goes_on(run):
-            _show_changes(run)
+            show_changes(run)
         if rule.timing == Timing.WHEN.value:
             if rule.shuffled:
-                _show_changes(run)
+                show_changes(run)
             _attend_all_due(run)
             _run_when(run, rule)
         elif rule.timing == Timing.POPULATION.value and _goes_on(run):

@@ -179,8 +179,8 @@ def _list_side(run: Run, side: Side, handle: int, stamp: int) -> None:
 
 @native
 def list_pairs(run: Run, grid: Grid, handle: int) -> None:
-    """Makes the agent the owner of all its pairs, unless it has gone."""
-    if spot_of(run, grid, handle).bucket != NONE:
+    """Makes the agent the owner of all its pairs, unless it has gone. After the run's end no rate is tried."""
+    if spot_of(run, grid, handle).bucket != NONE and not run.state.ending:
         state = run[run.program.continuum.state]
         stamp = stamps_of(run, grid)[handle] = state.stamp = state.stamp + 1
         for index in range(grid.side_count):
