@@ -13,7 +13,7 @@ from sbmlabm.native.space import BESIDE_HUB, CHANNELS_SHIFT, DEBT, MARKS, SHOWN,
 from sbmlabm.native.state import Buffer, Stream, Tree
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.space.graph import edges_of, weight_of
-from sbmlabm.scheduler.trees import draw_handle, node, set_in_column
+from sbmlabm.scheduler.trees import draw_handle, neutral, node, set_in_column
 
 IS_NEAR = 1 << (CHANNELS_SHIFT - 1)  # in an unweighed site's word: the change was at a neighbour
 
@@ -34,11 +34,6 @@ def value_at(run: Run, quantity: Quantity, site: int) -> float:
     if quantity.mark == NONE:
         return site_row(run, site)[quantity.at]
     return 1.0 if holder_of(run, site) & MARKS == quantity.mark else 0.0
-
-
-@inlined
-def neutral(combine: int) -> float:
-    return 0.0 if combine == Combine.SUM.value else -INF if combine == Combine.MAX.value else INF
 
 
 @inlined
@@ -200,11 +195,6 @@ def _note_watchers(run: Run, sites: Buffer, site: int, flags: int) -> None:
             noted[edge] = flags + site + graph.watchers.steps[edge]
 
 
-@inlined
-def note_watchers(run: Run, sites: Buffer, site: int) -> None:
-    _note_watchers(run, sites, site, 0)
-
-
 @native
 def _tell_hubs(run: Run, quantity: Quantity, site: int, value: float, channels: int) -> None:
     """Updates the tree of each hub of which the site is a neighbour."""
@@ -249,7 +239,7 @@ def _announce(run: Run, quantity: Quantity, site: int, value: float, higher: boo
     if channels:
         _note_watchers(run, state.unweighed, site, channels << CHANNELS_SHIFT | IS_NEAR)
     if quantity.is_stored_near & state.is_read:
-        note_watchers(run, state.outdated, site)
+        _note_watchers(run, state.outdated, site, 0)
 
 
 @inlined
