@@ -37,6 +37,7 @@ STRAYING = 3.0  # tolerances of a term
 _LATEST = 1.5  # times that, at which a stray is acted on
 _SAMPLED_SHARE, _EARLIEST, _EARLIEST_BROWNIAN = 1 / 200, 1e-2, 1e-7
 _CHECKS = 3  # in a step
+_DEEPEST = 1e-2  # of a store's floor: below it, the errors of the agent's own stepper would count as strays
 UNDERSHOOT = 10.0  # absolute tolerances by which a value may be below zero by error
 
 
@@ -183,8 +184,9 @@ def _miss(run: Run, block: Block, site: int, cursor: Cursor, t: float) -> float:
         if not tissue.terms[term].is_sampled:
             worst = larger(worst, miss) if miss < INF else INF
     for i in range(layer.tally_count):
-        term = tissue.stores[layer.tallies[i].store].term
-        amount = abs(lane(value_of(fresh_of(run, tile, term), LANES, share), index)) + FLOOR * scales[term]
+        store = tissue.stores[layer.tallies[i].store]
+        floor = FLOOR * larger(layer_of(run, store.medium).variables[store.amount].depth, _DEEPEST)
+        amount = abs(lane(value_of(fresh_of(run, tile, store.term), LANES, share), index)) + floor * scales[store.term]
         crowd = value_at(run, run.program.space.types[block.type].count, site)
         worst = larger(worst, abs(_unforeseen(run, layer, block, index, i, t)) * crowd / (amount + TINY))
     return worst / tolerance(run)

@@ -39,6 +39,7 @@ from sbmlabm.scheduler.tissue.tiles import (
 )
 
 _MARGIN = 1e-13  # of a piece's largest value: it stays this far above zero, which rounding cannot undo
+_ARCH = 0.1  # tolerances; a lifted piece that ended flat would seem to turn at every rounding error
 _SAG = 30.0  # tolerances by which a field's inner coefficients may be below zero by error
 
 
@@ -80,8 +81,9 @@ def _lift(run: Run, part: Part, i: int) -> None:
     part.doubts |= dips & ~lifted
     if not lifted:
         return
-    d1, d2 = select(lifted, larger(margin - b1, 0.0), 0.0), select(lifted, larger(margin - b2, 0.0), 0.0)
-    d3, d4 = select(lifted, larger(margin - b3, 0.0), 0.0), select(lifted, larger(margin - b4, 0.0), 0.0)
+    arch = margin + _ARCH * tolerance(run) * size
+    d1, d2 = select(lifted, larger(arch - b1, 0.0), 0.0), select(lifted, larger(arch - b2, 0.0), 0.0)
+    d3, d4 = select(lifted, larger(arch - b3, 0.0), 0.0), select(lifted, larger(margin - b4, 0.0), 0.0)
     _raise(run, at, d1, d2, d3, d4)
     for index in range(layer.tally_count if layer.variables[i].is_field else 0):
         if stores[layer.tallies[index].store].amount == i:  # as if it had diffused in
