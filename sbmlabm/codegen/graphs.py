@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sbmlabm.codegen.module import NativeModule, put
-from sbmlabm.native.agent_types import Column, Combine
+from sbmlabm.native.agent_types import Combine
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.space import BESIDE_HUB, Edges, Graph, Hubs
 from sbmlabm.spec.sites import Sites
@@ -108,14 +108,11 @@ def define_hubs(
     beside = np.concatenate([[0], np.cumsum(np.bincount(edges.target[own], minlength=count))])
     trees = [_blank_tree(edges.weight[edges.first[x] : edges.first[x + 1]], blanks, combines, copies) for x in sites]
     words = [np.concatenate([[0.0], np.repeat(blanks, 2), tree.ravel()]) for tree in trees]
-    columns = module.structs(Column, copies * len(combines))
-    for column, combine in zip(columns, combines * copies, strict=True):
-        put(column, combine=combine)
     arrays = {"of_site": of_site, "sites": sites, "beside": beside, "links": links}
     arrays |= {"starts": np.cumsum([0, *map(len, words)]), "leaves": np.array([len(tree) // 2 for tree in trees])}
     put(hubs, **{name: module.array(values, int) for name, values in arrays.items()})
-    put(hubs, count=len(sites), blank=module.array(np.concatenate(words)), columns=columns)
-    put(hubs, quantities=len(blanks), width=len(columns))
+    put(hubs, count=len(sites), blank=module.array(np.concatenate(words)))
+    put(hubs, quantities=len(blanks), width=copies * len(combines))
 
 
 def _blank_tree(weights: np.ndarray, blanks: list[float], combines: list[Combine], copies: int) -> np.ndarray:

@@ -268,8 +268,9 @@ def _define_stores(model: ModelCode, surroundings: Surroundings, struct: structs
     terms, sums = module.structs(structs.Term, len(tissue.terms)), module.structs(structs.Sum, len(tissue.sums))
     for place, term in enumerate(terms):
         field = [i for i, store in enumerate(tissue.amounts) if store in fields and tissue.amounts[store] == place]
+        is_droplet = place in tissue.amounts.values() and not field
         put(term, is_read_near=(place, True) in tissue.sums.values(), field=field[0] if field else NONE)
-        put(term, is_sampled=place in tissue.sampled, is_amount=place in tissue.amounts.values())
+        put(term, is_sampled=place in tissue.sampled, depth=_DEPTH_OF_A_DROPLET if is_droplet else 1)
     for (place, is_near), total in zip(tissue.sums.values(), sums, strict=True):
         put(total, term=place, is_near=is_near)
     put(struct, stores=stores, store_count=len(stores), terms=terms, term_count=len(terms), has_fields=bool(fields))

@@ -62,7 +62,6 @@ class Hubs(Constant):
     beside: Ints  # by site, and one more: where the hubs that it is a neighbour of start in `links`
     links: Ints  # a hub and which of its edges, in turn
     quantities: int  # how many are read near
-    columns: Array[Column]
     width: int  # a column for each of those, and as many again if edges have weights
 
 

@@ -93,8 +93,8 @@ class Term(Constant):
 
     is_read_near: int
     is_sampled: int  # noise moves it, so readers learn of it at each step, and see its drift in between
-    is_amount: int  # of a store
-    field: int  # that store, if it diffuses; else NONE
+    field: int  # the store that it is the amount of, if that diffuses; else NONE
+    depth: float  # that of the store, if it is an amount: cells would take up whatever they are shown of it
 
 
 class Sum(Constant):

@@ -178,6 +178,34 @@ def test_droplets_run_out_of_food_at_their_own_times():
     np.testing.assert_allclose(by_site(result, "Medium", "A"), 20 + start - wanted.y[:, -1], atol=3e-4)
 
 
+def starving(half, until, cell=None, medium=None):
+    """One site has no cell, one has a cell, and one has eight."""
+    uptake = f"s * S / ({half} + S)"
+    own = {"antimony": f"eat: S => ; {uptake}; s' = {uptake}; s = 1; S = 0", "shares": {"S": "Medium.A"}}
+    return run(
+        until,
+        space=line(3),
+        agents={"Cell": own | (cell or {}), "Medium": {"antimony": "species A = 20", **(medium or {})}},
+        initial=[EVERYWHERE, {"type": "Cell", "sites": [1, 2]}, {"type": "Cell", "sites": [2], "count": 7}],
+        record={"states": {"Medium": ["A"]}},
+    )
+
+
+@pytest.mark.parametrize("half", [0.1, 0.001])
+@pytest.mark.parametrize("cell", [{"engine": "roadrunner"}, {"extend": "z' = delay(s, 0.3) - z; z = 0"}])
+def test_a_dry_well_gives_nothing_to_cells_on_their_own_solvers(half, cell):
+    result = starving(half, 60, cell=cell)
+    np.testing.assert_allclose(by_site(result, "Medium", "A"), [20, 0, 0], atol=1e-11)
+    np.testing.assert_allclose(by_site(result, "Cell", "s"), [21] + [3.5] * 8, rtol=2e-8)
+
+
+@pytest.mark.parametrize("half", [1, 0.1, 0.03, 0.001])
+def test_a_field_that_cells_drain_stays_above_zero(half):
+    result = starving(half, 60, medium={"diffusion": {"A": 1e-3}})
+    assert result.states["Medium"]["A"].min() >= 0
+    assert result.final["Medium"]["A"].sum() + result.final["Cell"]["s"].sum() == pytest.approx(69, rel=1e-12)
+
+
 def test_a_python_kernel_and_a_rate_read_the_medium_where_the_cell_is():
     def look(Cell):
         Cell.seen = Cell.Xe

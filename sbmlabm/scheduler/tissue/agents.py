@@ -184,9 +184,9 @@ def _miss(run: Run, block: Block, site: int, cursor: Cursor, t: float) -> float:
         if not tissue.terms[term].is_sampled:
             worst = larger(worst, miss) if miss < INF else INF
     for i in range(layer.tally_count):
-        store = tissue.stores[layer.tallies[i].store]
-        floor = FLOOR * larger(layer_of(run, store.medium).variables[store.amount].depth, _DEEPEST)
-        amount = abs(lane(value_of(fresh_of(run, tile, store.term), LANES, share), index)) + floor * scales[store.term]
+        term = tissue.stores[layer.tallies[i].store].term
+        floor = FLOOR * larger(tissue.terms[term].depth, _DEEPEST) * scales[term]
+        amount = abs(lane(value_of(fresh_of(run, tile, term), LANES, share), index)) + floor
         crowd = value_at(run, run.program.space.types[block.type].count, site)
         worst = larger(worst, abs(_unforeseen(run, layer, block, index, i, t)) * crowd / (amount + TINY))
     return worst / tolerance(run)

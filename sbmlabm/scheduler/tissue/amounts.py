@@ -9,17 +9,21 @@ from sbmlabm.native.basics import exists
 from sbmlabm.native.lanes import larger, larger_size, smaller
 from sbmlabm.native.memory import LANES, Floats, Lanes
 from sbmlabm.native.primitives import absolute, at_most, inlined, less, load, native, select, spread, store
-from sbmlabm.native.tissue import Part
+from sbmlabm.native.tissue import Layer, Part
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.tissue.agents import UNDERSHOOT
 from sbmlabm.scheduler.tissue.conjugate import total_of
 from sbmlabm.scheduler.tissue.courses import balance_of
+from sbmlabm.scheduler.tissue.errors import worse
 from sbmlabm.scheduler.tissue.groups import (
+    ERRORS,
     STAGES,
     START,
     WEIGHT,
     WEIGHTS,
+    by_site,
     entry_at,
+    greatest_of,
     group_of,
     of_store,
     of_sum,
@@ -28,6 +32,8 @@ from sbmlabm.scheduler.tissue.groups import (
 )
 from sbmlabm.scheduler.tissue.tiles import (
     FLOOR,
+    MARGIN,
+    TINY,
     block_at,
     constants_of,
     layer_of,
@@ -38,7 +44,6 @@ from sbmlabm.scheduler.tissue.tiles import (
     tolerance,
 )
 
-_MARGIN = 1e-13  # of a piece's largest value: it stays this far above zero, which rounding cannot undo
 _ARCH = 0.1  # tolerances; a lifted piece that ended flat would seem to turn at every rounding error
 _SAG = 30.0  # tolerances by which a field's inner coefficients may be below zero by error
 
@@ -67,14 +72,40 @@ def _raise(run: Run, at: int, d1: Lanes, d2: Lanes, d3: Lanes, d4: Lanes) -> Non
     store(c + 3 * stride, load(c + 3 * stride) + (d4 - 4.0 * d3 + 6.0 * d2 - 4.0 * d1))
 
 
+@inlined
+def _undershoot(run: Run, layer: Layer, i: int) -> float:
+    """How far below zero a variable can be by error."""
+    return UNDERSHOOT * (run[layer.floors][3 * i] + tolerance(run) * FLOOR * run[layer.greatest][i])
+
+
+@native
+def measure_overshoots(run: Run, last_slopes: Floats) -> float:
+    """Counts as an error the end of a piece that is far below zero, where its equation does not push it down.
+
+    An implicit step's own estimate takes an uptake to be as stiff there as it was above zero, and so misses that.
+    """
+    group, errors, worst = group_of(run), by_site(run, ERRORS), spread(0.0)
+    for place in range(group.parts.count):
+        part = part_at(group, place)
+        layer, own = layer_of(run, part.type), errors + part.tile * LANES
+        for i in range(layer.size):
+            at, allowed = part.at + i * LANES, _undershoot(run, layer, i) + TINY
+            end, start = _coefficients(run, at)[3], load(vector(group, START) + at)
+            wrong = part.mask & at_most(-allowed, start) & less(end, -allowed) & at_most(0.0, load(last_slopes + at))
+            if wrong and layer.variables[i].stays_positive:
+                store(own, select(wrong, worse(load(own), end, spread(UNDERSHOOT / allowed)), load(own)))
+                worst = larger(load(own), worst)
+    return greatest_of(worst)
+
+
 @native
 def _lift(run: Run, part: Part, i: int) -> None:
     """Raises the pieces that are below zero by error, and doubts the others."""
     layer, at, stores = layer_of(run, part.type), part.at + i * LANES, run.program.tissue.stores
     start, (b1, b2, b3, b4) = load(vector(group_of(run), START) + at), _coefficients(run, at)
     inner, size = smaller(smaller(b1, b2), b3), larger_size(start, b4)
-    margin = _MARGIN * larger(size, larger(larger(b1, b2), b3))
-    allowed = UNDERSHOOT * (run[layer.floors][3 * i] + tolerance(run) * FLOOR * run[layer.greatest][i])
+    margin = MARGIN * larger(size, larger(larger(b1, b2), b3))
+    allowed = _undershoot(run, layer, i)
     sag = allowed + layer.variables[i].is_field * _SAG * tolerance(run) * size
     dips = part.mask & less(smaller(inner, b4), margin) & at_most(-allowed, start)
     lifted = dips & at_most(-allowed, b4) & at_most(0.0 - sag, inner)

@@ -212,8 +212,8 @@ def join_courses(run: Run, layer: Layer, cursor: Cursor) -> None:
         wanted, a, b = layer.courses[index] - SUMS, old + (1 + POWERS * index), new + (1 + POWERS * index)
         if wanted < tissue.sum_count and b[1] != 0:
             seen = a[0] + x * (a[1] + x * (a[2] + x * (a[3] + x * a[4])))
-            term = tissue.sums[wanted].term  # a cell would take up what it is shown of an amount that has run out
-            size = abs(b[0]) + (0.0 if tissue.terms[term].is_amount else FLOOR * run[tissue.scales][term])
+            term = tissue.sums[wanted].term
+            size = abs(b[0]) + FLOOR * tissue.terms[term].depth * run[tissue.scales][term]
             if abs(seen - b[0]) <= _WIDEST_GAP * tolerance(run) * size:
                 closing = smaller(abs(seen - b[0]) * tissue_state(run).inverse, abs(b[1]) / 2)
                 b[0], b[1] = seen, b[1] + (closing if seen < b[0] else -closing)

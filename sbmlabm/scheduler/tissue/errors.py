@@ -90,7 +90,7 @@ def set_floors(run: Run, h: float) -> None:
 def weight_of(run: Run, layer: Layer, i: int, old: Lanes, moved: Lanes) -> Lanes:
     """The inverse of a variable's tolerance."""
     floors = run[layer.floors] + 3 * i
-    floor = select(less(absolute(old + moved), absolute(old)), spread(floors[1]), floors[0])
+    floor = select(less(old * moved, 0.0), spread(floors[1]), floors[0])  # falling, if only to overshoot zero
     allowed = tolerance(run) * larger_size(old, old + moved) + floor + floors[2] * absolute(moved)
     return layer.variables[i].weight / allowed
 

@@ -2,7 +2,7 @@
 
 from sbmlabm.dynamics.runge_kutta.stages import mix
 from sbmlabm.native.basics import as_floats, as_ints, exists, larger, next_row, reserve
-from sbmlabm.native.lanes import ALL, aligned
+from sbmlabm.native.lanes import ALL, aligned, larger_size
 from sbmlabm.native.lanes import larger as larger_lanes
 from sbmlabm.native.memory import LANES, NONE, Floats, Lanes
 from sbmlabm.native.primitives import absolute, inlined, lane, less, load, native, reinterpreter, select, spread, store
@@ -14,6 +14,7 @@ from sbmlabm.scheduler.tissue.courses import shares_of, shown_tile
 from sbmlabm.scheduler.tissue.patches import next_site
 from sbmlabm.scheduler.tissue.stencil import make_stencil
 from sbmlabm.scheduler.tissue.tiles import (
+    MARGIN,
     as_block,
     bit_of,
     block_at,
@@ -34,6 +35,7 @@ START, TRIAL, WEIGHTS, STAGES, VECTORS = 0, 1, 2, 3, 15
 _ENTRIES, ERRORS, RESIDUAL, DIRECTION, IMAGE, DIAGONAL, SCALING, _STORES = range(8)
 CREDIT, WEIGHT, UNFED, FIRST_INFLOW, GAIN, UPTAKE, CHANGE, _OF_A_STORE = range(8)
 _COST_OF_A_TILE = 8.0
+_MARGINS_LEFT, _TRACE = 4.0, 1e-10  # the second in tolerances of a store's greatest amount
 _ENTRY_WORDS, _PART_WORDS = TileEntry.words(), Part.words()
 _as_entry, _as_part = reinterpreter(TileEntry), reinterpreter(Part)
 
@@ -155,16 +157,23 @@ def _list_parts(run: Run) -> bool:
 
 @native
 def _load_credits(run: Run, part: Part) -> None:
-    """A credit just after a firing could take a medium back over its threshold, so a small one waits."""
+    """A credit just after a firing could take a medium back over its threshold, so a small one waits.
+
+    A store that has run out starts from exactly zero. Any trace would be stiff, and its errors would feed it again.
+    """
     tissue, layer, tile = run.program.tissue, layer_of(run, part.type), part.tile
     for index in range(layer.tally_count):
         which = layer.tallies[index].store
-        place = vector(group_of(run), START) + (part.at + tissue.stores[which].amount * LANES)
-        owed, paid = load(owed_to(tile_at(run, tile), which)), part.mask
+        i, owed = tissue.stores[which].amount, load(owed_to(tile_at(run, tile), which))
+        place = vector(group_of(run), START) + (part.at + i * LANES)
+        piece = piece_of(layer, block_at(run, part.block), i)
+        margin = _MARGINS_LEFT * MARGIN * larger_size(load(piece), load(piece + layer.size * LANES))
+        amount = select(less(margin, absolute(load(place))), load(place), 0.0)
+        paid = part.mask & less(_TRACE * tolerance(run) * run[layer.greatest][i], absolute(owed))
         if tissue_state(run).fired_at == run.state.now:
-            paid &= less(tolerance(run) * absolute(load(place)), absolute(owed))
+            paid &= less(tolerance(run) * absolute(amount), absolute(owed))
         store(of_store(run, which, CREDIT) + tile * LANES, select(paid, owed, 0.0))
-        store(place, load(place) + select(paid, owed, 0.0))
+        store(place, amount + select(paid, owed, 0.0))
 
 
 @inlined

@@ -13,6 +13,7 @@ from sbmlabm.native.lanes import larger
 from sbmlabm.native.memory import LANES
 from sbmlabm.native.primitives import absolute, load, native, select, spread, store
 from sbmlabm.native.workspace import Run
+from sbmlabm.scheduler.tissue.amounts import measure_overshoots
 from sbmlabm.scheduler.tissue.errors import HOPELESS, measure, weigh
 from sbmlabm.scheduler.tissue.groups import STAGES, START, TRIAL, greatest_of, group_of, part_at, vector
 from sbmlabm.scheduler.tissue.linear import factorise, solve
@@ -173,4 +174,4 @@ def attempt_implicit(run: Run, h: float, missed: float) -> float:
     for i in range(0, group.width, LANES):
         store(defect + i, _GAMMA * (spread(h) * load(defect + i) - mix(pieces + i, stride, _SLOPE_AT_TEST)))
     solve(run, defect)
-    return measure(run, defect, 1.0, worst > 1)
+    return max(measure(run, defect, 1.0, worst > 1), measure_overshoots(run, vector(group, _SLOPES + 3)))

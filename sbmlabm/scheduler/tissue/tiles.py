@@ -14,6 +14,7 @@ from sbmlabm.scheduler.trees import clear_queue
 
 _TOLERANCE_IN_RTOL, _COARSEST = 100, 1e-2
 FLOOR = 1e-4  # of the greatest value: below it the tolerance is absolute
+MARGIN = 1e-13  # of a piece's largest value: it stays this far above zero, which rounding cannot undo
 TINY = 1e-200
 _FIRST_STEP = 1e-2  # of the model's time scale
 _FIRST_PATIENCE = 3.0
