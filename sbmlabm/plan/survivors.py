@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 
 import numpy as np
 
@@ -48,6 +49,13 @@ def _in_outside_volumes(agent_type: AgentType) -> list[str]:
         for name in filter(agent_type.is_species, agent_type.own)
         if any(map(is_from_others, agent_type.readings[name].symbols))
     ]
+
+
+def _traits_first(agent_type: AgentType) -> list[str]:
+    """The names that have a starting value, each after the traits and the sizes that it is made from."""
+    starts, traits = agent_type.starts, agent_type.traits
+    reads = {name: [x for x in traits if trait_value(x).value in starts[name].symbols] for name in traits}
+    return [*TopologicalSorter(reads).static_order(), *sizes_first(agent_type, (x for x in starts if x not in traits))]
 
 
 def hidden_entries(type_plan: TypePlan) -> dict[str, Expr]:
@@ -164,7 +172,7 @@ class Survivors(Founders):
         """As a kernel would, but for constants that are an agent's own."""
         agent_type, state = self.type, self.values
         changed, restored = {PARAMETER + name for name in self._handover.changed}, dict(state)
-        for name in sizes_first(agent_type, agent_type.starts):
+        for name in _traits_first(agent_type):
             formula, variable, before = agent_type.starts[name], agent_type.variable(name), dict(state)
             flag = agent_type.constants.get(variable)
             if USUAL.value in formula.symbols and flag and variable not in agent_type.equations.initial_assignments:
