@@ -157,7 +157,7 @@ class Batch:
             setattr(run, name, address_of(self._kept[-1]))
 
     def _start_from(self, starts: Starts, spec: ModelSpec) -> None:
-        heads, rows = lay_out(self._model, starts, self._numbers, self._run.chosen.width)
+        heads, rows = lay_out(self._model, starts, self._numbers, self._run.chosen.width, self._timetables)
         self._kept += [heads, rows, seeds_of_part(self._seeds, starts)]
         put(self._run.batch, seeds=self._kept[-1], records_start=spec.record.times is None)
         put(self._run.batch.starts, heads=heads, head_width=heads.shape[1], rows=rows)

@@ -1,11 +1,13 @@
 """The tables that a run's end leaves for continuing, and the same as native code starts a run from them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from sbmlabm.codegen.program import CompiledModel
+from sbmlabm.codegen.words import Place
+from sbmlabm.native.continuing import TIME
 from sbmlabm.native.memory import NONE
 from sbmlabm.native.state import Quartic
 from sbmlabm.plan.survivors import hidden_entries
@@ -48,7 +50,9 @@ def _with_width(values: np.ndarray, width: int, filler: float) -> np.ndarray:
     return np.pad(values[:, :width], ((0, 0), (0, max(width - values.shape[1], 0))), constant_values=filler)
 
 
-def lay_out(model: CompiledModel, starts: Starts, runs: np.ndarray, chosen_width: int) -> tuple[np.ndarray, np.ndarray]:
+def lay_out(
+    model: CompiledModel, starts: Starts, runs: np.ndarray, chosen_width: int, timetables: Mapping[Place, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
     """The `heads` and `rows` of `native.continuing.Starts`."""
     sources, blocks = runs // starts.branches - starts.first, list[np.ndarray]()
 
@@ -60,6 +64,9 @@ def lay_out(model: CompiledModel, starts: Starts, runs: np.ndarray, chosen_width
     waiting, offsets = starts.waiting
     counts = np.diff(offsets)[sources]
     rules = np.where(counts, np.append(waiting[:, 0], NONE)[offsets[sources]], NONE)
+    for index, place in enumerate(model.timetables):
+        if place in timetables:  # the rest of a round whose time is gone would take the place of the next round
+            rules[(rules == index) & ~np.isin(starts.heads[sources, TIME], timetables[place])] = NONE
     heads = [starts.heads[sources], rules, add(_with_width(waiting[:, 1:], chosen_width, NONE), offsets), counts]
     heads += [add(*starts.history), np.diff(starts.history.offsets)[sources]]
     heads.append(starts.rules[sources].reshape(len(runs), -1))
