@@ -93,7 +93,7 @@ class InMemory(Output):
         self._chunks += rows
         self.finished += len(records.finished)
         # In a sweep the first runs share their values, so their failure says nothing of the rest.
-        self.hopeless = not self._design.sweep and self.failed.issuperset(range(HOPELESS_RUNS))
+        self.hopeless = not self.manifest.swept and self.failed.issuperset(range(HOPELESS_RUNS))
 
     def tables(self) -> Mapping[str, pd.DataFrame]:
         types = self.manifest.tables
