@@ -9,26 +9,29 @@ from sbmlabm.errors import ModelError
 from sbmlabm.spec.interactions import Interaction, Repeat
 
 
-def _scheduled(job: Job, rule: Interaction) -> Iterator[Interaction]:
+def _scheduled(job: Job, rule: Interaction, is_new: bool) -> Iterator[tuple[Interaction, float]]:
+    """Each with the time that it has to last until: if it is new, the latest start of a run that has it."""
     design = job.design
     varied = [name for name in design.names if name in rule.parameters_in_times]
-    points = np.arange(0, design.size if varied else 1, design.replicates)
+    points = np.arange(0, design.size if varied or is_new else 1, design.replicates)
     values = design.values(points)[:, [design.names.index(name) for name in varied]]
-    for row in dict.fromkeys(map(tuple, values.tolist())):
-        yield rule.scheduled(job.spec.parameters | dict(zip(varied, row, strict=True)))
+    starts = design.swept(points)["start_time"] if is_new else np.full(len(points), -np.inf)
+    order = np.argsort(starts, kind="stable")
+    for row, start in dict(zip(map(tuple, values[order].tolist()), starts[order], strict=True)).items():
+        yield rule.scheduled(job.spec.parameters | dict(zip(varied, row, strict=True))), start
 
 
-def check_schedules(job: Job, added: Collection[str] = ()) -> None:
-    """`added` are the interactions that the source of a continuation did not have."""
+def check_schedules(job: Job, new: Collection[str] = ()) -> None:
+    """`new` are the interactions that a continuation gives other times than they had in its source."""
     run = job.spec.run
     for name, rule in job.spec.interactions.items():
         with job.spec.blame("interactions", name, "at"):
-            for at in (x.at for x in _scheduled(job, rule) if x.at is not None):
+            for at, start in ((x.at, t) for x, t in _scheduled(job, rule, name in new) if x.at is not None):
                 if isinstance(at, Repeat) and run.until is not None:
                     at.within(run.start, run.until)
                 last = at.end if isinstance(at, Repeat) else max(map(float, at), default=None)
-                if name in added and last is not None and float(last) < run.start:
+                if last is not None and float(last) < start:
                     raise ModelError(
-                        f"The source ended at time {run.start:g}, after all these times, so {name} would never fire. "
-                        "The clock goes on, and does not start again."
+                        f"A run of the source ended at time {start:g}, after all these times, so {name} would never "
+                        "fire in it. The clock goes on, and does not start again."
                     )

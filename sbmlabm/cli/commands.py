@@ -82,7 +82,6 @@ def run(
     if both := sorted(parameters.keys() & swept.keys()):
         raise Error(f"--set and --sweep both give {both[0]!r}. Leave one out.")
     start, model = monotonic(), sbmlabm.load(path)
-    own = model.spec.sweep if continue_from is None or model.spec.run.continue_from else {}
     result = model.simulate(
         until=until,
         continue_from=continue_from,
@@ -90,7 +89,7 @@ def run(
         replicates=replicates,
         parameters=parameters,
         paired=paired,
-        sweep=(model.spec.changed(sweep=table).sweep if table else own) | swept if sweep else None,
+        sweep=_sweep_to_add_to(model, table, continue_from) | swept if sweep else None,
         engine=engine,
         workers=workers,
         scheduler=scheduler,
@@ -164,6 +163,16 @@ def _summary(result: "sbmlabm.Result", folder: Path) -> str:
     from sbmlabm.results.storage.reading import count_rows
 
     return result.summary() if count_rows(folder.expanduser() / "counts") <= SUMMARY_ROWS else headline(result)
+
+
+def _sweep_to_add_to(model: "sbmlabm.Model", table: str | None, source: Path | None) -> dict[str, list[float]]:
+    from sbmlabm.batch.continuing.sources import is_for_continuing
+    from sbmlabm.results.storage.manifests import read_manifest
+
+    if table:
+        return model.spec.changed(sweep=table).sweep
+    applies = source is None or is_for_continuing(model.spec, read_manifest(source.expanduser()))
+    return model.spec.sweep if applies else {}
 
 
 def _table_and_lists(settings: list[str]) -> tuple[str | None, dict[str, list[float]]]:

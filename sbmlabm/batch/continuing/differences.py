@@ -125,6 +125,14 @@ def refuse_other_founders(spec: ModelSpec, source: Manifest, in_any_case: bool) 
                 )
 
 
+def with_new_times(spec: ModelSpec, source: Manifest, changed: Collection[str]) -> Iterator[str]:
+    """The interactions whose `at` is added, is written otherwise or reads a changed parameter."""
+    for name, rule in spec.interactions.items():
+        before = source.model["interactions"].get(name, {}).get("at")
+        if rule.at is not None and (as_json(rule.at, {}) != before or not rule.parameters_in_times.isdisjoint(changed)):
+            yield name
+
+
 def has_same_trigger(spec: ModelSpec, name: str, source: Manifest) -> bool:
     """Whether the source had this `when` or `event` for the same inputs."""
 

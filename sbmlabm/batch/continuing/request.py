@@ -11,7 +11,7 @@ from sbmlabm import limits
 from sbmlabm.batch.continuing import differences
 from sbmlabm.batch.continuing.branches import Branches
 from sbmlabm.batch.continuing.ends import Ends
-from sbmlabm.batch.continuing.sources import parts_before
+from sbmlabm.batch.continuing.sources import KeptSource, parts_before
 from sbmlabm.batch.continuing.values import Values
 from sbmlabm.batch.digests import digest
 from sbmlabm.batch.job import Job
@@ -39,6 +39,8 @@ def make_continuation(
 ) -> tuple[Job, Manifest]:
     """As `make_job`. `options` names those that the call gave."""
     runs, before = _runs_to_continue(source), source.manifest
+    if isinstance(source, KeptSource):  # its model has as keys what the first call may have given as options
+        options = {*options, "continue_from", "until"}
     origin = before.continuation.origin if before.continuation else before.model["run"]["start"]
     differences.refuse_other_types(spec, loaded.sbml, before)
     differences.refuse_other_sample(spec, before)
@@ -63,7 +65,7 @@ def make_continuation(
     own["fixed"] = values.fixed | own["fixed"]
     branches = Branches(**own, inherited=values.by_run, columns=columns, changed=values.changed)
     limits.RUNS.check(branches.size)
-    check_schedules(replace(job, design=branches), spec.interactions.keys() - before.model["interactions"].keys())
+    check_schedules(replace(job, design=branches), {*differences.with_new_times(spec, before, values.changed)})
 
     ends = Ends(source, runs, spec, loaded.equations)
     handover = Handover(
@@ -75,7 +77,7 @@ def make_continuation(
         assigned=[name for name in given if "." in name],
         same_triggers=[name for name in spec.interactions if differences.has_same_trigger(spec, name, before)],
     )
-    starts = ends.starts(parts_before(source) + 1, design.size)
+    starts = ends.starts(parts_before(before) + 1, design.size)
     tables = continued.tables_to_keep(source.tables, spec.record.lineage)
     continuation = Continuation(
         part=starts.part,

@@ -12,14 +12,14 @@ from sbmlabm.spec import ModelSpec
 from sbmlabm.spec.values import shown
 
 
-class _KeptSource(ResultTables):
+class KeptSource(ResultTables):
     """What a stored continuation holds of its source."""
 
 
 def with_kept_source(spec: ModelSpec, folder: Path, manifest: Manifest) -> ModelSpec:
     """The model of a stored continuation, going on from what that holds of its source."""
     assert manifest.continuation and manifest.continuation.source
-    source = _KeptSource(continued.kept_tables(storage.load(folder)[0]), manifest.continuation.source)
+    source = KeptSource(continued.kept_tables(storage.load(folder)[0]), manifest.continuation.source)
     return spec.changed(run={"continue_from": source, "start": None})
 
 
@@ -39,16 +39,21 @@ def open_source(spec: ModelSpec) -> ResultTables:
     return source.whole
 
 
-def parts_before(result: ResultTables) -> int:
-    return result.manifest.continuation.part if result.manifest.continuation else 0
+def parts_before(manifest: Manifest) -> int:
+    return manifest.continuation.part if manifest.continuation else 0
+
+
+def is_for_continuing(written: ModelSpec, source: Manifest) -> bool:
+    """Whether the model's own sweep and replicates are meant for going on from this source, and not for making it."""
+    key = written.run.continue_from
+    return key is not None and not (isinstance(key, KeptSource) and parts_before(source) > parts_before(key.manifest))
 
 
 def without_the_sources_own(
     source: ResultTables, spec: ModelSpec, stored: Mapping[str, float], written: ModelSpec, options: Collection[str]
 ) -> tuple[ModelSpec, dict[str, float]]:
     """If the model was `written` to make the source, takes out its sweep, replicates and `stored` values."""
-    key = written.run.continue_from
-    if key is not None and not (isinstance(key, _KeptSource) and parts_before(source) > parts_before(key)):
+    if is_for_continuing(written, source.manifest):
         return spec, dict(stored)
     run = spec.run if "replicates" in options else spec.run.model_copy(update={"replicates": 1})
     spec = spec.model_copy(update={"run": run, "sweep": spec.sweep if "sweep" in options else {}})
