@@ -10,10 +10,13 @@ from sbmlabm.results.manifest import Manifest
 from sbmlabm.results.storage.columns import LazyTables
 from sbmlabm.results.storage.layout import SOURCE
 from sbmlabm.results.tables import agent_keys, ranges
+from sbmlabm.spec.kernels import Origin, parse_kernel
 
 Tables = Mapping[str, pd.DataFrame]
 END_STATE = ("hidden", "pending", "history", "waiting", "counters")  # what continuing needs besides `final`
+EARLIER = " (earlier)"  # ends the name of a source's interaction, if the continuation has another of that name
 _OVER_TIME = ("counts", "states", "trajectories")
+_FIRST_TIME = f"{HIDDEN}first time"  # in the joined table of runs
 
 
 def _group(table: str) -> str:
@@ -38,20 +41,25 @@ def kept_tables(tables: Tables) -> Tables:
     return LazyTables(names, lambda table: tables[SOURCE + table])
 
 
+def first_times(tables: Tables, manifest: Manifest) -> pd.Series:
+    """By run, the time from which these tables cover it."""
+    runs = tables["runs"].set_index("run")
+    if manifest.continuation:
+        return runs.get(_FIRST_TIME, runs["start_time"])
+    return pd.Series(manifest.model["run"].get("start", 0), runs.index, float)
+
+
 class Joined:
     """The lineage and records of both parts, as if each run had been unbroken."""
 
     def __init__(self, tables: Tables, manifest: Manifest) -> None:
         assert manifest.continuation and manifest.continuation.source
         self._own, self._source, earlier = tables, kept_tables(tables), manifest.continuation.source
-        self._names = _names_in_whole(earlier, manifest)
+        self._names, self._first_times = _names_in_whole(earlier, manifest), first_times(self._source, earlier)
         self._events = {f"events/{new}": f"events/{old}" for old, new in self._names.items()}
         interactions = {self._names[name]: rule for name, rule in earlier.model["interactions"].items()}
         functions = {_kernel(new): "" for old, new in self._names.items() if _kernel(old) in earlier.functions}
-        model = manifest.model | {
-            "interactions": interactions | manifest.model["interactions"],
-            "run": manifest.model["run"] | {"start": earlier.model["run"]["start"]},
-        }
+        model = manifest.model | {"interactions": interactions | manifest.model["interactions"]}
         continuation = manifest.continuation.model_copy(update={"source": None})
         changes = {"model": model, "functions": functions | manifest.functions, "continuation": continuation}
         self.manifest = manifest.model_copy(update=changes)
@@ -68,6 +76,8 @@ class Joined:
             earlier = self._earlier(self._events[table])
             return _one_after_another(earlier, self._own[table]) if table in self._own else earlier
         own = self._own[table]
+        if table == "runs":
+            return own.assign(**{_FIRST_TIME: own["source_run"].map(self._first_times)})
         if _group(table) not in (*_OVER_TIME, "weights") or table not in self._source:
             return own
         earlier = self._earlier(table)
@@ -105,14 +115,18 @@ def _kernel(interaction: str) -> str:
 def _names_in_whole(earlier: Manifest, later: Manifest) -> dict[str, str]:
     """The source's interactions keep their names, unless the continuation has given one to something else."""
 
-    def form(manifest: Manifest, name: str) -> tuple[str, bool]:
-        return "".join(manifest.model["interactions"][name]["rule"].split()), _kernel(name) in manifest.functions
+    def form(manifest: Manifest, name: str) -> list[object]:
+        """All that the lineage tools read of it."""
+        keys, is_function = manifest.model["interactions"][name], _kernel(name) in manifest.functions
+        statements = () if is_function else parse_kernel(keys.get("do", ""))
+        origins = [(x.kind, x.targets, x.source) for x in statements if isinstance(x, Origin) and x.source]
+        return ["".join(keys["rule"].split()), is_function, origins, {*(keys.get("offspring") or ())}]
 
     names = {name: name for name in earlier.model["interactions"]}
     for name in names:
         if name in later.model["interactions"] and form(earlier, name) != form(later, name):
             while names[name] in names:
-                names[name] += " (earlier)"
+                names[name] += EARLIER
     return names
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from sbmlabm.errors import Error
 from sbmlabm.lineage_columns import WEIGHT, count_before, litter_size
+from sbmlabm.results.continued import first_times
 from sbmlabm.results.lineage.genealogy import Names, checked_names, members
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import select_runs
@@ -21,7 +22,7 @@ def growth_rate(result: ResultTables, types: Names | None, since: float | None, 
     counts = selection.rows(result.counts)
     sizes = counts[["run", "time"]].assign(size=counts[list(dict.fromkeys(names))].sum(axis=1))
     runs = selection.runs.set_index("run")
-    start = runs["start_time"] if result.manifest.continuation else result.manifest.model["run"].get("start", 0)
+    start = first_times(result.tables, result.manifest).loc[runs.index]
     begin = (start + runs["end_time"]) / 2 if since is None else pd.Series(float(since), runs.index)
     later = sizes[sizes["time"] >= sizes["run"].map(begin - _ROUNDING * begin.abs())].groupby("run")
     first, last = later.first().reindex(runs.index), later.last().reindex(runs.index)

@@ -77,7 +77,7 @@ class Result(ResultTables):
         """
         from sbmlabm.results.exports.agent import to_roadrunner
 
-        return to_roadrunner(self.whole, one_run(self, run), agent, time)
+        return to_roadrunner(self, one_run(self, run), agent, time)
 
     def to_anndata(self, type: str, time: float | Iterable[float] | None = None, *, run: Runs = None) -> Any:
         """The agents alive at one or more times, by default each run's end, as an `anndata.AnnData`."""

@@ -14,9 +14,10 @@ from sbmlabm.expressions.parse import parse
 from sbmlabm.expressions.tree import TIME, Expr, Rewriter, num, substitute
 from sbmlabm.lineage_columns import WEIGHT
 from sbmlabm.plan.varying import ids_to_vary
+from sbmlabm.results.continued import kept_tables
 from sbmlabm.results.lineage import histories, snapshots
 from sbmlabm.results.result_tables import ResultTables
-from sbmlabm.results.selection import Selection
+from sbmlabm.results.selection import Selection, select_runs
 from sbmlabm.results.tables import NotRecordedError, columns_by_id, how_to_record
 from sbmlabm.roadrunner_engine.loading import reason
 from sbmlabm.sbml import read_equations
@@ -142,9 +143,26 @@ def _write_value(model: libsbml.Model, name: str, variable: Variable, value: flo
         model.getParameter(name).setValue(value)
 
 
+def _part_with(
+    result: ResultTables, selection: Selection, agent: int, time: float | None
+) -> tuple[ResultTables, Selection]:
+    """The part of a continued run that has this state, since the parts can differ in their parameters."""
+    if not (result.manifest.continuation and result.has_lineage):
+        return result, selection
+    start, own = selection.runs["start_time"].item(), histories.rows_of(result.tables["agents"], selection, agent)
+    if len(own) and not (own["ended"].item() if time is None else time) < start:
+        return result, selection
+    source = result.manifest.continuation.source
+    if source is None or result.whole is result:
+        raise NotRecordedError(f"That state of agent {agent} is not in this part. Ask the result that recorded it.")
+    earlier = ResultTables(kept_tables(result.tables), source)
+    return _part_with(earlier, select_runs(earlier, selection.runs["source_run"].item()), agent, time)
+
+
 def to_roadrunner(result: ResultTables, selection: Selection, agent: int, time: float | None) -> roadrunner.RoadRunner:
     """The state goes into the document as its initial values, so that `reset()` returns to it."""
-    equations, stored = _state(result, selection, agent, time)
+    histories.type_of(result, selection, agent)  # refuses an agent that no part has
+    equations, stored = _state(*_part_with(result, selection, agent, time), agent, time)
     document = libsbml.readSBMLFromString(equations.sbml)
     if document.getLevel() < 3:  # earlier levels cannot say that a trigger was true already
         document.setLevelAndVersion(3, 1, False)

@@ -157,8 +157,10 @@ class Cycles:
         paths = recorded_paths(genealogy.result, agent_type, genealogy.selection)
         keys = genealogy.keys.to_numpy()[pieces.row[chosen]]
         first, stop = paths.span(keys)
-        births = np.array([np.where(first < stop, first, -1)] * 2)
-        ends = np.array([np.where(first < stop, stop - 1, -1)] * 2)
+        first, last = np.where(first < stop, [first, stop - 1], -1)
+        # A continuation may be the first to record the path of an agent that was born before it.
+        births = np.array([np.where(paths.values("time", first) <= pieces.start[chosen], first, -1)] * 2)
+        ends = np.array([last] * 2)
         later, earlier = ~pieces.is_first[chosen], ~pieces.is_last[chosen]
         births[:, later] = self._rows_at_cuts(paths, chosen[later], "after")
         ends[:, earlier] = self._rows_at_cuts(paths, chosen[earlier] + 1, "before")

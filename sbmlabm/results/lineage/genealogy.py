@@ -8,6 +8,7 @@ import pandas as pd
 
 from sbmlabm.errors import Error
 from sbmlabm.lineage_columns import litter_size
+from sbmlabm.results.continued import EARLIER
 from sbmlabm.results.lineage.forest import Forest
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection
@@ -18,10 +19,11 @@ Names = str | Iterable[str]
 
 
 def checked_names(names: Names, declared: list[str], thing: str) -> list[str]:
+    """The name of an interaction also stands for what earlier parts of a continued run had under it."""
     listed = [names] if isinstance(names, str) else list(names)
     for name in listed:
         check_name(name, declared, thing)
-    return listed
+    return listed + [name for name in declared if name not in listed and name.partition(EARLIER)[0] in listed]
 
 
 def members(result: ResultTables, interaction: str) -> tuple[dict[str, str], dict[str, str]]:

@@ -38,6 +38,8 @@ def state_at(
     if not whole and agent_type not in result.states:
         raise not_followed(result, agent_type, None)
     paths = Paths(rows_of((result.trajectories if whole else result.states)[agent_type], selection, agent), whole)
+    if whole and paths.table.empty:
+        raise NotRecordedError(f"The trajectories have no row of agent {agent} of run {selection.number}.")
     times = np.where(np.isin(times, paths.times), times, as_recorded(result, times))
     if whole and (outside := ~((paths.times[0] <= times) & (times <= paths.times[-1]))).any():
         life = f"from time {paths.times[0]:g} to {paths.times[-1]:g}"

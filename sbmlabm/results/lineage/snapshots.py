@@ -5,6 +5,7 @@ import pandas as pd
 
 from sbmlabm.errors import Error
 from sbmlabm.lineage_columns import WEIGHT
+from sbmlabm.results.continued import first_times
 from sbmlabm.results.lineage.paths import recorded_paths, values_at
 from sbmlabm.results.result_tables import ResultTables
 from sbmlabm.results.selection import Selection, counted
@@ -24,18 +25,19 @@ def as_recorded(result: ResultTables, times: np.ndarray) -> np.ndarray:
 
 
 def reaching(result: ResultTables, selection: Selection, time: float | None) -> Selection:
-    """The runs that lasted until `time`, with that time, or else each run's end, as a further column."""
+    """The runs that were going at `time`, with that time, or else each run's end, as a further column."""
     runs = selection.runs
     if time is None:
         return Selection(with_column(runs, "time", runs["end_time"]), selection.swept, selection.caveat)
     time = as_recorded(result, np.array([time], float))[0]
-    start, end = result.manifest.model["run"].get("start", 0), runs["end_time"].max()
-    if not start <= time <= end:
-        raise Error(f"Time {time:g} is outside the simulation, which went from {start:g} to {end:g}.")
-    lasting = with_column(runs[runs["end_time"] >= time], "time", time)
+    starts, ends = runs["run"].map(first_times(result.tables, result.manifest)), runs["end_time"]
+    lasting = with_column(runs[(starts <= time) & (time <= ends)], "time", time)
+    if lasting.empty:
+        raise Error(f"Time {time:g} is outside the simulation, which went from {starts.min():g} to {ends.max():g}.")
     if len(lasting) < len(runs):
-        caveat = f"Incomplete: {counted(len(runs) - len(lasting), 'run')} stopped before time {time:g}, left out."
-        return selection.noting(caveat, lasting)
+        absent = {"stopped before": int((ends < time).sum()), "started after": int((starts > time).sum())}
+        causes = " and ".join(f"{counted(number, 'run')} {cause}" for cause, number in absent.items() if number)
+        return selection.noting(f"Incomplete: {causes} time {time:g}, left out.", lasting)
     return Selection(lasting, selection.swept, selection.caveat)
 
 

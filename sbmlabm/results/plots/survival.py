@@ -9,6 +9,7 @@ import pandas as pd
 
 from sbmlabm.errors import Error
 from sbmlabm.lineage_columns import SAMPLE
+from sbmlabm.results.continued import first_times, kept_tables
 from sbmlabm.results.lineage import snapshots
 from sbmlabm.results.lineage.forest import Forest
 from sbmlabm.results.lineage.genealogy import Genealogy, Names, checked_names, members
@@ -44,7 +45,7 @@ def _at_risk(entered: np.ndarray, left: np.ndarray, times: np.ndarray) -> np.nda
 def _hazards_in_time(genealogy: Genealogy, died: np.ndarray) -> pd.Series:
     """The share of lines that each instant ends. Its births and deaths count in the order of their firings."""
     agents, ended = genealogy.agents, ~genealogy.living
-    entered = np.where(agents["born_by"].isna(), -np.inf, genealogy.born)
+    entered = np.where(agents["born_by"].isna(), np.nextafter(genealogy.born, -np.inf), genealogy.born)
     births = {"time": entered, "firing": genealogy.birth_firing, "change": 1, "died": False}
     ends = {"time": genealogy.last_seen, "firing": genealogy.end_firing, "change": -1, "died": died}
     steps = pd.concat([agents[["run"]].assign(**births), agents[["run"]].assign(**ends)[ended]], ignore_index=True)
@@ -61,8 +62,17 @@ def _hazards_in_time(genealogy: Genealogy, died: np.ndarray) -> pd.Series:
 def _hazards_in_age(genealogy: Genealogy, died: np.ndarray) -> tuple[pd.Series, float]:
     """Also the highest age. A clone in a sample comes under watch at the age of its original."""
     cloned = (genealogy.agents["born_by"] == SAMPLE).to_numpy() & bool(genealogy.result.manifest.sampled)
-    born = Forest(np.where(cloned, genealogy.parent, -1)).path_sums(np.where(cloned, 0, genealogy.born))
+    lines = Forest(np.where(cloned, genealogy.parent, -1))
+    born = lines.path_sums(np.where(cloned, 0, genealogy.born))
     entered, left = np.where(cloned, genealogy.born - born, -np.inf), genealogy.last_seen - born
+    if continuation := genealogy.result.manifest.continuation:
+        # Those that are there when the lineage begins were born at some time before.
+        start = genealogy.agents["run"].map(first_times(genealogy.result.tables, genealogy.result.manifest)).to_numpy()
+        is_first = genealogy.agents["born_by"].isna().to_numpy() & (genealogy.born == start)
+        known = lines.path_sums((is_first & (start > continuation.origin)).astype(int)) == 0
+        if len(known) and not known.any():
+            raise NotRecordedError("No birth is in the lineage. Add `lineage: true` to the source's `record` too.")
+        entered, left, died = entered[known], left[known], died[known]
     ages, deaths = np.unique(left[died], return_counts=True)
     return pd.Series(deaths / np.maximum(_at_risk(entered, left, ages), deaths), ages), left.max(initial=0)
 
@@ -77,14 +87,41 @@ def _from_lineage(genealogy: Genealogy, deaths: set[str], since: Any) -> pd.Seri
     return pd.Series([*alive, alive[-1]], [since, *hazards.index, max(since, end)])
 
 
-def _from_counts(result: ResultTables, types: list[str], selection: Selection, since: float) -> pd.Series:
-    """With no births, survival is the share that is left, for as long as that is known of every run."""
+def _number_before_start(result: ResultTables, types: list[str], selection: Selection, deaths: set[str]) -> float:
+    """The first counts come after the deaths at that instant, so this goes back from the end by the firings."""
+    runs, source = selection.runs, kept_tables(result.tables)
+    parts = [(1, result.tables, "run"), *[(-1, source, "source_run")] * bool(result.manifest.continuation)]
+    is_counted = all("counters" in x and runs[key].isin(x["counters"]["run"]).all() for _, x, key in parts)
+    if not is_counted or {*types} & {*result.manifest.sampled}:
+        raise NotRecordedError(
+            "The counts do not show who died at the very start. Give `since`, to begin after any such deaths, "
+            "or add `lineage: true` to the model's `record` and simulate again."
+        )
+    number = sum(len(selection.rows(result.final[name])) for name in {*types})
+    for name in deaths:
+        inputs, outputs = members(result, name)
+        removed = sum(inputs[member] in types for member in inputs.keys() - outputs.keys())
+        for sign, tables, key in parts:
+            firings = tables["counters"].set_index("run").loc[runs[key]].get(f"firings:{name}", 0)
+            number += sign * removed * np.sum(firings)
+    return number
+
+
+def _from_counts(
+    result: ResultTables, types: list[str], selection: Selection, since: float, first: float | None
+) -> pd.Series:
+    """With no births, survival is the share that is left, for as long as that is known of every run.
+
+    `first` is the number before any deaths at `since`, if those count.
+    """
     counts = selection.rows(result.counts).drop_duplicates(["run", "time"], keep="last")
     alive = counts.assign(alive=counts[types].sum(axis=1)).pivot(index="time", columns="run", values="alive")
     alive = alive.mask(alive.ffill() == 0, 0).dropna().sum(axis=1)
     if since not in alive.index:
         raise NotRecordedError(f"The counts were not recorded at time {since:g}. Add it to the model's `record.times`.")
-    return alive.loc[since:] / alive.loc[since]
+    if first is None or first == alive.loc[since]:
+        return alive.loc[since:] / alive.loc[since]
+    return pd.concat([pd.Series(1.0, [since]), alive.loc[since:] / first])
 
 
 def plot_survival(
@@ -118,9 +155,13 @@ def plot_survival(
     for group in panels:
         if result.has_lineage:
             others = [name for name in result.types if name not in types]
-            curve = _from_lineage(Genealogy(result, group.selection, others), causes, start)
+            # By default it begins after all that happened in a source, also at the source's last instant.
+            own = group.selection.rows(result.tables["agents"]) if since is None else None
+            curve = _from_lineage(Genealogy(result, group.selection, others, own), causes, start)
         else:
-            curve = _from_counts(result, types, group.selection, start)
+            at_once = since is None and any("rate" not in result.manifest.model["interactions"][x] for x in causes)
+            first = _number_before_start(result, types, group.selection, causes) if at_once else None
+            curve = _from_counts(result, types, group.selection, start, first)
         drawstyle = "steps-post" if result.has_lineage else "default"
         handles[group.name] = group.ax.plot(curve.index, curve, drawstyle=drawstyle, **group.style)[0]
         group.ax.margins(x=0)

@@ -35,7 +35,7 @@ _COLUMNS = 500
 
 
 def _ramps_on(paths: Paths, genealogy: Genealogy, entry: str) -> pd.DataFrame:
-    """Values from row to row, and held from an agent's birth to its first row and from its last row to its end."""
+    """Values from row to row, and held from an agent's birth to its first state and from its last row to its end."""
     rows, times, values = genealogy.rows(paths.table), paths.times, paths.table[entry].to_numpy(float)
     first = np.diff(rows, prepend=-2) != 0
     last = np.roll(first, -1)
@@ -47,7 +47,7 @@ def _ramps_on(paths: Paths, genealogy: Genealogy, entry: str) -> pd.DataFrame:
         "to": np.where(last, values, np.roll(values, -1)),
     }
     opening = {"row": rows, "start": genealogy.born[rows], "end": times, "from": values, "to": values}
-    ramps = pd.concat([pd.DataFrame(onward), pd.DataFrame({key: part[first] for key, part in opening.items()})])
+    ramps = pd.concat([pd.DataFrame(onward), pd.DataFrame(opening)[first & (not paths.whole)]])
     return ramps[(ramps["row"] >= 0) & np.isfinite(ramps["from"] + ramps["to"])]
 
 
