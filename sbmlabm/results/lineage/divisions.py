@@ -1,7 +1,7 @@
 """Which firings are divisions, and into which agents a mother's line goes on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,7 @@ class _Outcome:
     events: pd.DataFrame
     sources: dict[str, str]  # the input from which each copied or split newborn has its state
     split: set[str]  # inputs
+    litters: dict[str, int] = field(default_factory=dict)  # by name of `offspring`: 0, 1, or 2 for more
 
 
 def _declared_outcome(kernel: str, inputs: dict[str, str], events: pd.DataFrame) -> _Outcome:
@@ -72,6 +73,16 @@ def _outcomes(genealogy: Genealogy, interaction: str) -> list[_Outcome]:
     return list(_recorded_outcomes(genealogy, interaction)) if inputs and len(events) else [_Outcome(events, {}, set())]
 
 
+def _by_litters(outcome: _Outcome, outputs: dict[str, str]) -> Iterator[_Outcome]:
+    """Full litters come first, even if there are none, since they show what the rule is for."""
+    names = [name for name in outputs if litter_size(name) in outcome.events]
+    sizes = outcome.events[list(map(litter_size, names))].clip(upper=2)
+    is_full = (sizes == 2).all(axis=1)
+    yield replace(outcome, events=outcome.events[is_full], litters=dict.fromkeys(names, 2))
+    for values, alike in sizes[~is_full].groupby(list(sizes)) if names else ():
+        yield replace(outcome, events=outcome.events.loc[alike.index], litters=dict(zip(names, values, strict=True)))
+
+
 def _unclear(result: ResultTables, interaction: str, other_meaning: str) -> Error:
     rule = result.manifest.model["interactions"][interaction]["rule"]
     return Error(
@@ -85,13 +96,13 @@ def _successions(result: ResultTables, interaction: str, outcome: _Outcome, name
     inputs, outputs = members(result, interaction)
     first = next(iter(inputs), "")
     families: dict[str, list[str]] = {}
-    for name in outputs if inputs else ():
+    for name in (name for name in outputs if inputs and outcome.litters.get(name, 1)):
         families.setdefault(name if name in inputs else outcome.sources.get(name, first), []).append(name)
     bearing = [mother for mother, offspring in families.items() if offspring != [mother]]
     bearing = bearing or [mother for mother in inputs if mother in families][:1]
     for mother, offspring in families.items():
         kin = [name for name in offspring if name in outcome.sources or outputs[name] == inputs[mother]]
-        plain = mother in outcome.split or len(kin) > 1 or any(litter_size(name) in outcome.events for name in kin)
+        plain = mother in outcome.split or sum(outcome.litters.get(name, 1) for name in kin) > 1
         if named is None and not plain and len(offspring) > 1 and len(outcome.events):
             raise _unclear(result, interaction, "the release of other agents")
         divides = plain if named is None else named and (plain or mother in bearing)
@@ -107,7 +118,8 @@ def successions(genealogy: Genealogy, divisions: Names | None) -> list[Successio
     found = [
         (interaction, succession)
         for interaction in result.interactions
-        for outcome in _outcomes(genealogy, interaction)
+        for alike in _outcomes(genealogy, interaction)
+        for outcome in _by_litters(alike, members(result, interaction)[1])
         for succession in _successions(result, interaction, outcome, None if named is None else interaction in named)
     ]
     if named is None and not any(succession.divides for _, succession in found):
