@@ -69,7 +69,7 @@ def test_times_that_are_moved_into_the_past_are_refused():
 
 
 def test_times_that_some_runs_have_passed_are_refused(ragged):
-    model = model_of({}, dose={"rule": "Cell ->", "at": [1.5]})
+    model = model_of({}, 16, dose={"rule": "Cell ->", "at": [1.5]})
     assert run(model, 3, ragged.select(0)).final["Cell"].empty
     with pytest.raises(sbmlabm.ModelError, match="ended at time 2"):
         run(model, 3, ragged)
@@ -93,7 +93,8 @@ def test_failures_at_one_point_of_the_sources_sweep_do_not_end_the_job():
 @pytest.mark.parametrize("until", [1, 2])
 def test_a_stored_continuation_runs_again_whatever_founded_its_source(tmp_path, until):
     model = model_of({})
-    result = run(model, until, run(model, 1, initial=[{"type": "Cell", "count": 3}]), out=tmp_path)
+    with pytest.warns(UserWarning, match="`initial` would have no effect"):
+        result = run(model, until, run(model, 1, initial=[{"type": "Cell", "count": 3}]), out=tmp_path)
     assert sbmlabm.load(tmp_path).simulate(workers=1).counts.equals(result.counts)
 
 
@@ -190,3 +191,12 @@ def test_survival_from_counts_has_the_deaths_at_the_start():
     assert survival(run(dosed(1, 2), 2, source, replicates=2)).tolist() == [[1, 1], [1, 0.5], [2, 0.25]]
     with pytest.raises(sbmlabm.Error, match="very start"):
         survival(run(dosed(0), 1, record={"final": False}))
+
+
+def test_founders_for_a_type_that_the_source_left_empty_are_refused():
+    first, second = (
+        sbmlabm.Model(agents={"Cell": {}, "Phage": {}}, initial=[{"type": name} for name in names])
+        for names in (["Cell"], ["Cell", "Phage"])
+    )
+    with pytest.raises(sbmlabm.ModelError, match="type Phage come from the source"):
+        run(second, 2, run(first, 1))

@@ -1,5 +1,6 @@
 """How a continuation's model may differ from that of its source."""
 
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -112,17 +113,23 @@ def refuse_other_space(spec: ModelSpec, tables: Mapping[str, Any], source: Manif
             raise ModelError(f"This is not the space that the source ran in. {_ALLOWED}")
 
 
-def refuse_other_founders(spec: ModelSpec, source: Manifest, in_any_case: bool) -> None:
+def refuse_other_founders(spec: ModelSpec, source: Manifest, options: Collection[str]) -> None:
     """`initial` acts only on added types. For the others it may stay as it was."""
     for name in source.model["agents"]:
         new = [as_json(entry, {}) for entry in spec.initial if entry.type == name]
         old = [entry for entry in source.model["initial"] if entry["type"] == name]
-        if new and (in_any_case or (old and new != old)):
+        if not new or (new == old and "initial" not in options):
+            continue
+        message = (
+            f"The agents of type {name} come from the source, so `initial` would have no effect on them. "
+            f"To add some, use an interaction such as `{{rule: -> {name}, at: [...]}}`."
+        )
+        # This may be the very model that began the run: with the option `initial`, or some parts ago.
+        may_be_the_first = "continue_from" in options if old else source.continuation is not None
+        if "initial" in options or not may_be_the_first:
             with spec.blame("initial"):
-                raise ModelError(
-                    f"The agents of type {name} come from the source, so `initial` would have no effect on them. "
-                    f"To add some, use an interaction such as `{{rule: -> {name}, at: [...]}}`."
-                )
+                raise ModelError(message)
+        warnings.warn(message, stacklevel=5)
 
 
 def with_new_times(spec: ModelSpec, source: Manifest, changed: Collection[str]) -> Iterator[str]:

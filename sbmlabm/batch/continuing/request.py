@@ -39,15 +39,14 @@ def make_continuation(
 ) -> tuple[Job, Manifest]:
     """As `make_job`. `options` names those that the call gave."""
     runs, before = _runs_to_continue(source), source.manifest
-    if isinstance(source, KeptSource):  # its model has as keys what the first call may have given as options
-        options = {*options, "continue_from", "until"}
+    is_rerun = isinstance(source, KeptSource)  # then the model has as keys what the first call had as options
     origin = before.continuation.origin if before.continuation else before.model["run"]["start"]
     differences.refuse_other_types(spec, loaded.sbml, before)
     differences.refuse_other_sample(spec, before)
     differences.refuse_other_space(spec, loaded.space_tables, before)
-    if "initial" in options or "continue_from" not in options:
-        differences.refuse_other_founders(spec, before, in_any_case="initial" in options)
-    _check_times(spec, runs, options, loaded.spec)
+    if "initial" in options or not is_rerun:
+        differences.refuse_other_founders(spec, before, options)
+    _check_times(spec, runs, {*options, "until"} if is_rerun else options, loaded.spec)
     run = spec.run.model_copy(update={"continue_from": STORED})
     spec = spec.model_copy(update={"run": run}).continuing(float(runs["end_time"].min()), origin)
 
