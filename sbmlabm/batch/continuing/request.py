@@ -11,7 +11,7 @@ from sbmlabm import limits
 from sbmlabm.batch.continuing import differences
 from sbmlabm.batch.continuing.branches import Branches
 from sbmlabm.batch.continuing.ends import Ends
-from sbmlabm.batch.continuing.sources import parts_before
+from sbmlabm.batch.continuing.sources import KeptSource, parts_before
 from sbmlabm.batch.continuing.values import Values
 from sbmlabm.batch.digests import digest
 from sbmlabm.batch.job import Job
@@ -39,13 +39,14 @@ def make_continuation(
 ) -> tuple[Job, Manifest]:
     """As `make_job`. `options` names those that the call gave."""
     runs, before = _runs_to_continue(source), source.manifest
+    is_rerun = isinstance(source, KeptSource)  # then the model has as keys what the first call had as options
     origin = before.continuation.origin if before.continuation else before.model["run"]["start"]
     differences.refuse_other_types(spec, loaded.sbml, before)
     differences.refuse_other_sample(spec, before)
     differences.refuse_other_space(spec, loaded.space_tables, before)
-    if "initial" in options or "continue_from" not in options:
-        differences.refuse_other_founders(spec, before, in_any_case="initial" in options)
-    _check_times(spec, runs, options, loaded.spec)
+    if "initial" in options or not is_rerun:
+        differences.refuse_other_founders(spec, before, options)
+    _check_times(spec, runs, {*options, "until"} if is_rerun else options, loaded.spec)
     run = spec.run.model_copy(update={"continue_from": STORED})
     spec = spec.model_copy(update={"run": run}).continuing(float(runs["end_time"].min()), origin)
 
@@ -63,7 +64,7 @@ def make_continuation(
     own["fixed"] = values.fixed | own["fixed"]
     branches = Branches(**own, inherited=values.by_run, columns=columns, changed=values.changed)
     limits.RUNS.check(branches.size)
-    check_schedules(replace(job, design=branches), spec.interactions.keys() - before.model["interactions"].keys())
+    check_schedules(replace(job, design=branches), {*differences.with_new_times(spec, before, values.changed)})
 
     ends = Ends(source, runs, spec, loaded.equations)
     handover = Handover(
@@ -75,7 +76,7 @@ def make_continuation(
         assigned=[name for name in given if "." in name],
         same_triggers=[name for name in spec.interactions if differences.has_same_trigger(spec, name, before)],
     )
-    starts = ends.starts(parts_before(source) + 1, design.size)
+    starts = ends.starts(parts_before(before) + 1, design.size)
     tables = continued.tables_to_keep(source.tables, spec.record.lineage)
     continuation = Continuation(
         part=starts.part,
