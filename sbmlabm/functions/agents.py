@@ -1,5 +1,6 @@
 """Agents as a user's function sees them."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,10 +25,10 @@ class AgentView:
 class Site(int):
     """A site's number, whose attributes are its values."""
 
-    view: AgentView
+    value_of: Callable[[int, str], float]
 
     def __getattr__(self, name: str) -> float:
-        return self.view[f"site.{name}"]  # type: ignore[index]
+        return self.value_of(self, name)
 
 
 def as_number(value: Any) -> float | None:
@@ -41,15 +42,21 @@ def as_number(value: Any) -> float | None:
 
 def view_of(call: Call, member: Member) -> AgentView:
     index, readings, read, write = member.index, member.type.readings, call.read, call.write
-    is_placed = call.model.plan.surroundings is not None
+    geography = call.model.plan.scope.geography
 
     def unknown(name: Any) -> UnknownName:
         return UnknownName(f"{call.where}: {member.type.lacks(str(name))}")
 
+    def value_of_site(number: int, name: str) -> float:
+        """By its number, since the agent may have moved on."""
+        if geography is None or f"site.{name}" not in readings:
+            raise unknown(f"site.{name}")
+        return geography.sites.value_at(number, name)
+
     def get(view: AgentView, name: str) -> Any:
-        if name == "site" and is_placed:
+        if name == "site" and geography:
             site = Site(read(index, name))
-            site.view = view
+            site.value_of = value_of_site
             return site
         if name in readings:
             return read(index, name)

@@ -14,6 +14,7 @@ from sbmlabm.functions.agents import as_number
 from sbmlabm.functions.arguments import Arguments
 from sbmlabm.functions.calls import Call, Native
 from sbmlabm.native.program import Channel
+from sbmlabm.plan.contacts import within_reach
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import InputNames
 from sbmlabm.plan.signals import is_signal
@@ -75,9 +76,10 @@ class _Rate(Call):
         if shape not in self._formulas:
             with self.rule.blame(*self.path):
                 value = self.rule.scope.resolve(written(), InputNames(self.rule.members), ("local",))
-            if self._must_hold_still and (contacts := self.model.plan.contacts):
-                for name in contacts.moving_in(self.rule, value):
+            if contacts := self.model.plan.contacts:
+                for name in contacts.moving_in(self.rule, value) if self._must_hold_still else ():
                     raise self._needs_bound(f"the position of {name}")
+                value = within_reach(self.rule, value)
             now = self.model.reader_of(self.rule).at(given=self.shared_values())
             self._formulas[shape] = self.compiled(lambda f: f.finish(now(value)))
         return self._formulas[shape]()

@@ -15,6 +15,7 @@ from sbmlabm.native.program import Rule
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import Kernel, Member, members_of
+from sbmlabm.plan.symbols import member_and_variable
 
 Statement = Callable[[Kernel], Expr | None]  # does its work on a kernel, and may give a value
 
@@ -27,7 +28,7 @@ def argument(place: int) -> Expr:
 class Standing(NamedTuple):
     """All but the numbers of what has been done to a member."""
 
-    drafted: frozenset[str] = frozenset()
+    state: frozenset[tuple[str, Expr]] = frozenset()  # what differs from before: drafts, and inputs' own variables
     parent: int | None = None
     inherits: bool = False
     has_origin: bool = False
@@ -50,7 +51,12 @@ class Ending(NamedTuple):
 
 
 def _draft(member: Member, name: str) -> Expr:
-    return sym(f"@draft:{member.index}:{name}")
+    return sym(f"@draft:{name}:{member.index}")
+
+
+def _is_handed_on(value: Expr) -> bool:
+    """An input's variable needs no draft, and the plan goes by it to tell what a copy still has of its source."""
+    return value.op == "sym" and member_and_variable(value.value)[0] is not None
 
 
 class _Finished(Interaction):
@@ -79,9 +85,9 @@ class Steps:
 
     def restored(self, members: list[Member], standings: Standings) -> Kernel:
         for member, standing in zip(members, standings, strict=True):
-            drafted, member.parent, member.inherits, member.has_origin, member.was_copied, member.was_split = standing
-            if drafted:
-                member.state = member.before | {x: _draft(member, x) for x in member.type.variables if x in drafted}
+            state, member.parent, member.inherits, member.has_origin, member.was_copied, member.was_split = standing
+            if state:
+                member.state = member.before | dict(state)
         return Kernel(members, self.rule.scope)
 
     def step(self, standings: Standings, statement: Statement, arguments: int) -> Step:
@@ -97,10 +103,12 @@ class Steps:
 
         stores: dict[Expr, Expr] = {}
         for member in members:
-            changes = member.changes()
+            drafted = {name: x for name, x in member.changes().items() if not _is_handed_on(x)}
+            state = {name: x for name, x in (member.state or {}).items() if _is_handed_on(x)}
+            state |= {name: _draft(member, name) for name in drafted}
             origin = member.parent, member.inherits, member.has_origin, member.was_copied, member.was_split
-            after.append(Standing(frozenset(changes), *origin))
-            stores |= {now(_draft(member, name)): now(x) for name, x in changes.items()}
+            after.append(Standing(frozenset(state.items() - member.before.items()), *origin))
+            stores |= {now(_draft(member, name)): now(x) for name, x in drafted.items()}
 
         def write(f: Function) -> None:
             f.compute(*draws_in(*stores.values()))

@@ -90,6 +90,12 @@ class Sites:
             steps[:2] = steps[0] + (row / 2 - floor(row / 2)), row * ROW_HEIGHT
         return {axis: self.spacing * x for axis, x in zip("xyz"[: len(self.shape)], steps, strict=False)}
 
+    def value_at(self, number: int, name: str) -> float:
+        """A coordinate of the site with this number, or its entry in a column."""
+        index = int(number if self.numbers is None else np.searchsorted(self.numbers, number))
+        coordinates = self.coordinates(index, math.floor) if self.shape else {}
+        return float(coordinates[name] if name in coordinates else self.values[name].iat[index])
+
     def table(self) -> pd.DataFrame:
         indexes = np.arange(self.count)
         columns = {"site": self.number_of(indexes)} | ({} if self.labels is None else {"label": self.labels})
