@@ -24,7 +24,11 @@ class Loans:
 
         call, label = self._call, f"{self._call.where}: `{member.name}.roadrunner`"
         read, write = partial(call.read, member.index), partial(call.write, member.index)
-        return Loan(member.type, label, read, write, partial(self._seeds, member))
+        return Loan(member.type, label, read, write, partial(self._seeds, member), self._settle)
+
+    def _settle(self) -> None:
+        with self.suspended():
+            pass
 
     def _seeds(self, member: Member) -> list[int]:
         """They follow from the firing's stream, which they leave as it is."""

@@ -7,6 +7,7 @@ from typing import Any
 import roadrunner
 
 from sbmlabm.errors import ModelError
+from sbmlabm.expressions.tree import symbols_of
 from sbmlabm.plan.types import AgentType
 from sbmlabm.roadrunner_engine.conventions import Conventions
 from sbmlabm.roadrunner_engine.editing import Editor
@@ -53,12 +54,14 @@ def _instance_class(loan: "Loan") -> type:
         def __setitem__(self, key: str, value: float) -> None:
             loan.notice(self, "(" not in key)
             super().__setitem__(key, value)
+            loan.follow(key)
 
     return RoadRunner
 
 
 class Loan:
     """For one name of a rule. `read` and `write` work on its agent, and `seeds` gives two for its draws.
+    `settle` brings agents and instances to one state.
 
     One instance serves agent after agent, until a kernel does more with it than read and set values.
     """
@@ -70,10 +73,11 @@ class Loan:
         read: Callable[[str], float],
         write: Callable[[str, float], None],
         seeds: Callable[[], list[int]],
+        settle: Callable[[], None],
     ) -> None:
         if not agent_type.equations.sbml:
             raise ModelError(f"{label} needs a model, and {agent_type.name} has none.")
-        self._label, self._read, self._write, self._seeds = label, read, write, seeds
+        self._label, self._read, self._write, self._seeds, self._settle = label, read, write, seeds, settle
         self._text, ids = _document(agent_type)
         # Species come last, since a concentration needs its volume. Their ids stand for amounts in roadrunner.
         variables = sorted(agent_type.equations.variables.items(), key=lambda item: item[1].kind == "species")
@@ -83,6 +87,8 @@ class Loan:
         for place, (name, _) in enumerate(variables):
             if self._names[place] not in agent_type.readings:  # a medium's concentration
                 self._names[place], self._targets[place] = name, f"[{name}]"
+        volumes = [agent_type.equations.readings[x.compartment] for _, x in variables if x.compartment]
+        self._leading = {ids.get(name) for name in symbols_of([*volumes, *agent_type.derived.values()])}
         self.runner: Any = None
         self._class, self._seen = _instance_class(self), list[float]()
         self.is_open = self._is_used = self._is_ours = False
@@ -109,6 +115,14 @@ class Loan:
             for_events, for_jumps = self._seeds()
             self._model.setRandomSeed(for_events)
             runner.makeIntegrator("gillespie").setValue("seed", for_jumps)
+
+    def follow(self, key: str) -> None:
+        """roadrunner does not know what else changes with a volume or a constant.
+
+        After a simulation this waits, since the kernel may be putting the values back one by one.
+        """
+        if key.strip("[]") in self._leading and not (self._is_ours or self._is_used):
+            self._settle()
 
     def open(self, time: float) -> None:
         if self.runner is None:

@@ -150,3 +150,22 @@ def test_an_id_of_that_name_keeps_its_meaning():
         Cell.roadrunner += 1
 
     assert final({"antimony": "roadrunner = 1"}, kernel)["roadrunner"].tolist() == [2] * 3
+
+
+def test_the_instance_follows_a_constant_at_once():
+    def kernel(Cell):
+        instance = Cell.roadrunner
+        instance["a"] = 10
+        instance.steadyState()
+
+    assert np.allclose(final(MAKING, kernel)["X"], 20)
+
+
+def test_the_instance_keeps_a_fixed_concentration_in_a_resized_cell():
+    def kernel(Cell):
+        instance = Cell.roadrunner
+        instance["size"] = 4
+        Cell.seen = instance["[B]"]
+
+    cell = {"antimony": "species $B = 2", "growth": {"rate": 0, "dilution": "added"}, "traits": {"seen": 0}}
+    assert np.allclose(final(cell, kernel)["seen"], 2)
