@@ -10,7 +10,7 @@ from sbmlabm.codegen.jumps import rate_of_jump, takes_too_many
 from sbmlabm.codegen.module import put
 from sbmlabm.codegen.rates import bad_rate
 from sbmlabm.dynamics.steppers.roadrunner import REACHED, TARGET, VISITED
-from sbmlabm.expressions.tree import INF, Expr, substitution, sym
+from sbmlabm.expressions.tree import INF
 from sbmlabm.native.heap import floats_at
 from sbmlabm.native.workspace import Fault, Run
 from sbmlabm.roadrunner_engine.documents import STOP, Document
@@ -27,8 +27,7 @@ def _fail(run: int, fault: int, value: float, detail: float = 0) -> None:
 class Propensities:
     def __init__(self, code: TypeCode, document: Document) -> None:
         motion, self._instance, self._rounding = code.motion, Instance(document), document.rounding_in_rates
-        snapped: dict[str, Expr] = {name: motion.without_undershoot(name, sym(name)) for name in motion.solved}
-        self._entrance = Entrance(code, self._instance, substitution(snapped | {STOP.value: INF}))
+        self._entrance = Entrance(code, self._instance, lambda x: INF if x is STOP else motion.snapped(x))
         self._faults = [code.module.fault_code(bad_rate(rate_of_jump(code, jump))) for jump in motion.jumps]
 
     def at(self, run: int, cursor: int, t: float) -> list[float]:
