@@ -12,7 +12,7 @@ import libsbml
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.library import FUNCTIONS
 from sbmlabm.sbml.annotations import keep_concentration
-from sbmlabm.sbml.antimony_code import words
+from sbmlabm.sbml.antimony_code import code_of, words
 from sbmlabm.sbml.antimony_text import antimony_sbml, disguise, disguised
 from sbmlabm.sbml.documents import parse
 from sbmlabm.sbml.files import Folder
@@ -20,6 +20,7 @@ from sbmlabm.sbml.labels import named_events
 from sbmlabm.sbml.nodes import add_parameter, is_fixed, references
 
 _DISTRIB = "http://www.sbml.org/sbml/level3/version1/distrib/version1"
+_MERGED = re.compile(r"(?<![\w.])(\w+)[ \t]+is[ \t]+\w+\b(?!\.)")  # Antimony keeps only the second id
 _ATTRIBUTES = {"species": ("InitialAmount", "InitialConcentration"), "compartment": ("Size",), "parameter": ("Value",)}
 
 
@@ -28,6 +29,8 @@ def extend_model(document: Any, text: str, folder: Folder, removed: tuple[str, .
     model = document.getModel()
     text = promote_parameters(model, text)
     known, written_ids = _quantities(model), words(text)
+    for name in filter(known.__contains__, _MERGED.findall(code_of(text))):
+        raise ModelError(f"`is` cannot replace the model's {name!r}. Give it a rule instead: `{name} := ...`.")
     preamble = "".join(_declaration(model, known, name) for name in written_ids)
     addition = parse(antimony_sbml(disguised(text, {*known, *_reactions(model)}), folder, preamble))
     if addition.isPackageURIEnabled(_DISTRIB):

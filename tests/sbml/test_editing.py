@@ -78,6 +78,7 @@ def test_a_removed_reaction_can_be_replaced():
         ({"extend": "decay: A -> ; 1"}, "'decay'.*remove"),
         ({"extend": "k -> A; 1"}, "'k' is a parameter"),
         ({"extend": "flux = 3"}, "'flux' is determined by a rule"),
+        ({"extend": "k is flux"}, "cannot replace the model's 'k'"),
         ({"extend": "substanceOnly species A"}, "'A' as a concentration"),
         ({"extend": "A = 1\nk = 2 *\nE = 1"}, r"extend.*line 2 \('k = 2 \*'\)"),
     ],
