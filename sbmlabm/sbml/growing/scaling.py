@@ -92,7 +92,7 @@ class _Scaler:
             if name in self.amounts or (name in self.published.reactions and name not in self.steps):
                 return formula("x / size", x=node, size=self.size)
             if ASTNode.getType(node) == libsbml.AST_FUNCTION_RATE_OF and (quotient := children(children(node)[0])):
-                return formula("(rateOf(x) - rate * x) / size", x=quotient[0], rate=self.rate, size=self.size)
+                return formula("(rateOf(x) - rateOf(size) * x / size) / size", x=quotient[0], size=self.size)
             return None
 
         return rewritten(math, rule)

@@ -6,12 +6,13 @@ from libsbml import ASTNode
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.parse import parse
-from sbmlabm.expressions.tree import Expr, walk
+from sbmlabm.expressions.tree import TIME, Expr, walk
 from sbmlabm.sbml.annotations import is_level
 from sbmlabm.sbml.assembling import assemble
 from sbmlabm.sbml.elements import read_elements
 from sbmlabm.sbml.extending import promote_parameters
 from sbmlabm.sbml.growing.request import PARAMETER, Growth
+from sbmlabm.sbml.initial import read_later
 from sbmlabm.sbml.nodes import Node, add_parameter, add_rule, formula, is_fixed, named, reads_concentration
 from sbmlabm.sbml.writing import write
 
@@ -36,6 +37,7 @@ class SizedModel:
         self.published = assemble(read_elements(model), "")
         self.growing = self._growing_compartments()
         self.species = [x for x in model.getListOfSpecies() if x.getCompartment() in self.growing]
+        self._refuse_held_amounts()
 
     def new_id(self, name: str) -> str:
         while name in self.ids:
@@ -82,6 +84,23 @@ class SizedModel:
                 f'with `extend: "{name} = 0"`. `set` and kernels then give each cell its own.'
             )
         raise ModelError(f"Unknown name {x.value!r} in `rate`.{suggestion(x.value, [*known, *self.growth.parameters])}")
+
+    def _refuse_held_amounts(self) -> None:
+        """A fixed species keeps its concentration as the cell grows, and so could not keep its amount as published."""
+        published, inputs = self.published, self.growth.inputs
+        ruled = {*published.rate_rules, *published.algebraic_rules, *inputs}
+        moving = {TIME.value, *ruled, *(x for event in published.events.values() for x in event.updates)}
+        moving.update(*(reaction.changes for reaction in published.reactions.values()), self.growth.shared)
+        read = read_later(published) & published.variables.keys() - ruled
+        for name, place in ((x.getId(), x.getCompartment()) for x in self.species if is_fixed(x) and x.getId() in read):
+            if not (
+                published.variables[name].stores_concentration or moving.isdisjoint(published.readings[place].symbols)
+            ):
+                raise ModelError(
+                    f"The model changes the volume of {place!r}, and with it the concentration of the fixed species "
+                    f"{name!r}, which growth would hold still. Give that species a rule, as in "
+                    f'`extend: "{name} := ..."`, or leave out `growth`.'
+                )
 
     def _growing_compartments(self) -> list[str]:
         """That of a shared species does not grow. If the cell's own species are there too, the shared one moves out."""

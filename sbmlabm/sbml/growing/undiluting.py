@@ -22,13 +22,14 @@ def undo_dilution(cell: SizedModel) -> dict[str, Node]:
     growth, published, constants, keeping = cell.growth, cell.published, _constants(cell), []
     terms = DilutionTerms(cell.model, published, published.readings[ASTNode.getName(cell.rate)], constants)
     found: dict[str, Term | None] = {}
+    free = published.variables.keys() - {*published.rate_rules, *published.algebraic_rules}
     for species in cell.species:
         name = species.getId()
-        if is_fixed(species) or name not in published.variables or name in published.rate_rules:
+        if is_fixed(species) or name not in free:
             continue
         reactions = [x for x, reaction in published.reactions.items() if name in reaction.changes]
         if any(map(growth.is_random, reactions)) or (not reactions and growth.is_random("")):
-            found[name] = terms.find(name, [x for x in reactions if x not in growth.bursts])
+            found[name] = terms.find(name, [x for x in reactions if _may_dilute(cell, x)])
         else:
             keeping.append(species)
     if lacking := [published.label(name) for name, term in found.items() if term is None]:
@@ -43,6 +44,12 @@ def undo_dilution(cell: SizedModel) -> dict[str, Node]:
     for species in keeping:
         _replenish(cell, species)
     return taken
+
+
+def _may_dilute(cell: SizedModel, name: str) -> bool:
+    """A shared species is changed by its reactions, even if the model holds it fixed."""
+    reaction, growth = cell.published.reactions[name], cell.growth
+    return name not in growth.bursts and {*reaction.reactants, *reaction.products}.isdisjoint(growth.shared)
 
 
 def _constants(cell: SizedModel) -> dict[str, float]:
