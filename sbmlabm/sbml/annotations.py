@@ -7,11 +7,15 @@ import libsbml
 from sbmlabm.sbml.nodes import is_fixed
 
 NAMESPACE = "urn:sbmlabm"
-_KEEPS, _FAST, _LEVEL = "keepsConcentration", "fast", "logicalLevel"
+_KEEPS, _FAST, _LEVEL, _LOCAL = "keepsConcentration", "fast", "logicalLevel", "wasLocal"
 
 
 def _has(element: Any, name: str) -> bool:
     return bool(element.isSetAnnotation() and libsbml.XMLNode.hasChild(element.getAnnotation(), name))
+
+
+def _attribute(element: Any, name: str, attribute: str) -> str:
+    return str(libsbml.XMLToken.getAttrValue(libsbml.XMLNode.getChild(element.getAnnotation(), name), attribute))
 
 
 def keep_concentration(species: Any) -> None:
@@ -45,6 +49,15 @@ def is_level(element: Any) -> bool:
 
 
 def highest_level(element: Any) -> float | None:
-    if not is_level(element):
-        return None
-    return float(libsbml.XMLToken.getAttrValue(libsbml.XMLNode.getChild(element.getAnnotation(), _LEVEL), "highest"))
+    return float(_attribute(element, _LEVEL, "highest")) if is_level(element) else None
+
+
+def mark_as_local(parameter: Any, name: str) -> None:
+    """It was a reaction's own, and users go on calling it by this name, such as `R1.k`."""
+    parameter.appendAnnotation(f'<{_LOCAL} xmlns="{NAMESPACE}" name="{name}"/>')
+
+
+def local_names(model: Any) -> dict[str, str]:
+    """By their ids, of the parameters that are so marked and have not been renamed, as those of a submodel are."""
+    names = {x.getId(): _attribute(x, _LOCAL, "name") for x in model.getListOfParameters() if _has(x, _LOCAL)}
+    return {own: name for own, name in names.items() if own == name.replace(".", "_")}

@@ -10,7 +10,7 @@ import libsbml
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.tree import ONE, ZERO, Expr, num, total, truth
-from sbmlabm.sbml.annotations import highest_level, is_fast, keeps_concentration
+from sbmlabm.sbml.annotations import highest_level, is_fast, keeps_concentration, local_names
 from sbmlabm.sbml.equations import AlgebraicRule, Constraint, Event, Reaction, Variable
 from sbmlabm.sbml.labels import long_names, named_constraints, named_events, wording
 from sbmlabm.sbml.mathml import Translator
@@ -76,6 +76,8 @@ class _Reader:
         self._found = Elements()
         self._ids: set[str] = set()
         self._conversion: dict[str, Expr] = {}
+        self._keys = {name: key for name, key in local_names(model).items() if not model.getAssignmentRule(name)}
+        self._renamed = {name: value_of(key) for name, key in self._keys.items()}
 
     def read(self) -> Elements:
         model = self._model
@@ -87,7 +89,7 @@ class _Reader:
         for parameter in model.getListOfParameters():
             value = _given(parameter.isSetValue(), parameter.getValue())
             quantity = Variable("parameter", self._constant(parameter), highest_level=highest_level(parameter))
-            self._declare(parameter.getId(), quantity, value)
+            self._declare(self._keys.get(parameter.getId(), parameter.getId()), quantity, value)
         for reaction in model.getListOfReactions():
             self._claim(reaction.getId())
             with inside(f"reaction {reaction.getId()!r}"):
@@ -128,7 +130,7 @@ class _Reader:
 
     def _math(self, element: Any, local: Mapping[str, Expr] | None = None) -> Expr | None:
         root = None if element is None else element.getMath()
-        return None if root is None else self._translate(root, local or {})
+        return None if root is None else self._translate(root, {**self._renamed, **(local or {})})
 
     def _species(self, species: Any) -> None:
         name, place = species.getId(), species.getCompartment()
@@ -201,7 +203,7 @@ class _Reader:
         return species, num(value)
 
     def _assign(self, formulas: dict[str, Expr], target: str, element: Any) -> None:
-        formula = self._math(element)
+        formula, target = self._math(element), self._keys.get(target, target)
         if formula is None:
             return
         if target not in self._found.quantities:

@@ -11,7 +11,7 @@ import libsbml
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.library import FUNCTIONS
-from sbmlabm.sbml.annotations import keep_concentration
+from sbmlabm.sbml.annotations import keep_concentration, local_names, mark_as_local
 from sbmlabm.sbml.antimony_code import code_of, words
 from sbmlabm.sbml.antimony_text import antimony_sbml, disguise, disguised
 from sbmlabm.sbml.documents import parse
@@ -57,19 +57,23 @@ def _reactions(model: Any) -> dict[str, Any]:
 
 
 def promote_parameters(model: Any, text: str) -> str:
-    """A local parameter that the text names, as `R1.k` or `R1_k`, becomes the parameter `R1_k`."""
+    """A local parameter that the text names, as `R1.k` or `R1_k`, gets the global id `R1_k`, in the text too."""
     taken = {*_quantities(model), *_reactions(model)}
     for reaction in model.getListOfReactions():
         law = reaction.getKineticLaw()
         for local in [x.getId() for x in law.getListOfLocalParameters()] if law else ():
-            name = f"{reaction.getId()}_{local}"
-            if name in taken or local not in text:
-                continue
-            text = re.sub(rf"\b{reaction.getId()}\.{local}\b", name, text)
-            if name in words(text):
+            name, dotted = f"{reaction.getId()}_{local}", f"{reaction.getId()}.{local}"
+            if name not in taken and local in text and name in words(_renamed(text, dotted, name)):
                 add_parameter(model, name, law.removeLocalParameter(local).getValue(), constant=True)
+                mark_as_local(model.getParameter(name), dotted)
                 law.renameSIdRefs(local, name)
+    for name, dotted in local_names(model).items():
+        text = _renamed(text, dotted, name)
     return text
+
+
+def _renamed(text: str, old: str, new: str) -> str:
+    return re.sub(rf"\b{re.escape(old)}\b", new, text)
 
 
 def _declaration(model: Any, known: dict[str, Any], name: str) -> str:

@@ -1,12 +1,14 @@
-"""`growth` beside media, delays, algebraic rules and changing volumes."""
+"""`growth` beside media, delays, algebraic rules, changing volumes and local parameters."""
 
 from math import exp, log
 
+import libsbml
 import pytest
 from engine.checks import assert_mean
 from engine.running import Engine, jumping
 
 from sbmlabm import ModelError
+from sbmlabm.sbml import read_equations
 
 COMPILED = Engine("compiled", 1)
 both_engines = pytest.mark.parametrize("engine", [COMPILED, Engine("roadrunner", 1)], ids=lambda x: x.name)
@@ -55,3 +57,28 @@ def test_the_rate_of_an_amount_is_as_published(engine, rate):
 def test_a_species_can_follow_a_rule_with_no_closed_form():
     text = "species X = 0, Y; var Y; => X; 10; 0 = Y^3 + Y - X"
     assert final(COMPILED, "Y", antimony=text, **included(0.7)) == pytest.approx(2, rel=1e-5)
+
+
+def with_local_parameter():
+    document = libsbml.readSBMLFromString(read_equations(antimony="R: X => ; k * kb * X; X = 1; k = 1; kb = 1").sbml)
+    document.getModel().removeParameter("k")
+    local = document.getModel().getReaction("R").getKineticLaw().createLocalParameter()
+    local.setId("k")
+    local.setValue(1)
+    return libsbml.writeSBMLToString(document)
+
+
+@both_engines
+@pytest.mark.parametrize(
+    "edit",
+    [{"extend": "z := R.k"}, included("R.k"), {"extend": "at time > 2: R_k = 0", **included("R.k")}],
+    ids=["extend", "growth", "both"],
+)
+@pytest.mark.parametrize("change", [{"vary": {"k*": 2}}, {"set": {"R.k": 4}}, {"set": {"R_k": 4}}], ids=str)
+def test_a_local_parameter_keeps_its_names_when_an_edit_reads_it(engine, edit, change):
+    assert final(engine, "X", model=with_local_parameter(), **edit, **change) == pytest.approx(exp(-4), rel=1e-5)
+
+
+def test_such_a_parameter_is_exported():
+    result = COMPILED.run({"A": {"model": with_local_parameter(), "extend": "R.k = 2 * kb", "set": {"R.k": 4}}})
+    assert result.to_roadrunner(0)["R_k"] == 4

@@ -21,6 +21,7 @@ from sbmlabm.results.selection import Selection, select_runs
 from sbmlabm.results.tables import NotRecordedError, columns_by_id, how_to_record
 from sbmlabm.roadrunner_engine.loading import reason
 from sbmlabm.sbml import read_equations
+from sbmlabm.sbml.annotations import local_names
 from sbmlabm.sbml.equations import Equations, Variable
 from sbmlabm.sbml.initial import USUAL
 from sbmlabm.sbml.standalone import make_standalone
@@ -167,9 +168,10 @@ def to_roadrunner(result: ResultTables, selection: Selection, agent: int, time: 
     if document.getLevel() < 3:  # earlier levels cannot say that a trigger was true already
         document.setLevelAndVersion(3, 1, False)
     model = document.getModel()
+    ids = {name: own for own, name in local_names(model).items()}
     for name, variable in equations.variables.items():
-        model.removeInitialAssignment(name)
-        _write_value(model, name, variable, stored[name].value)
+        model.removeInitialAssignment(ids.get(name, name))
+        _write_value(model, ids.get(name, name), variable, stored[name].value)
     make_standalone(model, equations)
     try:
         instance = roadrunner.RoadRunner(libsbml.writeSBMLToString(document))
