@@ -33,9 +33,6 @@ class Block:
     def set_width(self, buffer: Place, width: int) -> None:
         self.widths[buffer.offset] = width
 
-    def buffers(self) -> list[Place]:
-        return [Place(self._pointer, offset, Buffer) for offset in self.widths]
-
 
 def _buffers_in(place: Place) -> Iterator[Place]:
     if place.struct is Buffer:

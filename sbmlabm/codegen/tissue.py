@@ -175,8 +175,7 @@ def _for_parts(code: TypeCode, struct: structs.Layer, field: str) -> Iterator[La
 def _define_equations(code: TypeCode, layer: Layer, equations: _Equations, struct: structs.Layer) -> None:
     module, reader = code.module, code.reader
     values = [*(ZERO if x in layer.gauges else sym(x) for x in layer.rates), *equations.constants]
-    as_stored = reader.at(given={name: code.view.stored(name) for name in code.layout.offsets})
-    for field, now in (("first_values", as_stored), ("values", reader.at())):
+    for field, now in (("first_values", code.as_stored()), ("values", reader.at())):
         with module.define(struct, field) as f:
             f.write(Pointer("values"), 0, map(now, [*values, *layer.terms.values()]))
     tissue, terms = module.program.tissue, equations.lowered(list(equations.terms.values()))

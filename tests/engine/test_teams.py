@@ -7,6 +7,8 @@ from engine.tiny import SPLIT, jumping, keys
 
 import sbmlabm
 from sbmlabm.codegen import odes
+from sbmlabm.codegen.words import STATE, Place
+from sbmlabm.native.state import Buffer
 from sbmlabm.simulation import team
 from sbmlabm.simulation.memory import rows_of
 
@@ -79,8 +81,8 @@ def test_threads_write_to_nothing_in_the_state_but_their_rows(monkeypatch, share
 
     def others(self):
         rows = {code.population.part("rows").offset for code in self._model.types.values()}
-        buffers = [x.struct_in(self._whole.run) for x in self._model.module.state.buffers() if x.offset not in rows]
-        return [rows_of(buffer).tobytes() for buffer in buffers]
+        places = [Place(STATE, offset, Buffer) for offset in self._model.module.state.widths if offset not in rows]
+        return [rows_of(place.struct_in(self._whole.run)).tobytes() for place in places]
 
     def checked(self, *task):
         before = others(self)
