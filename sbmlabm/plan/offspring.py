@@ -16,7 +16,9 @@ from sbmlabm.expressions.tree import (
     Rewriter,
     apply,
     draw,
+    draws_in,
     replace_parts,
+    substitution,
     sym,
     symbols_of,
     total,
@@ -193,18 +195,35 @@ class Bearing(Interaction):
         births = [_Birth(index + 1 + i, self, litter) for i, litter in enumerate(litters)]
         formulas = [x for rule in (self, *births) for x in rule.kernel_formulas()]
         shared = [*self.draws, *map(sym, sorted(filter(_is_of_population, symbols_of(formulas))))]
-        shared += [
-            x for x in walk(*formulas) if (is_total(x) or is_near_total(x)) and not x.random
-        ]  # local ones, likewise
+        shared += [x for x in walk(*formulas) if (is_total(x) or is_near_total(x)) and self._can_come_first(x)]
         notes = {x: sym(f"{NOTE}{i}") for i, x in enumerate(shared)}
         preparation.draws, preparation.checks = self.draws, self._size_checks
         preparation.notes = {note.value: x for x, note in notes.items()} | {_FIRST_ID.value: sym(NEXT_ID)}
         for litter, birth in zip(litters, births, strict=True):
             preparation.notes |= litter.first | {birth.times: litter.births}
+        preparation.rewrite_kernel(substitution({_FIRST_ID.value: sym(NEXT_ID)}))  # that note is not written yet
         for rule in (self, *births):
             rule.rewrite_kernel(Rewriter(lambda _: None, notes))
         self.steps = [preparation, *births]
         return self.steps
+
+    def _can_come_first(self, x: Expr) -> bool:
+        """Whether a local aggregate is around a place that siblings share. Any other would see those born earlier."""
+        place = x.args[1:] if is_total(x) else x.args[2:]
+        by_birth = any(y == NEXT_ID or (y.startswith(NOTE) and y != _FIRST_ID.value) for y in symbols_of(place))
+        if not by_birth and {*draws_in(*place)} <= {*self.draws}:
+            return True
+        space = self.scope.geography or self.scope.continuum
+        assert space and self.scope.spec.space
+        counted = space.total_in(x).type
+        for name, litter in self.kernel.litters.items():
+            if litter.member.type.name in ([counted] if counted else self.scope.spec.space.exclusive):
+                with self.blame("do"):
+                    raise ModelError(
+                        f"A local aggregate around a newborn's own place would count the {name!r} that are born before "
+                        "it. Read it around an input, or in `inputs`."
+                    )
+        return False
 
 
 def _is_of_population(name: str) -> bool:

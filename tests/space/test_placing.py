@@ -236,3 +236,39 @@ def test_a_fresh_agent_takes_no_concentration_in_a_volume_that_neighbours_give()
     with pytest.raises(sbmlabm.ModelError, match=r"Assign `A\.X\.amount`"):
         run(LINE, {"A": cell}, once("-> A", "A.X = 1"))
     assert run(LINE, {"A": cell}, once("-> A", "A.X.amount = 2")).final["A"]["X"].item() == 2
+
+
+@pytest.mark.parametrize("do", ["D.site = D.id - 4", "s = random_neighbour(A); D.site = s - 3 + (D.id > 4)"])
+def test_each_of_a_litter_reads_the_surroundings_of_its_own_site(do):
+    rule = once("A -> A + D", f"{do}; D.n = count(B, here=D)", offspring={"D": 2})
+    result = run(LINE, {"A": {}, "B": {}, "D": traits(n=0)}, rule, {"A": [4], "B": [0, 1, 1]})
+    assert result.final["D"]["n"].tolist() == [1, 2]
+
+
+def test_a_litter_is_not_counted_around_a_place_that_was_drawn():
+    do = "s = random_neighbour(A); D.site = s; D.n = count(D, here=D); E.site = s; E.n = count(D, here=E)"
+    agents = {"A": {}, "D": traits(n=0), "E": traits(n=0)}
+    result = run(LINE, agents, once("A -> A + D + E", do, offspring={"D": 3}), {"A": [0], "D": [1]})
+    assert [*result.final["D"]["n"], *result.final["E"]["n"]] == [0, 1, 1, 1, 1]
+
+
+def test_a_newborn_beside_a_litter_counts_everyone_near():
+    agents = dict.fromkeys("ABD", traits(x=0)) | {"E": traits(x=0, n=0)}
+    rule = once("A -> A + D + E", "E.n = count(B, near=E)", offspring={"D": 2})
+    result = run({"position": ["x"], "reach": 1}, agents, rule, [{"type": "A"}, {"type": "B", "count": 5}])
+    assert result.final["E"]["n"].item() == 5
+
+
+@pytest.mark.parametrize(
+    ("space", "do"),
+    [
+        (LINE, "D.site = random_neighbour(A); D.n = count(D, here=D)"),
+        (LINE | {"exclusive": ["D"]}, "D.site = random_vacancy(A); D.n = vacancies(D)"),
+        ({"position": ["x"], "reach": 1}, "D.x = uniform(0, 1); D.n = count(D, near=D)"),
+    ],
+)
+def test_siblings_with_places_of_their_own_cannot_count_each_other(space, do):
+    with pytest.raises(sbmlabm.ModelError, match="would count the 'D' that are born before it"):
+        run(
+            space, {"A": traits(x=0), "D": traits(x=0, n=0)}, once("A -> A + D", f"D = new(); {do}", offspring={"D": 2})
+        )
