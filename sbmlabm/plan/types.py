@@ -296,8 +296,8 @@ class AgentType:
         """A given value is the agent's own, unless `flags` has another flag for it. It may read `USUAL`."""
         usual = {name: redraw(value) for name, value in self.starts.items()}
         merged = self._merged(usual, {n: substitute(x, {USUAL.value: usual.get(n, USUAL)}) for n, x in given.items()})
-        merged = with_traits_read(merged, self.traits)
-        in_model = {name: x for name, x in merged.items() if name in self.equations.readings}
+        values = with_traits_read(merged | self._in_box(merged), self.traits)
+        in_model = {name: x for name, x in values.items() if name in self.equations.readings}
         state = self.equations.initial(in_model | self._first_inputs)
         state = {name: state[name] for name in self.own}
         self._refuse_starting_from_others(state)
@@ -308,7 +308,7 @@ class AgentType:
         state |= {trigger_memory(name): num(event.initial_value) for name, event in self.equations.events.items()}
         state |= {BORN: TIME, GENERATION: ZERO} | self.histories.fresh(map(self.variable, merged))
         state |= {SITE: sym(SITE)} if self.scope.geography else {}  # until it is placed
-        for name, value in merged.items():
+        for name, value in values.items():
             if name not in self.equations.readings:
                 self.assign(state, name, value)
         for axis in self.position.walled if self.position else ():
@@ -322,6 +322,14 @@ class AgentType:
         }
         own |= {self.variable(name): FROM_START for name, value in usual.items() if value.random}
         return state | {flag: own.get(name, ZERO) for name, flag in self.constants.items()}
+
+    def _in_box(self, starts: Mapping[str, Expr]) -> dict[str, Expr]:
+        """The coordinates as the walls leave them, which is how other starting values have to read them."""
+        if not self.position:
+            return {}
+        as_amounts = {self.variable(name) for name in starts} - starts.keys()
+        axes = [axis for axis in self.position.walled if axis.variable and axis.variable not in as_amounts]
+        return {axis.name: self.position.continuum.inside(axis.number, starts.get(axis.name, USUAL)) for axis in axes}
 
     @cached_property
     def _first_inputs(self) -> dict[str, Expr]:

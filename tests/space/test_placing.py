@@ -272,3 +272,17 @@ def test_siblings_with_places_of_their_own_cannot_count_each_other(space, do):
         run(
             space, {"A": traits(x=0), "D": traits(x=0, n=0)}, once("A -> A + D", f"D = new(); {do}", offspring={"D": 2})
         )
+
+
+@pytest.mark.parametrize(("periodic", "inside"), [(True, 3), (False, 7)])
+@pytest.mark.parametrize(
+    ("agent", "do"),
+    [
+        ({"traits": {"x": 13, "z": 0}, "set": {"z": "x"}}, None),
+        ({"antimony": "x = 13; z = x; z' = 0"}, None),
+        ({"antimony": "x = 0; z = x; z' = 0"}, "A = new(x=13)"),
+    ],
+)
+def test_starting_values_read_the_position_that_the_walls_leave(periodic, inside, agent, do):
+    result = run({"position": ["x"], "size": [10], "periodic": periodic}, {"A": agent}, once("-> A", do))
+    assert result.final["A"][["x", "z"]].to_numpy().tolist() == [[inside, inside]]
