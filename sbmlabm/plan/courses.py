@@ -60,7 +60,7 @@ class Courses:
 
     def read_in(self, symbols: Iterable[str]) -> list[int]:
         symbols = set(symbols)
-        return [course for course in range(len(self.all)) if coefficients_of(course)[0] in symbols]
+        return [course for course in range(len(self.all)) if not symbols.isdisjoint(coefficients_of(course))]
 
     def as_stored(self, x: Expr) -> Expr:
         """A formula in an agent's bare variables, with hidden ones for local aggregates: a course's, if one moves."""

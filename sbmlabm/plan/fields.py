@@ -1,7 +1,7 @@
 """Media that have an agent at every site: what cells and diffusion add to their species, and the hops of molecules."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sbmlabm import spec
@@ -103,11 +103,3 @@ class Media:
             if medium == agent_type
         }
         return substitution(amounts)(x) if amounts else x
-
-
-def refuse_moving_media(rules: Sequence[Interaction], pools: Pools) -> None:
-    for rule in rules:
-        for member, values in zip(rule.inputs, rule.values, strict=False):
-            if member.type.name in pools.at_sites and SITE in values:
-                with rule.blame("do"):
-                    raise ModelError(f"Every site has one {member.type.name}, so it cannot move.")

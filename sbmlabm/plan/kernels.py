@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, substitute, sym, walk
+from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, replace_parts, substitute, sym, walk, where
 from sbmlabm.plan.continuum import Whereabouts
 from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.fates import Fate
@@ -94,9 +94,12 @@ class InputNames:
             return None
         if inner not in member.type.readings:
             raise ModelError(member.type.lacks(inner))
-        before = name.startswith(BEFORE)
+        return self._of(member, member.type.mention(inner), name.startswith(BEFORE))
+
+    def _of(self, member: Member, x: Expr, before: bool) -> Expr:
+        """A formula in the member's bare variables."""
         state = self._state(member, before) | self.signals_from_members(member, before)
-        reading = member.type.as_it_is(member.type.mention(inner))
+        reading = member.type.as_it_is(replace_parts(x, self._written_levels(member, before)))
         if member.type.courses and not _has_courses_of_its_site(state):
             reading = member.type.courses.as_it_is(reading)
         return substitute(reading, state | {ID: self._id(member)})
@@ -125,6 +128,18 @@ class InputNames:
             for source in self.members.values()
             if source.type.name == signal.source and not source.born
         }
+
+    def _written_levels(self, reader: Member, before: bool) -> dict[Expr, Expr]:
+        """Likewise for a medium at every site, if the one that was assigned is at the reader's."""
+        levels: dict[Expr, Expr] = {}
+        for pool, level in reader.type.levels.items():
+            media = [m for m in self.members.values() if m.type.name == pool.medium and not m.born]
+            for source in media if pool.is_local else ():
+                new, old = (source.type.read(self._state(source, x), pool.level.reading) for x in (before, True))
+                if new is not old:
+                    is_there = apply("eq", sym(SITE), source.before[SITE])
+                    levels[level] = where(is_there, apply("max", new, 0), levels.get(level, level))
+        return levels
 
     def known(self) -> Iterable[str]:
         return ()
@@ -178,11 +193,17 @@ class Kernel(InputNames):
         return member.state
 
     def _start_afresh(self, member: Member, given: dict[str, Expr]) -> None:
-        if member.type.position and (host := _host([other for other in self.inputs if other.type.position])):
-            member.placed_at, given = host.index, member.type.position_of(host.type, host.before) | given
-        self._give(
-            member, self._placed(member, member.type.fresh(given), None), self.inputs[0] if self.inputs else None
-        )
+        state = member.type.fresh(self._position(member) | given)
+        self._give(member, self._placed(member, state, None), self.inputs[0] if self.inputs else None)
+
+    def _position(self, member: Member, source: Member | None = None, part: State | None = None) -> dict[str, Expr]:
+        """In continuous space: that of its part of the source, unless that is outside, or else the usual one."""
+        if not (source and source.type.position):
+            source, part = _host([other for other in self.inputs if other.type.position]), None
+        if not (source and member.type.position):
+            return {}
+        member.placed_at = source.index
+        return member.type.position_of(source.type, part or source.before)
 
     def _placed(self, member: Member, state: State, site: Expr | None) -> State:
         """A newborn's state at the site that it was given, or else this one, or else the usual one."""
@@ -274,18 +295,27 @@ class Kernel(InputNames):
         self._note(member, name, value)
         if member.state is None and member.type.variable(name) == SITE:  # so that its starting values read this site
             self._start_afresh(member, {name: value})
-        member.type.give(state := self.state_of(member), name, value)
+        member.type.give(state := self._with_present_volumes(member), name, value)
+        self.refuse_stale_surroundings(state[member.type.variable(name)])
         if any(x.startswith(STORED) for x in state[member.type.variable(name)].symbols):
             raise ModelError(
                 f"The volume that {name!r} is in reads an input that the fresh {member.name!r} does not have yet. "
                 f"Assign `{member.name}.{member.type.variable(name)}.amount`."
             )
 
+    def _with_present_volumes(self, member: Member) -> State:
+        """Its state, with what its volumes read of others renewed: it may have moved, or its medium been assigned."""
+        state = self.state_of(member)
+        state |= {name: self._of(member, sym(name), False) for name in member.type.read_by_volumes if name in state}
+        return state
+
     def _note(self, member: Member, name: str, value: Expr) -> None:
         variable, label = member.type.variable(name), f"{member.name}.{name}"
         if variable == GENERATION:
             raise ModelError("`generation` counts an agent's ancestors, and cannot be assigned.")
         member.assigned.add(variable)
+        if variable == SITE and member.type.name in member.type.pools.at_sites:
+            raise ModelError(f"Every site has one {member.type.name}, so it cannot move.")
         if variable == SITE and self.scope.geography:
             self.checks.append(self.scope.geography.check(value, member.name))
         self.checks.append(Check(apply("eq", value, value), value, lambda _: _not_a_number(label)))
@@ -311,10 +341,15 @@ class Kernel(InputNames):
 
     def _originate(self, origin: Origin) -> None:
         source = self.member(origin.source) if origin.source else None
-        state = dict(self.state_of(source)) if source else {}
+        state = dict(self._with_present_volumes(source)) if source else {}
         targets = [None if name == "_" else self._target(name, origin) for name in origin.targets]
         if origin.kind == "split" and origin.share is None and not self.stands_for_many(origin.targets[0]):
             raise ModelError("`split` is written `a, b = split(source, share)`, unless its one target has `offspring`.")
+        if source and source.fate is Fate.KEPT and origin.kind == "split" and origin.share is None:
+            raise ModelError(
+                f"{source.name!r} persists, so it would keep all that its newborns get too. Remove it, or say what "
+                f"share it keeps, as in `{source.name}, {origin.targets[0]} = split({source.name}, 0.5)`."
+            )
         values = [self._given(target, origin) if target else {} for target in targets]
         parts: tuple[State, ...] = (state,) * len(targets)
         if source and origin.share is not None:
@@ -352,10 +387,9 @@ class Kernel(InputNames):
                 self._note(target, name, value)
             self._start_afresh(target, given)
             return
-        target.placed_at = source.index if target.born and source.type.position else None
         target.was_copied = target.born and (source.was_copied or not source.born)
         target.inherits = source.type is agent_type and (source.inherits or not source.born)
-        state = copied(source.type, part, agent_type) if target.born else part
+        state = copied(source.type, part, agent_type, self._position(target, source, part)) if target.born else part
         if self.scope.geography and source.type is not agent_type:
             state = self._placed(
                 target, state, self.scope.geography.index(given["site"]) if "site" in given else part[SITE]

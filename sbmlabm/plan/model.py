@@ -12,7 +12,7 @@ from sbmlabm.plan.courses import Courses, changes_continuously
 from sbmlabm.plan.delays import set_longest_lags
 from sbmlabm.plan.exchanges import exchanges, refuse_changing_single_agents
 from sbmlabm.plan.families import can_be_gathered, can_be_moved, legs_from, never_meet
-from sbmlabm.plan.fields import hops, refuse_moving_media
+from sbmlabm.plan.fields import hops
 from sbmlabm.plan.founders import Founders, refuse_overfilling
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.invariants import Invariants
@@ -70,7 +70,6 @@ class Plan:
             self.rules += bearing.add_steps(len(self.rules))
         self.rules += exchanges(self.types, len(self.rules))
         refuse_changing_single_agents(self.rules, {pool.medium for pool in self.pools.all}, self.scope.single_agents)
-        refuse_moving_media(self.rules, self.pools)
         self.rules += hops(self.types, len(self.rules))
         self.surroundings = (
             Surroundings(geography, courses, self.pools, self.types, self.rules) if geography and courses else None

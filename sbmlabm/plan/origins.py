@@ -22,7 +22,7 @@ def _name_of(agent_type: AgentType, other: AgentType, variable: str) -> str:
     return f"{variable}.concentration" if all(by_value) else f"{variable}.amount"
 
 
-def copied(source: AgentType, state: State, target: AgentType) -> State:
+def copied(source: AgentType, state: State, target: AgentType, position: State) -> State:
     if source is target:
         return state | {BORN: TIME}
     given, flags = {}, {}
@@ -35,7 +35,7 @@ def copied(source: AgentType, state: State, target: AgentType) -> State:
             given[name], flags[name] = source.read(state, name), flag
         elif variable in source.constants and variable not in target.preset:
             given[name], flags[name] = where(flag, source.read(state, name), USUAL), flag
-    given |= target.position_of(source, state)
+    given |= position
     alike = [name for name in map(target.variable, given) if _stored_alike(source, target, name)]
     return target.fresh(given, flags) | {x: state[x] for x in target.histories.handed_on(source.histories, alike)}
 

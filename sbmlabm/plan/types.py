@@ -108,6 +108,12 @@ class AgentType:
         ]
         return [*(signal.name for signal in self.pools.read_by(self.name)), *sorted(stored)]
 
+    @cached_property
+    def read_by_volumes(self) -> list[str]:
+        """Those of `read_along_path` that its compartments' sizes depend on."""
+        places = {x.compartment for x in self.own.values() if x.compartment}
+        return sorted(symbols_of(self.readings[name] for name in places).intersection(self.read_along_path))
+
     def blame(self, *path: str | int) -> AbstractContextManager[None]:
         return self.scope.spec.blame("agents", self.name, *path)
 

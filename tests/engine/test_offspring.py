@@ -128,3 +128,8 @@ def test_siblings_share_a_draw_that_is_overwritten_later(compiled, do):
     rule = {"rule": "-> A(a) + A(d)", "at": 0.5, "offspring": {"d": 3}, "do": do}
     values = compiled.run({"A": {"traits": {"t": "uniform(0, 1)"}}}, {"it": rule}, {"A": 0}).final["A"]["t"]
     assert values.value_counts().tolist() == [3, 1]
+
+
+def test_a_mother_that_persists_cannot_also_deal_out_all_that_she_has(compiled):
+    with pytest.raises(sbmlabm.ModelError, match=r"`m, d = split\(m, 0.5\)`"):
+        compiled.run({"Cell": CELL}, fission("d = split(m)", "Cell(m) -> m + Cell(d)"))

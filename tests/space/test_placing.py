@@ -286,3 +286,78 @@ def test_siblings_with_places_of_their_own_cannot_count_each_other(space, do):
 def test_starting_values_read_the_position_that_the_walls_leave(periodic, inside, agent, do):
     result = run({"position": ["x"], "size": [10], "periodic": periodic}, {"A": agent}, once("-> A", do))
     assert result.final["A"][["x", "z"]].to_numpy().tolist() == [[inside, inside]]
+
+
+def in_volume(**keys):
+    return {"antimony": "compartment V; V := 1 + u; species X in V; species $u = 0", "set": {"X.amount": 6}, **keys}
+
+
+def move_and_fill(d):
+    d.site = 2
+    d.X = 1
+
+
+@pytest.mark.parametrize(
+    ("reading", "volume"),
+    [
+        ({"inputs": {"u": "degree(self)"}}, 3),
+        ({"inputs": {"u": "count(M, near=self)"}}, 3),
+        ({"inputs": {"u": "sum(M.S, here=self)"}}, 1 + 3 * np.exp(-0.5)),
+        ({"shares": {"u": "M.S"}}, 1 + 3 * np.exp(-0.5)),
+    ],
+)
+@pytest.mark.parametrize(
+    ("rule", "do"),
+    [("A -> A", "A.site = 2; A.X = 1"), ("A(m) -> A(d)", "d = copy(m, X=1, site=2)"), ("A(d) -> d", move_and_fill)],
+)
+def test_a_concentration_is_assigned_in_the_volume_at_the_new_site(reading, volume, rule, do):
+    agents = {"A": in_volume(**reading), "M": {"antimony": "S => ; S", "set": {"S": "1 + site"}}}
+    record = {"times": [1], "states": {"A": ["X.amount"]}}
+    result = run(LINE, agents, once(rule, do), {"A": [0], "M": "all"}, record=record)
+    assert result.states["A"]["X.amount"].iloc[-1] == pytest.approx(volume, rel=1e-5)
+
+
+def test_a_concentration_is_assigned_in_the_volume_at_the_new_position():
+    agents = {"A": in_volume(inputs={"u": "count(B, near=self)"}, **traits(x=0)), "B": traits(x=5)}
+    initial = [{"type": "A"}, {"type": "B", "count": 3}]
+    result = run({"position": ["x"], "reach": 1}, agents, once("A -> A", "A.x = 5; A.X = 1"), initial)
+    assert result.final["A"]["X"].item() == 1
+
+
+def test_a_concentration_is_assigned_in_the_volume_that_a_written_medium_gives():
+    agents = {"A": in_volume(shares={"u": "M.S"}), "M": {"antimony": "species S = 1"}}
+    result = run(None, agents, once("A + M -> A + M", "M.S = 4; A.X = 1"), [{"type": "A"}, {"type": "M"}])
+    assert result.final["A"]["X"].item() == 1
+
+
+@pytest.mark.parametrize(
+    ("where", "do", "seen"),
+    [
+        ("here", "A.seen = A.u", 7),
+        ("here", "A.seen = before(A.u)", 1),
+        ("near", "A.seen = A.u", 1),
+        ("near", "A.site = M.site; A.seen = A.u", 7),
+    ],
+)
+def test_a_kernel_reads_what_it_gave_the_medium_at_a_site(where, do, seen):
+    agents = {
+        "A": {"antimony": "species u = 0", "shares": {"u": "M.S"}, **traits(seen=0)},
+        "M": {"antimony": "species S = 1"},
+    }
+    result = run(LINE, agents, once("A + M -> A + M", f"M.S = 7; {do}", where=where), {"A": [0], "M": "all"})
+    assert result.final["A"]["seen"].item() == seen
+
+
+def test_a_function_cannot_move_a_medium():
+    def move(m):
+        m.site = 2
+
+    agents = {"M": {"antimony": "species S = 1", "diffusion": {"S": 1}}}
+    with pytest.raises(sbmlabm.ModelError, match="cannot move"):
+        run(LINE, agents, once("M(m) -> m", move), {"M": "all"})
+
+
+def test_a_copy_of_an_agent_outside_the_space_is_where_the_removed_input_was():
+    agents = {"A": traits(x=3), "M": traits(t=1), "B": traits(x=0, t=0)}
+    result = run({"position": ["x"]}, agents, once("A + M -> M + B", "B = copy(M)"), [{"type": "A"}, {"type": "M"}])
+    assert result.final["B"][["x", "t"]].to_numpy().tolist() == [[3, 1]]
