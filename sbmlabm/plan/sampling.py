@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sbmlabm.errors import ModelError
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, draw, product, sym, total
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, draw, product, sym, total, where
 from sbmlabm.plan.counts import nearest_whole
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.founders import Founders
@@ -104,7 +104,8 @@ class Sample:
             factor = 1 / WEIGHT if rule.weight_power < 0 else product([WEIGHT] * rule.weight_power)
             rule.rate, rule.bound = (x if x is None else x * factor for x in (rule.rate, rule.bound))
         elif rule.probability is not None and not self.owns(rule):
-            rule.probability /= WEIGHT
+            chance = rule.probability  # one that is out of range has to stay so, to be refused
+            rule.probability = where((chance >= 0) & (chance <= 1), chance / WEIGHT, chance)
 
     def _share_out(self, founders: Sequence[Founders]) -> Expr:
         """Gives the first weight, and each entry of `initial` its share of the sample, rounded to keep their sum."""

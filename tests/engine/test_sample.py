@@ -196,3 +196,14 @@ def test_misuse_is_named(compiled, keys, message):
     agents = {"Cell": keys.pop("cell", {}), "Other": {"antimony": "species A = 0"}}
     with pytest.raises(sbmlabm.Error, match=message):
         compiled.simulate(sampled(agents, **keys), until=1)
+
+
+def test_the_weight_does_not_hide_a_probability_above_one():
+    model = sbmlabm.Model(
+        sample={"of": ["Cell"], "size": 100},
+        agents={"Cell": {}, "Killer": {"traits": {"p": 3}}},
+        interactions={"kill": {"rule": "Killer + Cell -> Killer", "at": [0.5], "probability": "Killer.p"}},
+        initial=[{"type": "Cell", "count": 5000}, {"type": "Killer"}],
+    )
+    with pytest.raises(sbmlabm.SimulationError, match="3 is not between 0 and 1"):
+        model.simulate(until=1, seed=1, workers=1, progress=False)
