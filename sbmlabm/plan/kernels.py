@@ -358,6 +358,8 @@ class Kernel(InputNames):
                 self.inputs[source.index if source.parent is None else source.parent].was_split = True
         for target, part, given in zip(targets, parts, values, strict=True):
             if target is not None:
+                if source and target is not source and target.state is not None:
+                    raise ModelError(f"{target.name!r} is read in its own origin. Read {source.name!r} instead.")
                 target.split = None if origin.share is None else self.splits[-1]
                 self._start(target, source, part, given)
 

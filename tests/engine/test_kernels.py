@@ -275,3 +275,9 @@ def test_an_agent_with_a_delayed_event_is_replaced(compiled):
     renewal = {"renewal": {"rule": "A(old) -> A(new)", "rate": 5, "do": "new = copy(old)"}}
     result = compiled.run({"A": {"antimony": "x = 0; at 0.5 after time > 0.1: x = 1"}}, renewal, {"A": 7})
     assert list(result.final["A"]["x"]) == [1] * 7
+
+
+@pytest.mark.parametrize("do", ["a = copy(m, t=a.t + 1); b = new()", "a, b = split(m, b.t)"])
+def test_a_newborn_cannot_be_read_while_it_is_copied(compiled, do):
+    with pytest.raises(sbmlabm.ModelError, match="is read in its own origin"):
+        compiled.run({"A": {"traits": {"t": 0.5}}}, {"it": {"rule": "A(m) -> A(a) + A(b)", "at": [0.5], "do": do}})
