@@ -317,9 +317,7 @@ class AgentType:
         for name, value in values.items():
             if name not in self.equations.readings:
                 self.assign(state, name, value)
-        for axis in self.position.walled if self.position else ():
-            if axis.variable in self.own:  # assigning is what puts it in the box
-                self.assign(state, axis.name, substitute(self.unfolded[axis.number], state))
+        self._put_in_box(state, {})
         own = {self.variable(name): (flags or {}).get(name, FROM_START) for name in given}
         own |= {
             name: FROM_START
@@ -336,6 +334,15 @@ class AgentType:
         as_amounts = {self.variable(name) for name in starts} - starts.keys()
         axes = [axis for axis in self.position.walled if axis.variable and axis.variable not in as_amounts]
         return {axis.name: self.position.continuum.inside(axis.number, starts.get(axis.name, USUAL)) for axis in axes}
+
+    def _put_in_box(self, state: State, before: State) -> None:
+        """A species that is a coordinate can also get outside by its amount or its volume."""
+        for axis in self.position.walled if self.position else ():
+            unfolded = self.unfolded[axis.number]
+            if self.is_species(axis.name) and (value := substitute(unfolded, state)) is not substitute(
+                unfolded, before
+            ):
+                self.assign(state, axis.name, value)
 
     @cached_property
     def _first_inputs(self) -> dict[str, Expr]:
@@ -368,6 +375,7 @@ class AgentType:
             state[variable] = where(state[variable] < 0, state[variable], rounded_at_random(state[variable]))
         self.mark_own(state, [variable])
         self.follow(state, before, self.derived)
+        self._put_in_box(state, before)
 
     def mark_own(self, state: State, variables: Iterable[str]) -> None:
         flags = [self.constants[name] for name in variables if name in self.constants]

@@ -361,3 +361,10 @@ def test_a_copy_of_an_agent_outside_the_space_is_where_the_removed_input_was():
     agents = {"A": traits(x=3), "M": traits(t=1), "B": traits(x=0, t=0)}
     result = run({"position": ["x"]}, agents, once("A + M -> M + B", "B = copy(M)"), [{"type": "A"}, {"type": "M"}])
     assert result.final["B"][["x", "t"]].to_numpy().tolist() == [[3, 1]]
+
+
+@pytest.mark.parametrize(("do", "inside"), [("A.x.amount = 17", 3), ("A.c = 0.25", 4), ("A.x = 17", 3)])
+def test_a_species_that_is_a_coordinate_stays_in_the_box(do, inside):
+    agents = {"A": {"antimony": "compartment c = 1; species $x in c = 6"}}
+    result = run({"position": ["x"], "size": [10]}, agents, once("A -> A", do), [{"type": "A"}])
+    assert result.final["A"]["x"].item() == inside
