@@ -281,3 +281,13 @@ def test_an_agent_with_a_delayed_event_is_replaced(compiled):
 def test_a_newborn_cannot_be_read_while_it_is_copied(compiled, do):
     with pytest.raises(sbmlabm.ModelError, match="is read in its own origin"):
         compiled.run({"A": {"traits": {"t": 0.5}}}, {"it": {"rule": "A(m) -> A(a) + A(b)", "at": [0.5], "do": do}})
+
+
+@pytest.mark.parametrize(("do", "is_noted"), [("d, _ = split(m, 0.5)", True), ("m, d = split(m, 0.5)", False)])
+def test_check_notes_a_split_that_takes_nothing_from_its_source(do, is_noted):
+    model = sbmlabm.Model(
+        agents={"A": {"antimony": "species X = 8", "mode": "gillespie"}},
+        interactions={"it": {"rule": "A(m) -> m + A(d)", "rate": 1, "do": do}},
+        initial=[{"type": "A"}],
+    )
+    assert ("is no target of `split`" in " ".join(model.check().split())) == is_noted

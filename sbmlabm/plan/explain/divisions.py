@@ -102,8 +102,18 @@ def _never_shared(plan: Plan, type_plan: TypePlan) -> Iterator[str]:
             )
 
 
+def _left_whole(rule: Interaction) -> Iterator[str]:
+    for member in rule.inputs:
+        if member.was_split and member.fate is Fate.KEPT and not member.split:
+            yield (
+                f"In {rule.name}, {member.name} persists and is no target of `split`, so it keeps all that the "
+                f"newborns get too. For budding, write `{member.name}, bud = split({member.name}, share)`."
+            )
+
+
 def division_notes(plan: Plan) -> Iterator[str]:
     for rule in plan.rules:
+        yield from _left_whole(rule)
         for split in rule.kernel.splits:
             yield from _diluted_twice(plan, rule, split)
             yield from _halved_twice(plan, rule, split) if rule.inputs else ()
