@@ -108,6 +108,12 @@ class AgentType:
         ]
         return [*(signal.name for signal in self.pools.read_by(self.name)), *sorted(stored)]
 
+    @cached_property
+    def read_by_volumes(self) -> list[str]:
+        """Those of `read_along_path` that its compartments' sizes depend on."""
+        places = {x.compartment for x in self.own.values() if x.compartment}
+        return sorted(symbols_of(self.readings[name] for name in places).intersection(self.read_along_path))
+
     def blame(self, *path: str | int) -> AbstractContextManager[None]:
         return self.scope.spec.blame("agents", self.name, *path)
 
@@ -296,8 +302,8 @@ class AgentType:
         """A given value is the agent's own, unless `flags` has another flag for it. It may read `USUAL`."""
         usual = {name: redraw(value) for name, value in self.starts.items()}
         merged = self._merged(usual, {n: substitute(x, {USUAL.value: usual.get(n, USUAL)}) for n, x in given.items()})
-        merged = with_traits_read(merged, self.traits)
-        in_model = {name: x for name, x in merged.items() if name in self.equations.readings}
+        values = with_traits_read(merged | self._in_box(merged), self.traits)
+        in_model = {name: x for name, x in values.items() if name in self.equations.readings}
         state = self.equations.initial(in_model | self._first_inputs)
         state = {name: state[name] for name in self.own}
         self._refuse_starting_from_others(state)
@@ -308,12 +314,10 @@ class AgentType:
         state |= {trigger_memory(name): num(event.initial_value) for name, event in self.equations.events.items()}
         state |= {BORN: TIME, GENERATION: ZERO} | self.histories.fresh(map(self.variable, merged))
         state |= {SITE: sym(SITE)} if self.scope.geography else {}  # until it is placed
-        for name, value in merged.items():
+        for name, value in values.items():
             if name not in self.equations.readings:
                 self.assign(state, name, value)
-        for axis in self.position.walled if self.position else ():
-            if axis.variable in self.own:  # assigning is what puts it in the box
-                self.assign(state, axis.name, substitute(self.unfolded[axis.number], state))
+        self._put_in_box(state, {})
         own = {self.variable(name): (flags or {}).get(name, FROM_START) for name in given}
         own |= {
             name: FROM_START
@@ -322,6 +326,23 @@ class AgentType:
         }
         own |= {self.variable(name): FROM_START for name, value in usual.items() if value.random}
         return state | {flag: own.get(name, ZERO) for name, flag in self.constants.items()}
+
+    def _in_box(self, starts: Mapping[str, Expr]) -> dict[str, Expr]:
+        """The coordinates as the walls leave them, which is how other starting values have to read them."""
+        if not self.position:
+            return {}
+        as_amounts = {self.variable(name) for name in starts} - starts.keys()
+        axes = [axis for axis in self.position.walled if axis.variable and axis.variable not in as_amounts]
+        return {axis.name: self.position.continuum.inside(axis.number, starts.get(axis.name, USUAL)) for axis in axes}
+
+    def _put_in_box(self, state: State, before: State) -> None:
+        """A species that is a coordinate can also get outside by its amount or its volume."""
+        for axis in self.position.walled if self.position else ():
+            unfolded = self.unfolded[axis.number]
+            if self.is_species(axis.name) and (value := substitute(unfolded, state)) is not substitute(
+                unfolded, before
+            ):
+                self.assign(state, axis.name, value)
 
     @cached_property
     def _first_inputs(self) -> dict[str, Expr]:
@@ -354,6 +375,7 @@ class AgentType:
             state[variable] = where(state[variable] < 0, state[variable], rounded_at_random(state[variable]))
         self.mark_own(state, [variable])
         self.follow(state, before, self.derived)
+        self._put_in_box(state, before)
 
     def mark_own(self, state: State, variables: Iterable[str]) -> None:
         flags = [self.constants[name] for name in variables if name in self.constants]
