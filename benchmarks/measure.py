@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 import sbmlabm
 
 HERE = Path(__file__).resolve().parent
@@ -132,7 +134,8 @@ def main(parser: argparse.ArgumentParser, *parts: Callable[[Options], Findings])
         parser.error(f"no part {', '.join(unknown)}: choose from {', '.join(by_name)}")
     judged = []
     sbmlabm.Model(agents={"A": {}}).simulate(until=1)  # so that no part times the one-time compile
-    with tempfile.TemporaryDirectory() as scratch:
+    # The idle threads of a BLAS spin, which would count as a peer's work.
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         options.scratch = Path(scratch)
         for name in options.names or by_name:
             print(name)

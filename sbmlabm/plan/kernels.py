@@ -230,7 +230,8 @@ class Kernel(InputNames):
             return
         rules, state = member.type.equations.algebraic_rules, self.state_of(member)
         for group in groups_of(balances_of({}, rules)):
-            untouched = all(state[x].op == "sym" and state[x].value.endswith(f":{x}") for x in group.symbols & {*state})
+            read, kin = group.symbols & {*state}, [m for m in self.inputs if m.type is member.type]
+            untouched = any(all(state[x] is m.before[x] for x in read) for m in kin)
             if not (untouched or member.type.readings[inner].symbols.isdisjoint(group.moved)):
                 raise ModelError(
                     f"{owner}.{inner} follows from {group.label}, which is solved only after the kernel has run. "

@@ -1,5 +1,6 @@
 """Refuses a value that the user gives and that would reach nothing."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from sbmlabm.errors import ModelError
@@ -10,6 +11,7 @@ from sbmlabm.plan.scopes import Scope
 from sbmlabm.plan.survivors import Survivors
 from sbmlabm.plan.symbols import PARAMETER
 from sbmlabm.plan.types import AgentType, State
+from sbmlabm.sbml.antimony_code import code_of
 from sbmlabm.sbml.initial import read_later
 
 _SURVIVORS = "the source"
@@ -58,7 +60,9 @@ def refuse_unused(varied: Collection[str], scope: Scope, types: Mapping[str, Age
 def refuse_hidden(agent_type: AgentType, rules: Sequence[Interaction]) -> None:
     """Published models often have a global parameter that a local one hides in the only law that would read it."""
     equations = agent_type.equations
-    given = {*map(agent_type.variable, agent_type.starts), *agent_type.inputs} & equations.variables.keys()
+    given = {*map(agent_type.variable, agent_type.starts), *agent_type.inputs}
+    given |= set(re.findall(r"(?<![\w.])(\w+)\s*=(?!=)", code_of(agent_type.spec.extend or "")))
+    given &= equations.variables.keys()
     hiding = {x.partition(".")[2]: x for x in equations.variables if x.partition(".")[2] in given}
     if not hiding or any(rule.has_functions for rule in rules):
         return

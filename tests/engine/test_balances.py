@@ -181,6 +181,9 @@ def test_a_kernel_cannot_read_a_rule_that_it_has_unsettled(compiled):
     assert at(compiled, cell, ["seen", "y"], 1, {"write": write}) == approx([1, 2])
     with pytest.raises(sbmlabm.ModelError, match="solved only after the kernel"):
         compiled.run({"Cell": cell}, {"write": write | {"do": "Cell.x = 10; Cell.seen = Cell.y"}})
+    swap = {"rule": "Cell(a) + Cell(b) -> a + b", "at": [0.5], "do": "a.x = b.x; a.seen = a.y"}
+    with pytest.raises(sbmlabm.ModelError, match="solved only after the kernel"):
+        compiled.run({"Cell": cell}, {"swap": swap}, initial={"Cell": 2})
 
 
 @pytest.mark.parametrize("law", ["A + B => Y; A * B", "A => Y; A * (1 + Y)"])

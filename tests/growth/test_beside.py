@@ -82,3 +82,9 @@ def test_a_local_parameter_keeps_its_names_when_an_edit_reads_it(engine, edit, c
 def test_such_a_parameter_is_exported():
     result = COMPILED.run({"A": {"model": with_local_parameter(), "extend": "R.k = 2 * kb", "set": {"R.k": 4}}})
     assert result.to_roadrunner(0)["R_k"] == 4
+
+
+@pytest.mark.parametrize("text", ["k = 2", "k = 1; at time > 0.5: k = 2"])
+def test_an_edit_cannot_give_a_value_that_a_local_parameter_hides(text):
+    with pytest.raises(ModelError, match=r"Give the value to 'R\.k'"):
+        final(COMPILED, "X", model=with_local_parameter(), extend=text)
