@@ -104,7 +104,8 @@ class Steps:
         stores: dict[Expr, Expr] = {}
         for member in members:
             drafted = {name: x for name, x in member.changes().items() if not _is_handed_on(x)}
-            state = {name: x for name, x in (member.state or {}).items() if _is_handed_on(x)}
+            along = member.type.read_along_path
+            state = {name: x for name, x in (member.state or {}).items() if _is_handed_on(x) or name in along}
             state |= {name: _draft(member, name) for name in drafted}
             origin = member.parent, member.inherits, member.has_origin, member.was_copied, member.was_split
             after.append(Standing(frozenset(state.items() - member.before.items()), *origin))
