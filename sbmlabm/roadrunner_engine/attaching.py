@@ -61,7 +61,8 @@ def attach(model: CompiledModel, code: TypeCode) -> None:
     if motion.solved:
         solver = Solver(code, document)
         noise = dict(zip(motion.solved, (_ERROR * solver.tolerances.usual).tolist(), strict=True))
-        put(struct, noise=module.array(list(noise.values())))
+        # A tally has no sign to keep, and has to add up with the amounts all along its piece.
+        put(struct, noise=module.array([0.0 if name in motion.tallies else x for name, x in noise.items()]))
         _define_roughness(code, struct, noise)
         module.callback(struct, *(("visit", solver.visit) if is_visited else ("solve", solver.solve)))
     if motion.jumps:

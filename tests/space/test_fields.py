@@ -164,6 +164,26 @@ def test_a_cell_on_roadrunner_exchanges_with_a_field():
     np.testing.assert_allclose(by_site(result, "Medium", "A"), wanted[:3], rtol=1e-4)
 
 
+@pytest.mark.parametrize("unit", [1, 1e-6])
+def test_cells_on_roadrunner_conserve_a_trace_as_they_move(unit):
+    cell = f"species X, Xe; X => Xe; 0.002 * X; Xe => X; 100 * Xe; X = {unit}; Xe = 0"
+    result = run(
+        1,
+        "roadrunner",
+        space={"sites": 2},
+        agents={
+            "Cell": {"antimony": cell, "shares": {"Xe": "Medium.A"}},
+            "Medium": {"antimony": "A => lost; 300 * A; A = 0; lost = 0"},
+        },
+        interactions={
+            "move": {"rule": "Cell -> Cell", "at": {"every": 0.2}, "pick": 1, "do": "Cell.site = 1 - Cell.site"}
+        },
+        initial=[EVERYWHERE, {"type": "Cell", "count": 5}],
+    )
+    total = result.final["Medium"][["A", "lost"]].to_numpy().sum() + result.final["Cell"]["X"].sum()
+    assert total / unit == pytest.approx(5, rel=1e-12)
+
+
 def test_droplets_run_out_of_food_at_their_own_times():
     cell = {
         "antimony": "eat: S => ; s * S / (0.1 + S); s' = s * S / (0.1 + S); s = 1; S = 0",
