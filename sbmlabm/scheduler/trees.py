@@ -107,7 +107,10 @@ def _ordered(word: int) -> int:
 
 @native
 def set_due(run: Run, queue: Tree, handle: int, due: float) -> None:
-    """A queue's node is a time, as an ordered integer, and the handle that it belongs to."""
+    """A queue's node is a time, as an ordered integer, and the handle that it belongs to.
+
+    The lower handle wins a tie. Which was set last would depend on how far agents have looked ahead, and so on `until`.
+    """
     if not make_leaf(run, queue, handle):
         return
     nodes, index, key = as_ints(queue.nodes.rows), queue.leaves + handle, _ordered(bits(due))
@@ -116,7 +119,8 @@ def set_due(run: Run, queue: Tree, handle: int, due: float) -> None:
         if index == 1:
             return
         rival, rival_handle = nodes[2 * (index ^ 1)], nodes[2 * (index ^ 1) + 1]
-        key, handle = choose(rival < key, rival, key), choose(rival < key, rival_handle, handle)
+        loses = rival - (index & 1) < key
+        key, handle = choose(loses, rival, key), choose(loses, rival_handle, handle)
         index >>= 1
 
 

@@ -89,3 +89,28 @@ def test_a_run_that_grows_large_is_made_alone(members, monkeypatch):
     monkeypatch.setattr(abreast, "WORTHWHILE", 0)
     pd.testing.assert_frame_equal(tables(model, sweep=sweep)["final/Cell"], alone["final/Cell"], check_exact=True)
     assert members[-1] == 38
+
+
+def test_windows_that_end_together_are_renewed_in_the_same_order(members, monkeypatch):
+    """Running ahead in lanes puts agents back in their queue at other times, which must not decide a tie."""
+    meeting = {"rule": "A(a) + B + A(b) -> a + B + b", "do": "a.G = b.G"}
+    model = sbmlabm.Model(
+        agents={
+            "A": jumping("species G = 0; => G; 1 - G; G => ; G; x = 1; x' = -x^2 / (1 + x)"),
+            "B": {"traits": {"v": "uniform(0, 0.54)"}},
+        },
+        interactions={
+            "thinned": meeting | {"rate": "0.25 * B.v * exp(-4 * (B.v - 0.2)^2) + 0.0125 * 0.5^b.age"},
+            "listed": meeting | {"rate": "B.age / 36", "sampler": {"bound": "increasing", "lookahead": 0.3}},
+            "budding": {"rule": "A(a) -> a + A(b)", "at": [0.77], "do": "b = copy(a)"},
+            "never": {"rule": "A ->", "when": "A.x > 2"},
+        },
+        initial=[{"type": "A", "count": 3}, {"type": "B"}],
+        record={"events": {"thinned": []}},
+        run={"until": 4, "seed": 1, "replicates": 2000},
+    )
+    monkeypatch.setattr(abreast, "WORTHWHILE", math.inf)
+    alone = tables(model)["events/thinned"]
+    monkeypatch.setattr(abreast, "WORTHWHILE", 0)
+    pd.testing.assert_frame_equal(tables(model)["events/thinned"], alone, check_exact=True)
+    assert sum(members) > 20
