@@ -13,6 +13,7 @@ from sbmlabm.native import program
 from sbmlabm.native.memory import NONE, Struct
 from sbmlabm.native.program import Timing
 from sbmlabm.native.space import Where
+from sbmlabm.plan.aggregates import sums_inputs
 from sbmlabm.plan.counts import nearest_whole
 from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.effects import Effect, effects_of, reused_rows
@@ -161,6 +162,10 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
     read = set().union(*rule.variables_read(rule.kernel_formulas()), symbols_of(rule.kernel_formulas()))
     put(struct, reads_signals=bool(model.plan.pools.all) and (rule.has_functions or any(map(is_signal, read))))
     put(struct, reads_courses=bool(model.plan.surroundings) and (rule.has_functions or SINCE in read))
+    in_kernel = [*rule.read_by_functions(), *(x for step in (rule, *rule.steps) for x in step.kernel_formulas())]
+    put(struct, kernel_sums_inputs=sums_inputs(rule.scope, in_kernel))
+    put(struct, trigger_sums_inputs=sums_inputs(rule.scope, [rule.when, rule.probability, rule.pick]))
+    put(model.module.program, stop_sums_inputs=sums_inputs(rule.scope, [model.plan.stop_when]))
     written = {member.type.name for member in rule.inputs if member.fate is Fate.WRITTEN or rule.function}
     put(struct, writes_source=any(signal.source in written for signal in model.plan.coupling.followed))
     if rule.recorded and (record.lineage or rule.name in record.events):

@@ -16,7 +16,7 @@ from sbmlabm.native.continuum import Continuum
 from sbmlabm.native.coupling import Coupled, Coupling
 from sbmlabm.native.delays import Delays
 from sbmlabm.native.memory import is_struct
-from sbmlabm.native.program import Rule, Sample
+from sbmlabm.native.program import Program, Rule, Sample
 from sbmlabm.native.space import Graph, Space
 from sbmlabm.native.tissue import Tissue
 
@@ -44,8 +44,10 @@ GREATEST: dict[Any, dict[str, int]] = {
     Delays: _absent("count", "still"),
     Events: _absent("count", "delayed"),
     Graph: _absent("count"),
+    Program: _absent("stop_sums_inputs"),
     Reactions: _absent("replayed"),
-    Rule: _absent("step_count", "reads_signals", "writes_source", "shuffled", "where", "moves"),
+    Rule: _absent("step_count", "reads_signals", "writes_source", "shuffled", "where", "moves")
+    | _absent("kernel_sums_inputs", "trigger_sums_inputs"),
     Sample: _absent("size"),
     Space: _absent("has_columns", "has_doubts", "is_listed"),
     Switches: _absent("margin"),

@@ -92,6 +92,8 @@ class Rule(Constant):
     repeats: int  # two inputs have one type
     reads_signals: int
     reads_courses: int  # in its kernel, which has to see what earlier firings at the same instant have done
+    kernel_sums_inputs: int  # likewise, though to show those firings may cost a visit to every reader
+    trigger_sums_inputs: int  # the same for its `when`, `probability` or `pick`
     writes_source: int  # of a signal that agents follow
     timing: int
     shuffled: int  # agents that are due together fire in random order, since one may take what the next needs
@@ -225,6 +227,7 @@ class Program(Constant):
     is_lean: int  # see `lean`
     has_queues: int
     has_lineage: int
+    stop_sums_inputs: int  # so `should_stop` has to wait until agents have seen a firing
     rtol: float
     atol: float
     sde_step: float  # 0 unless the user states it

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.factors import largest_parts
 from sbmlabm.expressions.hazards import write_out
-from sbmlabm.expressions.tree import Expr, replace_parts, sym
+from sbmlabm.expressions.tree import ONE, Expr, replace_parts, sym, symbols_of, walk
+from sbmlabm.plan.continuum import is_near_total
+from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.scopes import Scope
+from sbmlabm.plan.signals import is_from_others
 from sbmlabm.plan.switches import steps_in
-from sbmlabm.plan.symbols import aggregates_in
+from sbmlabm.plan.symbols import aggregates_in, member_and_variable
 from sbmlabm.plan.types import AgentType
 
 
@@ -63,6 +66,21 @@ def _depth(scope: Scope, x: Expr, within: Collection[str] = ()) -> int:
 def terms_over(scope: Scope, agent_type: str) -> list[Expr]:
     summed = [x.value for aggregate, x in scope.aggregates.items() if aggregate.type == agent_type]
     return [scope.terms[name] for name in summed if name in scope.terms]
+
+
+def sums_inputs(scope: Scope, formulas: Iterable[Expr | None]) -> bool:
+    """Whether they read a sum, local or not, whose terms read what other agents give."""
+    read = [x for x in formulas if x is not None]
+    names = {member_and_variable(name)[1] for name in symbols_of(read)}
+    terms = [scope.terms[name] for name in names & scope.terms.keys()]
+    behind = [scope.feedbacks.formulas[name] for name in names & scope.feedbacks.formulas.keys()]
+    if space := scope.geography or scope.continuum:
+        totals = [space.total_in(x) for x in walk(*read) if is_total(x) or is_near_total(x)]
+        stored = [space.stored[name] for name in names & space.stored.keys()]
+        behind += [x for x in stored if isinstance(x, Expr)]
+        totals += [x for x in stored if not isinstance(x, Expr)]
+        terms += [scope.local_term(x.type, x.term) for x in totals if x.type and x.term is not ONE]
+    return any(map(is_from_others, symbols_of(terms))) or (bool(behind) and sums_inputs(scope, behind))
 
 
 @dataclass

@@ -59,7 +59,7 @@ def attend_aggregates(run: Run) -> bool:
         last = before(end) if end < INF else now
         due = smaller(end, first_change(run, aggregation.conditions, run[run.program.types[0].scout], now, last))
     if due == now or run.state.waiting_rule != NONE:
-        check_ending(run)
+        check_ending(run, True)
         return True
     own.due = due
     return False

@@ -142,8 +142,10 @@ def _remove_inputs(run: Run, rule: Rule) -> None:
 
 
 @inlined
-def check_ending(run: Run) -> None:
-    if exists(run.program.should_stop) and run.program.should_stop(run, run.state.now):
+def check_ending(run: Run, is_shown: bool) -> None:
+    """`is_shown` says that all agents' inputs are up to date. A `stop_when` that sums them is left until they are."""
+    can_tell = exists(run.program.should_stop) and (is_shown or not run.program.stop_sums_inputs)
+    if can_tell and run.program.should_stop(run, run.state.now):
         run.state.ending = Ending.STOP_WHEN.value
     elif run.state.living >= run.batch.max_agents:
         run.state.ending = Ending.MAX_AGENTS.value
@@ -183,7 +185,7 @@ def _fire_any_shape(run: Run, rule: Rule) -> None:
         state.stale, state.recounted = 1, 1
     if rule.writes_source and not run.fault:
         after_writing_sources(run, rule)
-    check_ending(run)
+    check_ending(run, False)
 
 
 @native

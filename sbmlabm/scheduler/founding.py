@@ -183,4 +183,4 @@ def start_agents(run: Run) -> None:
             _start_lives(run, program.types[index])
     if not run.fault:
         start_channels(run)
-        check_ending(run)
+        check_ending(run, False)

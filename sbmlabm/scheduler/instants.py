@@ -26,7 +26,8 @@ from sbmlabm.scheduler.continuum.neighbours import find_near_partners
 from sbmlabm.scheduler.continuum.settling import settle_continuum
 from sbmlabm.scheduler.coupling import attend_coupling, next_step
 from sbmlabm.scheduler.ends import record_waiting
-from sbmlabm.scheduler.firing import fire
+from sbmlabm.scheduler.feedback import feedback_has_strayed
+from sbmlabm.scheduler.firing import check_ending, fire
 from sbmlabm.scheduler.lookahead import extend_reach, look_ahead, look_further, runs_ahead_in_lanes, spend_clock
 from sbmlabm.scheduler.ode_lanes import look_further_in_lanes
 from sbmlabm.scheduler.picking import HANDLE, ID, inputs_chosen, pick_agents, refer_to, shuffle_due
@@ -140,7 +141,7 @@ def _slot_of_due(run: Run, agent_type: AgentType, index: int) -> int:
 
 
 @native
-def show_changes(run: Run) -> None:
+def _show_changes(run: Run) -> None:
     """Has agents see what the firings at this instant have done to their surroundings."""
     if run.program.space.graph.count:
         refresh_agents(run)
@@ -154,13 +155,40 @@ def show_changes(run: Run) -> None:
 def _renew_signals(run: Run) -> None:
     """Begins the next exchange step, if a firing at this instant has ended the last."""
     coupling = coupling_state(run)
-    if larger(coupling.step_end, coupling.due) <= run.state.now and _goes_on(run):
+    if larger(coupling.step_end, coupling.due) <= run.state.now and not run.fault:
         attend_coupling(run)
 
 
+@native
+def show_inputs(run: Run) -> None:
+    """Brings all inputs, and the sums over them, up to the firings at this instant. An input may read such a sum."""
+    for remaining in range(run.program.aggregation.feedback_count, -1, -1):
+        _renew_signals(run)
+        if not run.fault:
+            _show_changes(run)
+        renew_totals(run)
+        if run.fault or not (remaining and feedback_has_strayed(run)):
+            return
+        next_step(run)
+
+
 @inlined
-def _reads_tissue(run: Run, rule: Rule) -> bool:
-    return run.program.tissue.is_used != 0 and rule.reads_courses != 0
+def _prepare_kernel(run: Run, rule: Rule) -> None:
+    """Shows it the earlier firings at this instant, where it would not see them by itself."""
+    if rule.kernel_sums_inputs and _goes_on(run):
+        show_inputs(run)
+    elif run.program.tissue.is_used and rule.reads_courses and _goes_on(run):
+        _show_changes(run)
+
+
+@inlined
+def _fire_in_round(run: Run, rule: Rule) -> None:
+    """Any other firing is followed by `attend_aggregates`, which asks `stop_when` in time."""
+    fire(run, rule)
+    if run.program.stop_sums_inputs and not run.fault:
+        show_inputs(run)
+        if not run.fault:
+            check_ending(run, True)
 
 
 @native
@@ -169,8 +197,11 @@ def _run_when(run: Run, rule: Rule) -> None:
     if rule.shuffled:
         shuffle_due(run)
     for turn in range(run.due.count):
-        if rule.shuffled or _reads_tissue(run, rule):
-            show_changes(run)
+        if rule.trigger_sums_inputs:
+            show_inputs(run)
+        elif rule.shuffled:
+            _show_changes(run)
+        _prepare_kernel(run, rule)
         if not _goes_on(run):
             return
         slot = _slot_of_due(run, agent_type, int(row_at(run.chosen, turn)[0]) if rule.shuffled else turn)
@@ -182,7 +213,7 @@ def _run_when(run: Run, rule: Rule) -> None:
         if not run.fault and agent_type.watches.notice(run, trail, run.state.now, rule.index):
             set_owner(run, rule, slot)
             if _happens(run, rule) and _has_partners(run, rule):
-                fire(run, rule)
+                _fire_in_round(run, rule)
         spend(run, 2)
 
 
@@ -210,17 +241,19 @@ def _choose_for_at(run: Run, rule: Rule) -> None:
 
 @native
 def _run_at(run: Run, rule: Rule) -> None:
+    if rule.trigger_sums_inputs:
+        show_inputs(run)
     if not rule.inputs:
-        if _happens(run, rule):
-            fire(run, rule)
+        _prepare_kernel(run, rule)
+        if not run.fault and _happens(run, rule):
+            _fire_in_round(run, rule)
         return
     if run.state.waiting_rule == rule.index:
         choose_waiting(run)
     else:
         _choose_for_at(run, rule)
     for index in range(run.chosen.count):
-        if _reads_tissue(run, rule) and _goes_on(run):
-            show_changes(run)
+        _prepare_kernel(run, rule)
         set_owner(run, rule, NONE)
         all_there = True
         for member in range(inputs_chosen(rule)):
@@ -229,16 +262,15 @@ def _run_at(run: Run, rule: Rule) -> None:
         if all_there and run.state.ending:
             record_waiting(run, rule, row_at(run.chosen, index))
         elif all_there and not run.fault and _has_partners(run, rule):
-            fire(run, rule)
+            _fire_in_round(run, rule)
         spend(run, 2)
 
 
 @native
 def _holds(run: Run, rule: Rule) -> bool:
-    """Its population condition. That may sum the agents' inputs, so they first see the firings at this instant."""
-    _renew_signals(run)
-    if _goes_on(run):
-        show_changes(run)
+    """Its population condition."""
+    if rule.trigger_sums_inputs:
+        show_inputs(run)
     renew_totals(run)
     return not run.fault and run.program.aggregation.holds(run, run.state.now, rule.index)
 
@@ -321,12 +353,13 @@ def run_instant(run: Run) -> None:
     """One round of the interactions in file order. What it makes due for an earlier one comes back by the queues."""
     for index in range(run.program.rule_count):
         rule = run.program.rules[index]
-        _renew_signals(run)
+        if not run.state.ending:
+            _renew_signals(run)
         if run.program.tissue.is_used and _goes_on(run):
-            show_changes(run)
+            _show_changes(run)
         if rule.timing == Timing.WHEN.value:
             if rule.shuffled:
-                show_changes(run)
+                _show_changes(run)
             _attend_all_due(run)
             _run_when(run, rule)
         elif rule.timing == Timing.POPULATION.value and _goes_on(run):

@@ -8,7 +8,7 @@ from sbmlabm.scheduler.apart import attend_apart, first_credit
 from sbmlabm.scheduler.channels import expire_channels, refresh_candidate, try_candidate
 from sbmlabm.scheduler.continuum.settling import next_renewal, renew_enclosures, settle_continuum
 from sbmlabm.scheduler.coupling import attend_coupling
-from sbmlabm.scheduler.instants import MOST_AT_ONE_INSTANT, attend, find_next_at, run_instant, show_changes
+from sbmlabm.scheduler.instants import MOST_AT_ONE_INSTANT, attend, find_next_at, run_instant, show_inputs
 from sbmlabm.scheduler.journal import count_round
 from sbmlabm.scheduler.publishing import aggregation_state
 from sbmlabm.scheduler.recording import catch_up_recorded, record
@@ -117,5 +117,5 @@ def advance(run: Run) -> None:
             checked, crowd = state.firings, max(crowd, state.living)
             if stuck_for > MOST_AT_ONE_INSTANT + 20 * crowd:
                 fail(run, Fault.ENDLESS_INSTANT.value, stuck_for, state.last_rule)
-    if state.ending and not run.fault:  # the last records read the inputs that agents store
-        show_changes(run)
+    if state.ending and not run.fault:  # the last records read inputs, and sums over them
+        show_inputs(run)

@@ -86,7 +86,7 @@ def resample(run: Run) -> None:
         if run.program.aggregation.is_used:
             after_changing_population(run, rules[0])
         record_weight(run)
-        check_ending(run)
+        check_ending(run, False)
 
 
 @native
