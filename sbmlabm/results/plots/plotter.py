@@ -104,8 +104,8 @@ class Plotter:
     ) -> Axes:
         """The chance that an agent of these types, followed through its divisions, has not died (Kaplan-Meier).
 
-        `deaths` names interactions: by default those that remove such an agent and create none. The clock runs from
-        the start, from the time `since`, or with `since="birth"` from each agent's own birth.
+        `deaths` names interactions. By default a death is a firing that removes such an agent and creates none. The
+        clock runs from the start, from just after the time `since`, or with `since="birth"` from each agent's birth.
         """
         selection = select_runs(self._result, run)
         return plot_survival(self._result, [type, *others], deaths, since, selection, log, by, ax)

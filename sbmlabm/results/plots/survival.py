@@ -77,14 +77,23 @@ def _hazards_in_age(genealogy: Genealogy, died: np.ndarray) -> tuple[pd.Series, 
     return pd.Series(deaths / np.maximum(_at_risk(entered, left, ages), deaths), ages), left.max(initial=0)
 
 
-def _from_lineage(genealogy: Genealogy, deaths: set[str], since: Any) -> pd.Series:
-    died = genealogy.agents["ended_by"].isin(deaths).to_numpy()
+def _left_none(genealogy: Genealogy) -> np.ndarray:
+    """Whether an agent was removed by a firing that created none, as one with `offspring` can be."""
+    births = genealogy.parts[~genealogy.parts["input"]]
+    runs, ends = genealogy.agents["run"].to_numpy(), genealogy.end_firing
+    return (ends >= 0) & ~pd.MultiIndex.from_arrays([runs, ends]).isin(
+        pd.MultiIndex.from_arrays([runs[births["row"]], births["firing"]])
+    )
+
+
+def _from_lineage(genealogy: Genealogy, died: np.ndarray, since: Since, start: Any) -> pd.Series:
     if since == "birth":
-        since, (hazards, end) = 0.0, _hazards_in_age(genealogy, died)
+        start, (hazards, end) = 0.0, _hazards_in_age(genealogy, died)
     else:
-        hazards, end = _hazards_in_time(genealogy, died).loc[since:], genealogy.selection.runs["end_time"].max()
+        hazards, end = _hazards_in_time(genealogy, died), genealogy.selection.runs["end_time"].max()
+        hazards = hazards if since is None else hazards[hazards.index > start]
     alive = np.cumprod([1.0, *(1 - hazards)])
-    return pd.Series([*alive, alive[-1]], [since, *hazards.index, max(since, end)])
+    return pd.Series([*alive, alive[-1]], [start, *hazards.index, max(start, end)])
 
 
 def _number_before_start(result: ResultTables, types: list[str], selection: Selection, deaths: set[str]) -> float:
@@ -139,7 +148,8 @@ def plot_survival(
         raise Error(f"`since` is a time or 'birth', but it is {since!r}.")
     start: Any = result.manifest.model["run"].get("start", 0) if since is None else since
     if since is not None and since != "birth":
-        start = snapshots.reaching(result, selection, since).runs["time"].iloc[0]
+        selection = snapshots.reaching(result, selection, since)
+        start = selection.runs["time"].iloc[0]
     removing, creating = _turnover(result.whole, types)
     causes = (
         removing - creating if deaths is None else set(checked_names(deaths, result.whole.interactions, "interaction"))
@@ -151,13 +161,19 @@ def plot_survival(
             "The counts give survival only if no agent is born, and all that go have died. "
             "Add `lineage: true` to the model's `record` and simulate again."
         )
-    panels, handles = Panels(selection, ax, by), {}
+    if result.has_lineage and len({name in result.manifest.sampled for name in types}) > 1:
+        raise Error("Only some of these types are in the `sample`, whose agents stand for many. Plot them apart.")
+    panels, handles, barren = Panels(selection, ax, by), {}, set[str]()
     for group in panels:
         if result.has_lineage:
             others = [name for name in result.types if name not in types]
             # By default it begins after all that happened in a source, also at the source's last instant.
             own = group.selection.rows(result.tables["agents"]) if since is None else None
-            curve = _from_lineage(Genealogy(result, group.selection, others, own), causes, start)
+            genealogy = Genealogy(result, group.selection, others, own)
+            ended_by = genealogy.agents["ended_by"]
+            died = _left_none(genealogy) if deaths is None else ended_by.isin(causes).to_numpy()
+            barren |= {f"{name} with no offspring" for name in {*ended_by[died].unique()} - causes}
+            curve = _from_lineage(genealogy, died, since, start)
         else:
             at_once = since is None and any("rate" not in result.manifest.model["interactions"][x] for x in causes)
             first = _number_before_start(result, types, group.selection, causes) if at_once else None
@@ -166,6 +182,6 @@ def plot_survival(
         handles[group.name] = group.ax.plot(curve.index, curve, drawstyle=drawstyle, **group.style)[0]
         group.ax.margins(x=0)
     panels.axes[0].set(**({"yscale": "log"} if log else {"ylim": (0, 1.02)}))
-    note = f"Deaths by {', '.join(sorted(causes))}" if causes else "No interaction is a death"
+    note = f"Deaths by {', '.join(sorted(causes | barren))}" if causes or barren else "No interaction is a death"
     clock = "Time since birth" if start == "birth" else "Time"
     return panels.finish(clock, f"Survival of {' or '.join(types)}", note + from_runs(selection), handles)
