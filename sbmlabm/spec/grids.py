@@ -38,18 +38,28 @@ def _is_value(cell: str) -> bool:
     return bool(_NOT_FINITE.fullmatch(cell) or _NUMERIC.fullmatch(cell))
 
 
+def _lacks_corner(row: Row, below: Row) -> bool:
+    """Whether it names every column but the first, as pandas and R write a table with labels."""
+    return below[0] == row[0] + 1 and bool(below[1][0]) and not row[1][0] and all(row[1][1 : len(below[1])])
+
+
 def header_of(rows: Iterable[Row], labelled: bool) -> Header | None:
     """The first row of words above a row with numbers, or if the table is `labelled` above any row.
 
     Its words need not be ids, so that a message can name them.
     """
     filled = list(islice((row for row in rows if any(row[1])), _ROWS_SEARCHED))
-    found = []
+    found, reach = [], 0
     for (number, cells), below in zip_longest(filled, filled[1:]):
         words = list(filter(None, cells))
-        is_above_numbers = len(filled) == 1 or (below is not None and (labelled or any(map(_is_value, below[1]))))
-        if is_above_numbers and not any(map(_NUMERIC.fullmatch, words)):
-            found.append(Header(number, len(words), all(re.fullmatch(DOTTED_NAME, word) for word in words)))
+        places = [place for place, cell in enumerate(cells) if cell]
+        is_above_numbers = len(filled) == 1 or (below is not None and any(map(_is_value, below[1])))
+        # Among text, a row is data if words above it reach past its first column, even if it has more cells filled.
+        is_first_text = labelled and below is not None and reach <= places[0]
+        if (is_above_numbers or is_first_text) and not any(map(_NUMERIC.fullmatch, words)):
+            columns = len(words) + (labelled and below is not None and _lacks_corner((number, cells), below))
+            found.append(Header(number, columns, all(re.fullmatch(DOTTED_NAME, word) for word in words)))
+            reach = max(reach, places[-1] * (columns > 1))
     # A line such as `Plate 2` above `Date, 2024` is words above a number too, but narrower than the real header.
     return max(found, key=lambda header: header.columns, default=None)
 

@@ -51,7 +51,8 @@ def _named_columns(frame: pd.DataFrame) -> list[tuple[str, pd.Series]]:
 
 
 def _is_text(cells: pd.Series) -> bool:
-    return bool(pd.to_numeric(cells.replace({"true": 1, "false": 0, "True": 1, "False": 0}), "coerce").isna().all())
+    has_numbers = pd.to_numeric(cells, "coerce").notna().any()
+    return not (has_numbers or cells.astype(str).str.lower().isin(("true", "false")).any())
 
 
 def _site_table(frame: pd.DataFrame, unit: str) -> pd.DataFrame:
