@@ -63,7 +63,11 @@ class _Experiment:
             if (name in run or not run) and self._is_own(lineage[0].get("source", "")):
                 changes = [change for model in lineage for change in model.iterfind("{*}listOfChanges/*")]
                 changes += [x for x in self._root.iterfind(".//{*}setValue") if x.get("modelReference") == name]
-                yield name, dict(map(_new_value, changes))
+                values: Values = {}
+                for target, value in map(_new_value, changes):
+                    values.pop(target, None)  # it has to come after any other path to the same element
+                    values[target] = value
+                yield name, values
 
     def _lineage(self, name: str) -> list[Element]:
         """The model, after those that it is derived from."""
@@ -90,7 +94,7 @@ def _new_value(change: Element) -> tuple[str, str]:
 
 
 def _set_value(model: Any, target: str, value: str) -> None:
-    path, element = _TARGET.fullmatch(target), _element(model, _ID.findall(target))
+    path, element = _TARGET.fullmatch(target), _element(model, target)
     attributes = _ATTRIBUTES.get(element.getElementName(), ()) if element is not None else ()
     if path and attributes:
         given = [name for name in attributes if getattr(element, _accessor("isSet", name))()]
@@ -105,12 +109,16 @@ def _accessor(verb: str, attribute: str) -> str:
     return verb + attribute[0].upper() + attribute[1:]
 
 
-def _element(model: Any, ids: list[str]) -> Any:
-    if not ids:
+def _element(model: Any, target: str) -> Any:
+    """The ids of a submodel or a rate law are its own, so no element of the main model stands in for them."""
+    ids, steps = _ID.findall(target), {*re.findall(r"/(?:\w+:)?(\w+)", target)}
+    if not ids or steps & {"listOfModelDefinitions", "modelDefinition"}:
         return None
     reaction = model.getReaction(ids[-2]) if len(ids) > 1 else None
     if reaction is not None and reaction.isSetKineticLaw() and reaction.getKineticLaw().getParameter(ids[-1]):
         law = reaction.getKineticLaw()
         return law.getLocalParameter(ids[-1]) if model.getLevel() > 2 else law.getParameter(ids[-1])
+    if steps & {"kineticLaw", "localParameter"}:
+        return None
     own = (model.getParameter, model.getSpecies, model.getCompartment, model.getSpeciesReference)
     return next((element for find in own if (element := find(ids[-1])) is not None), None)
