@@ -105,7 +105,7 @@ def _growth(equations: Equations) -> str:
 def _ids(equations: Equations) -> tuple[list[str], list[str]]:
     """The ids whose values move, and the constant parameters."""
     stored = {name: variable for name, variable in equations.variables.items() if name in equations.readings}
-    changes = [*(reaction.changes for reaction in equations.reactions.values()), equations.rate_rules]
+    changes = [*(x.changes for x in equations.reactions.values()), equations.rate_rules, equations.algebraic_rules]
     moved = {name for change in [*changes, *(event.updates for event in equations.events.values())] for name in change}
     ruled = [name for name in equations.readings if "." not in name and name not in {*stored, *equations.reactions}]
     constants = [name for name, variable in stored.items() if variable.kind == "parameter" and name not in moved]
