@@ -207,7 +207,7 @@ class Plotter:
         exclude: Names = (),
         slice: Mapping[str, int] | None = None,
         positions: Mapping[Any, Any] | None = None,
-        cmap: Any = "viridis",
+        cmap: Any = None,
         norm: Any = None,
         ax: Axes | None = None,
     ) -> Axes:
@@ -220,7 +220,7 @@ class Plotter:
             slice: The layer of a cube, as `{"x": 0}`. By default the middle one along z. In continuous space
                 it is a coordinate, and the agents within reach of that plane are drawn. By default all are.
             positions: An x and a y for each label of a network's sites, as a layout of networkx gives them.
-            cmap, norm: matplotlib's, for a value's colours.
+            cmap, norm: matplotlib's, for the value in `color`. By default viridis, or greys for a field.
         """
         look = Look(color or TYPE, field, exclude, slice, positions, cmap, norm)
         scene, ax = Map(self._result.whole, first_run(self._result, run), [time], look), axes(ax, MAP_SIZE)

@@ -28,6 +28,7 @@ class Box(Layout):
     def __init__(self, space: Mapping[str, Any], layer: Mapping[str, float] | None) -> None:
         super().__init__(np.zeros(0, int), np.zeros((0, 2)), 0.0)
         self._names, self._lengths, self._reach = space["position"], space.get("size"), space.get("reach")
+        self._periodic = space.get("periodic")
         self._across, self._level = _checked_slice(layer, self._names)
         self._shown = [axis for axis in range(len(self._names)) if axis != self._across]
         self.labels = self._names[self._shown[0]], self._names[self._shown[1]] if self._shown[1:] else ""
@@ -48,7 +49,8 @@ class Box(Layout):
             return agents
         half = self._reach or _SLAB * (high - low)[self._across]
         self.note = f"within {half:.3g} of {self._names[self._across]} = {self._level:g}"
-        return agents[abs(places[:, self._across] - self._level) <= half]
+        gaps, length = places[:, self._across] - self._level, high[self._across]
+        return agents[abs((gaps + length / 2) % length - length / 2 if self._periodic else gaps) <= half]
 
     def frame(self, ax: Axes) -> None:
         (left, bottom), (right, top) = self._low, self._low + self._extent

@@ -47,12 +47,16 @@ class Look:
     exclude: Names = ()
     slice: Mapping[str, int] | None = None
     positions: Mapping[Any, Any] | None = None
-    cmap: Any = "viridis"
+    cmap: Any = None
     norm: Any = None
 
+    def __post_init__(self) -> None:
+        if self.color in (TYPE, FOUNDER) and (self.cmap is not None or self.norm is not None):
+            raise Error("`cmap` and `norm` are for a value's colours. Name one as `color`, such as 'P' or 'Medium.A'.")
 
-def _scale(values: np.ndarray, cmap: Any, norm: Any = None) -> Any:
-    scale = require("matplotlib.cm").ScalarMappable(copy.copy(norm), cmap)
+
+def _scale(values: np.ndarray, usual: str, look: Look) -> Any:
+    scale = require("matplotlib.cm").ScalarMappable(copy.copy(look.norm), usual if look.cmap is None else look.cmap)
     scale.norm.autoscale_None(values[np.isfinite(values)])
     return scale
 
@@ -98,7 +102,7 @@ class Map:
         self._ax, agents = ax, self._agents
         self._layout.frame(ax)
         if self._field is not None:
-            self._field_scale = _scale(self._field, "Greys")
+            self._field_scale = _scale(self._field, "Greys", self._look if self._color == TYPE else Look())
             color_bar(ax, self._field_scale, self._field_name, location="bottom")
         self._colors = self._paint()
         self._fills = self._filling()
@@ -122,10 +126,7 @@ class Map:
                 legend(self._ax, marks, outside=True)
             return painted
         values = agents["value"].to_numpy(float)
-        scale, painted = (
-            _scale(values, self._look.cmap, self._look.norm),
-            np.tile(colors.to_rgba(GREY), (len(values), 1)),
-        )
+        scale, painted = _scale(values, "viridis", self._look), np.tile(colors.to_rgba(GREY), (len(values), 1))
         if (known := np.isfinite(values)).any():
             painted[known] = scale.to_rgba(values[known])
             painted[painted[:, 3] == 0] = colors.to_rgba(GREY)  # such as 0 on a log scale
