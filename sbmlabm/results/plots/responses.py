@@ -51,7 +51,8 @@ def _values(
             total, count = (_counts_then(result, column, selection) for column in (f"{agent_type}.{entry}", agent_type))
             means = total / count
         else:
-            means = agents_at(result, agent_type, selection, [entry]).groupby("run")[entry].mean()
+            values = agents_at(result, agent_type, selection, [entry]).groupby("run")[entry]
+            means = values.mean().where(values.count() == values.size())  # as for a total, one NaN spoils it
         return means, f"Mean {agent_type}.{entry}{at_time(time)}"
     return _counts_then(result, value, selection), quantity(result, [value]) + at_time(time)
 
