@@ -88,7 +88,7 @@ class ContinuumCode:
             put(crossing, partners=self._live[other], scout=scout)
             define_crossing(self._model, crossing, (name, other), self._threshold)
         put(grid, crossings=crossings, crossing_count=len(others))
-        if others and self._model.types[name].motion.has_delays:  # a second scout would have no list of its own
+        if others and self._model.types[name].motion.has_delayed_events:  # a second scout would have no list of its own
             grid.most_segments = 1
 
     def _link(self, name: str, arounds: Sequence[Around]) -> None:

@@ -43,7 +43,7 @@ def _define_execution(f: Function, code: TypeCode, name: str, event: Event) -> N
 def define_events(code: TypeCode) -> None:
     module, struct, layout, motion = code.module, code.struct.events, code.layout, code.motion
     events = list(motion.events.items())
-    put(struct, count=len(events), delayed=motion.has_delays)
+    put(struct, count=len(events), delayed=motion.has_delayed_events)
     if not events:
         return
     put(struct, memory_at=layout.memory_at, truths=module.workspace.floats(len(events)))

@@ -36,7 +36,7 @@ def reused_rows(rule: Interaction, type_plans: Mapping[str, TypePlan]) -> dict[i
 
     None does where events are delayed, since those are copied from the source after the kernel has run.
     """
-    free = [m for m in rule.inputs if m.fate is Fate.REMOVED and not type_plans[m.type.name].motion.has_delays]
+    free = [m for m in rule.inputs if m.fate is Fate.REMOVED and not type_plans[m.type.name].motion.has_delayed_events]
     reused = {}
     for member in rule.members:
         old = next((old for old in free if old.type is member.type), None)

@@ -92,7 +92,7 @@ class Motion:
         self.heed_thresholds(event.trigger for event in self.events.values())
         self.free_flows = [name for name in self.flows if name not in self.bound_to_path]
         self.bound_flows = [name for name in self.flows if name in self.bound_to_path]
-        self.has_delays = any(event.delay is not None for event in self.events.values())
+        self.has_delayed_events = any(event.delay is not None for event in self.events.values())
         self.stepper = self._stepper()
         self.replays_jumps = False  # roadrunner's Gillespie integrator makes them
         self.replayed: list[str] = []  # the species that its visits give

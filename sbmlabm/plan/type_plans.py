@@ -77,7 +77,7 @@ class TypePlan:
     def is_self_contained(self) -> bool:
         """Whether following an agent's path changes nothing but its row."""
         motion = self.motion
-        return not (motion.on_roadrunner or self.trajectories or motion.has_delays or motion.delays.pasts)
+        return not (motion.on_roadrunner or self.trajectories or motion.has_delayed_events or motion.delays.pasts)
 
     @property
     def has_lead(self) -> bool:
