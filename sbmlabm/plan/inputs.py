@@ -54,6 +54,10 @@ class _SingleAgents:
         return suggestion(name.partition(".")[0], self._scope.spec.agents) if "." in name else ""
 
 
+def reads_rate_of(equations: Equations, name: str) -> bool:
+    return _RATE.value in read_later(with_outside_rates(equations, {name: _RATE}, {}))
+
+
 def _refuse_unfit(equations: Equations, name: str) -> None:
     if name not in equations.readings:
         raise ModelError(f"The model has no {name!r}.{suggestion(name, equations.variables)}")
@@ -66,7 +70,7 @@ def _refuse_unfit(equations: Equations, name: str) -> None:
         raise ModelError(f"An input is a parameter or a boundary species, and {name!r} is a {variable.kind}.")
     if any(name in reaction.changes for reaction in equations.reactions.values()):
         raise ModelError(f"Reactions change {name!r}. To be an input it has to be a boundary species, as `${name}`.")
-    if _RATE.value in read_later(with_outside_rates(equations, {name: _RATE}, {})):
+    if reads_rate_of(equations, name):
         raise ModelError(f"The model reads the rate of change of {name!r}, which an input does not have.")
 
 

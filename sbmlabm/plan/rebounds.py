@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 
+from sbmlabm.errors import ModelError
 from sbmlabm.expressions.tree import ZERO, Expr, num, sym, truth, where
+from sbmlabm.plan.inputs import reads_rate_of
 from sbmlabm.plan.positions import Axis, Rebound
 from sbmlabm.plan.processes import Processes
+from sbmlabm.plan.signals import is_from_others
+from sbmlabm.plan.symbols import NOW
 from sbmlabm.plan.types import AgentType
 from sbmlabm.sbml.equations import Event
 
@@ -54,8 +58,38 @@ class _Wall:
         )
 
 
+def _refuse_moving_volume(agent_type: AgentType, axis: Axis, processes: Processes) -> None:
+    """Walls act on the equation of a species' amount, so they would miss what its volume does to it."""
+    assert agent_type.position
+    by_volume = agent_type.unfolded[axis.number].symbols - {axis.variable} if axis.variable else frozenset()
+    if axis.variable not in agent_type.changing:
+        unseen = {NOW, *agent_type.changing}
+    elif agent_type.position.continuum.periodic or axis.rebound is Rebound.FOLDED:
+        return
+    else:
+        unseen = {NOW, *processes.drift, *agent_type.noisy}
+    if any(name in unseen or is_from_others(name) for name in by_volume):
+        raise ModelError(
+            f"The walls cannot hold {axis.name!r}, since it is a concentration in a volume that changes. "
+            "Make it a parameter."
+        )
+
+
+def _refuse_unfit(agent_type: AgentType, processes: Processes) -> None:
+    for axis in agent_type.position.walled if agent_type.position else ():
+        _refuse_moving_volume(agent_type, axis, processes)
+    for name in redirected(agent_type):
+        if reads_rate_of(agent_type.equations, name):
+            raise ModelError(
+                f"The model reads rateOf({name}), which would not show that the walls reverse or stop it. "
+                f"Give it a velocity that they can turn, as in `{name}' = v`, or make the box periodic."
+            )
+
+
 def add_walls(agent_type: AgentType, processes: Processes, share: Callable[[Expr], Expr]) -> None:
     position = agent_type.position
+    with agent_type.blame():
+        _refuse_unfit(agent_type, processes)
     for axis in position.axes if position else ():
         if position and axis.rebound is not Rebound.NONE and axis.variable in agent_type.changing:
             wall = _Wall(agent_type, axis, processes, share)
