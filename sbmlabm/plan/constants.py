@@ -28,13 +28,19 @@ def constants_among(variables: Mapping[str, Variable], changing: Collection[str]
     ]
 
 
-def derived_constants(equations: Equations, constants: Collection[str], given: Collection[str]) -> dict[str, Expr]:
-    """The initial assignments that read only constants and draw nothing, each after those that it reads."""
+def derived_constants(
+    equations: Equations, constants: Collection[str], given: Collection[str], size: str | None
+) -> dict[str, Expr]:
+    """The initial assignments that read only constants and draw nothing, each after those that it reads.
+
+    They may read the `size` of `growth`, which only converts between the whole cell's amounts and the published ones.
+    """
     known = frozenset(constants)
     formulas = {
         name: formula
         for name, formula in equations.initial_assignments.items()
-        if name in known and name not in given and formula.symbols and formula.symbols <= known and not formula.random
+        if name in known and name not in given and not formula.random
+        if (read := formula.symbols - {size}) and read <= known
     }
     order = TopologicalSorter({name: sorted(formula.symbols) for name, formula in formulas.items()}).static_order()
     return {name: formulas[name] for name in order if name in formulas}

@@ -6,7 +6,7 @@ from typing import Any
 from sbmlabm import spec
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.orders import as_propensity
-from sbmlabm.expressions.tree import ONE, Expr, apply, replace_parts, substitute, sym, walk, where
+from sbmlabm.expressions.tree import ONE, Expr, replace_parts, substitute, sym, walk, where
 from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.kernels import InputNames, Kernel, Member
@@ -43,8 +43,8 @@ class Exchange(Interaction):
     def _in_members(self, x: Expr) -> Expr:
         cell, names = self.members[0], InputNames(self.members)
         media = {pool: self._medium(pool.medium) for pool in self._pools if pool.is_local}
-        levels = {self._type.levels[pool]: m.type.read(m.before, pool.level.reading) for pool, m in media.items()}
-        x = replace_parts(x, {level: apply("max", value, 0) for level, value in levels.items()})
+        levels = {pool: m.type.read(m.before, pool.level.reading) for pool, m in media.items()}
+        x = replace_parts(x, {self._type.levels[pool]: pool.as_seen(value) for pool, value in levels.items()})
         return substitute(x, cell.before | names.signals_from_members(cell, before=True))
 
     def _counting_molecules(self, law: Expr) -> Expr:

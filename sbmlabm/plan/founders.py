@@ -38,6 +38,7 @@ class Founders:
             if entry.table is not None:
                 given = self._from_table(read_table(entry.table))
             self.values = self.type.fresh(given)
+            self.type.refuse_unknown_volumes(self.values)
             self.checks = self._place(scope.geography, entry.sites, given.get("site")) if scope.geography else []
             self.checks += [
                 _is_a_number(f"{self.type.name}.{name}", self.values[self.type.variable(name)])

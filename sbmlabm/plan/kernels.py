@@ -5,7 +5,18 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from sbmlabm.errors import ModelError, suggestion
-from sbmlabm.expressions.tree import TIME, Expr, apply, draws_in, replace_parts, substitute, sym, walk, where
+from sbmlabm.expressions.tree import (
+    TIME,
+    Expr,
+    apply,
+    draws_in,
+    replace_parts,
+    substitute,
+    sym,
+    symbols_of,
+    walk,
+    where,
+)
 from sbmlabm.plan.continuum import Whereabouts
 from sbmlabm.plan.courses import SINCE
 from sbmlabm.plan.fates import Fate
@@ -138,7 +149,7 @@ class InputNames:
                 new, old = (source.type.read(self._state(source, x), pool.level.reading) for x in (before, True))
                 if new is not old:
                     is_there = apply("eq", sym(SITE), source.before[SITE])
-                    levels[level] = where(is_there, apply("max", new, 0), levels.get(level, level))
+                    levels[level] = where(is_there, pool.as_seen(new), levels.get(level, level))
         return levels
 
     def known(self) -> Iterable[str]:
@@ -296,13 +307,26 @@ class Kernel(InputNames):
         self._note(member, name, value)
         if member.state is None and member.type.variable(name) == SITE:  # so that its starting values read this site
             self._start_afresh(member, {name: value})
-        member.type.give(state := self._with_present_volumes(member), name, value)
-        self.refuse_stale_surroundings(state[member.type.variable(name)])
-        if any(x.startswith(STORED) for x in state[member.type.variable(name)].symbols):
+        agent_type, state = member.type, self.state_of(member)
+        given = state | {x: sym(x) for x in agent_type.read_by_volumes}
+        agent_type.give(given, name, value)
+        variable = agent_type.variable(name)
+        lacking = symbols_of(agent_type.inputs.values()) - state.keys()
+        if any(x.startswith(STORED) for x in given[variable].symbols & lacking):
             raise ModelError(
                 f"The volume that {name!r} is in reads an input that the fresh {member.name!r} does not have yet. "
-                f"Assign `{member.name}.{member.type.variable(name)}.amount`."
+                f"Assign `{member.name}.{variable}.amount`."
             )
+        state |= {x: new for x, new in given.items() if x not in agent_type.read_by_volumes}
+        self._fill_in_volumes(member)
+        self.refuse_stale_surroundings(state[variable])
+
+    def _fill_in_volumes(self, member: Member) -> None:
+        """What they read of others is left open while values are given: it may have moved, or its medium changed."""
+        state, outside = self.state_of(member), member.type.read_by_volumes
+        for name in member.type.own if outside else ():
+            if not state[name].symbols.isdisjoint(outside):
+                state[name] = self._of(member, state[name], False)
 
     def _with_present_volumes(self, member: Member) -> State:
         """Its state, with what its volumes read of others renewed: it may have moved, or its medium been assigned."""
@@ -325,6 +349,7 @@ class Kernel(InputNames):
 
     def _give(self, member: Member, state: State, source: Member | None) -> None:
         member.state = state
+        self._fill_in_volumes(member)
         if member.born:
             state[BORN] = state[BORN] if BORN in member.assigned else TIME
             member.parent = None if source is None else source.parent if source.born else source.index

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from sbmlabm.errors import ModelError, suggestion
 from sbmlabm.expressions.calculus import Derivative
-from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, sym, symbols_of, total
+from sbmlabm.expressions.parse import parse
+from sbmlabm.expressions.roots import radicands
+from sbmlabm.expressions.tree import ONE, ZERO, Expr, apply, substitute, sym, symbols_of, total
 from sbmlabm.plan.modes import reaction_modes
 from sbmlabm.plan.signals import SUPPLY, Signal
 from sbmlabm.plan.symbols import NOW
@@ -24,6 +26,8 @@ class Pool:
     species: str
     unit: str
     is_local: bool = False  # the medium has an agent at every site
+    is_moved: bool = True  # cells' reactions change it, unless the medium holds it fixed or gives it a rule
+    is_signed: bool = False  # cells see it below zero too
 
     @property
     def level(self) -> Signal:
@@ -35,7 +39,10 @@ class Pool:
 
     @property
     def seen(self) -> Expr:
-        return apply("max", sym(self.level.name), 0)
+        return self.as_seen(sym(self.level.name))
+
+    def as_seen(self, level: Expr) -> Expr:
+        return level if self.is_signed else apply("max", level, 0)
 
     @property
     def supply(self) -> str:
@@ -51,12 +58,12 @@ class Pool:
         return f"@{what}:{self.index}"
 
 
-def _symbols(equations: Equations) -> frozenset[str]:
-    """All that a model's formulas read. The reactions' rates are among its readings."""
+def _formulas(equations: Equations) -> list[Expr]:
+    """The reactions' rates are among its readings."""
     events = [
         x for e in equations.events.values() for x in (e.trigger, e.delay, e.priority, *e.values) if x is not None
     ]
-    return symbols_of([*equations.readings.values(), *equations.rate_rules.values(), *events])
+    return [*equations.readings.values(), *equations.rate_rules.values(), *events]
 
 
 def _species(equations: Equations, owner: str, name: str) -> None:
@@ -112,7 +119,7 @@ class Pools:
         if not _has_sites(self._spec) or self._spec.agents[medium].shares:
             raise ModelError("Only a medium that is at every site of a `space` can have `diffusion`.")
         _species(self.equations[medium], medium, species)
-        if not self.is_moved(self._pool_of(medium, species, "amount")):
+        if not self._pool_of(medium, species, "amount").is_moved:
             raise ModelError(f"The model holds {species!r} fixed or gives it a rule, so it cannot diffuse.")
 
     def _inflows_of(self, medium: str) -> dict[str, Expr]:
@@ -130,7 +137,7 @@ class Pools:
         """Makes `rateOf` of a shared species the rate of change in the medium, to which all cells add."""
         rates = {name: sym(pool.rate.name) for name, pool in self.shared[agent_type].items()}
         equations = with_outside_rates(self.equations[agent_type], rates, self._inflows.get(agent_type, {}))
-        self.equations[agent_type], read = equations, _symbols(equations) if self.all else frozenset()
+        self.equations[agent_type], read = equations, symbols_of(_formulas(equations) if self.all else ())
         for pool in self.all:
             if read.isdisjoint((pool.rate.name, pool.supply, pool.name("jumps"))):
                 continue
@@ -178,14 +185,24 @@ class Pools:
         for pool in self.all:
             if (pool.medium, pool.species, pool.unit) == (medium, species, unit):
                 return pool
-        self.all.append(Pool(len(self.all), medium, species, unit, medium in self.at_sites))
+        variable, ruled = self.equations[medium].variables.get(species), self.equations[medium].rate_rules
+        is_moved = not (variable is None or variable.constant or variable.boundary or species in ruled)
+        is_signed = not (is_moved or any(self._fails_below_zero(x, f"{medium}.{species}") for x in self._spec.agents))
+        self.all.append(Pool(len(self.all), medium, species, unit, medium in self.at_sites, is_moved, is_signed))
         return self.all[-1]
 
-    def is_moved(self, pool: Pool) -> bool:
-        """Whether cells' reactions change it, which they do not if the medium holds it fixed or gives it a rule."""
-        medium = self.equations[pool.medium]
-        variable = medium.variables.get(pool.species)
-        return not (variable is None or variable.constant or variable.boundary or pool.species in medium.rate_rules)
+    def _fails_below_zero(self, agent_type: str, target: str) -> bool:
+        """Whether a root or a random rate vanishes with the level, which can dip below zero by the tolerance."""
+        equations, modes = self.equations[agent_type], self.modes[agent_type]
+        empty = {name: ZERO for name, shared in self._spec.agents[agent_type].shares.items() if shared == target}
+        if not empty:
+            return False
+        rates = [x.rate for name, x in equations.reactions.items() if modes[name] != "deterministic"]
+        for rate in (parse(x.rate) for x in self._spec.interactions.values() if isinstance(x.rate, str)):
+            read = {name: equations.readings.get(name.partition(".")[2], sym(name)) for name in rate.symbols}
+            rates.append(substitute(rate, read))
+        bases = [*rates, *radicands(*rates, *_formulas(equations))]
+        return any(not x.symbols.isdisjoint(empty) and substitute(x, empty) is ZERO for x in bases)
 
     def movers(self, medium: str, jumps: bool) -> dict[str, list[float]]:
         """The species of a medium that cells' jumps, or their other reactions, move: with those cells' system sizes."""
@@ -193,7 +210,7 @@ class Pools:
         for agent_type, shared in self.shared.items():
             for name, reaction in self.equations[agent_type].reactions.items() if shared else ():
                 pools = [shared[x] for x in reaction.changes if x in shared and shared[x].medium == medium]
-                for pool in filter(self.is_moved, pools):
+                for pool in (pool for pool in pools if pool.is_moved):
                     if (self.modes[agent_type][name] in JUMP_MODES) == jumps:
                         found.setdefault(pool.species, []).append(self._spec.agents[agent_type].system_size or 1)
         return found
@@ -211,7 +228,7 @@ class Pools:
     def sends(self, agent_type: str, pool: Pool) -> bool:
         """Whether the type's agents move the pool continuously."""
         names = {x for x, own in self.shared[agent_type].items() if own == pool}
-        return self.is_moved(pool) and any(
+        return pool.is_moved and any(
             self.modes[agent_type][name] not in JUMP_MODES and not names.isdisjoint(reaction.changes)
             for name, reaction in self.equations[agent_type].reactions.items()
         )

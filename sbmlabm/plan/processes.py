@@ -96,7 +96,7 @@ class _Builder:
         for x, change in agent_type.equations.reactions[name].changes.items():
             if x not in agent_type.shared:
                 changes[x] = self.own(change)
-            elif agent_type.pools.is_moved(agent_type.shared[x]):
+            elif agent_type.shared[x].is_moved:
                 sent = agent_type.shared[x].name("sent")
                 changes[sent] = changes.get(sent, ZERO) + self.own(change)
         return _nonzero(changes)

@@ -14,7 +14,6 @@ from sbmlabm.expressions.tree import (
     ZERO,
     Expr,
     Rewriter,
-    apply,
     num,
     redraw,
     substitute,
@@ -55,7 +54,7 @@ class AgentType:
         self.shared = pools.shared[name]
         self.inputs = inputs_of(name, equations, scope, courses)
         self.levels = {
-            pool: apply("max", courses.level_of(pool), 0) if courses and pool.is_local else pool.seen
+            pool: pool.as_seen(courses.level_of(pool)) if courses and pool.is_local else pool.seen
             for pool in self.shared.values()
         }
         self.own = {x: v for x, v in equations.variables.items() if x not in self.shared and x not in self.inputs}
@@ -96,8 +95,10 @@ class AgentType:
         self.mentioned: set[str] = set()  # the variables that the user's expressions read
         with self.blame():
             self.base = self.fresh({})
+            self.refuse_unknown_volumes(self.base)
+        size = self.spec.growth.name if self.spec.growth else None
         self.derived = derived_constants(
-            equations, self.constants.keys() - self.traits.keys(), {*map(self.variable, self.starts)}
+            equations, self.constants.keys() - self.traits.keys(), {*map(self.variable, self.starts)}, size
         )
 
     @cached_property
@@ -317,6 +318,7 @@ class AgentType:
         for name, value in values.items():
             if name not in self.equations.readings:
                 self.assign(state, name, value)
+        self._start_in_shared_volumes(state, in_model)
         self._put_in_box(state, {})
         own = {self.variable(name): (flags or {}).get(name, FROM_START) for name in given}
         own |= {
@@ -326,6 +328,25 @@ class AgentType:
         }
         own |= {self.variable(name): FROM_START for name, value in usual.items() if value.random}
         return state | {flag: own.get(name, ZERO) for name, flag in self.constants.items()}
+
+    def _start_in_shared_volumes(self, state: State, given: Mapping[str, Expr]) -> None:
+        """The equations took these values in volumes that read the model's own value of a shared species."""
+        for name, value in given.items() if self.shared else ():
+            variable = self.variable(name)
+            stored = stored_value(self.equations, name, ONE, {})[1]
+            if USUAL.value not in value.symbols and not stored.symbols.isdisjoint(self.shared):
+                self.assign(state, name, value)
+                if variable in self.discrete and self.spec.system_size:
+                    state[variable] = rounded_at_random(state[variable])
+
+    def refuse_unknown_volumes(self, state: State) -> None:
+        """For a state that is made before any medium is there."""
+        for name in self.own if self.read_by_volumes else ():
+            if not state[name].symbols.isdisjoint(self.read_by_volumes):
+                raise ModelError(
+                    f"The volume that {name!r} is in reads a shared species, whose medium may not exist yet. "
+                    f"Set `{name}.{self.own[name].stored_unit}`."
+                )
 
     def _in_box(self, starts: Mapping[str, Expr]) -> dict[str, Expr]:
         """The coordinates as the walls leave them, which is how other starting values have to read them."""
@@ -385,7 +406,7 @@ class AgentType:
         """Works these derived constants out anew, if what they read has changed and they are not the agent's own."""
         for name in derived:
             formula, flag = self.derived[name], state[self.constants[name]]
-            if any(state[x] is not before[x] for x in formula.symbols):
+            if any(state[x] is not before[x] for x in formula.symbols if x in self.constants):
                 value = substitute(formula, state)
                 if value is not substitute(formula, before):
                     self.assign(state, name, where(flag, self.read(state, name), value))
