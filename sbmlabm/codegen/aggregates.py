@@ -12,7 +12,7 @@ from sbmlabm.expressions.tree import INF, ZERO, Expr, apply, fold, num, truth, w
 from sbmlabm.native import aggregates as structs
 from sbmlabm.native.aggregates import COEFFICIENTS, FACTS, LOW, VALUE, AggregationState, TotalsState
 from sbmlabm.native.memory import NONE
-from sbmlabm.plan.aggregates import Totals
+from sbmlabm.plan.aggregates import Totals, sums_inputs
 from sbmlabm.plan.symbols import NOW
 
 _LENIENCY = 0.1  # of `rtol`; above the error of a fit, by which a total can step back when it is published anew
@@ -99,6 +99,7 @@ def _define_conditions(model: ModelCode, conditions: _Conditions) -> None:
                 f.finish(reader.at()(conditions.watch(watched[index], model.rule_states[index].field("holds"))))
     if plan.stop_when is not None:
         stops = conditions.watch(plan.stop_when, ZERO) if plan.aggregates.all else plan.stop_when
+        put(module.program, stop_sums_inputs=sums_inputs(plan.scope, [plan.stop_when]))
         with module.define(module.program, "should_stop") as f:
             f.finish(reader.at()(stops))
     if conditions.changes:

@@ -165,7 +165,6 @@ def define_rule(model: ModelCode, rule: Interaction) -> None:
     in_kernel = [*rule.read_by_functions(), *(x for step in (rule, *rule.steps) for x in step.kernel_formulas())]
     put(struct, kernel_sums_inputs=sums_inputs(rule.scope, in_kernel))
     put(struct, trigger_sums_inputs=sums_inputs(rule.scope, [rule.when, rule.probability, rule.pick]))
-    put(model.module.program, stop_sums_inputs=sums_inputs(rule.scope, [model.plan.stop_when]))
     written = {member.type.name for member in rule.inputs if member.fate is Fate.WRITTEN or rule.function}
     put(struct, writes_source=any(signal.source in written for signal in model.plan.coupling.followed))
     if rule.recorded and (record.lineage or rule.name in record.events):
