@@ -23,7 +23,13 @@ from sbmlabm.scheduler.exchange import (
     open_books,
     surplus_error,
 )
-from sbmlabm.scheduler.feedback import feedback_has_strayed, foresee_feedback, reset_feedback, show_feedback
+from sbmlabm.scheduler.feedback import (
+    feedback_has_stepped,
+    feedback_has_strayed,
+    foresee_feedback,
+    reset_feedback,
+    settle_feedback,
+)
 from sbmlabm.scheduler.population import restart_all
 from sbmlabm.scheduler.publishing import aggregation_state
 from sbmlabm.scheduler.signals import (
@@ -170,6 +176,8 @@ def next_step_with(run: Run, weight: float) -> None:
     """Ends the exchange step now, and begins the next, in which a sample has this weight."""
     _finish_step(run)
     run.state.weight = weight
+    if run.program.aggregation.depth > 1 and not run.fault and feedback_has_stepped(run):
+        settle_feedback(run)
     if not run.fault:
         _begin_step(run)
     coupling_state(run).due, coupling_state(run).disturbed = coupling_state(run).step_end, 0
@@ -229,7 +237,7 @@ def after_changing_population(run: Run, rule: Rule) -> None:
     if feedback_has_strayed(run):
         if coupling.caught_up != now:
             _catch_up(run)
-        show_feedback(run, True)
+        settle_feedback(run)
         coupling.step_end = coupling.caught_up = coupling.due = now
 
 

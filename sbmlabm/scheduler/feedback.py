@@ -11,7 +11,7 @@ from sbmlabm.native.primitives import inlined, native
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.agents import agent_at, count_of
 from sbmlabm.scheduler.polynomials import evaluate, shift
-from sbmlabm.scheduler.publishing import polynomial, publish_stored
+from sbmlabm.scheduler.publishing import polynomial, publish, publish_stored
 from sbmlabm.scheduler.signals import (
     LAG,
     TINY,
@@ -110,6 +110,36 @@ def show_feedback(run: Run, only_strayed: bool) -> None:
     for index in range(aggregation.feedback_count):
         if not only_strayed or _has_strayed(run, aggregation.feedbacks[index], values[index]):
             _show(run, run[aggregation.feedbacks[index].state], values[index])
+
+
+@native
+def feedback_has_stepped(run: Run) -> bool:
+    """Whether one that rests has strayed."""
+    aggregation, values = run.program.aggregation, _true_values(run)
+    for index in range(aggregation.feedback_count):
+        feedback = aggregation.feedbacks[index]
+        if not run[feedback.state].moves and _has_strayed(run, feedback, values[index]):
+            return True
+    return False
+
+
+@native
+def settle_feedback(run: Run) -> None:
+    """Shows what has strayed, and the sums over it in turn, so that no event sees the one without the other.
+
+    Readers have to be at the present, and to start anew before time goes on.
+    """
+    for _ in range(run.program.aggregation.depth - 1):
+        show_feedback(run, True)
+        for index in range(run.program.type_count):
+            agent_type = run.program.types[index]
+            if agent_type.coupled.role and run[agent_type.population].is_summed:
+                for slot in range(count_of(run, agent_type)):
+                    if run.fault:
+                        return
+                    publish(run, agent_type, agent_at(run, agent_type, slot))
+                    spend(run, 1)
+    show_feedback(run, True)
 
 
 @native

@@ -140,13 +140,18 @@ def _slot_of_due(run: Run, agent_type: AgentType, index: int) -> int:
     return _look_up(run, agent_type, entry)
 
 
-@native
-def _show_changes(run: Run) -> None:
-    """Has agents see what the firings at this instant have done to their surroundings."""
+@inlined
+def _refresh_stored(run: Run) -> None:
     if run.program.space.graph.count:
         refresh_agents(run)
     if run.program.continuum.has_stored:
         settle_continuum(run)
+
+
+@native
+def _show_changes(run: Run) -> None:
+    """Has agents see what the firings at this instant have done to their surroundings."""
+    _refresh_stored(run)
     if run.program.tissue.is_used:
         attend_tissue(run)
 
@@ -156,7 +161,9 @@ def _renew_signals(run: Run) -> None:
     """Begins the next exchange step, if a firing at this instant has ended the last."""
     coupling = coupling_state(run)
     if larger(coupling.step_end, coupling.due) <= run.state.now and not run.fault:
-        attend_coupling(run)
+        _refresh_stored(run)  # or an event would see new signals beside old local inputs
+        if not run.fault:
+            attend_coupling(run)
 
 
 @native
