@@ -50,7 +50,10 @@ def _define_totals(model: ModelCode, code: TypeCode, totals: Totals, struct: str
 
 
 class _Conditions:
-    """Each is true for a little longer once it has been, so that it does not flicker."""
+    """Each keeps its value within a margin beside its level, so that it does not flicker.
+
+    The margin is on the side where `<` holds and `<=` fails, so both are right for a total that is put on the level.
+    """
 
     def __init__(self, model: ModelCode) -> None:
         self._plan, self.movers = model.plan, Movers(model.plan.aggregates.moving | {NOW})
@@ -58,7 +61,7 @@ class _Conditions:
         self.changes: list[Expr] = []
 
     def _shift(self, x: Expr, looser: bool) -> Expr:
-        if x.op not in ("lt", "le") or not self._plan.aggregates.moves(x):
+        if x.op != ("le" if looser else "lt") or not self._plan.aggregates.is_fitted(x):
             return x
         low, high = x.args
         margin = _LENIENCY * self._plan.settings.rtol * least(size_of_terms(low, high), num(1e300))
@@ -67,10 +70,11 @@ class _Conditions:
     def watch(self, condition: Expr, was_true: Expr) -> Expr:
         """Gives its present value."""
         strict = as_crossing(truth(condition), self.movers)
-        lenient = loosened(strict, self._shift)
+        stays = loosened(strict, self._shift)
+        begins = strict if was_true is ZERO else ~loosened(~strict, self._shift)  # what has no memory cannot flicker
         self.formulas.append(condition)
-        self.changes.append(where(was_true, ~lenient, strict))
-        return where(was_true, lenient, strict)
+        self.changes.append(where(was_true, ~stays, begins))
+        return where(was_true, stays, begins)
 
 
 def _define_feedback(model: ModelCode, conditions: _Conditions) -> None:

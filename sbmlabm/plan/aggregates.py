@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 from sbmlabm.errors import ModelError
 from sbmlabm.expressions.factors import largest_parts
 from sbmlabm.expressions.hazards import write_out
 from sbmlabm.expressions.tree import ONE, Expr, replace_parts, sym, symbols_of, walk
 from sbmlabm.plan.continuum import is_near_total
+from sbmlabm.plan.fates import Fate
 from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.motion import Motion
@@ -68,19 +70,48 @@ def terms_over(scope: Scope, agent_type: str) -> list[Expr]:
     return [scope.terms[name] for name in summed if name in scope.terms]
 
 
-def sums_inputs(scope: Scope, formulas: Iterable[Expr | None]) -> bool:
-    """Whether they read a sum, local or not, whose terms read what other agents give."""
+def _terms_behind(scope: Scope, formulas: Iterable[Expr | None]) -> tuple[list[Expr], list[Expr]]:
+    """Of the sums that they read, also through inputs: those over a whole type, and the local ones."""
     read = [x for x in formulas if x is not None]
     names = {member_and_variable(name)[1] for name in symbols_of(read)}
-    terms = [scope.terms[name] for name in names & scope.terms.keys()]
-    behind = [scope.feedbacks.formulas[name] for name in names & scope.feedbacks.formulas.keys()]
+    whole, local = [scope.terms[name] for name in names & scope.terms.keys()], []
+    behind = [*whole, *(scope.feedbacks.formulas[name] for name in names & scope.feedbacks.formulas.keys())]
     if space := scope.geography or scope.continuum:
         totals = [space.total_in(x) for x in walk(*read) if is_total(x) or is_near_total(x)]
         stored = [space.stored[name] for name in names & space.stored.keys()]
         behind += [x for x in stored if isinstance(x, Expr)]
         totals += [x for x in stored if not isinstance(x, Expr)]
-        terms += [scope.local_term(x.type, x.term) for x in totals if x.type and x.term is not ONE]
-    return any(map(is_from_others, symbols_of(terms))) or (bool(behind) and sums_inputs(scope, behind))
+        local = [scope.local_term(x.type, x.term) for x in totals if x.type and x.term is not ONE]
+    more_whole, more_local = _terms_behind(scope, behind) if behind else ([], [])
+    return whole + more_whole, local + more_local
+
+
+def sums_inputs(scope: Scope, formulas: Iterable[Expr | None]) -> bool:
+    """Whether they read a sum, local or not, whose terms read what other agents give."""
+    return any(map(is_from_others, symbols_of(chain(*_terms_behind(scope, formulas)))))
+
+
+def refuse_unsettled(scope: Scope, motions: Iterable[Motion], rules: Iterable[Interaction]) -> None:
+    """Local inputs are written agent by agent, so a local sum over them passes through values that it never has."""
+
+    def refuse(reader: str, formulas: Iterable[Expr | None]) -> None:
+        if any(map(is_from_others, symbols_of(_terms_behind(scope, formulas)[1]))):
+            raise ModelError(
+                f"{reader} cannot read a local sum over local inputs, since it would act on values that have not "
+                f"settled. Read that in a `rate`, which can be a high one, or in a kernel."
+            )
+
+    for motion in motions:
+        with motion.type.blame(*["inputs"] * bool(motion.type.inputs)):
+            for x in motion.events.values():
+                refuse(f"An event or a constraint of {motion.type.name}", [x.trigger, x.delay, x.priority, *x.values])
+    for rule in rules:
+        if rule.when is None or rule.owner is None or rule.implied or rule.is_population_condition:
+            continue
+        # One that surely removes its agent is tested again just before, and has nothing to remember.
+        if rule.members[rule.owner].fate is not Fate.REMOVED or rule.probability not in (None, ONE) or rule.spec.where:
+            with rule.blame("when"):
+                refuse("A `when` that its agent can outlast", [rule.when])
 
 
 @dataclass
@@ -114,6 +145,7 @@ class Aggregates:
         share: Callable[[str, Expr], Expr],
         watched: Collection[str],
     ) -> None:
+        self._motions = motions
         self.totals: dict[str, Totals] = {}
         self.all: dict[str, Total] = {}
         for aggregate, symbol in scope.aggregates.items():
@@ -168,6 +200,14 @@ class Aggregates:
 
     def moves(self, x: Expr) -> bool:
         return not self.moving.isdisjoint(x.symbols)
+
+    def is_fitted(self, x: Expr) -> bool:
+        """Whether it reads a total with the error of a fit. One that only follows steps in feedback has none."""
+        for total in (self.all[name] for name in self.moving & x.symbols):
+            for name in self.totals[total.type].moving[total.place].symbols & self._motions[total.type].moving:
+                if (inner := self.feedbacks.get(name)) is None or (not inner.boolean and self.is_fitted(inner)):
+                    return True
+        return False
 
     def follow_paths(self, agent_type: str) -> bool:
         return agent_type in self.totals and self.totals[agent_type].follows

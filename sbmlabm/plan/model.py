@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from sbmlabm.expressions.tree import NAN, Expr, Rewriter, substitute, substitution, sym, symbols_of
-from sbmlabm.plan.aggregates import Aggregates, resolve_terms, terms_over
+from sbmlabm.plan.aggregates import Aggregates, refuse_unsettled, resolve_terms, terms_over
 from sbmlabm.plan.channels import Channel
 from sbmlabm.plan.contacts import Contacts
 from sbmlabm.plan.coupling import Coupling
@@ -120,6 +120,7 @@ class Plan:
             self.surroundings.finish(self.type_plans, self.share)
         if self.contacts:
             self.contacts.finish(self.type_plans)
+        refuse_unsettled(self.scope, self._motions.values(), self.rules)
         plans = self.type_plans.values()
         are_coupled = self.pools.all or self.aggregates.feedbacks
         share_sites = self.surroundings is not None and self.surroundings.has_index
