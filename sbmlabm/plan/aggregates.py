@@ -14,7 +14,7 @@ from sbmlabm.plan.geography import is_total
 from sbmlabm.plan.interactions import Interaction
 from sbmlabm.plan.motion import Motion
 from sbmlabm.plan.scopes import Scope
-from sbmlabm.plan.signals import is_from_others
+from sbmlabm.plan.signals import is_from_others, is_signal
 from sbmlabm.plan.switches import steps_in
 from sbmlabm.plan.symbols import aggregates_in, member_and_variable
 from sbmlabm.plan.types import AgentType
@@ -55,8 +55,8 @@ def resolve_terms(scope: Scope, types: Mapping[str, AgentType]) -> None:
 
 
 def _depth(scope: Scope, x: Expr, within: Collection[str] = ()) -> int:
-    """Through how many sums a formula reads feedback."""
-    depths = [0]
+    """Through how many sums a formula reads feedback. A medium's signal counts as one."""
+    depths = [int(any(map(is_signal, x.symbols)))]
     for name in x.symbols & scope.feedbacks.formulas.keys():
         if name in within:
             raise ModelError("The input is circular: what it sums over depends on it at the same instant.")

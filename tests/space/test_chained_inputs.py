@@ -92,6 +92,18 @@ def test_an_input_and_a_sum_over_inputs_step_together(seen, rules):
     assert counted(rules | note, reader, seen).final["C"][["n", "m"]].to_numpy().tolist() == [[0, 1]]
 
 
+def test_so_do_a_medium_and_a_sum_over_what_it_shares():
+    reader, note = comparing("mean(Cell.S)", "Medium.S")
+    agents = {
+        "Medium": {"antimony": "species S = 10"},
+        "Cell": {"antimony": "species S = 0; y' = S; y = 0", "shares": {"S": "Medium.S"}},
+        "C": reader,
+    }
+    rules = {"sip": {"rule": "Medium -> Medium", "at": [1], "do": "Medium.S -= 1"}} | note
+    result = simulated(agents, [{"type": name} for name in agents], rules)
+    assert result.final["C"][["n", "m"]].to_numpy().tolist() == [[0, 1]]
+
+
 def in_a_row(axis, agents, interactions):
     """A is at 0 and B at 1."""
     space = {"lattice": "line", "size": [3]} if axis == "site" else {"position": ["x"], "reach": 1.1}
