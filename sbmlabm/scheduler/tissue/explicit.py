@@ -8,7 +8,7 @@ since the last step, it also loads the values, and has the slopes at which that 
 from sbmlabm.dynamics.runge_kutta.stages import mix, set_dense_output
 from sbmlabm.native.lanes import ALL, larger
 from sbmlabm.native.memory import LANES
-from sbmlabm.native.primitives import inlined, load, native, spread, sqrt, store
+from sbmlabm.native.primitives import inlined, load, native, prefetch, spread, sqrt, store
 from sbmlabm.native.workspace import Run
 from sbmlabm.scheduler.tissue.amounts import may_dip, mend_pieces
 from sbmlabm.scheduler.tissue.errors import has_zeros, measure, set_floors, weigh, weigh_stores, weight_of, worse
@@ -34,10 +34,11 @@ from sbmlabm.scheduler.tissue.groups import (
 )
 from sbmlabm.scheduler.tissue.keeping import keep_piece, keep_pieces
 from sbmlabm.scheduler.tissue.rates import count_rates, find_band_rates, find_band_terms
-from sbmlabm.scheduler.tissue.tiles import TINY, as_block, layer_of, piece_of, tissue_state
+from sbmlabm.scheduler.tissue.tiles import TINY, as_block, layer_of, piece_of, tissue_state, words_of
 from sbmlabm.scheduler.tissue.tsitouras import A2, A3, A4, A5, A6, A7, DENSE, ERROR, NODES
 
 _STAGE_COUNT = len(NODES)
+_FITS_IN_CACHE = 1000  # tiles
 _LAST_GAP = tuple(a - b for a, b in zip(A7, (*A6, 0.0), strict=True))
 _ERROR = STAGES + 4  # takes a stage's place, once the pieces are made
 _VALUE_GAP, _SLOPE_GAP = STAGES + _STAGE_COUNT, STAGES + _STAGE_COUNT + 1
@@ -53,7 +54,9 @@ def _first_found(run: Run) -> int:
 def _mix_trial(run: Run, h: float, row: tuple[float, ...], low: int, high: int) -> None:
     group = group_of(run)
     stages, trial, y, stride = vector(group, STAGES), vector(group, TRIAL), vector(group, START), group.width + LANES
+    slopes = stages + len(row) * stride
     for i in range(low, high, LANES):
+        prefetch(slopes + i)  # this stage's, which are written next
         store(trial + i, load(y + i) + h * mix(stages + i, stride, row))
 
 
@@ -144,6 +147,21 @@ def _advance(run: Run, h: float, wants_stiffness: bool, stage: int, first: int, 
 
 
 @native
+def _fetch(run: Run, first: int, end: int, one: int, other: int) -> None:
+    """The blocks of these entries, and their parts of two vectors. Bands are too short for the processor to foresee."""
+    group, blocks = group_of(run), tissue_state(run).blocks.rows
+    if 0 <= first < min(end, group.entries.count):
+        for place in range(entry_at(group, first).first, entry_at(group, min(end, group.entries.count) - 1).end):
+            part = part_at(group, place)
+            layer = layer_of(run, part.type)
+            for word in range(part.block, part.block + words_of(layer), LANES):
+                prefetch(blocks + word)
+            for at in range(part.at, part.at + layer.size * LANES, LANES):
+                prefetch(vector(group, one) + at)
+                prefetch(vector(group, other) + at)
+
+
+@native
 def attempt_explicit(run: Run, h: float, wants_stiffness: bool) -> float:
     """Gives the worst error."""
     group, band, worst, are_floors_known = group_of(run), run.program.tissue.band, 0.0, not has_zeros(run)
@@ -153,6 +171,11 @@ def attempt_explicit(run: Run, h: float, wants_stiffness: bool) -> float:
     set_floors(run, h)
     for front in range(0, count + _STAGE_COUNT * lag, band):
         for stage in range(_STAGE_COUNT + 1):
+            if count > _FITS_IN_CACHE:  # a slice of the next band to open and to close, so that work goes on meanwhile
+                low = front + band + band * stage // (_STAGE_COUNT + 1)
+                high = front + band + band * (stage + 1) // (_STAGE_COUNT + 1)
+                _fetch(run, low, high, START, STAGES)
+                _fetch(run, low - _STAGE_COUNT * lag, high - _STAGE_COUNT * lag, WEIGHTS, START)
             first, end = max(front - stage * lag, 0), min(front - stage * lag + band, count)
             if first < end:
                 worst = max(_advance(run, h, wants_stiffness, stage, first, end - first), worst)
