@@ -94,7 +94,7 @@ def sums_inputs(scope: Scope, formulas: Iterable[Expr | None]) -> bool:
 def refuse_unsettled(scope: Scope, motions: Iterable[Motion], rules: Iterable[Interaction]) -> None:
     """Local inputs are written agent by agent, so a local sum over them passes through values that it never has."""
 
-    def refuse(reader: str, formulas: Iterable[Expr | None]) -> None:
+    def refuse(reader: str, formulas: Iterable[Expr]) -> None:
         if any(map(is_from_others, symbols_of(_terms_behind(scope, formulas)[1]))):
             raise ModelError(
                 f"{reader} cannot read a local sum over local inputs, since it would act on values that have not "
@@ -103,8 +103,8 @@ def refuse_unsettled(scope: Scope, motions: Iterable[Motion], rules: Iterable[In
 
     for motion in motions:
         with motion.type.blame(*["inputs"] * bool(motion.type.inputs)):
-            for x in motion.events.values():
-                refuse(f"An event or a constraint of {motion.type.name}", [x.trigger, x.delay, x.priority, *x.values])
+            for event in motion.events.values():
+                refuse(f"An event or a constraint of {motion.type.name}", event.formulas)
     for rule in rules:
         if rule.when is None or rule.owner is None or rule.implied or rule.is_population_condition:
             continue

@@ -60,9 +60,7 @@ class Pool:
 
 def _formulas(equations: Equations) -> list[Expr]:
     """The reactions' rates are among its readings."""
-    events = [
-        x for e in equations.events.values() for x in (e.trigger, e.delay, e.priority, *e.values) if x is not None
-    ]
+    events = [x for event in equations.events.values() for x in event.formulas]
     return [*equations.readings.values(), *equations.rate_rules.values(), *events]
 
 

@@ -53,7 +53,7 @@ class Processes:
         yield from (*self.pasts, *(x for group in self.balances for x in group.formulas))
         yield from (constraint.condition for constraint in self.constraints.values())
         for event in self.events.values():
-            yield from (x for x in (event.trigger, event.delay, event.priority, *event.values) if x is not None)
+            yield from event.formulas
             yield from event.updates.values()
 
 

@@ -359,11 +359,10 @@ class AgentType:
     def _put_in_box(self, state: State, before: State) -> None:
         """A species that is a coordinate can also get outside by its amount or its volume."""
         for axis in self.position.walled if self.position else ():
-            unfolded = self.unfolded[axis.number]
-            if self.is_species(axis.name) and (value := substitute(unfolded, state)) is not substitute(
-                unfolded, before
-            ):
-                self.assign(state, axis.name, value)
+            if self.is_species(axis.name):
+                new, old = (substitute(self.unfolded[axis.number], x) for x in (state, before))
+                if new is not old:
+                    self.assign(state, axis.name, new)
 
     @cached_property
     def _first_inputs(self) -> dict[str, Expr]:

@@ -72,6 +72,11 @@ class Event:
     updates: Mapping[str, Expr]  # new stored values, in `event_value(i)` and the stored values before execution
     failure: str = ""  # if it has one, executing it ends the run with this message
 
+    @property
+    def formulas(self) -> list[Expr]:
+        """Those that the model writes, of which `updates` are none."""
+        return [x for x in (self.trigger, self.delay, self.priority, *self.values) if x is not None]
+
 
 @dataclass(frozen=True)
 class Constraint:

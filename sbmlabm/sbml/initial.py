@@ -140,8 +140,7 @@ def read_later(equations: Equations) -> set[str]:
         formulas += reaction.changes.values()
         names.update(reaction.changes)
     for event in equations.events.values():
-        formulas += [event.trigger, *event.values, *event.updates.values()]
-        formulas += [formula for formula in (event.delay, event.priority) if formula is not None]
+        formulas += [*event.formulas, *event.updates.values()]
     return names.union(*(formula.symbols for formula in formulas))
 
 

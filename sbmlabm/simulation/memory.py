@@ -43,7 +43,7 @@ def free_buffers(buffers: list[Buffer]) -> None:
     for buffer in buffers:
         if buffer.rows:
             release(buffer.rows)
-            buffer.rows, buffer.count, buffer.capacity = None, 0, 0  # type: ignore[assignment]
+            put(buffer, rows=None, count=0, capacity=0)
 
 
 class RunMemory:
